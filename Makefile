@@ -84,7 +84,7 @@ LIBRARY := $(BUILD)/libdarkfield.a
 
 .PHONY: all tests tidy clean FORCE
 all: $(BUILD)/darkfield $(BUILD)/libdarkfield.so
-tests: all $(BUILD)/unit_tests $(if $(filter 0,$(GPU)),,$(BUILD)/cl_faults.so)
+tests: all $(BUILD)/unit_tests $(BUILD)/disk_faults.so $(if $(filter 0,$(GPU)),,$(BUILD)/cl_faults.so)
 tests: $(if $(HAS_MPI),$(BUILD)/darkfield-mpi)
 
 $(BUILD)/darkfield: $(call objects,$(CLI_SOURCES)) $(OBJ)/mpi.stamp \
@@ -103,7 +103,8 @@ $(BUILD)/libdarkfield.so: $(call objects,$(API_SOURCES)) $(LIBRARY) src/api/expo
 $(BUILD)/unit_tests: $(call objects,$(TEST_SOURCES)) $(LIBRARY)
 	$(CXX) $(LDFLAGS) -o $@ $^ -lgmock -lgtest_main -lgtest $(LIBS)
 
-$(BUILD)/cl_faults.so: tests/preload/cl_faults.cpp
+$(BUILD)/%_faults.so: tests/preload/%_faults.cpp tests/preload/faults.hpp
+	@mkdir -p $(@D)
 	$(CXX) $(FLAGS) $(CXXFLAGS) -shared -o $@ $< -ldl
 
 $(LIBRARY): $(call objects,$(SOURCES)) $(OBJ)/embedded.o $(OBJ)/contents.stamp
@@ -145,7 +146,8 @@ $(OBJ)/flags.stamp $(OBJ)/contents.stamp $(OBJ)/mpi.stamp: FORCE
 	@mkdir -p $(@D)
 	@echo '$(TEXT)' | cmp -s - $@ || echo '$(TEXT)' >$@
 
-tidy: $(addsuffix .tidy,$(call units,$(sort $(ALL_SOURCES) $(ABSENT))) $(OBJ)/tests/preload/cl_faults)
+tidy: $(addsuffix .tidy,$(call units,$(sort $(ALL_SOURCES) $(ABSENT))))
+tidy: $(patsubst %.cpp,$(OBJ)/%.tidy,$(wildcard tests/preload/*.cpp))
 tidy: $(OBJ)/src/cli/mpi_absent.tidy $(if $(HAS_MPI),$(OBJ)/src/cli/mpi.tidy)
 # Programs against the public headers alone.
 PROGRAMS := $(wildcard examples/*.cpp tests/library/*.cpp scripts/peers/*.cpp)

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/geometry.hpp"
+#include "base/temporaries.hpp"
 
 namespace darkfield {
 namespace {
@@ -50,6 +51,13 @@ Path follow_links(Path path) {
   return path;
 }
 
+// After a loss of power a file system may have the rename without the data. Waiting for the disk
+// would slow every map, so it is only for the files that hold hours of training.
+bool must_reach_disk(const Path& path) {
+  const std::string extension = format_extension(path);
+  return extension == ".checkpoint" || extension == ".weights";
+}
+
 }  // namespace
 
 OutputFile::OutputFile(const Path& path, const Observer* observer)
@@ -71,12 +79,15 @@ OutputFile::OutputFile(const Path& path, const Observer* observer)
     descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   } while (descriptor_ < 0 && errno == EEXIST);
   if (descriptor_ < 0) fail_with_errno();
+  remember_temporary(temporary_.native());
   if (exists) fchmod(descriptor_, existing.st_mode & 0777);
 }
 
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (temporary_.empty()) return;
+  unlink(temporary_.c_str());
+  forget_temporary(temporary_.native());
 }
 
 void OutputFile::check_writable(const Path& path) {
@@ -162,12 +173,15 @@ void OutputFile::finish() {
     }
     put(tail);
   }
+  // EINVAL is from a file system that cannot sync.
+  if (must_reach_disk(name_) && fsync(descriptor_) != 0 && errno != EINVAL) fail_with_errno();
   if (close(std::exchange(descriptor_, -1)) != 0) fail_with_errno();
 }
 
 void OutputFile::commit() {
   finish();
   if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno();
+  forget_temporary(temporary_.native());
   temporary_.clear();
 }
 

@@ -1,5 +1,6 @@
 #include "cli/console.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <set>
 
 #include "base/readable.hpp"
+#include "base/temporaries.hpp"
 #include "base/text.hpp"
 
 namespace darkfield::cli {
@@ -23,9 +25,23 @@ void print(const std::string& text) {
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
+// Only SIGINT insists, since `timeout` and a closing terminal send their signals twice.
+void on_signal(int number) {
+  int none = 0;
+  if (caught_signal.compare_exchange_strong(none, number) || number != SIGINT) return;
+  remove_temporaries();
+  std::signal(SIGINT, SIG_DFL);
+  std::raise(SIGINT);
+}
+
 }  // namespace
 
-Console::Console() : terminal_(isatty(STDERR_FILENO) != 0) {}
+Console::Console() : terminal_(isatty(STDERR_FILENO) != 0) {
+  // An output file would take the number of a closed stream, and with it whatever is printed.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
 
 void Console::erase_bar() {
   if (bar_shown_) print("\r\033[K");
@@ -79,6 +95,7 @@ void Console::note(const std::string& line) {
 
 void Console::error(std::string_view message) {
   clear_progress();
+  if (caught_signal == SIGPIPE && ranks_ == nullptr) return;  // as after `| head`
   print(fmt::format("darkfield: error: {}\n", message));
 }
 
@@ -110,13 +127,14 @@ void Console::progress(std::string_view activity, double fraction) {
 }
 
 void Console::catch_signals() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
     struct sigaction action {};
     sigaction(number, nullptr, &action);
     if (action.sa_handler == SIG_IGN) continue;  // as under nohup
     action = {};
-    action.sa_handler = [](int caught) { caught_signal = caught; };
-    action.sa_flags = SA_RESETHAND | SA_RESTART;
+    action.sa_handler = on_signal;
+    action.sa_flags = SA_RESTART;
+    sigfillset(&action.sa_mask);
     sigaction(number, &action, nullptr);
   }
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then an error from write

@@ -28,8 +28,8 @@ class Console final : public Observer {
   void join(Ranks& ranks) { ranks_ = &ranks; }
   void gather_warnings();
 
-  // From now on a signal to stop ends the run at its next safe point, so that no temporary file is
-  // left. A second one ends it at once.
+  // From now on a signal to stop ends the run at its next safe point. A SIGINT after that ends it
+  // at once. Neither leaves a temporary file.
   static void catch_signals();
   bool cancelled() const override;
   // Ends the process by the signal that was caught, so that a calling shell stops too.

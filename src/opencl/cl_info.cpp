@@ -46,37 +46,48 @@ DeviceDescription describe(cl_platform_id platform, cl_device_id id) {
   return d;
 }
 
-// The two-call listing that clGetPlatformIDs and clGetDeviceIDs share. Failure lists nothing.
+// The two-call listing that clGetPlatformIDs and clGetDeviceIDs share.
 template <class Id, class Function, class... Args>
-std::vector<Id> list(Function function, Args... args) {
+std::vector<Id> list(std::string_view call, Function function, Args... args) {
+  constexpr cl_int kNoPlatform = -1001;  // from the loader
   cl_uint count = 0;
-  if (function(args..., 0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  const cl_int status = function(args..., 0, nullptr, &count);
+  if (status == kNoPlatform || status == CL_DEVICE_NOT_FOUND) return {};
+  check(status, call);
   std::vector<Id> ids(count);
-  if (function(args..., count, ids.data(), nullptr) != CL_SUCCESS) return {};
+  if (count > 0) check(function(args..., count, ids.data(), nullptr), call);
   return ids;
 }
 
 Devices* find_devices() {
   auto* found = new Devices;
   std::vector<std::string>& notes = found->inventory.notes;
-  std::vector<std::pair<cl_device_id, DeviceDescription>> rows;
-  const auto platforms = list<cl_platform_id>(clGetPlatformIDs);
-  if (platforms.empty()) {
+  // One broken driver or device must not hide the others.
+  const auto or_leave_out = [&](std::string_view what, const auto& look) {
+    try {
+      look();
+    } catch (const DeviceError& error) {
+      notes.push_back(fmt::format("{} is left out: {}", what, error.what()));
+    }
+  };
+  std::vector<cl_platform_id> platforms;
+  or_leave_out("every platform", [&] {
+    platforms = list<cl_platform_id>("clGetPlatformIDs", clGetPlatformIDs);
+    if (!platforms.empty()) return;
     notes.emplace_back(
         "no OpenCL platform is installed; a GPU's driver or pocl-opencl-icd provides one");
-  }
+  });
+  std::vector<std::pair<cl_device_id, DeviceDescription>> rows;
   for (cl_platform_id platform : platforms) {
-    // One broken driver must not hide the others.
-    try {
-      const auto ids = list<cl_device_id>(clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL);
-      for (cl_device_id id : ids) rows.emplace_back(id, describe(platform, id));
-      if (ids.empty()) {
-        const auto name = query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
-        notes.push_back(fmt::format("the platform {} has no devices", name));
-      }
-    } catch (const DeviceError& error) {
-      notes.push_back(fmt::format("a platform is left out: {}", error.what()));
-    }
+    or_leave_out("a platform", [&] {
+      const auto ids =
+          list<cl_device_id>("clGetDeviceIDs", clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL);
+      for (cl_device_id id : ids)
+        or_leave_out("a device", [&] { rows.emplace_back(id, describe(platform, id)); });
+      if (!ids.empty()) return;
+      const auto name = query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+      notes.push_back(fmt::format("the platform {} has no devices", name));
+    });
   }
   std::stable_partition(rows.begin(), rows.end(),
                         [](const auto& row) { return row.second.is_gpu; });
@@ -98,10 +109,16 @@ const Inventory& inventory() {
   return devices().inventory;
 }
 
+bool is_nvidia(const DeviceDescription& device) {
+  return device.platform.starts_with("NVIDIA");
+}
+
+bool has_doubles(const DeviceDescription& device) {
+  return device.extensions.find("cl_khr_fp64") != std::string::npos;
+}
+
 std::string unregistered_driver_advice() {
-  for (const DeviceDescription& device : inventory().devices) {
-    if (device.platform.find("NVIDIA") != std::string::npos) return "";
-  }
+  if (std::ranges::any_of(inventory().devices, is_nvidia)) return "";
   constexpr const char* kLibrary = "libnvidia-opencl.so.1";
   // The loader has already opened a registered library.
   if (dlopen(kLibrary, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return "";

@@ -10,6 +10,9 @@
 
 namespace darkfield::opencl {
 
+bool is_nvidia(const DeviceDescription& device);
+bool has_doubles(const DeviceDescription& device);
+
 // Queues and kernel objects are not here: each backend has its own, since they are not thread-safe.
 struct cl_info {
   cl_info(cl_device_id id, const DeviceDescription& described, ContextHandle opened)

@@ -168,9 +168,7 @@ class DeviceConstraints final : public ConstraintOps {
  public:
   DeviceConstraints(Queue& queue, Kernels& kernels) : queue_(queue), kernels_(kernels) {}
 
-  bool has_doubles() const override {
-    return queue_.cl().description.extensions.find("cl_khr_fp64") != std::string::npos;
-  }
+  bool has_doubles() const override { return opencl::has_doubles(queue_.cl().description); }
   SweepShape shape() const override {
     const Tuning& tuning = kernels_.tuning();
     return {tuning.pgs_lanes, tuning.pgs_domain_rows, tuning.pgs_shared_rows};

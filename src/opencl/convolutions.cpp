@@ -151,13 +151,10 @@ class Depthwise final : public BoundConvolution {
   void run(const View& in, const View* residual, const View& out,
            const Array<float>& /*scratch*/) override {
     const View skip = residual != nullptr ? *residual : View{};
-    const bool fours = in_fours({in, skip, out});
-    const std::size_t items = out.shape.count() / (fours ? 4 : 1);
-    kernels_.get("depthwise", {"common", "tensor", "windows"}, width_option(fours), kernels_.line())
-        .launch_items(items, narrow(items), ViewArgument(in), WindowArgument(c_.window),
-                      ViewArgument(skip), ViewArgument(out), formula(c_.activation),
-                      formula(c_.last), weights_, *in.array,
-                      residual != nullptr ? *skip.array : weights_, *out.array);
+    launch_on_values(kernels_, "depthwise", "windows", in_fours({in, skip, out}), out.shape.count(),
+                     ViewArgument(in), WindowArgument(c_.window), ViewArgument(skip),
+                     ViewArgument(out), formula(c_.activation), formula(c_.last), weights_,
+                     *in.array, residual != nullptr ? *skip.array : weights_, *out.array);
   }
 
   void reload(const Array<float>& values, const WeightLayout& layout) override {

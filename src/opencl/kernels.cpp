@@ -10,10 +10,6 @@
 namespace darkfield::opencl {
 namespace {
 
-bool is_nvidia(const DeviceDescription& device) {
-  return device.platform.starts_with("NVIDIA");
-}
-
 // Halves the group's longest side until it has at most `most` work-items.
 void shrink(TileShape& shape, std::size_t most) {
   while (volume(shape.group) > std::max<std::size_t>(most, 1)) {

@@ -16,9 +16,7 @@ namespace darkfield::opencl {
 std::unique_ptr<PotentialOps> make_potential_ops(Queue& queue, Kernels& kernels);
 std::unique_ptr<IonOps> make_ion_ops(Queue& queue, Kernels& kernels);
 std::unique_ptr<ConstraintOps> make_constraint_ops(Queue& queue, Kernels& kernels);
-
 std::unique_ptr<TensorOps> make_tensor_ops(Queue& queue, Kernels& kernels);
-
 std::unique_ptr<TrainingOps> make_training_ops(Queue& queue, Kernels& kernels);
 
 // KernelCompiler::compile.

@@ -66,11 +66,13 @@ ProgramHandle build_program(const cl_info& cl, std::string_view name, const std:
   auto program = create<ProgramHandle>("clCreateProgramWithSource", clCreateProgramWithSource,
                                        cl.context.get(), 1, &text, nullptr);
   const cl_int status = build(cl, program, options);
+  if (status == CL_INVALID_BUILD_OPTIONS)
+    fail<BuildRefused>("the kernel {} did not build with the options {}", name, quote(options));
   if (status == CL_BUILD_PROGRAM_FAILURE) {
     const auto log =
         query<std::string>(clGetProgramBuildInfo, program.get(), cl.device, CL_PROGRAM_BUILD_LOG);
-    fail<DeviceError>("the kernel {} did not build with options {}\n{}", name, options,
-                      trim(with_origins(log, source)));
+    fail<BuildRefused>("the kernel {} did not build with options {}\n{}", name, options,
+                       trim(with_origins(log, source)));
   }
   check(status, "clBuildProgram");
   return program;

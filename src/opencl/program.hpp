@@ -4,16 +4,21 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.hpp"
 #include "opencl/cl_info.hpp"
 
 namespace darkfield::opencl {
 
-// From memory, else from the disk cache, else from source. A failed build throws a DeviceError that
-// carries the compiler's log. The program lasts as long as `cl`.
+// The compiler refused the source or the options. The message has its log.
+struct BuildRefused : DeviceError {
+  using DeviceError::DeviceError;
+};
+
+// From memory, else from the disk cache, else from source. The program lasts as long as `cl`.
 cl_program get_program(cl_info& cl, std::string_view name, const std::string& source,
                        const std::string& options);
 
-// Always from source, with the same errors.
+// Always from source.
 ProgramHandle build_program(const cl_info& cl, std::string_view name, const std::string& source,
                             const std::string& options);
 

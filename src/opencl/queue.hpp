@@ -22,8 +22,6 @@ class Queue final : public Allocator {
   // The same in up to three dimensions. An empty `local` leaves it to the driver.
   void launch(cl_kernel kernel, std::string_view name, std::span<const std::size_t> global,
               std::span<const std::size_t> local);
-  // When profiling, waits and then records the time of every launch so far.
-  void collect_times();
   void finish();
 
   cl_command_queue handle() const { return queue_.get(); }
@@ -36,6 +34,8 @@ class Queue final : public Allocator {
   bool use_pinned(std::size_t bytes);
   char* pinned_half(std::size_t piece) const { return pinned_ + piece % 2 * half_bytes_; }
   void wait(std::size_t piece);
+  // When profiling, waits and then records the time of every launch so far.
+  void collect_times();
 
   cl_info& cl_;
   Profile& profile_;

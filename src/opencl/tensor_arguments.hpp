@@ -70,6 +70,16 @@ inline std::string width_option(bool fours) {
   return fours ? " -DWIDTH=4" : " -DWIDTH=1";
 }
 
+// A kernel of `file` whose first argument is its count of work-items: one for each of `values`, or
+// for each four.
+template <class... Args>
+void launch_on_values(Kernels& kernels, std::string_view name, std::string_view file, bool fours,
+                      std::size_t values, const Args&... args) {
+  const std::size_t items = values / (fours ? 4 : 1);
+  kernels.get(name, {"common", "tensor", file}, width_option(fours), kernels.line())
+      .launch_items(items, narrow(items), args...);
+}
+
 struct EpilogueArgument {
   ActivationFormula activation, last;
   cl_uint filters;

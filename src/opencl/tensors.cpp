@@ -25,27 +25,30 @@ class DeviceTensors final : public TensorOps {
 
   void unfold(const View& in, const Window& window, const Size3& out_space, std::size_t first,
               std::size_t rows, const Array<float>& matrix) override {
-    launch("unfold", "windows", in_fours({in}), rows * volume(window.size) * in.shape.channels,
-           ViewArgument(in), WindowArgument(window), ViewArgument({.shape = {1, 1, out_space}}),
-           narrow(first), *in.array, matrix);
+    launch_on_values(kernels_, "unfold", "windows", in_fours({in}),
+                     rows * volume(window.size) * in.shape.channels, ViewArgument(in),
+                     WindowArgument(window), ViewArgument({.shape = {1, 1, out_space}}),
+                     narrow(first), *in.array, matrix);
   }
 
   void combine(const Combination& c, const View& out) override {
     const auto wide = [](const Operand& o) { return o.one_channel ? View{} : o.view; };
-    launch("combine", "elementwise", in_fours({wide(c.a), wide(c.b), out}), out.shape.count(),
-           OperandArgument(c.a), OperandArgument(c.b), cl_int{c.multiply}, c.shift,
-           formula(c.activation), ViewArgument(out), *c.a.view.array,
-           *(c.b.view.array != nullptr ? c.b : c.a).view.array, *out.array);
+    launch_on_values(kernels_, "combine", "elementwise", in_fours({wide(c.a), wide(c.b), out}),
+                     out.shape.count(), OperandArgument(c.a), OperandArgument(c.b),
+                     cl_int{c.multiply}, c.shift, formula(c.activation), ViewArgument(out),
+                     *c.a.view.array, *(c.b.view.array != nullptr ? c.b : c.a).view.array,
+                     *out.array);
   }
 
   void max_pool(const View& in, const Window& window, const View& out) override {
-    launch("max_pool", "windows", in_fours({in, out}), out.shape.count(), ViewArgument(in),
-           WindowArgument(window), ViewArgument(out), *in.array, *out.array);
+    launch_on_values(kernels_, "max_pool", "windows", in_fours({in, out}), out.shape.count(),
+                     ViewArgument(in), WindowArgument(window), ViewArgument(out), *in.array,
+                     *out.array);
   }
 
   void gather(const View& in, const Array<std::uint32_t>& sources, const View& out) override {
-    launch("gather", "elementwise", false, out.shape.count(), ViewArgument(in), ViewArgument(out),
-           sources, *in.array, *out.array);
+    launch_on_values(kernels_, "gather", "elementwise", false, out.shape.count(), ViewArgument(in),
+                     ViewArgument(out), sources, *in.array, *out.array);
   }
 
   void average_pool(const View& in, const View& out) override {
@@ -95,15 +98,6 @@ class DeviceTensors final : public TensorOps {
                       molecules.atoms, molecules.starts, *out.array);
   }
 
-  // A work-item for each of `values`, or for each four.
-  template <class... Args>
-  void launch(std::string_view name, std::string_view file, bool fours, std::size_t values,
-              const Args&... args) {
-    const std::size_t items = values / (fours ? 4 : 1);
-    kernels_.get(name, {"common", "tensor", file}, width_option(fours), kernels_.line())
-        .launch_items(items, narrow(items), args...);
-  }
-
   Queue& queue_;
   Kernels& kernels_;
 };
@@ -116,10 +110,9 @@ void repack(Kernels& kernels, const Repacking& r, bool to_tf32, const Array<floa
     return std::array{cl_int(w.first), cl_int(w.group), cl_int(w.filter), cl_int(w.tap),
                       cl_int(w.channel)};
   };
-  const std::size_t items = r.groups * r.filters * r.taps * r.channels;
-  kernels.get("repack", {"common", "tensor", "elementwise"}, width_option(false), kernels.line())
-      .launch_items(items, narrow(items), narrow(r.filters), narrow(r.taps), narrow(r.channels),
-                    layout(r.from), layout(r.to), cl_int{to_tf32}, from, to);
+  launch_on_values(kernels, "repack", "elementwise", false,
+                   r.groups * r.filters * r.taps * r.channels, narrow(r.filters), narrow(r.taps),
+                   narrow(r.channels), layout(r.from), layout(r.to), cl_int{to_tf32}, from, to);
 }
 
 std::unique_ptr<TensorOps> make_tensor_ops(Queue& queue, Kernels& kernels) {

@@ -126,12 +126,9 @@ class DeviceTraining final : public TrainingOps {
     return kernels_.get(name, {"reduce", "optimizer"}, "", kernels_.line());
   }
 
-  // A work-item for each of the values of `target`, or for each four.
   template <class... Args>
   void launch(std::string_view name, bool fours, const View& target, const Args&... args) {
-    const std::size_t items = target.shape.count() / (fours ? 4 : 1);
-    kernels_.get(name, {"common", "tensor", "gradients"}, width_option(fours), kernels_.line())
-        .launch_items(items, narrow(items), args...);
+    launch_on_values(kernels_, name, "gradients", fours, target.shape.count(), args...);
   }
 
   // The first stage of the sums over a batch, into the scratch space.

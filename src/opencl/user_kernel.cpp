@@ -51,12 +51,11 @@ void resolve_typedefs(Queue& queue, const std::string& source, const std::string
   constexpr std::array kBases{"", "float", "double", "int", "int", "char", "char", "long", "long"};
   constexpr std::array kTypes{"",     "float", "double", "int",  "uint",
                               "char", "uchar", "long",   "ulong"};
-  const bool has_doubles = queue.cl().description.extensions.find("fp64") != std::string::npos;
   std::string body;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     const std::string& type = parameters[i].type;
     for (std::size_t k = 1; k < kTypes.size() && parameters[i].base.empty(); ++k) {
-      if (k != 2 || has_doubles)
+      if (k != 2 || has_doubles(queue.cl().description))
         body += fmt::format("if (__builtin_types_compatible_p({}, {})) darkfield_found[{}] = {};\n",
                             type.substr(0, type.find('*')), kTypes.at(k), i, k);
     }
@@ -68,7 +67,7 @@ void resolve_typedefs(Queue& queue, const std::string& source, const std::string
         queue.cl(), "darkfield_types",
         source + "kernel void darkfield_types(global int* darkfield_found) {\n" + body + "}\n",
         options);
-  } catch (const DeviceError&) {
+  } catch (const BuildRefused&) {
     return;
   }
   std::vector<cl_int> found(parameters.size());
@@ -93,11 +92,8 @@ class DeviceKernel final : public UserKernel {
     const Timed timed(queue.profile(), Profile::Kind::setup, "build kernels");
     try {
       program_ = build_program(queue.cl(), name_, source, "-cl-kernel-arg-info " + options);
-    } catch (const DeviceError& error) {
-      const std::string message = error.what();
-      if (message.starts_with("clBuildProgram"))
-        fail("the kernel {} did not build with the options {}: {}", name_, quote(options), message);
-      throw Error(message);
+    } catch (const BuildRefused& error) {
+      throw Error(error.what());  // no other backend would do better
     }
     const auto listed =
         query<std::string>(clGetProgramInfo, program_.get(), CL_PROGRAM_KERNEL_NAMES);

@@ -1,0 +1,54 @@
+"""A tiny job of each kind, for the tests that make OpenCL or the disk fail."""
+
+import os
+import shutil
+from dataclasses import dataclass, field
+
+import numpy as np
+from network_files import CLASSIFIER, Model, cfg_text
+from reference import ROOT, read_pqr, write_dcd
+from training_files import MOLECULE_LEARNER, learner, write_cfg, write_molecules
+
+THOROUGH = os.environ.get("DARKFIELD_TEST_THOROUGH") == "1"
+
+
+def preload(*names):
+    """After any that is there, since a sanitizer's must come first."""
+    paths = [os.environ.get("LD_PRELOAD", ""), *(f"{ROOT}/build/{name}.so" for name in names)]
+    return {"LD_PRELOAD": " ".join(paths).strip()}
+
+
+@dataclass
+class Job:
+    words: str
+    outputs: str = "out.npy"
+    tuning: str = ""
+    devices: str = "0"
+    env: dict = field(default_factory=dict)
+    tolerance: float = 2e-5
+
+    @property
+    def trains(self):
+        return self.words.startswith("train")
+
+    @property
+    def command(self):
+        return [*self.words.split(), *(f"-o{name}" for name in self.outputs.split())]
+
+
+def write_inputs(folder):
+    shutil.copy(ROOT / "data/helix.pqr", folder / "a.pqr")
+    for name in "squares.cfg", "squares.cl":
+        shutil.copy(ROOT / "examples" / name, folder)
+    random = np.random.default_rng(1)
+    xyz, _ = read_pqr(folder / "a.pqr")
+    write_dcd(folder / "a.dcd", xyz + random.normal(0, 0.2, (3, *xyz.shape)))
+    np.savetxt(folder / "points.txt", xyz.mean(0) + random.uniform(15, 20, (9, 3)))
+    model = Model(folder, cfg_text(CLASSIFIER))
+    model.cfg.rename(folder / "classifier.cfg")
+    (folder / "m.weights").rename(folder / "classifier.weights")
+    np.save(folder / "in.npy", random.random((3, 3, 10, 12), np.float32))
+    np.save(folder / "large.npy", random.random((3, 3, 48, 64), np.float32))
+    learner(folder)
+    write_molecules(folder)
+    write_cfg(folder, MOLECULE_LEARNER, "molecules.cfg")
