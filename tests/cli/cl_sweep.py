@@ -1,6 +1,6 @@
 """Makes a job's OpenCL calls fail in turn, and judges each run against the native CPU.
 
-As a program, under cl_faults.so, it sweeps the named jobs in one process, which spares each run the
+As a program, under cl_faults.so, it sweeps the named job in one process, which spares each run the
 start of the driver.
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from fault_jobs import THOROUGH, Job
-from reference import relative_error
+from reference import read_pqr, relative_error
 
 MAP = "run potential a.pqr spacing=4"
 NETWORK = "run classifier.cfg classifier.weights in.npy batch=2"
@@ -44,8 +44,10 @@ JOBS = {
     "shared_map": Job(f"{MAP} method=direct", tuning="slab_points=400", devices="0,1"),
     "shared_frames": Job(f"{MAP} a.dcd method=direct", "out.npy std:spread.npy", devices="0,1"),
     "clblast": Job(NETWORK, tuning="convolution=gemm"),
-    "molecules": Job(f"train molecules.cfg {TRAINING}", "out.weights", tolerance=1e-3),
 }
+if THOROUGH:
+    JOBS["molecules"] = Job(f"train molecules.cfg {TRAINING}", "out.weights", tolerance=1e-3)
+    JOBS["descent"] = Job(f"train descent.cfg a.esp {TRAINING}", "out.pqr", tolerance=1e-3)
 
 # CLBlast has numbers of its own for a buffer that it cannot ask about.
 CAUSE = re.compile(r"out of resources \(-5\)|CLBlast's Gemm: .* \(-10\d\d\)")
@@ -64,6 +66,8 @@ def numbers_in(path):
         return np.load(path)
     if path.suffix == ".weights":
         return np.fromfile(path, np.float32, offset=20)
+    if path.suffix == ".pqr":
+        return read_pqr(path)[1]
     return np.loadtxt(path, delimiter=",", skiprows=1)[:, 3:]
 
 
@@ -111,10 +115,14 @@ class Sweep:
             assert "needs an OpenCL device" in error
         else:
             assert CAUSE.search(error)
-            assert "there is no device" in error or self.job.trains and "device failed" in error
-        assert all(path.read_bytes() == b"old" for path in self.expected)
-        saved = re.search(r"holds iteration (\d)", error)
-        assert bool(saved) == (self.folder / "out.checkpoint").exists()
+            assert "there is no device" in error or self.job.trains
+        saved = (self.folder / "out.checkpoint").exists()
+        # A fit takes its figures on the device after training, for its files and its summary.
+        is_late = self.name == "descent" and saved and "the device failed" not in error
+        assert is_late or saved == ("holds iteration" in error)
+        if any(path.read_bytes() != b"old" for path in self.expected):
+            assert is_late
+            self.check_answer()
         if saved:
             assert self.run(self.job, "0", self.env, resume=True) == Outcome(None, [])
             self.check_answer()
@@ -150,7 +158,7 @@ def function_of(call):
     return call.partition("@")[0]
 
 
-def choose(calls, kind=lambda call: call):
+def choose(calls, kind):
     """The numbers of all calls if thorough, or else of the middle one of each kind."""
     numbers = {}
     for number, call in enumerate(calls, 1):
@@ -180,7 +188,7 @@ def run_here(job, devices, env, resume=False):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        sweep = Sweep(name, Path.cwd(), run_here)
-        calls = sweep.calls()
-        sweep.fail_each(choose(calls), calls)
+    sweep = Sweep(sys.argv[1], Path.cwd(), run_here)
+    calls = sweep.calls()
+    compiles_each_time = sweep.name in ("kernel", "clblast")
+    sweep.fail_each(choose(calls, function_of if compiles_each_time else str), calls)

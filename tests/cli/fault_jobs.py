@@ -4,6 +4,7 @@ import os
 import shutil
 from dataclasses import dataclass, field
 
+import esp_files as esp
 import numpy as np
 from network_files import CLASSIFIER, Model, cfg_text
 from reference import ROOT, read_pqr, write_dcd
@@ -52,3 +53,6 @@ def write_inputs(folder):
     learner(folder)
     write_molecules(folder)
     write_cfg(folder, MOLECULE_LEARNER, "molecules.cfg")
+    (folder / "a.esp").write_text(esp.gaussian(*esp.conformer(count=60)))
+    descent = "net optimizer=adam learning_rate=0.02\natoms\npoints\ncoulomb\ncost"
+    write_cfg(folder, descent, "descent.cfg")

@@ -7,7 +7,6 @@ import signal
 import subprocess
 from pathlib import Path
 
-import esp_files as esp
 import pytest
 from fault_jobs import THOROUGH, Job, preload, write_inputs
 from network_files import DETECTOR, Model, cfg_text, write_noise
@@ -47,7 +46,6 @@ def inputs(tmp_path_factory):
         write_noise(folder / name, seed=seed)
     for name in "p.hdf5", "q.hdf5":
         fclib.write(folder / name, rigid_scenes.jumble(4, 5, 6, 0.4).with_cones())
-    (folder / "a.esp").write_text(esp.gaussian(*esp.conformer(count=60)))
     return folder
 
 
@@ -269,6 +267,7 @@ def test_an_output_does_not_take_the_place_of_a_closed_stream(tmp_path, small_pq
     with subprocess.Popen(
         [PROGRAM, "run", "potential", small_pqr, "size=4", "-nogpu", "-o", tmp_path / "o.dx"],
         env=os.environ | preload("disk_faults") | {"DISK_FAULTS_IN": tmp_path} | stop,
+        stdout=subprocess.DEVNULL,
         preexec_fn=lambda: os.close(2),
     ) as process:
         assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])

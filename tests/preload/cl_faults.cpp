@@ -54,7 +54,7 @@ std::nullptr_t refuse(cl_int* status) {
 
 }  // namespace
 
-#define REAL(name) reinterpret_cast<decltype(name)*>(find_real(#name))
+#define REAL(name) (reinterpret_cast<decltype(name)*>(find_real(#name)))
 #define CALL(kind, name, ...) (fails(kind, #name) ? kFailure : REAL(name)(__VA_ARGS__))
 #define CREATE(kind, name, ...) \
   (fails(kind, #name) ? refuse(status) : REAL(name)(__VA_ARGS__, status))

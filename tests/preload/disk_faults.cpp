@@ -51,7 +51,7 @@ int failure() {
 
 }  // namespace
 
-#define REAL(name) reinterpret_cast<decltype(name)*>(dlsym(RTLD_NEXT, #name))
+#define REAL(name) (reinterpret_cast<decltype(name)*>(dlsym(RTLD_NEXT, #name)))
 #define CALL(name, path, ...) return fails(#name, path) ? failure() : REAL(name)(__VA_ARGS__)
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
