@@ -7,7 +7,7 @@ from pathlib import Path
 BACKENDS = {"cpu", "opencl"}
 BELOW_NET = {"runtime", "layers", "fit", "compute", "picture", "io", "config"}
 MAY_USE = {
-    "cli": BELOW_NET | {"bench", "train", "net", "opencl"},
+    "cli": BELOW_NET | {"bench", "selftest", "train", "net", "opencl"},
     "api": BELOW_NET | {"train", "net", "opencl", "darkfield"},
     "bench": BELOW_NET | {"train", "net"},
     "train": BELOW_NET | {"net"},
@@ -15,6 +15,7 @@ MAY_USE = {
     "runtime": BACKENDS | {"compute", "config"},
     "layers": {"fit", "compute", "picture", "io", "config"},
     "fit": {"compute", "io"},
+    "selftest": {"compute"},
     "cpu": {"compute"},
     "opencl": {"compute"},
 }

@@ -12,6 +12,7 @@ int run_command(const Arguments& arguments, Console& console);
 int train_command(const Arguments& arguments, Console& console);
 int check_command(const Arguments& arguments, Console& console);
 int devices_command(const Arguments& arguments, Console& console);
+int selftest_command(const Arguments& arguments, Console& console);
 int bench_command(const Arguments& arguments, Console& console);
 int help_command(const Arguments& arguments, Console& console);
 

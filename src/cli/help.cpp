@@ -13,6 +13,7 @@ constexpr std::string_view kUsage = R"(Usage:
   darkfield train JOB [FILE...] [KEY=VALUE...] [-o OUT]...   learn its weights or charges
   darkfield check JOB [FILE...] [KEY=VALUE...]               its layers, shapes, flops and memory
   darkfield devices [-v]                                     the OpenCL devices
+  darkfield selftest [NAME...]                               check each operator on this device
   darkfield bench [NAME...] [PROTEIN.pqr]                    time this machine
   darkfield help [SECTION | JOB | tuning | bench | reference]
 

@@ -58,9 +58,10 @@ int dispatch(Arguments arguments, Console& console) {
   if (arguments.threads > 0) set_thread_count(arguments.threads);
   console.set_quiet(arguments.quiet);
 
-  const std::vector<std::string> names{"run", "train", "check", "devices", "bench", "help"};
-  constexpr std::array kCommands{run_command,     train_command, check_command,
-                                 devices_command, bench_command, help_command};
+  const std::vector<std::string> names{"run",      "train", "check", "devices",
+                                       "selftest", "bench", "help"};
+  constexpr std::array kCommands{run_command,      train_command, check_command, devices_command,
+                                 selftest_command, bench_command, help_command};
   const auto found = std::ranges::find(names, arguments.command);
   if (arguments.command.starts_with("detect") || arguments.command == "classifier")
     fail<UsageError>(

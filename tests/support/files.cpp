@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 
 #include "base/output_file.hpp"
 
@@ -11,6 +12,9 @@ Path Scratch::write(std::string_view name, std::string_view bytes) const {
   OutputFile file(*this / name);
   file.write(bytes);
   file.commit();
+  if (const char* keep = std::getenv("DARKFIELD_TEST_KEEP");
+      keep != nullptr && bytes.size() < 1 << 16)
+    std::ofstream(Path(keep) / std::to_string(std::hash<std::string_view>()(bytes))) << bytes;
   return *this / name;
 }
 

@@ -16,7 +16,7 @@ namespace darkfield::test {
 
 class Scratch : public ScratchFolder {
  public:
-  // Gzips the bytes if `name` ends in ".gz".
+  // Gzips the bytes if `name` ends in ".gz". A copy goes to the folder $DARKFIELD_TEST_KEEP.
   Path write(std::string_view name, std::string_view bytes) const;
   std::vector<std::string> listing() const;
 };

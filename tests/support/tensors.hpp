@@ -1,8 +1,7 @@
-// Tensors for testing operators, stored among NaNs, and plain float64 activations.
+// Tensors for testing operators, stored among NaNs.
 #pragma once
 
 #include <cmath>
-#include <optional>
 #include <utility>
 
 #include "compute/tensor_ops.hpp"
@@ -10,47 +9,6 @@
 #include "support/reference.hpp"
 
 namespace darkfield::test {
-
-inline constexpr std::array kActivations{
-    Activation::linear, Activation::leaky,    Activation::relu,
-    Activation::relu6,  Activation::logistic, Activation::tanh,
-    Activation::mish,   Activation::swish,    Activation::ramp};
-
-inline double reference_activation(Activation kind, double x) {
-  switch (kind) {
-    case Activation::linear:
-      return x;
-    case Activation::leaky:
-      return x > 0 ? x : 0.1 * x;
-    case Activation::relu:
-      return std::max(x, 0.0);
-    case Activation::relu6:
-      return std::clamp(x, 0.0, 6.0);
-    case Activation::logistic:
-      return 1 / (1 + std::exp(-x));
-    case Activation::tanh:
-      return std::tanh(x);
-    case Activation::mish:
-      return x * std::tanh(std::log1p(std::exp(x)));
-    case Activation::swish:
-      return x / (1 + std::exp(-x));
-    case Activation::ramp:
-      return std::max(x, 0.0) + 0.1 * x;
-  }
-  return NAN;
-}
-
-// The cell that a tap of an output's window looks at, if it is inside `space`.
-inline std::optional<std::size_t> cell_under(const Window& window, const Size3& output,
-                                             const Size3& tap, const Size3& space) {
-  Size3 at;
-  for (int a = 0; a < 3; ++a) {
-    const std::size_t padded = output[a] * window.stride[a] + tap[a] * window.dilation[a];
-    if (padded < window.before[a] || padded >= window.before[a] + space[a]) return std::nullopt;
-    at[a] = padded - window.before[a];
-  }
-  return flatten(at, space);
-}
 
 // The floats before a view and between its cells.
 struct Margins {

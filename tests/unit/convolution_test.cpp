@@ -16,17 +16,6 @@ Window square(std::size_t size, std::size_t stride = 1, std::size_t dilation = 1
   return {{1, size, size}, {1, stride, stride}, {1, dilation, dilation}, {0, before, before}};
 }
 
-Convolution layer(Shape in, std::size_t filters, const Window& window, std::size_t groups = 1) {
-  in.axes = in.space[0] > 1 ? 3 : 2;
-  Convolution c{in, in, window, groups, Activation::leaky};
-  c.out.channels = filters;
-  for (int a = 0; a < 3; ++a) {
-    const std::size_t reach = (window.size[a] - 1) * window.dilation[a];
-    c.out.space[a] = (in.space[a] + 2 * window.before[a] - reach - 1) / window.stride[a] + 1;
-  }
-  return c;
-}
-
 Convolution with_residual(Convolution c, Activation last = Activation::linear) {
   c.has_residual = true;
   c.last = last;
@@ -46,33 +35,13 @@ struct Problem {
     for (float& weight : weights) weight *= 6 / std::sqrt(static_cast<float>(c.filter_size()));
     input = random_floats(in.count(), 3);
     residual = random_floats(out.count(), 4);
-    for (std::size_t cell = 0; cell < out.batch * out.cells(); ++cell) {
-      for (const double sum : sums_at(cell / out.cells(), cell % out.cells())) {
-        rms += sum * sum;
-        const double value = reference_activation(c.activation, sum);
-        expected.push_back(c.has_residual
-                               ? reference_activation(c.last, value + residual[expected.size()])
-                               : value);
-      }
+    for (const double sum : reference_convolution(c, widened(input), {weights, bias})) {
+      rms += sum * sum;
+      const double value = reference_activation(c.activation, sum);
+      expected.push_back(
+          c.has_residual ? reference_activation(c.last, value + residual[expected.size()]) : value);
     }
     rms = std::sqrt(rms / static_cast<double>(expected.size()));
-  }
-
-  std::vector<double> sums_at(std::size_t sample, std::size_t cell) const {
-    const std::size_t taps = volume(c.window.size), channels = in.channels / c.groups;
-    std::vector<double> sums(bias.begin(), bias.end());
-    for (std::size_t tap = 0; tap < taps; ++tap) {
-      const auto source =
-          cell_under(c.window, unflatten(cell, out.space), unflatten(tap, c.window.size), in.space);
-      if (!source) continue;
-      for (std::size_t f = 0; f < out.channels; ++f) {
-        const std::size_t group = f / (out.channels / c.groups);
-        const float* x = &input[(sample * in.cells() + *source) * in.channels + group * channels];
-        for (std::size_t i = 0; i < channels; ++i)
-          sums[f] += double{x[i]} * weights[(f * channels + i) * taps + tap];
-      }
-    }
-    return sums;
   }
 
   std::vector<float> solve(Backend& backend, ConvolutionMethod method, Margins margins,
@@ -128,61 +97,61 @@ INSTANTIATE_TEST_SUITE_P(Backends, Convolutions, testing::ValuesIn(all_gpu_indic
                          backend_label);
 
 TEST_P(Convolutions, Pointwise) {
-  check(layer({1, 8, {1, 9, 7}}, 4, square(1)));
-  check(layer({2, 4, {1, 5, 7}}, 24, square(1)));
-  check(layer({1, 37, {1, 5, 3}}, 255, square(1)));
-  check(with_residual(layer({1, 64, {1, 7, 5}}, 96, square(1))));
-  check(layer({1, 12, {1, 9, 7}}, 40, square(1, 2)));
-  check(layer({1, 5, {1, 3, 4}}, 7, {.before = {0, 1, 2}}));
+  check(convolution_of({1, 8, {1, 9, 7}}, 4, square(1)));
+  check(convolution_of({2, 4, {1, 5, 7}}, 24, square(1)));
+  check(convolution_of({1, 37, {1, 5, 3}}, 255, square(1)));
+  check(with_residual(convolution_of({1, 64, {1, 7, 5}}, 96, square(1))));
+  check(convolution_of({1, 12, {1, 9, 7}}, 40, square(1, 2)));
+  check(convolution_of({1, 5, {1, 3, 4}}, 7, {.before = {0, 1, 2}}));
 }
 
 TEST_P(Convolutions, ThreeByThree) {
-  check(layer({1, 1, {1, 1, 1}}, 1, square(3)));
-  check(layer({1, 3, {1, 17, 23}}, 16, square(3)));
-  check(layer({2, 32, {1, 7, 9}}, 32, square(3)));
-  check(with_residual(layer({1, 19, {1, 15, 16}}, 21, square(3)), Activation::relu));
-  check(layer({1, 5, {1, 9, 11}}, 6, {.size = {1, 3, 3}}));
-  check(layer({1, 4, {1, 3, 2}}, 8, {.size = {1, 3, 3}, .before = {0, 7, 4}}));
+  check(convolution_of({1, 1, {1, 1, 1}}, 1, square(3)));
+  check(convolution_of({1, 3, {1, 17, 23}}, 16, square(3)));
+  check(convolution_of({2, 32, {1, 7, 9}}, 32, square(3)));
+  check(with_residual(convolution_of({1, 19, {1, 15, 16}}, 21, square(3)), Activation::relu));
+  check(convolution_of({1, 5, {1, 9, 11}}, 6, {.size = {1, 3, 3}}));
+  check(convolution_of({1, 4, {1, 3, 2}}, 8, {.size = {1, 3, 3}, .before = {0, 7, 4}}));
 }
 
 TEST_P(Convolutions, StridesAndDilations) {
-  check(layer({1, 3, {1, 21, 19}}, 8, square(3, 2)));
-  check(layer({1, 3, {1, 13, 18}}, 20, square(7, 2)));
-  check(layer({2, 32, {1, 9, 8}}, 12, square(3, 2)));
-  check(layer({1, 6, {1, 11, 13}}, 9, square(3, 1, 2)));
-  check(layer({1, 7, {1, 4, 3}}, 5, square(5, 1, 3)));
-  check(layer({1, 8, {1, 11, 14}}, 8, {{1, 2, 4}, {1, 3, 2}, {1, 2, 1}, {0, 0, 3}}));
+  check(convolution_of({1, 3, {1, 21, 19}}, 8, square(3, 2)));
+  check(convolution_of({1, 3, {1, 13, 18}}, 20, square(7, 2)));
+  check(convolution_of({2, 32, {1, 9, 8}}, 12, square(3, 2)));
+  check(convolution_of({1, 6, {1, 11, 13}}, 9, square(3, 1, 2)));
+  check(convolution_of({1, 7, {1, 4, 3}}, 5, square(5, 1, 3)));
+  check(convolution_of({1, 8, {1, 11, 14}}, 8, {{1, 2, 4}, {1, 3, 2}, {1, 2, 1}, {0, 0, 3}}));
 }
 
 TEST_P(Convolutions, ThreeDimensions) {
   const Window cube{.size = {3, 3, 3}, .before = {1, 1, 1}};
-  check(layer({2, 1, {5, 6, 7}}, 8, cube));
-  check(layer({1, 12, {3, 7, 8}}, 17, cube));
-  check(layer({1, 4, {7, 4, 5}}, 4, {{2, 3, 3}, {2, 1, 1}, {3, 1, 1}, {2, 1, 1}}));
-  check(layer({1, 6, {6, 5, 7}}, 10, {{3, 2, 3}, {2, 1, 2}, {1, 2, 1}, {1, 0, 2}}, 2));
-  check(layer({2, 12, {4, 3, 5}}, 12, cube, 12));
+  check(convolution_of({2, 1, {5, 6, 7}}, 8, cube));
+  check(convolution_of({1, 12, {3, 7, 8}}, 17, cube));
+  check(convolution_of({1, 4, {7, 4, 5}}, 4, {{2, 3, 3}, {2, 1, 1}, {3, 1, 1}, {2, 1, 1}}));
+  check(convolution_of({1, 6, {6, 5, 7}}, 10, {{3, 2, 3}, {2, 1, 2}, {1, 2, 1}, {1, 0, 2}}, 2));
+  check(convolution_of({2, 12, {4, 3, 5}}, 12, cube, 12));
 }
 
 TEST_P(Convolutions, Groups) {
-  check(layer({2, 12, {1, 7, 5}}, 21, square(3), 3));
-  check(with_residual(layer({1, 64, {1, 5, 5}}, 160, square(1), 2)));
-  check(layer({1, 5, {1, 6, 7}}, 10, square(3, 2), 5));
-  check(layer({1, 8, {1, 6, 7}}, 4, square(3), 4));
+  check(convolution_of({2, 12, {1, 7, 5}}, 21, square(3), 3));
+  check(with_residual(convolution_of({1, 64, {1, 5, 5}}, 160, square(1), 2)));
+  check(convolution_of({1, 5, {1, 6, 7}}, 10, square(3, 2), 5));
+  check(convolution_of({1, 8, {1, 6, 7}}, 4, square(3), 4));
 }
 
 TEST_P(Convolutions, Depthwise) {
-  check(layer({1, 8, {1, 5, 37}}, 8, square(3), 8));
-  check(layer({2, 24, {1, 7, 43}}, 24, square(3, 2), 24));
-  check(with_residual(layer({1, 19, {1, 6, 23}}, 19, square(5), 19), Activation::swish));
-  check(layer({1, 32, {1, 3, 2}}, 32, square(5), 32));
-  check(layer({1, 7, {1, 9, 25}}, 7, square(5, 2), 7));
-  check(layer({1, 4, {1, 9, 35}}, 4, square(3, 3, 2), 4));
+  check(convolution_of({1, 8, {1, 5, 37}}, 8, square(3), 8));
+  check(convolution_of({2, 24, {1, 7, 43}}, 24, square(3, 2), 24));
+  check(with_residual(convolution_of({1, 19, {1, 6, 23}}, 19, square(5), 19), Activation::swish));
+  check(convolution_of({1, 32, {1, 3, 2}}, 32, square(5), 32));
+  check(convolution_of({1, 7, {1, 9, 25}}, 7, square(5, 2), 7));
+  check(convolution_of({1, 4, {1, 9, 35}}, 4, square(3, 3, 2), 4));
 }
 
 TEST_P(Convolutions, EveryActivationBeforeAndAfterTheResidual) {
   for (std::size_t i = 0; i < kActivations.size(); ++i) {
     for (const std::size_t groups : {1, 6}) {
-      Convolution c = layer({1, 6, {1, 5, 7}}, 6, square(3), groups);
+      Convolution c = convolution_of({1, 6, {1, 5, 7}}, 6, square(3), groups);
       c.activation = kActivations[i];
       check(c);
       check(with_residual(c, kActivations[(i + 4) % kActivations.size()]));
@@ -191,26 +160,26 @@ TEST_P(Convolutions, EveryActivationBeforeAndAfterTheResidual) {
 }
 
 TEST_P(Convolutions, FewCellsWithManyChannels) {
-  check(layer({1, 700, {1, 1, 1}}, 130, square(1)));
-  check(layer({3, 8, {1, 7, 7}}, 10, {.size = {1, 7, 7}}));
-  check(with_residual(layer({1, 160, {1, 4, 3}}, 72, square(3))));
+  check(convolution_of({1, 700, {1, 1, 1}}, 130, square(1)));
+  check(convolution_of({3, 8, {1, 7, 7}}, 10, {.size = {1, 7, 7}}));
+  check(with_residual(convolution_of({1, 160, {1, 4, 3}}, 72, square(3))));
 }
 
 TEST_P(Convolutions, ManyCellsWithFewChannels) {
-  check(layer({1, 3, {1, 67, 71}}, 5, square(3)));
-  check(with_residual(layer({2, 4, {1, 41, 53}}, 8, square(1))));
+  check(convolution_of({1, 3, {1, 67, 71}}, 5, square(3)));
+  check(with_residual(convolution_of({2, 4, {1, 41, 53}}, 8, square(1))));
 }
 
 TEST_P(Convolutions, ASmallerBatchThanBound) {
-  check(with_residual(layer({5, 8, {1, 7, 6}}, 12, square(3))), 2);
-  check(layer({64, 8, {1, 11, 12}}, 70, square(3)), 1);
-  check(layer({4, 8, {1, 7, 6}}, 12, square(1)), 3);
-  check(layer({3, 8, {1, 7, 6}}, 8, square(3), 8), 1);
+  check(with_residual(convolution_of({5, 8, {1, 7, 6}}, 12, square(3))), 2);
+  check(convolution_of({64, 8, {1, 11, 12}}, 70, square(3)), 1);
+  check(convolution_of({4, 8, {1, 7, 6}}, 12, square(1)), 3);
+  check(convolution_of({3, 8, {1, 7, 6}}, 8, square(3), 8), 1);
 }
 
 TEST_P(Convolutions, Tf32) {
-  for (Convolution c : {layer({2, 32, {1, 7, 9}}, 64, square(3)),
-                        with_residual(layer({1, 37, {1, 9, 5}}, 21, square(1)))}) {
+  for (Convolution c : {convolution_of({2, 32, {1, 7, 9}}, 64, square(3)),
+                        with_residual(convolution_of({1, 37, {1, 9, 5}}, 21, square(1)))}) {
     c.precision = Precision::tf32;
     check(c);
   }
@@ -219,8 +188,9 @@ TEST_P(Convolutions, Tf32) {
 // The room decides the size of tile, and whether transformed weights are kept.
 TEST_P(Convolutions, WinogradWithLittleToSpare) {
   for (const Convolution& c :
-       {layer({1, 270, {1, 7, 8}}, 37, square(3)), layer({1, 270, {1, 2, 3}}, 37, square(3)),
-        layer({1, 75, {2, 4, 7}}, 22, {.size = {3, 3, 3}, .before = {1, 1, 1}})}) {
+       {convolution_of({1, 270, {1, 7, 8}}, 37, square(3)),
+        convolution_of({1, 270, {1, 2, 3}}, 37, square(3)),
+        convolution_of({1, 75, {2, 4, 7}}, 22, {.size = {3, 3, 3}, .before = {1, 1, 1}})}) {
     const Problem problem(c);
     for_each_simd_target([&] {
       for (std::size_t spare = 150'000; spare < 3'000'000; spare += spare / 2) {
@@ -233,7 +203,7 @@ TEST_P(Convolutions, WinogradWithLittleToSpare) {
 }
 
 TEST_P(Convolutions, MemoryIsCountedAndStaysWithinWhatIsSpare) {
-  const Convolution c = layer({1, 64, {1, 24, 24}}, 64, square(3));
+  const Convolution c = convolution_of({1, 64, {1, 24, 24}}, 64, square(3));
   const std::vector<float> weights = random_floats(64 * c.filter_size(), 1), bias(64);
   const std::size_t plain = (weights.size() + bias.size()) * sizeof(float), padding = 4096;
   for (const std::size_t spare : {0, 200'000, 1'000'000, 2'000'000, 4'000'000}) {
@@ -247,11 +217,12 @@ TEST(NativeConvolutions, BitsDoNotDependOnTheThreadCount) {
   Profile profile;
   const auto backend = open_backend(-1, settings_with({}), profile);
   const int usual = thread_count();
-  for (Convolution c :
-       {layer({1, 24, {1, 13, 11}}, 150, square(3)), layer({2, 8, {1, 47, 45}}, 20, square(3)),
-        layer({1, 900, {1, 1, 1}}, 700, square(1)), layer({1, 250, {1, 8, 8}}, 250, square(3)),
-        layer({1, 48, {1, 9, 7}}, 240, square(3), 3),
-        layer({1, 40, {1, 31, 33}}, 40, square(3), 40)}) {
+  for (Convolution c : {convolution_of({1, 24, {1, 13, 11}}, 150, square(3)),
+                        convolution_of({2, 8, {1, 47, 45}}, 20, square(3)),
+                        convolution_of({1, 900, {1, 1, 1}}, 700, square(1)),
+                        convolution_of({1, 250, {1, 8, 8}}, 250, square(3)),
+                        convolution_of({1, 48, {1, 9, 7}}, 240, square(3), 3),
+                        convolution_of({1, 40, {1, 31, 33}}, 40, square(3), 40)}) {
     c.activation = Activation::mish;
     const Problem problem(with_residual(c));
     for (const ConvolutionMethod method : {automatic, direct, winograd}) {

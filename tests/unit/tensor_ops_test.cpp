@@ -1,5 +1,3 @@
-#include <cfloat>
-
 #include "support/tensors.hpp"
 
 namespace darkfield::test {
@@ -26,31 +24,11 @@ Operand shaped(const Shape& shape, Operand operand = {}) {
   return operand;
 }
 
-double operand_at(const Operand& operand, std::span<const float> values, std::size_t sample,
-                  const Size3& output, std::size_t channel) {
-  const Shape& shape = operand.view.shape;
-  if (operand.one_channel) channel = 0;
-  if (values.empty() || channel >= shape.channels) return 0;
-  Size3 at;
-  for (int a = 0; a < 3; ++a) {
-    at[a] = output[a] * operand.step[a] / operand.repeat[a] + operand.start[a];
-    if (at[a] >= shape.space[a] || (operand.sparse && output[a] % operand.repeat[a] != 0)) return 0;
-  }
-  const std::size_t cell = sample * shape.cells() + flatten(at, shape.space);
-  return double{operand.scale} * values[cell * shape.channels + channel];
-}
-
 void check_combination(Backend& backend, Combination c, const Shape& out) {
   const bool has_b = c.b.view.shape != Shape{};
   const auto a = random_floats(c.a.view.shape.count(), 1);
   const auto b = random_floats(has_b ? c.b.view.shape.count() : 0, 2);
-  std::vector<double> expected(out.count());
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    const auto [sample, cell, channel] = unflatten(i, {out.batch, out.cells(), out.channels});
-    const double x = operand_at(c.a, a, sample, unflatten(cell, out.space), channel);
-    const double y = operand_at(c.b, b, sample, unflatten(cell, out.space), channel);
-    expected[i] = reference_activation(c.activation, (c.multiply ? x * y : x + y) + c.shift);
-  }
+  const Values expected = reference_combination(c, widened(a), widened(b), out);
   for (const Margins margins : {kDense, kUnaligned}) {
     const StoredTensor second(backend, c.b.view.shape, margins, b);
     if (has_b) c.b.view = second.view();
@@ -161,27 +139,11 @@ const std::array<Sweep, 6> kSweeps{{
     {{1, 7, {1, 3, 3}}, {.size = {1, 2, 2}, .stride = {1, 2, 2}, .before = {0, 3, 2}}, {1, 5, 4}},
 }};
 
-// Element [output cell][tap][channel] of the unfolded input, with `outside` past its edges.
-std::vector<double> windows_of(const Sweep& sweep, std::span<const float> values, double outside) {
-  const std::size_t taps = volume(sweep.window.size), cells = volume(sweep.out_space);
-  std::vector<double> matrix;
-  for (std::size_t i = 0; i < sweep.in.batch * cells * taps; ++i) {
-    const auto [sample, cell, tap] = unflatten(i, {sweep.in.batch, cells, taps});
-    const auto source = cell_under(sweep.window, unflatten(cell, sweep.out_space),
-                                   unflatten(tap, sweep.window.size), sweep.in.space);
-    for (std::size_t c = 0; c < sweep.in.channels; ++c) {
-      matrix.push_back(
-          source ? values[(sample * sweep.in.cells() + *source) * sweep.in.channels + c] : outside);
-    }
-  }
-  return matrix;
-}
-
 TEST_P(Tensors, UnfoldSomeRows) {
   Backend& device = backend();
   for (const Sweep& sweep : kSweeps) {
     const auto values = random_floats(sweep.in.count(), 1);
-    const std::vector<double> all = windows_of(sweep, values, 0);
+    const Values all = reference_windows(sweep.in, widened(values), sweep.window, sweep.out_space);
     const std::size_t depth = volume(sweep.window.size) * sweep.in.channels;
     const std::size_t first = 3, rows = all.size() / depth - first - 2;
     for_each_simd_target([&] {
@@ -200,13 +162,9 @@ TEST_P(Tensors, MaxPool) {
   Backend& device = backend();
   for (const Sweep& sweep : kSweeps) {
     const auto values = random_floats(sweep.in.count(), 1);
-    const std::vector<double> all = windows_of(sweep, values, -FLT_MAX);
     const Shape out{sweep.in.batch, sweep.in.channels, sweep.out_space, sweep.in.axes};
-    std::vector<double> expected(out.count(), -FLT_MAX);
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      const auto [cell, tap, c] = unflatten(i, {1, volume(sweep.window.size), out.channels});
-      expected[cell * out.channels + c] = std::max(expected[cell * out.channels + c], all[i]);
-    }
+    const Values expected =
+        reference_max_pool(sweep.in, widened(values), sweep.window, sweep.out_space);
     for_each_simd_target([&] {
       check(device, sweep.in, values, out, expected, 0, 0, [&](const View& from, const View& into) {
         device.tensors().max_pool(from, sweep.window, into);
@@ -220,12 +178,8 @@ TEST_P(Tensors, AveragePool) {
   for (const Shape& in : {Shape{3, 37, {1, 7, 5}}, {1, 64, {1, 1, 1}}, {2, 3, {19, 21, 23}, 3}}) {
     auto values = random_floats(in.count(), 1);
     const Shape out{in.batch, in.channels};
-    std::vector<double> expected(out.count());
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] += 3;
-      expected[i / in.sample_size() * in.channels + i % in.channels] +=
-          double{values[i]} / in.cells();
-    }
+    for (float& value : values) value += 3;
+    const Values expected = reference_average_pool(in, widened(values));
     for_each_simd_target([&] {
       check(device, in, values, out, expected, 0, 2e-6,
             [&](const View& from, const View& into) { device.tensors().average_pool(from, into); });
@@ -241,17 +195,10 @@ TEST_P(Tensors, SoftmaxOverRunsOfChannelsAndCells) {
                           {{2, 6, {1, 3, 5}}, 3},
                           {{3, 3, {1, 2, 4}}, 4}}) {
     const Shape shape = cut.first;
-    const std::size_t groups = cut.second, run = shape.sample_size() / groups;
+    const std::size_t groups = cut.second;
     auto values = random_floats(shape.count(), 1);
     for (float& value : values) value = 300 + 4 * value;
-    std::vector<double> expected(values.size()), totals(shape.batch * groups);
-    const auto total_for = [&](std::size_t i) -> double& {
-      const auto [sample, cell, c] = unflatten(i, {shape.batch, shape.cells(), shape.channels});
-      return totals[sample * groups + (c * shape.cells() + cell) / run];
-    };
-    for (std::size_t i = 0; i < values.size(); ++i)
-      total_for(i) += expected[i] = std::exp(double{values[i]} / kTemperature);
-    for (std::size_t i = 0; i < values.size(); ++i) expected[i] /= total_for(i);
+    const Values expected = reference_softmax(shape, widened(values), groups, kTemperature);
     check(device, shape, values, shape, expected, 0, 5e-6, [&](const View& in, const View& out) {
       device.tensors().softmax(in, groups, kTemperature, out);
     });

@@ -1,0 +1,94 @@
+// darkfield selftest.
+#include "selftest/selftest.hpp"
+
+#include <cfloat>
+#include <set>
+
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/printing.hpp"
+
+namespace darkfield::cli {
+namespace {
+
+using selftest::Check;
+using selftest::Finding;
+
+std::vector<Check> choose_checks(const std::vector<std::string>& words) {
+  const std::vector<Check> all = selftest::checks();
+  std::vector<std::string> names;
+  std::ranges::transform(all, std::back_inserter(names), &Check::name);
+  std::vector<Check> chosen;
+  for (const std::string& word : words) {
+    const auto found = std::ranges::find(all, word, &Check::name);
+    if (found == all.end()) {
+      fail<UsageError>("there is no check {} among {}{}", quote(word), join(names, ", "),
+                       suggestion(word, names));
+    }
+    chosen.push_back(*found);
+  }
+  return words.empty() ? all : chosen;
+}
+
+std::string verdict(const Check& check, const Finding& finding) {
+  if (!finding.failure.empty()) return "FAILED  " + finding.failure;
+  if (!finding.skipped.empty()) return "skipped: " + finding.skipped;
+  return fmt::format("{:<6}  error {:.1e}, allowed {:.0e}", finding.passed ? "ok" : "FAILED",
+                     finding.error, check.allowed);
+}
+
+Json finding_json(const Check& check, const Finding& finding) {
+  Json row{{"name", check.name}, {"passed", finding.passed}, {"allowed", check.allowed}};
+  if (!finding.failure.empty()) {
+    row["failure"] = finding.failure;
+  } else if (!finding.skipped.empty()) {
+    row["skipped"] = finding.skipped;
+  } else {
+    row["error"] = finding.error;
+  }
+  return row;
+}
+
+}  // namespace
+
+int selftest_command(const Arguments& arguments, Console& console) {
+  const Stopwatch watch;
+  const std::vector<Check> checks = choose_checks(arguments.words);
+  const std::vector<int> devices = select_devices(device_request(arguments, std::nullopt), DBL_MAX);
+  Profile profile(arguments.profile);
+  Json results = Json::array();
+  std::vector<std::string> names;
+  std::size_t passed = 0, failed = 0;
+  for (const int device : devices) {
+    const selftest::Opener open = [&](const std::vector<std::string>& tune) {
+      Arguments tuned = arguments;
+      tuned.tune.insert(tuned.tune.end(), tune.begin(), tune.end());
+      return open_backend(device, runtime_settings(tuned, console), profile);
+    };
+    names.push_back(open({})->info().name);
+    if (!arguments.json) fmt::print("{}\n", names.back());
+    for (const Check& check : checks) {
+      console.check_cancelled();
+      const Finding finding = selftest::run_check(check, open);
+      if (finding.skipped.empty()) ++(finding.passed ? passed : failed);
+      results.emplace_back(finding_json(check, finding))["gpu_index"] = device;
+      if (arguments.json || (arguments.quiet && finding.passed)) continue;
+      fmt::print("  {:<21} {}\n", check.name, verdict(check, finding));
+      std::fflush(stdout);
+    }
+  }
+  if (arguments.json) {
+    print_json({{"gpu_index", devices[0]},
+                {"device", join(names, ", ")},
+                {"checks", results},
+                {"passed", passed},
+                {"failed", failed},
+                {"seconds", {{"total", watch.seconds()}}}});
+  } else {
+    fmt::print("{} passed, {} failed\n", passed, failed);
+  }
+  if (arguments.profile) fmt::print(stderr, "{}", format_profile(profile));
+  return failed > 0 ? 1 : 0;
+}
+
+}  // namespace darkfield::cli
