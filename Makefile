@@ -4,7 +4,17 @@
 # make HDF5=0     the same without FCLib files, as when libhdf5-dev is missing
 # make UNITY=0    compiles each source by itself: slower from clean, quicker after an edit
 # make tests      builds the test programs; scripts/test runs them
+# make SANITIZE=1 builds in build/sanitized with clang, under ASan and UBSan; `fuzz` is then a goal
 # make tidy       runs clang-tidy on every source that changed since it last passed
+
+ifeq ($(SANITIZE),1)
+BUILD ?= build/sanitized
+CXX := clang++
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+CXXFLAGS ?= -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -DHWY_COMPILE_ONLY_STATIC $(SANITIZERS)
+# The shared runtime lets Python and the tests' own programs load the library.
+LDFLAGS ?= $(SANITIZERS) -shared-libasan -Wl,-rpath,$(shell $(CXX) -print-runtime-dir)
+endif
 
 GPU ?= 1
 UNITY ?= 1
@@ -64,6 +74,16 @@ MPI_CFLAGS ?= $(patsubst -I%,-isystem %,$(call ask_mpicc,compile))
 MPI_LIBS ?= $(call ask_mpicc,link)
 $(OBJ)/src/cli/mpi.o $(OBJ)/src/cli/mpi.tidy: EXTRA = $(MPI_CFLAGS)
 TEST_SOURCES := $(wildcard tests/unit/*.cpp tests/support/*.cpp)
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.cpp)
+ifeq ($(SANITIZE),1)
+# The rooms that parse tell libFuzzer where they have been; that would only slow the others.
+$(foreach room,base config io compute layers net runtime,$(OBJ)/src/$(room)/%.o): \
+    ROOM_FLAGS := -fsanitize=fuzzer-no-link
+# With every SIMD target and every check of a pointer, one unrolled kernel takes minutes to compile.
+# ASan still sees each access.
+$(OBJ)/src/cpu/%.o: ROOM_FLAGS := -march=native -U_GLIBCXX_ASSERTIONS \
+    -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr -fno-sanitize-address-use-after-scope
+endif
 
 # Files built into the program, as NAME=PATH or as a path that is its own name.
 EMBEDDED := $(wildcard kernels/*.cl cfg/*.cfg data/tuning.cfg)
@@ -72,7 +92,7 @@ EMBEDDED += font.ttf=/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
 # Most of the time to compile or check a source goes to the headers that all share, so the sources
 # of a room go through the compiler together. Those that need it to themselves stand apart.
 ABSENT := src/opencl/absent.cpp src/io/hdf5_absent.cpp
-ALL_SOURCES := $(SOURCES) $(API_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES)
+ALL_SOURCES := $(SOURCES) $(API_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(FUZZ_SOURCES)
 APART := $(shell grep -lE 'foreach_target|_IMPLEMENTATION' $(ALL_SOURCES)) src/cli/spinning.cpp \
          src/cli/arguments.cpp src/io/gemmi_parsers.cpp src/io/hdf5_file.cpp src/io/npy.cpp $(ABSENT)
 APART += $(MPI_SOURCES)
@@ -82,9 +102,9 @@ units = $(patsubst %.cpp,$(OBJ)/%,$(filter $(APART),$(1))) \
 objects = $(addsuffix .o,$(call units,$(1)))
 LIBRARY := $(BUILD)/libdarkfield.a
 
-.PHONY: all tests tidy clean FORCE
+.PHONY: all tests fuzz tidy clean FORCE
 all: $(BUILD)/darkfield $(BUILD)/libdarkfield.so
-tests: all $(BUILD)/unit_tests $(if $(filter 0,$(GPU)),,$(BUILD)/cl_faults.so)
+tests: all $(BUILD)/unit_tests $(if $(filter 0,$(GPU)),,$(BUILD)/cl_faults.so $(BUILD)/no_doubles.so)
 tests: $(if $(HAS_MPI),$(BUILD)/darkfield-mpi)
 
 $(BUILD)/darkfield: $(call objects,$(CLI_SOURCES)) $(OBJ)/mpi.stamp \
@@ -103,7 +123,11 @@ $(BUILD)/libdarkfield.so: $(call objects,$(API_SOURCES)) $(LIBRARY) src/api/expo
 $(BUILD)/unit_tests: $(call objects,$(TEST_SOURCES)) $(LIBRARY)
 	$(CXX) $(LDFLAGS) -o $@ $^ -lgmock -lgtest_main -lgtest $(LIBS)
 
-$(BUILD)/cl_faults.so: tests/preload/cl_faults.cpp
+fuzz: $(BUILD)/fuzz
+$(BUILD)/fuzz: $(call objects,$(FUZZ_SOURCES)) $(LIBRARY)
+	$(CXX) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+$(BUILD)/%.so: tests/preload/%.cpp
 	$(CXX) $(FLAGS) $(CXXFLAGS) -shared -o $@ $< -ldl
 
 $(LIBRARY): $(call objects,$(SOURCES)) $(OBJ)/embedded.o $(OBJ)/contents.stamp
@@ -113,11 +137,11 @@ $(LIBRARY): $(call objects,$(SOURCES)) $(OBJ)/embedded.o $(OBJ)/contents.stamp
 $(OBJ)/%.o: %.cpp $(OBJ)/flags.stamp
 	@mkdir -p $(@D)
 	@echo "CXX $<"
-	@$(CXX) $(FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(EXTRA) -MMD -MP -c -o $@ $<
+	@$(CXX) $(FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(ROOM_FLAGS) $(EXTRA) -MMD -MP -c -o $@ $<
 
 $(OBJ)/%/room.o: $(OBJ)/%/room.cpp $(OBJ)/flags.stamp
 	@echo "CXX $*"
-	@$(CXX) $(FLAGS) -I. $(CPPFLAGS) $(CXXFLAGS) $(EXTRA) -MMD -MP -c -o $@ $<
+	@$(CXX) $(FLAGS) -I. $(CPPFLAGS) $(CXXFLAGS) $(ROOM_FLAGS) $(EXTRA) -MMD -MP -c -o $@ $<
 
 $(OBJ)/%/room.cpp: FORCE
 	@mkdir -p $(@D)
@@ -148,7 +172,7 @@ $(OBJ)/flags.stamp $(OBJ)/contents.stamp $(OBJ)/mpi.stamp: FORCE
 tidy: $(addsuffix .tidy,$(call units,$(sort $(ALL_SOURCES) $(ABSENT))) $(OBJ)/tests/preload/cl_faults)
 tidy: $(OBJ)/src/cli/mpi_absent.tidy $(if $(HAS_MPI),$(OBJ)/src/cli/mpi.tidy)
 # Programs against the public headers alone.
-PROGRAMS := $(wildcard examples/*.cpp tests/library/*.cpp scripts/peers/*.cpp)
+PROGRAMS := $(wildcard examples/*.cpp scripts/peers/*.cpp)
 $(patsubst %.cpp,$(OBJ)/%.tidy,$(PROGRAMS)) $(patsubst %.cpp,$(OBJ)/%.o,$(PROGRAMS)): EXTRA := -Iinclude
 tidy: $(patsubst %.cpp,$(OBJ)/%.tidy,$(PROGRAMS))
 define TIDY

@@ -1,5 +1,6 @@
 """Float64 answers and plain file handling that share no code with the product."""
 
+import os
 import struct
 import subprocess
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = ROOT / "build/darkfield"
+BUILD = Path(os.environ.get("DARKFIELD_TEST_BUILD", ROOT / "build"))
+PROGRAM = BUILD / "darkfield"
 APBS = Path("/usr/share/apbs/examples")
 KT_PER_E = 560.459322
 

@@ -1,0 +1,233 @@
+// The readers of src/io, and what must hold of whatever they accept.
+#include <cmath>
+
+#include "base/limits.hpp"
+#include "compute/constraint_check.hpp"
+#include "fuzz/target.hpp"
+#include "io/atom_table.hpp"
+#include "io/charge_writers.hpp"
+#include "io/checkpoint.hpp"
+#include "io/cube.hpp"
+#include "io/darknet_files.hpp"
+#include "io/dcd.hpp"
+#include "io/dx.hpp"
+#include "io/esp_files.hpp"
+#include "io/exif.hpp"
+#include "io/file_signature.hpp"
+#include "io/geometry_files.hpp"
+#include "io/idx.hpp"
+#include "io/image_header.hpp"
+#include "io/image_list.hpp"
+#include "io/inpcrd.hpp"
+#include "io/mmcif.hpp"
+#include "io/mol2.hpp"
+#include "io/mrc.hpp"
+#include "io/npy.hpp"
+#include "io/pdb.hpp"
+#include "io/pdbqt.hpp"
+#include "io/pqr.hpp"
+#include "io/prmtop.hpp"
+#include "io/psf.hpp"
+#include "io/resp_control.hpp"
+#include "io/row_file.hpp"
+#include "io/sample_table.hpp"
+#include "io/weights_file.hpp"
+#include "io/xtc.hpp"
+
+namespace darkfield::fuzz {
+namespace {
+
+Observer quiet;
+
+void attempt_lines(std::string_view bytes, const std::function<void(LineReader&)>& parse) {
+  attempt([&] {
+    LineReader reader(bytes, "input");
+    parse(reader);
+  });
+}
+
+void check(std::span<const Vec3> positions) {
+  for (const Vec3& position : positions) {
+    for (const double x : position) require(std::abs(x) <= limits::kCoordinate, "x is in range");
+  }
+}
+
+void check(const Atoms& atoms) {
+  check(atoms.positions);
+  for (const double q : atoms.charges) require(std::abs(q) <= limits::kCharge, "q is in range");
+  for (const float r : atoms.radii) require(std::isfinite(r), "a radius is finite");
+  const std::size_t count = std::max(atoms.positions.size(), atoms.charges.size());
+  require(count > 0, "there are atoms");
+  for (const std::size_t size :
+       {atoms.positions.size(), atoms.charges.size(), atoms.radii.size(), atoms.labels.size()})
+    require(size == 0 || size == count, "the arrays of atoms are as long as each other");
+}
+
+void check(const Coordinates& file) {
+  const std::size_t frames = file.trajectory->frames();
+  require(frames > 0 && file.atoms > 0, "there are frames and atoms");
+  Frame frame;
+  for (const std::size_t index : {frames - 1, std::size_t{0}, frames / 2}) {
+    file.trajectory->read(index, frame);
+    require(frame.positions.size() == file.atoms, "a frame has every atom");
+    check(frame.positions);
+  }
+}
+
+void check(const Map& map) {
+  require(map.values.size() == map.grid.count(), "a map has a value for each point");
+  check(std::span(&map.grid.origin, 1));
+  for (const double step : map.grid.spacing)
+    require(step > 0 && std::isfinite(step), "a spacing is positive");
+}
+
+void check(const EspBlock& block) {
+  for (const double value : block.values) require(std::isfinite(value), "a potential is finite");
+  require(
+      block.points.empty() || block.values.empty() || block.points.size() == block.values.size(),
+      "each point has a potential");
+}
+
+template <class Array>
+void check_shape(const Array& array) {
+  double count = 1;
+  for (const std::size_t side : array.shape) count *= static_cast<double>(side);
+  require(array.values.empty() || count == static_cast<double>(array.values.size()),
+          "an array fills its shape");
+}
+
+void pdb_family(std::string_view bytes) {
+  attempt_lines(bytes, [](LineReader& lines) { check(read_pqr(lines, quiet)); });
+  attempt_lines(bytes, [](LineReader& lines) { check(read_pdbqt(lines, quiet)); });
+  attempt([&] { check(open_pdb(as_file("a.pdb", bytes), quiet)); });
+}
+
+void mol2_and_mmcif(std::string_view bytes) {
+  attempt_lines(bytes, [&](LineReader& lines) {
+    const Atoms atoms = read_mol2(lines, quiet);
+    check(atoms);
+    LineReader again(bytes, "input");
+    recharged_mol2(again, std::vector<double>(atoms.positions.size(), 0.5), atoms.positions);
+  });
+  attempt_lines(bytes, [](LineReader& lines) {
+    for (const auto& molecule : read_mol2_library(lines)) check(molecule.second);
+  });
+  attempt([&] { check(open_mmcif(as_file("a.cif", bytes), quiet)); });
+}
+
+void topologies(std::string_view bytes) {
+  attempt_lines(bytes, [](LineReader& lines) { check(read_psf(lines)); });
+  attempt_lines(bytes, [](LineReader& lines) { check(read_prmtop(lines)); });
+  attempt([&] { check(read_inpcrd(as_file("a.inpcrd", bytes)).positions); });
+}
+
+void trajectories(std::string_view bytes) {
+  const Path file = as_file("a.dcd", bytes);
+  attempt([&] { check(open_dcd(file, quiet)); });
+  attempt([&] { check(open_xtc(file, quiet)); });
+}
+
+void tables(std::string_view bytes) {
+  attempt_lines(bytes, [](LineReader& lines) { check(read_text_table(lines, quiet)); });
+  attempt_lines(bytes, [](LineReader& lines) { check(read_text_points(lines, quiet)); });
+  attempt_lines(bytes, [](LineReader& lines) { check(read_esp_table(lines)); });
+  attempt_lines(bytes, text_table_has_charges);
+}
+
+void lists(std::string_view bytes) {
+  static const std::array kNamed{as_file("a.mol2", ""), as_file("a.png", ""), as_file("a", "")};
+  const Path file = as_file("a.txt", bytes);
+  attempt([&] { read_sample_table(file); });
+  attempt([&] { list_images(std::span(&file, 1)); });
+  attempt([&] { read_names(file, bytes.size() % 4); });
+  attempt([&] { read_data_file(file); });
+}
+
+void maps(std::string_view bytes) {
+  const Path file = as_file("a.map", bytes);
+  for (const auto read : {read_dx, read_cube, read_mrc})
+    attempt([&] { check(read(file, MapPart::whole)); });
+}
+
+void arrays(std::string_view bytes) {
+  const Path file = as_file("a.npy", bytes);
+  attempt([&] {
+    const NpyArray array = read_npy(file);
+    check_shape(array);
+    std::vector<float> values(array.values.size());
+    NpyReader(file).read(values);
+    check(read_npy_table(file));
+  });
+  attempt([&] { check_shape(read_idx(file)); });
+  attempt([&] { read_checkpoint(file); });
+  attempt([&] {
+    const WeightsFile weights(file);
+    std::vector<float> values((weights.file_bytes() - weights.header_bytes()) / sizeof(float));
+    weights.read(0, values);
+  });
+}
+
+void potentials(std::string_view bytes) {
+  for (const auto read : {read_gaussian_esp, read_espot}) {
+    attempt_lines(bytes, [&](LineReader& lines) {
+      for (EspBlock block; read(lines, block);) check(block);
+    });
+  }
+  const auto take = [](const Atoms& atoms) { check(atoms); };
+  attempt([&] { read_geometries(as_file("a.ac", bytes), quiet, take); });
+  attempt([&] { read_geometries(as_file("a.xyz", bytes), quiet, take); });
+  attempt([] { esp_file_kind("a.xyz"); });
+}
+
+void resp_files(std::string_view bytes) {
+  attempt_lines(bytes, [](LineReader& lines) {
+    const RespControl control = read_resp_control(lines);
+    const auto check_atom = [&](const RespControl::Atom& atom) {
+      require(atom.molecule < control.molecules.size() &&
+                  atom.index < control.molecules[atom.molecule].centres.size(),
+              "a control file names atoms that it has");
+    };
+    for (const RespControl::Sum& sum : control.sums) std::ranges::for_each(sum.atoms, check_atom);
+    for (const RespControl::Molecule& molecule : control.molecules) {
+      for (const RespControl::Centre& centre : molecule.centres) {
+        if (centre.follows) check_atom(*centre.follows);
+      }
+    }
+  });
+  attempt_lines(bytes, read_charge_list);
+}
+
+void rows(std::string_view bytes) {
+  attempt([&] {
+    const ConstraintProblem problem = read_row_file(as_file("a.rows", bytes)).problem;
+    if (find_fault(problem)) return;
+    for (std::size_t row = 0; row < problem.size(); ++row)
+      require(!std::isnan(problem.diagonal(row)), "a sound row has a diagonal");
+  });
+}
+
+// The pixels are stb_image's to decode.
+void images(std::string_view bytes) {
+  describe_contents(bytes);
+  const int orientation = exif_orientation(bytes);
+  require(orientation >= 1 && orientation <= 8, "an orientation is from 1 to 8");
+  attempt([&] {
+    const ImageHeader header = inspect_image(bytes, "input");
+    require(header.width > 0 && header.height > 0 &&
+                header.width <= limits::kImagePixels / header.height,
+            "an image is within the limit");
+  });
+}
+
+}  // namespace
+
+Targets file_targets() {
+  return {{"pdb", pdb_family}, {"mol2-cif", mol2_and_mmcif},
+          {"tables", tables},  {"topologies", topologies},
+          {"lists", lists},    {"trajectories", trajectories},
+          {"maps", maps},      {"arrays", arrays},
+          {"esp", potentials}, {"resp", resp_files},
+          {"rows", rows},      {"images", images}};
+}
+
+}  // namespace darkfield::fuzz
