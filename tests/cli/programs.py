@@ -5,9 +5,9 @@ import subprocess
 from reference import PROGRAM, ROOT
 
 
-def build(source, folder):
+def build(source, folder, include=ROOT / "include"):
     compiler = ["gcc", "-std=c99"] if source.suffix == ".c" else ["g++", "-std=c++20", "-pthread"]
-    flags = ["-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", "-o", folder / source.stem]
+    flags = ["-Wall", "-Wextra", "-Werror", f"-I{include}", "-o", folder / source.stem]
     library = [f"-L{PROGRAM.parent}", f"-Wl,-rpath,{PROGRAM.parent}", "-ldarkfield"]
     subprocess.run([*compiler, *flags, source, *library], check=True)
     return folder / source.stem

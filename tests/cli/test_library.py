@@ -1,4 +1,4 @@
-"""The C and C++ interfaces, their examples, and [kernel]."""
+"""The library's exports, its examples, and [kernel]."""
 
 import re
 import subprocess
@@ -23,15 +23,6 @@ def test_the_library_exports_its_header_and_nothing_else():
     declared = re.findall(r"^(?!typedef)\w[\w *]+ (df_\w+)[(;]", header, re.MULTILINE)
     exported = [line.split()[-1].split("@")[0] for line in listed.splitlines()]
     assert sorted(exported) == sorted([*declared, "DARKFIELD_1"])
-
-
-def test_the_whole_cpp_interface(tmp_path):
-    program = build(ROOT / "tests/library/interface.cpp", tmp_path)
-    for index in (-1, 0):
-        assert output(program, index, cwd=tmp_path) == ""
-    trace = (tmp_path / "trace.txt").read_text().splitlines()
-    assert [line.split()[0] for line in trace[:5]] == ["allocate", "send"] * 2 + ["launch"]
-    assert trace[-2:] == ["launch blend over 2 x 3 x 5 in groups of 1 x 1 x 5", "fetch 240 B"]
 
 
 def test_the_examples_in_c_and_cpp(tmp_path):

@@ -1,0 +1,85 @@
+"""A release's folder in tests/released: running its script, and comparing the results."""
+
+import json
+import math
+import os
+import shutil
+import subprocess
+
+import numpy as np
+from reference import PROGRAM, ROOT
+
+RELEASED = ROOT / "tests/released"
+# These depend on the machine, or may improve. Only their presence and type are promised.
+FREE = {
+    *"device devices cpu notes profile results method flops bytes verify".split(),
+    *"seconds iteration_seconds evaluations_per_second".split(),
+    *"sweeps colours error scaled_error".split(),
+}
+
+
+def releases():
+    return sorted(RELEASED.glob("*.*/"), key=lambda path: [*map(int, path.name.split("."))])
+
+
+def copy_files(release, folder):
+    for part in ("inputs", "stored"):
+        shutil.copytree(release / part, folder, dirs_exist_ok=True)
+
+
+def kind_of(value):
+    if isinstance(value, dict):
+        return {key: kind_of(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return {"<each>": kind_of(value[0])} if value else "<list>"
+    return {bool: "<bool>", str: "<text>", type(None): "<null>"}.get(type(value), "<number>")
+
+
+def promised(value):
+    """The part of a report that later releases must give too."""
+    if isinstance(value, dict):
+        free = FREE | ({"iterations"} if "converged" in value else set())
+        return {key: (kind_of if key in free else promised)(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [promised(item) for item in value]
+    return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
+def results_of(release, folder):
+    copy_files(release, folder)
+    path = f"{PROGRAM.parent}:{os.environ['PATH']}"
+    finished = subprocess.run(
+        ["bash", "-x", release / "commands.sh"],
+        cwd=folder,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+    )
+    assert finished.returncode == 0, finished.stderr[-2000:]
+    return {
+        file.name: np.load(file).tolist() if file.suffix == ".npy" else json.loads(file.read_text())
+        for file in sorted((folder / "out").iterdir())
+    }
+
+
+def differences(got, wanted, place=""):
+    """Where `got` falls short of what `promised` kept. It may have more keys."""
+    if isinstance(wanted, dict) and "<each>" in wanted and isinstance(got, list) and got:
+        for item in got:
+            yield from differences(item, wanted["<each>"], f"{place}[]")
+    elif isinstance(wanted, dict) and isinstance(got, dict):
+        for key, item in wanted.items():
+            yield from differences(got.get(key), item, f"{place}/{key}")
+    elif isinstance(wanted, list) and isinstance(got, list) and len(got) == len(wanted):
+        for index, pair in enumerate(zip(got, wanted, strict=True)):
+            yield from differences(*pair, f"{place}[{index}]")
+    elif not is_same(got, wanted):
+        yield f"{place} was {wanted!r}, and is {'gone' if got is None else repr(got)}"
+
+
+def is_same(got, wanted):
+    kind = "<list>" if isinstance(got, list) else kind_of(got)
+    if kind == kind_of(wanted) == "<number>":
+        return math.isclose(got, wanted, rel_tol=1e-3, abs_tol=1e-5)
+    return wanted == kind or (got == wanted and kind == kind_of(wanted))
