@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import tempfile
+import warnings
 from pathlib import Path
 
 import public_interface
@@ -15,7 +16,7 @@ import darkfield
 
 # Resolved cfgs name their data by absolute paths, so the folder's name says nothing of its user.
 WORK = Path("/tmp/darkfield-release")
-SMALL = {"grid.size": 4, "spacing": 1.5, "turns": 2} | {f"{i}.filters": 2 for i in range(5, 10)}
+SMALL = {"grid.size": 4, "spacing": 2.5, "turns": 2} | {f"{i}.filters": 2 for i in range(5, 10)}
 LEARNING = {"max_batches": 10, "learning_rate": 0.05}
 
 
@@ -28,6 +29,7 @@ def train_halfway(job, *files, outputs, **keys):
     with contextlib.suppress(InterruptedError):
         darkfield.train(job, *files, outputs=outputs, callback=stop_halfway, **keys)
     if outputs.endswith(".weights"):
+        warnings.filterwarnings("ignore", ".*other values of max_batches$")
         darkfield.train(job, *files, outputs=outputs, resume=True, **keys | {"max_batches": 0})
 
 

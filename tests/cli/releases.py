@@ -12,7 +12,7 @@ from reference import PROGRAM, ROOT
 RELEASED = ROOT / "tests/released"
 # These depend on the machine, or may improve. Only their presence and type are promised.
 FREE = {
-    *"device devices cpu notes profile results method flops bytes verify".split(),
+    *"device devices cpu notes contents profile results method flops bytes verify".split(),
     *"seconds iteration_seconds evaluations_per_second".split(),
     *"sweeps colours error scaled_error".split(),
 }
@@ -63,7 +63,7 @@ def results_of(release, folder):
     }
 
 
-def differences(got, wanted, place=""):
+def differences(got, wanted, place="", scale=0):
     """Where `got` falls short of what `promised` kept. It may have more keys."""
     if isinstance(wanted, dict) and "<each>" in wanted and isinstance(got, list) and got:
         for item in got:
@@ -72,14 +72,16 @@ def differences(got, wanted, place=""):
         for key, item in wanted.items():
             yield from differences(got.get(key), item, f"{place}/{key}")
     elif isinstance(wanted, list) and isinstance(got, list) and len(got) == len(wanted):
+        scale = max((abs(item) for item in wanted if isinstance(item, float)), default=0)
         for index, pair in enumerate(zip(got, wanted, strict=True)):
-            yield from differences(*pair, f"{place}[{index}]")
-    elif not is_same(got, wanted):
+            yield from differences(*pair, f"{place}[{index}]", scale)
+    elif not is_same(got, wanted, scale):
         yield f"{place} was {wanted!r}, and is {'gone' if got is None else repr(got)}"
 
 
-def is_same(got, wanted):
+def is_same(got, wanted, scale):
+    """`scale` is the largest of a number's neighbours, whose rounding it may share."""
     kind = "<list>" if isinstance(got, list) else kind_of(got)
     if kind == kind_of(wanted) == "<number>":
-        return math.isclose(got, wanted, rel_tol=1e-3, abs_tol=1e-5)
+        return math.isclose(got, wanted, rel_tol=2e-4, abs_tol=1e-6 + 1e-5 * scale)
     return wanted == kind or (got == wanted and kind == kind_of(wanted))

@@ -210,8 +210,7 @@ def test_class_names_survive_the_resolved_cfg(train, darkfield, tmp_path):
     assert sorted(row["label"] for row in top) == sorted(names)
 
 
-def test_a_checkpoint_of_version_1_opens_whole(darkfield, tmp_path):
-    """Written here from the manual's words, so that a change of the format fails this test."""
+def test_a_checkpoint_has_the_layout_in_the_manual(darkfield, tmp_path):
     outline = "net width=2 height=2 channels=3 batch=2 train=x.npy\n"
     outline += "connected output=3 batch_normalize=1 activation=linear\nsoftmax"
     model = learner(tmp_path, outline)

@@ -42,7 +42,8 @@ cmp whole.weights net.weights
 report resumed-net train classifier.cfg valid=x.npy -o net.weights --resume
 darkfield run net.cfg net.weights x.npy -nogpu -q -o out/resumed-scores.npy
 report resumed-hydration train hydration train=molecules.csv valid=molecules.csv --resume
-report resumed-fit train resp ligand.esp -o fit.pqr --resume
+report resumed-fit train resp ligand.esp optimizer=adam restraint=0.01 max_batches=10 \
+  learning_rate=0.02 -o fit.pqr --resume
 
 # Maps, rows and tuning.
 for map in map.dx map.mrc map.cube; do
@@ -56,7 +57,7 @@ DARKFIELD_TUNING=tuning.cfg report tuned run probe water.mol2 points.file=ligand
 # The other reports, flags and statuses.
 ends_with 1 report boxes run detector.cfg picture.png absent.png threshold=0.48
 report positions train resp ligand.esp optimizer=adam restraint=0 learn=charges,positions \
-  max_batches=2
+  learning_rate=0 max_batches=1
 report bench bench network classifier.cfg
 ends_with 3 report unconverged run contacts scene=wall bodies=3 sweeps=0
 ends_with 2 darkfield run potential water.mol2 spacing=0
