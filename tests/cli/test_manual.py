@@ -142,10 +142,12 @@ def is_excused(text):
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stand-ins")
     stand_ins.write_all(folder)
-    for name in ("build", "examples", "scripts", "data"):
+    for name in ("examples", "scripts", "data"):
         (folder / name).symlink_to(ROOT / name)
     shutil.copy(ROOT / "examples/squares.cl", folder)
-    (folder / "docs").mkdir()
+    for name in ("build", "docs"):
+        (folder / name).mkdir()
+    (folder / "build/darkfield").symlink_to(PROGRAM)
     (folder / "darkfield.pc").write_text(
         f"Name: darkfield\nDescription: as built\nVersion: 0\nCflags: -I{ROOT}/include\n"
         f"Libs: -L{PROGRAM.parent} -Wl,-rpath,{PROGRAM.parent} -ldarkfield\n"
