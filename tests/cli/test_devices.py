@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from reference import ROOT
+from reference import BUILD, ROOT
 
-SHIM = {"LD_PRELOAD": ROOT / "build/cl_faults.so"}
+SHIM = {"LD_PRELOAD": BUILD / "cl_faults.so"}
 LOGGED = SHIM | {"CL_FAULTS_LOG": "calls.log"}
 
 

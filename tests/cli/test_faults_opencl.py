@@ -9,9 +9,10 @@ import sys
 import pytest
 from cl_sweep import JOBS, TWO_DEVICES, Outcome, Sweep, choose, function_of
 from fault_jobs import THOROUGH, preload, write_inputs
-from reference import PROGRAM, ROOT
+from reference import BUILD, PROGRAM, ROOT
 
 FAULTY = preload("cl_faults")
+LIBRARY = BUILD / "libdarkfield.so.0"
 
 
 def output_of(*command):
@@ -23,16 +24,21 @@ def test_the_preload_has_every_function_that_is_imported():
         return set(re.findall(r" (cl[A-Z]\w+)", output_of("nm", "-D", which, path)))
 
     clblast = re.search(r"libclblast\S* => (\S+)", output_of("ldd", PROGRAM))[1]
-    users = [PROGRAM, ROOT / "build/libdarkfield.so", clblast]
+    users = [PROGRAM, LIBRARY, clblast]
     imported = set().union(*(functions("--undefined-only", path) for path in users))
     assert {"clSetKernelArg", "clEnqueueCopyBuffer"} <= imported
-    assert imported - functions("--defined-only", ROOT / "build/cl_faults.so") == set()
+    assert imported - functions("--defined-only", BUILD / "cl_faults.so") == set()
 
 
 @pytest.mark.parametrize("name", JOBS)
 def test_a_failure_in_a_jobs_work(tmp_path, name):
     write_inputs(tmp_path)
     env = os.environ | FAULTY | {"PYTHONPATH": f"{ROOT}/scripts:{ROOT}/src/python"}
+    env["DARKFIELD_LIBRARY"] = str(LIBRARY)
+    # Python can open a sanitized library only if it started with the sanitizer, and itself leaks.
+    for sanitizer in re.findall(r"asan\S* => (\S+)", output_of("ldd", LIBRARY)):
+        env["LD_PRELOAD"] = f"{sanitizer} {env['LD_PRELOAD']}"
+        env["ASAN_OPTIONS"] = env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
     finished = subprocess.run(
         [sys.executable, ROOT / "tests/cli/cl_sweep.py", name],
         cwd=tmp_path,
