@@ -114,9 +114,9 @@ void FrameSource::load(std::size_t index) {
 void FrameSource::advance(std::size_t index, std::vector<Vec3>& positions) {
   if (index > 0) {
     if (index == expected_) {
-      loading_.get();
+      loading_.wait();
     } else {
-      loading_ = {};
+      loading_.drop();
       load(index);
     }
     positions.swap(ready_);
@@ -124,8 +124,7 @@ void FrameSource::advance(std::size_t index, std::vector<Vec3>& positions) {
   // Where frames are shared, the next is likely to be as far on as this one was.
   expected_ = index + std::max<std::size_t>(index - current_, 1);
   current_ = index;
-  if (expected_ < count_)
-    loading_ = std::async(std::launch::async, [this, next = expected_] { load(next); });
+  if (expected_ < count_) loading_.start([this, next = expected_] { load(next); });
 }
 
 }  // namespace darkfield

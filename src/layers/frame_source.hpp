@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <future>
 #include <optional>
 #include <vector>
 
+#include "base/read_ahead.hpp"
 #include "compute/wrapping.hpp"
 #include "config/options.hpp"
 #include "io/molecule_files.hpp"
@@ -40,7 +40,7 @@ class FrameSource {
   std::optional<SplitDetector> detector_;  // dropped once it has warned
   Frame frame_;
   std::vector<Vec3> ready_;
-  std::future<void> loading_;  // last, so that its thread ends before the rest goes
+  ReadAhead loading_;
 };
 
 }  // namespace darkfield

@@ -100,24 +100,21 @@ void SampleSource::read_one_image(SampleBatch& batch, std::size_t index) const {
 }
 
 void SampleSource::start(Range range) {
-  loading_.clear();
+  loading_.drop();
   next_.range = range;
   next_.input.values.reset(range.count * shape_.sample_size());
   next_.samples.resize(range.count);
-  const std::size_t threads = std::min<std::size_t>(range.count, array_ ? 1 : thread_count());
-  for (std::size_t thread = 0; thread < threads; ++thread) {
-    loading_.push_back(std::async(std::launch::async, [=, this] {
-      if (array_) return read_array(next_);
-      for (std::size_t index = thread; index < range.count; index += threads)
-        read_one_image(next_, index);
-    }));
-  }
+  if (range.count == 0) return;
+  if (array_) return loading_.start([this] { read_array(next_); });
+  loading_.start(range.count, thread_count(),
+                 [this](std::size_t index) { read_one_image(next_, index); });
 }
 
 const SampleBatch& SampleSource::take(Range range) {
-  if (loading_.empty() || next_.range.first != range.first || next_.range.count != range.count)
+  if (!loading_.is_started() || next_.range.first != range.first ||
+      next_.range.count != range.count)
     start(range);
-  for (std::future<void>& loading : std::exchange(loading_, {})) loading.get();
+  loading_.wait();
   std::swap(current_, next_);
   const std::size_t after = range.first + range.count;
   start({after, std::min(range.count, count_ - after)});

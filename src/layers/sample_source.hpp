@@ -1,12 +1,12 @@
 // A model's input, a batch at a time: from images, decoded ahead of the device, or from a .npy.
 #pragma once
 
-#include <future>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/memory.hpp"
+#include "base/read_ahead.hpp"
 #include "base/shape.hpp"
 #include "compute/image_input.hpp"
 #include "compute/plan_runner.hpp"
@@ -64,7 +64,7 @@ class SampleSource {
   std::optional<NpyReader> array_;
   std::size_t array_at_ = 0;
   SampleBatch current_, next_;
-  std::vector<std::future<void>> loading_;  // last, so that the threads end before the rest goes
+  ReadAhead loading_;
 };
 
 }  // namespace darkfield

@@ -1,8 +1,7 @@
 // Makes the next batch while the backend works on this one.
 #pragma once
 
-#include <future>
-
+#include "base/read_ahead.hpp"
 #include "train/dataset.hpp"
 
 namespace darkfield {
@@ -32,7 +31,7 @@ class BatchLoader {
   Order order_;
   std::optional<std::size_t> started_;
   LoadedBatch current_, next_;
-  std::vector<std::future<void>> loading_;  // last, so that the threads end before the rest goes
+  ReadAhead loading_;
 };
 
 }  // namespace darkfield
