@@ -1,36 +1,26 @@
 #include "bench/systems.hpp"
 
 #include <cmath>
-#include <random>
 #include <vector>
+
+#include "base/random.hpp"
 
 namespace darkfield {
 namespace {
 
 constexpr double kWaterSpacing = 3.104;  // Å between molecules at 1 g/ml
 
-class Dice {
- public:
-  explicit Dice(std::uint64_t seed) : engine_(seed) {}
-
-  // From -1 to 1. The standard's distributions differ between libraries; its engines do not.
-  double symmetric() { return static_cast<double>(engine_()) * 0x1p-63 - 1; }
-
-  // A unit vector at right angles to `other`, which is a unit vector or zero.
-  Vec3 direction(const Vec3& other = {}) {
-    while (true) {
-      Vec3 v{symmetric(), symmetric(), symmetric()};
-      if (distance_squared(v, {}) > 1) continue;
-      const double along = v[0] * other[0] + v[1] * other[1] + v[2] * other[2];
-      for (int a = 0; a < 3; ++a) v[a] -= along * other[a];
-      const double length = std::sqrt(distance_squared(v, {}));
-      if (length > 0.1) return {v[0] / length, v[1] / length, v[2] / length};
-    }
+// A unit vector at right angles to `other`, which is a unit vector or zero.
+Vec3 random_direction(Random& random, const Vec3& other = {}) {
+  while (true) {
+    Vec3 v{random.centred(), random.centred(), random.centred()};
+    if (distance_squared(v, {}) > 1) continue;
+    const double along = v[0] * other[0] + v[1] * other[1] + v[2] * other[2];
+    for (int a = 0; a < 3; ++a) v[a] -= along * other[a];
+    const double length = std::sqrt(distance_squared(v, {}));
+    if (length > 0.1) return {v[0] / length, v[1] / length, v[2] / length};
   }
-
- private:
-  std::mt19937_64 engine_;
-};
+}
 
 void add_atom(Atoms& atoms, const Vec3& position, double charge) {
   atoms.positions.push_back(position);
@@ -38,12 +28,12 @@ void add_atom(Atoms& atoms, const Vec3& position, double charge) {
 }
 
 // A molecule near the middle of cell `cell` of the water lattice.
-void add_water(Atoms& atoms, const Size3& cell, Dice& random) {
+void add_water(Atoms& atoms, const Size3& cell, Random& random) {
   constexpr double kHydrogenCharge = 0.417, kAlong = 0.586, kAcross = 0.757, kJitter = 0.3;
-  const Vec3 axis = random.direction(), side = random.direction(axis);
+  const Vec3 axis = random_direction(random), side = random_direction(random, axis);
   Vec3 oxygen, left, right;
   for (int a = 0; a < 3; ++a) {
-    oxygen[a] = (static_cast<double>(cell[a]) + 0.5) * kWaterSpacing + kJitter * random.symmetric();
+    oxygen[a] = (static_cast<double>(cell[a]) + 0.5) * kWaterSpacing + kJitter * random.centred();
     left[a] = oxygen[a] + kAlong * axis[a] + kAcross * side[a];
     right[a] = oxygen[a] + kAlong * axis[a] - kAcross * side[a];
   }
@@ -58,7 +48,7 @@ Atoms water_box(const Vec3& sides, std::uint64_t seed) {
   Size3 cells;
   for (int a = 0; a < 3; ++a) cells[a] = std::max(1L, std::lround(sides[a] / kWaterSpacing));
   Atoms atoms;
-  Dice random(seed);
+  Random random{seed, 'w'};
   for (std::size_t i = 0; i < volume(cells); ++i) add_water(atoms, unflatten(i, cells), random);
   return atoms;
 }
@@ -88,7 +78,7 @@ Atoms solvated(const Atoms& protein, std::size_t count) {
       taken[flatten(cell, cells)] = true;
     }
   }
-  Dice random(1);
+  Random random{1, 'w'};
   for (std::size_t i = 0; i < taken.size() && atoms.size() < count; ++i) {
     if (!taken[i]) add_water(atoms, unflatten(i, cells), random);
   }

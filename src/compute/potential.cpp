@@ -1,5 +1,7 @@
 #include "compute/potential.hpp"
 
+#include <cfloat>
+
 #include "compute/exact_sum.hpp"
 
 namespace darkfield {
@@ -126,6 +128,8 @@ bool Potential::refine(const SampledError& error) {
 }
 
 // Whether the same sum on `standby` passes, and by more than two backends' rounding may differ.
+// Where charges all but cancel, the standby may pass by luck, so one rounding of the terms' sizes
+// is always excused.
 bool Potential::device_is_wrong(Backend& standby, const SampledError& error) const {
   constexpr double kRoundingSpread = 16;
   const ErrorSample& sample = sample_.value();
@@ -135,7 +139,14 @@ bool Potential::device_is_wrong(Backend& standby, const SampledError& error) con
   std::vector<float> values(targets.count());
   sum.evaluate({0, values.size()}, [&](double) { observer_.check_cancelled(); }).download(values);
   const double second = sample.error_at_points(values).relative;
-  return second <= kMargin * tolerance_ && error.relative > kRoundingSpread * second;
+  if (!(second <= kMargin * tolerance_ && error.relative > kRoundingSpread * second)) return false;
+
+  Atoms sizes{problem_->atoms.positions, problem_->atoms.charges, {}, {}};
+  for (double& charge : sizes.charges) charge = std::abs(charge) * FLT_EPSILON / 2;
+  const std::vector<ExactValue> rounding = exact_sum(sizes, problem_->law, sample.points());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] += static_cast<float>(rounding[i].potential);
+  return error.relative > sample.error_at_points(values).relative;
 }
 
 void Potential::give_up_method(const SampledError& error) {
