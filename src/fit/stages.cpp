@@ -31,8 +31,7 @@ std::vector<FitStage> standard_stages(const RestraintPlan& plan, const FitSystem
   if (std::ranges::max(species.elements) == 0) {
     fail(
         "{}: the file names no elements; add the molecule (.xyz, .mol2, .pdb, .ac) or resp's "
-        "control "
-        "files, or set elements=",
+        "control files, or set elements=",
         system.plan().reference.potentials[0].string());
   }
   FitStage second = first;

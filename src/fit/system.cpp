@@ -39,7 +39,7 @@ void FitSystem::read(Observer& observer, const Take& take) {
   conformers_ = repeats_ = points_ = 0;
   const std::size_t listed = layout_ ? layout_->species_of.size() : 1;
   std::set<std::array<std::size_t, 4>> seen;
-  files_.for_each(observer, [&](Conformer& conformer) {
+  read_conformers(files_, observer, [&](Conformer& conformer) {
     const std::array hashes{hash_of(conformer.sites), hash_of(conformer.elements),
                             hash_of(conformer.points), hash_of(conformer.values)};
     if (listed == 1 && !seen.insert(hashes).second) {

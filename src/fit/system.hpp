@@ -42,7 +42,7 @@ class FitSystem {
   void compare_bonds(const Species& species, const Conformer& conformer, Observer& observer) const;
 
   FitPlan plan_;
-  Conformers files_;
+  ReferenceSources files_;
   std::vector<const RespControl*> controls_;
   std::optional<ControlLayout> layout_;
   ChargeList initial_;
