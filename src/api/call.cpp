@@ -16,6 +16,15 @@ thread_local struct {
   void* user = nullptr;
 } callbacks;
 
+// From KEY=VALUE.
+Entry entry_of(const std::string& item) {
+  const Place place{quote(item)};
+  const std::size_t equals = item.find('=');
+  if (equals == std::string::npos) place.fail("write KEY=VALUE");
+  return {
+      lower(trim(item.substr(0, equals))), {std::string(trim(item.substr(equals + 1)))}, place, {}};
+}
+
 df_status failure(df_status status, const char* message) {
   last_error = message;
   return status;
@@ -113,15 +122,12 @@ std::vector<Options> read_keys(const char* const* keys,
     }
   }
   for (const std::string& item : strings(keys)) {
-    const Place place{quote(item)};
-    const std::size_t equals = item.find('=');
-    if (equals == std::string::npos) place.fail("write KEY=VALUE");
-    const std::string key = lower(trim(std::string_view(item).substr(0, equals)));
-    if (std::ranges::count(known, key) == 0)
-      place.fail("there is no key {} here{}", quote(key), suggestion(key, known));
+    const Entry entry = entry_of(item);
+    if (std::ranges::count(known, entry.key) == 0)
+      entry.place.fail("there is no key {} here{}", quote(entry.key), suggestion(entry.key, known));
     for (Section& section : sections) {
-      if (find_option(find_layer_type(section.type)->options, key) != nullptr)
-        section.set({key, {std::string(trim(item.substr(equals + 1)))}, place, {}});
+      if (find_option(find_layer_type(section.type)->options, entry.key) != nullptr)
+        section.set(entry);
     }
   }
   std::vector<Options> options;
@@ -137,12 +143,11 @@ DeviceRequest request_for(int index) {
 }
 
 DeviceRequest requested_device(const char* const* keys) {
-  constexpr std::string_view kKey = "gpu_index=";
-  for (const std::string& item : strings(keys)) {
-    if (item.starts_with(kKey))
-      return parse_device_request(item.substr(kKey.size()), {quote(item)});
-  }
-  return request_for(df_gpu_index);
+  Section given;
+  for (const std::string& item : strings(keys)) given.set(entry_of(item));
+  const Entry* entry = given.find("gpu_index");
+  return entry != nullptr ? parse_device_request(entry->values[0], entry->place)
+                          : request_for(df_gpu_index);
 }
 
 DeviceRequest requested_device(const Options& net) {
