@@ -165,10 +165,8 @@ void print_reference() {
 
 void print_overview() {
   fmt::print(
-      "Darkfield maps the electrostatic potential of molecules and runs and trains networks,\non "
-      "any "
-      "GPU or on the "
-      "CPU.\n\n{}\nJobs:\n",
+      "Darkfield maps the electrostatic potential of molecules and runs and trains networks,\n"
+      "on any GPU or on the CPU.\n\n{}\nJobs:\n",
       kUsage);
   for (const std::string& name : bundled_jobs()) {
     // A bundled job opens with a one-line comment that describes it.

@@ -49,17 +49,15 @@ Planned::Planned(const Arguments& given, const JobRequest& job_request, Console&
       profile(given.profile),
       job(read_job(given, job_request, observer)),
       request(device_request(given, cfg_request(job))),
-      settings(runtime_settings(given, observer)),
-      network(job, settings, given.verify, profile, observer) {
+      work(job, runtime_settings(given, observer), given.verify, watch, profile, observer) {
   if (given.verify && job.has_model()) fail<UsageError>("--verify is for potentials, not networks");
   if (given.verify && job.is_fit) fail<UsageError>("--verify is for potentials, not fits");
   if (given.resume && given.command != "train") fail<UsageError>("--resume is for train");
 }
 
 void Planned::require_agreement(std::string_view what, const std::string& own) const {
-  if (settings.ranks == nullptr) return;
   std::string first = own;
-  settings.ranks->broadcast_list(0, first);
+  arguments.ranks->broadcast_list(0, first);
   if (first != own)
     fail(
         "the ranks are out of step: they differ in {}; DARKFIELD_MPI=0 lets each run a job of its "
@@ -67,44 +65,41 @@ void Planned::require_agreement(std::string_view what, const std::string& own) c
         what);
 }
 
-void Planned::choose_device(double cpu_seconds) {
-  require_agreement("their keys, files or outputs",
-                    settings_text(job) + join(arguments.outputs, "\n"));
-  require_agreement("what their inputs hold", settings.ranks != nullptr ? sizes_text(network) : "");
-  read_seconds = watch.seconds();
-  {
-    const Timed timed(profile, Profile::Kind::setup, "choose a device");
-    const Ranks* ranks = settings.ranks;
-    settings.devices = ranks == nullptr
-                           ? select_devices(request, cpu_seconds)
-                           : std::vector{select_device_for_rank(
-                                 request, cpu_seconds / ranks->count(), ranks->local_rank())};
-    network.set_devices(settings.devices);
-  }
-  choosing_seconds = watch.seconds() - read_seconds;
+std::vector<int> Planned::choose_devices(double cpu_seconds) {
+  const Timed timed(profile, Profile::Kind::setup, "choose a device");
+  const Ranks* ranks = arguments.ranks;
+  std::vector<int> devices = ranks == nullptr
+                                 ? select_devices(request, cpu_seconds)
+                                 : std::vector{select_device_for_rank(
+                                       request, cpu_seconds / ranks->count(), ranks->local_rank())};
   Console::catch_signals();
+  return devices;
 }
 
-Json Planned::seconds_json(const Network::Seconds& seconds) const {
-  return {{"read", read_seconds + seconds.read},
-          {"setup", choosing_seconds + seconds.setup},
-          {"compute", seconds.compute},
-          {"write", seconds.write},
-          {"total", watch.seconds()}};
+int Planned::run() {
+  if (arguments.ranks != nullptr) {
+    require_agreement("their keys, files or outputs",
+                      settings_text(job) + join(arguments.outputs, "\n"));
+    require_agreement("what their inputs hold", sizes_text(work.network()));
+    require_agreement("their samples", work.data_summary());
+  }
+  work.run([&](double cpu_seconds) { return choose_devices(cpu_seconds); });
+  console.gather_warnings();
+  return is_first(arguments.ranks) ? print(work.report()) : 0;
 }
 
-int Planned::finish(Report& report, const Network::Seconds& seconds,
-                    const std::vector<std::string>& written) {
+int Planned::print(Report report) {
   console.clear_progress();
-  if (settings.ranks != nullptr) {
-    report.json["ranks"] = settings.ranks->count();
-    report.lines.push_back({"ranks", readable_count(settings.ranks->count())});
+  if (arguments.ranks != nullptr) {
+    report.json["ranks"] = arguments.ranks->count();
+    report.lines.push_back({"ranks", readable_count(arguments.ranks->count())});
   }
   if (arguments.json) {
-    report.json["seconds"] = seconds_json(seconds);
+    report.json["seconds"] = work.seconds_json();
     if (arguments.profile) report.json["profile"] = profile_json(profile);
     print_json(report.json);
   } else {
+    const std::vector<std::string> written = work.written();
     report.lines.push_back({"time", readable_seconds(watch.seconds())});
     if (!report.table || !written.empty())
       report.lines.push_back(

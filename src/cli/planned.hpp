@@ -2,22 +2,15 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "layers/report.hpp"
-#include "net/network.hpp"
+#include "train/job_run.hpp"
 
 namespace darkfield::cli {
 
 struct Planned {
   Planned(const Arguments& given, const JobRequest& job_request, Console& observer);
 
-  // Chooses the devices, and from then on turns signals into cancellation.
-  void choose_device(double cpu_seconds);
-  // Under MPI, throws an Error unless `own` is the same on rank 0.
-  void require_agreement(std::string_view what, const std::string& own) const;
-  Json seconds_json(const Network::Seconds& seconds) const;
-  // Prints the report, and returns the exit status.
-  int finish(Report& report, const Network::Seconds& seconds,
-             const std::vector<std::string>& written);
+  // Runs the prepared job, prints its report, and returns the exit status.
+  int run();
 
   const Arguments& arguments;
   Console& console;
@@ -25,15 +18,16 @@ struct Planned {
   Profile profile;
   Job job;
   DeviceRequest request;
-  RuntimeSettings settings;
-  Network network;
-  double read_seconds = 0;
-  double choosing_seconds = 0;
+  JobRun work;
+
+ private:
+  // Throws an Error unless `own` is the same on rank 0.
+  void require_agreement(std::string_view what, const std::string& own) const;
+  // From then on, signals turn into cancellation.
+  std::vector<int> choose_devices(double cpu_seconds);
+  int print(Report report);
 };
 
 void print_report(const Report& report, bool quiet);
-
-// Runs the network, writes its outputs and prints its report.
-int run_planned(Planned& planned);
 
 }  // namespace darkfield::cli

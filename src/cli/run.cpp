@@ -4,45 +4,31 @@
 #include "cli/planned.hpp"
 #include "cli/printing.hpp"
 #include "layers/charge_fit.hpp"
-#include "net/output_name.hpp"
 
 namespace darkfield::cli {
 
 int run_command(const Arguments& arguments, Console& console) {
   Planned planned(arguments, {}, console);
   if (planned.job.is_fit) fail<UsageError>("this job is a fit; use darkfield train");
-  return run_planned(planned);
-}
-
-int run_planned(Planned& planned) {
-  const Arguments& arguments = planned.arguments;
-  for (const std::string& output : arguments.outputs)
-    planned.network.add_output(parse_output(output));
-  planned.choose_device(planned.network.cpu_seconds());
-  const Network::Seconds seconds = planned.network.run();
-  planned.console.gather_warnings();
-  if (!is_first(arguments.ranks)) return 0;
-  Report report;
-  planned.network.report(report);
-  return planned.finish(report, seconds, arguments.outputs);
+  planned.work.prepare_running(arguments.outputs);
+  return planned.run();
 }
 
 int check_command(const Arguments& arguments, Console& console) {
   constexpr double kFlopsPerEvaluation = 4;  // an add, a root and a multiply-add
   Planned planned(arguments, {}, console);
-  for (const std::string& output : arguments.outputs)
-    planned.network.add_output(parse_output(output));
-  if (ChargeFit* fit = planned.network.fit()) fit->survey();
-  planned.read_seconds = planned.watch.seconds();
-  const std::vector<Footprint> footprints = planned.network.footprints();
+  planned.work.prepare_running(arguments.outputs);
+  const Network& network = planned.work.network();
+  if (ChargeFit* fit = network.fit()) fit->survey();
+  const std::vector<Footprint> footprints = network.footprints();
   Table table{{"layer", "from", "output", "flops", "memory"}};
   Json layers = Json::array();
   double flops = 0, bytes = 0;
   for (std::size_t i = 0; i < footprints.size(); ++i) {
-    const Network::PlannedLayer& layer = planned.network.layers()[i];
+    const Network::PlannedLayer& layer = network.layers()[i];
     const auto& [shape, layer_bytes, cost, known_flops] = footprints[i];
-    const double layer_flops = known_flops.value_or(kFlopsPerEvaluation * cost) *
-                               static_cast<double>(planned.network.frames());
+    const double layer_flops =
+        known_flops.value_or(kFlopsPerEvaluation * cost) * static_cast<double>(network.frames());
     flops += layer_flops;
     bytes += layer_bytes;
     if (layer.type.empty()) {
@@ -72,12 +58,12 @@ int check_command(const Arguments& arguments, Console& console) {
   Report report;
   report.json["gpu_index"] = -1;
   report.json["device"] = "none";
-  planned.network.describe(report);
+  network.describe(report);
   if (arguments.json) {
     report.json.update(Json{{"layers", layers},
                             {"flops", flops},
                             {"bytes", std::round(bytes)},
-                            {"seconds", planned.seconds_json({})}});
+                            {"seconds", planned.work.seconds_json()}});
     print_json(report.json);
   } else if (!arguments.quiet) {
     fmt::print("{}\n", format_table(table, "<<<>>"));

@@ -8,32 +8,13 @@
 #include "io/map_files.hpp"
 #include "io/molecule_files.hpp"
 #include "layers/coulomb_options.hpp"
+#include "layers/planning_layer.hpp"
 #include "layers/restraint.hpp"
 
 namespace darkfield {
 namespace {
 
 using Type = Option::Type;
-
-// Its value has a type, for joining layers, but no contents.
-template <class Contents>
-class PlanningLayer final : public Layer {
- public:
-  explicit PlanningLayer(std::string shape) : shape_(std::move(shape)) {}
-  Value value() const override { return &contents_; }
-  Footprint footprint(const BackendInfo& /*backend*/) const override { return {shape_}; }
-  bool runs_with_model() const override { return true; }
-  void forward(std::size_t /*frame*/, Scheduler& /*scheduler*/) override {}
-
- private:
-  std::string shape_;
-  Contents contents_;
-};
-
-template <class Contents>
-std::unique_ptr<Layer> planned(std::string shape) {
-  return std::make_unique<PlanningLayer<Contents>>(std::move(shape));
-}
 
 bool holds_potential(const Path& path) {
   if (is_map_file(path)) return true;
@@ -100,7 +81,7 @@ std::unique_ptr<Layer> make_atoms(const LayerSetup& setup) {
   job.plan.reference.sites_from_molecule = job.learned.positions;
   job.plan.elements = read_elements(options);
   if (options.given("initial")) job.plan.initial = options.file("initial");
-  return planned<AtomsValue>("learned " + options.text("learn"));
+  return planning_layer(AtomsValue{}, {"learned " + options.text("learn")});
 }
 
 std::unique_ptr<Layer> make_targets(const LayerSetup& setup, std::string_view key) {
@@ -112,7 +93,7 @@ std::unique_ptr<Layer> make_targets(const LayerSetup& setup, std::string_view ke
     fail<UsageError>("{}: a fit needs a potential; name its file on the command line, or set {}=",
                      setup.options.place().text(), key);
   }
-  return planned<TargetsValue>(counted(reference.potentials.size(), "file"));
+  return planning_layer(TargetsValue{}, {counted(reference.potentials.size(), "file")});
 }
 
 std::unique_ptr<Layer> make_points(const LayerSetup& setup) {
@@ -144,18 +125,19 @@ std::unique_ptr<Layer> make_coulomb(const LayerSetup& setup) {
   job.plan.law.scale = kBohr / options.real("dielectric");
   job.method = read_method(options);
   job.tolerance = options.real("tolerance");
-  return planned<Tensor>("potential");
+  return planning_layer(Tensor{}, {"potential"});
 }
 
 std::unique_ptr<Layer> make_fit_cost(const LayerSetup& /*setup*/) {
-  return planned<Tensor>("squared error");
+  return planning_layer(Tensor{}, {"squared error"});
 }
 
 std::unique_ptr<Layer> make_restraint(const LayerSetup& setup) {
   const RestraintPlan& plan =
       setup.fit->plan.restraints.emplace_back(read_restraint(setup.options));
-  return planned<Tensor>(
-      counted(plan.controls.empty() ? plan.strengths.size() : plan.controls.size(), "stage"));
+  return planning_layer(
+      Tensor{},
+      {counted(plan.controls.empty() ? plan.strengths.size() : plan.controls.size(), "stage")});
 }
 
 LayerType atoms_section() {

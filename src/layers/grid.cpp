@@ -51,8 +51,7 @@ class GridLayer final : public Layer {
     if (left == 0) return;
     observer_.warn(
         fmt::format("{} left the grid within the first {} used; their charges still count, but the "
-                    "map does not "
-                    "cover them: try align= or a larger margin=",
+                    "map does not cover them: try align= or a larger margin=",
                     counted(left, "atom"), counted(frame + 1, "frame")));
     watched_.clear();
   }

@@ -52,8 +52,8 @@ class Layer {
   }
   // Files that it reads which no key names.
   virtual std::vector<Path> listed_inputs() const { return {}; }
-  // Whether its work is part of a model's, and `forward` has none.
-  virtual bool runs_with_model() const { return false; }
+  // Whether its work is part of a model's or a fit's, and `forward` has none.
+  virtual bool only_plans() const { return false; }
 
   // Whether its work cannot be shared, so that the first device of the first rank does it all.
   virtual bool runs_alone() const { return false; }

@@ -2,25 +2,11 @@
 
 #include "base/readable.hpp"
 #include "layers/coulomb_options.hpp"
+#include "layers/planning_layer.hpp"
 #include "layers/tensor_layer.hpp"
 
 namespace darkfield {
 namespace {
-
-// A layer that only tells those after it what they will get.
-template <class T>
-class Planned final : public Layer {
- public:
-  Planned(T value, std::string shape) : value_(std::move(value)), shape_(std::move(shape)) {}
-  Value value() const override { return &value_; }
-  Footprint footprint(const BackendInfo& /*backend*/) const override { return {shape_}; }
-  bool runs_with_model() const override { return true; }
-  void forward(std::size_t /*frame*/, Scheduler& /*scheduler*/) override {}
-
- private:
-  T value_;
-  std::string shape_;
-};
 
 void refuse_keys(const Options& options, std::initializer_list<std::string_view> keys) {
   for (const std::string_view key : keys) {
@@ -41,7 +27,7 @@ std::unique_ptr<Layer> batch_atoms(const LayerSetup& setup) {
   input.turn = options.flag("rotate");
   input.shift = options.real("shift");
   input.turns = options.integer("turns");
-  return std::make_unique<Planned<AtomsValue>>(AtomsValue{}, "a molecule");
+  return planning_layer(AtomsValue{}, {"a molecule"});
 }
 
 std::unique_ptr<Layer> batch_grid(const LayerSetup& setup) {
@@ -55,8 +41,7 @@ std::unique_ptr<Layer> batch_grid(const LayerSetup& setup) {
   if (options.given("origin")) grid.origin = options.triple("origin");
   check_grid(grid);
   setup.model->molecules->box = grid.box();
-  return std::make_unique<Planned<TargetsValue>>(TargetsValue{{grid}},
-                                                 readable_size(grid.size) + " points");
+  return planning_layer(TargetsValue{{grid}}, {readable_size(grid.size) + " points"});
 }
 
 std::unique_ptr<Layer> batch_coulomb(const LayerSetup& setup) {

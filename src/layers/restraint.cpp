@@ -82,8 +82,7 @@ OptionTable restraint_options() {
   return {
       {"restraint", Type::text, "0.0005,0.001",
        "The strength of each stage, in atomic units: one number, or two for the standard two "
-       "stages. "
-       "0 is a plain fit."},
+       "stages. 0 is a plain fit."},
       {"width", Type::real, "0.1", "In e. Under this a restraint is harmonic, and over it linear.",
        1e-4, 100},
       {"restrain_hydrogens", Type::flag, "0", "1 restrains hydrogens too."},

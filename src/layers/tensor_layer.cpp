@@ -1,31 +1,22 @@
 #include "layers/tensor_layer.hpp"
 
+#include "layers/planning_layer.hpp"
+
 namespace darkfield {
 namespace {
 
-class TensorLayer final : public Layer {
- public:
-  TensorLayer(const LayerSetup& setup, std::size_t node, bool is_head, Footprint footprint)
-      : footprint_(std::move(footprint)) {
-    tensor_.shape = setup.model->graph()[node].shape;
-    tensor_.node = node;
-    tensor_.is_head = is_head;
-    tensor_.origin = {"layer " + setup.label, setup.options.place()};
-    if (setup.options.given("filters"))
-      tensor_.origin.channels_place = setup.options.place("filters");
-    footprint_.shape = readable_shape(tensor_.shape);
-    setup.model->count_output(tensor_.shape);
-  }
-
-  Value value() const override { return &tensor_; }
-  Footprint footprint(const BackendInfo& /*backend*/) const override { return footprint_; }
-  bool runs_with_model() const override { return true; }
-  void forward(std::size_t /*frame*/, Scheduler& /*scheduler*/) override {}
-
- private:
-  Tensor tensor_;
-  Footprint footprint_;
-};
+std::unique_ptr<Layer> layer_of(const LayerSetup& setup, std::size_t node, bool is_head,
+                                Footprint footprint) {
+  Tensor tensor;
+  tensor.shape = setup.model->graph()[node].shape;
+  tensor.node = node;
+  tensor.is_head = is_head;
+  tensor.origin = {"layer " + setup.label, setup.options.place()};
+  if (setup.options.given("filters")) tensor.origin.channels_place = setup.options.place("filters");
+  footprint.shape = readable_shape(tensor.shape);
+  setup.model->count_output(tensor.shape);
+  return planning_layer(std::move(tensor), std::move(footprint));
+}
 
 std::string describe(const Tensor& tensor) {
   return fmt::format("{} ({}) gives {}", tensor.origin.name, tensor.origin.place.text(),
@@ -58,11 +49,11 @@ std::unique_ptr<Layer> tensor_layer(const LayerSetup& setup, TensorNode::Operato
     footprint.bytes = static_cast<double>(sizeof(float) * c.out.channels * (c.filter_size() + 1));
   }
   const std::size_t node = setup.model->add({std::move(op), std::move(inputs), shape, setup.label});
-  return std::make_unique<TensorLayer>(setup, node, false, footprint);
+  return layer_of(setup, node, false, footprint);
 }
 
 std::unique_ptr<Layer> layer_at_node(const LayerSetup& setup, std::size_t node, bool is_head) {
-  return std::make_unique<TensorLayer>(setup, node, is_head, Footprint{});
+  return layer_of(setup, node, is_head, Footprint{});
 }
 
 void refuse_shapes(const LayerSetup& setup, const Tensor& a, const Tensor& b,

@@ -2,17 +2,22 @@
 
 #include "base/text.hpp"
 #include "io/molecule_files.hpp"
+#include "net/job_arguments.hpp"
 #include "net/registry.hpp"
 #include "net/resolved_cfg.hpp"
 
 namespace darkfield {
 namespace {
 
-namespace fs = std::filesystem;
-
-bool is_file(const Path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored) && !fs::is_directory(path, ignored);
+// A fit has a cost or a restraint, and no section that a fit cannot have.
+bool describes_fit(std::span<const Section> layers) {
+  const auto has = [&](std::string_view type) {
+    return std::ranges::count(layers, type, &Section::type) > 0;
+  };
+  const auto suits = [](const Section& section) {
+    return std::ranges::count(fit_layer_types(), section.type, &LayerType::name) > 0;
+  };
+  return has("restraint") || (has("atoms") && has("cost") && std::ranges::all_of(layers, suits));
 }
 
 std::optional<Path> cfg_of_weights(std::span<const std::string> arguments, Observer& observer) {
@@ -33,13 +38,18 @@ std::optional<Path> cfg_of_weights(std::span<const std::string> arguments, Obser
 }
 
 std::vector<Section> read_sections(std::string name, std::span<const std::string> arguments,
-                                   const std::string& saved_cfg, Observer& observer) {
+                                   const JobRequest& request, Observer& observer) {
   if (const auto bundled = bundled_job(name); bundled && !is_file(name)) {
     const std::optional<Path> trained = cfg_of_weights(arguments, observer);
-    if (!trained || !saved_cfg.empty()) {
-      LineReader reader(saved_cfg.empty() ? *bundled : saved_cfg, "cfg/" + name + ".cfg");
+    const auto parse = [&](std::string_view text) {
+      LineReader reader(text, "cfg/" + name + ".cfg");
       return read_cfg(reader, {}, observer);
-    }
+    };
+    std::vector<Section> sections = parse(*bundled);
+    const std::string saved =
+        request.saved_cfg ? request.saved_cfg(describes_fit(std::span(sections).subspan(1))) : "";
+    if (!saved.empty()) return parse(saved);
+    if (!trained) return sections;
     name = trained->string();
   }
   if (std::ranges::count(split(".weights .data .names .jpg .png", ' '), format_extension(name)) > 0)
@@ -65,17 +75,6 @@ void drop_stray_keys(Section& section, const OptionTable& table, Observer& obser
                               suggestion(entry.key, option_keys(table))));
     return true;
   });
-}
-
-// A fit has a cost or a restraint, and no section that a fit cannot have.
-bool describes_fit(std::span<const Section> layers) {
-  const auto has = [&](std::string_view type) {
-    return std::ranges::count(layers, type, &Section::type) > 0;
-  };
-  const auto suits = [](const Section& section) {
-    return std::ranges::count(fit_layer_types(), section.type, &LayerType::name) > 0;
-  };
-  return has("restraint") || (has("atoms") && has("cost") && std::ranges::all_of(layers, suits));
 }
 
 // Without [cost], the keys of a fit would only be unknown or idle.
@@ -139,119 +138,6 @@ Job make_job(const std::string& name, std::vector<Section> sections, Purpose pur
   return job;
 }
 
-// A key of one section, with its shortest name that no other section's shares.
-struct Slot {
-  Section* section;
-  const Option* option;
-  std::vector<std::string> prefixes;  // what may stand before the key; the last is unique
-
-  std::string name() const { return fmt::format("{}.{}", prefixes.back(), option->key); }
-};
-
-std::vector<Slot> all_slots(Job& job) {
-  std::vector<Slot> slots;
-  for (const Option& option : job.net_table()) slots.push_back({&job.net, &option, {"net"}});
-  for (std::size_t index = 0; index < job.layers.size(); ++index) {
-    JobLayer& layer = job.layers[index];
-    std::vector<std::string> prefixes{layer.section.type, std::to_string(index)};
-    if (std::ranges::count(job.layers, layer.type, &JobLayer::type) == 1)
-      std::swap(prefixes[0], prefixes[1]);
-    if (!layer.name().empty()) prefixes.push_back(layer.name());
-    for (const Option& option : layer.type->options)
-      slots.push_back({&layer.section, &option, prefixes});
-  }
-  return slots;
-}
-
-std::string alternatives(const std::vector<const Slot*>& slots) {
-  std::vector<std::string> names;
-  names.reserve(slots.size());
-  constexpr std::size_t kShown = 4;
-  for (const Slot* slot : std::span(slots).first(std::min(slots.size(), kShown)))
-    names.push_back(slot->name() + "=");
-  return join(names, " or ") + (slots.size() > kShown ? " and so on" : "");
-}
-
-void apply_override(const std::vector<Slot>& slots, const std::string& argument) {
-  const Place place{quote(argument)};
-  const std::size_t equals = argument.find('=');
-  const std::string written(trim(std::string_view(argument).substr(0, equals)));
-  const std::size_t dot = written.rfind('.');
-  const std::string key = lower(written.substr(dot + 1));
-
-  std::vector<const Slot*> matches;
-  std::vector<std::string> known;
-  for (const Slot& slot : slots) {
-    const bool in_section =
-        dot == std::string::npos
-            ? !slot.option->qualified
-            : std::ranges::count(slot.prefixes, lower(written.substr(0, dot)), lower) > 0;
-    if (in_section && slot.option->key == key) matches.push_back(&slot);
-    known.push_back(dot == std::string::npos ? std::string(slot.option->key) : slot.name());
-  }
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kOtherNames{
-      {{"epochs", "max_batches"}, {"lr", "learning_rate"}, {"test", "valid"}}};
-  for (const auto& [other, ours] : kOtherNames) {
-    if (matches.empty() && key == other && std::ranges::count(known, ours) > 0)
-      place.fail("this job has no key {}; see {}", quote(written), ours);
-  }
-  if (matches.empty())
-    place.fail("this job has no key {}{}", quote(written), suggestion(written, known));
-  // A key that has an effect somewhere is meant there.
-  const auto is_ignored = [](const Slot* slot) {
-    return slot->option->type == Option::Type::ignored;
-  };
-  if (!std::ranges::all_of(matches, is_ignored)) std::erase_if(matches, is_ignored);
-  if (matches.size() > 1 && !is_ignored(matches[0]) && !matches[0]->option->for_all)
-    place.fail("several layers have this key; write {}", alternatives(matches));
-  for (const Slot* match : matches) {
-    std::string value(trim(std::string_view(argument).substr(equals + 1)));
-    const Entry* earlier = match->section->find(key);
-    if (match->option->adds_up && earlier != nullptr && earlier->place.on_command_line())
-      value.insert(0, earlier->values[0] + " ");
-    match->section->set({key, {value}, place, {}});
-  }
-}
-
-// In a model, [net] takes all files.
-void assign_file(std::span<const Slot> slots, const std::string& file) {
-  std::vector<const Slot*> best;
-  Claim strongest = Claim::possible;
-  std::string taker;
-  for (const Slot& slot : slots) {
-    if (slot.option->claim == nullptr) continue;
-    if (taker.empty()) taker = slot.name() + "=";
-    const Claim claim = slot.option->claim(file);
-    if (claim > strongest) best.clear();
-    strongest = std::max(strongest, claim);
-    if (claim == strongest) best.push_back(&slot);
-  }
-  if (best.empty()) {
-    const InputFile readable(file);
-    fail(
-        "{}: no layer of this job reads this kind of file; a key such as {} takes a file of any "
-        "name",
-        file, taker);
-  }
-  if (best.size() > 1)
-    fail<UsageError>("{}: say what this file is for with {}", file, alternatives(best));
-
-  // Files on the command line replace those in the cfg, and join each other.
-  const Slot& slot = *best[0];
-  Entry entry{std::string(slot.option->key), {}, {file}, {}};
-  const Entry* earlier = slot.section->find(entry.key);
-  if (earlier != nullptr && earlier->place.on_command_line()) {
-    if (slot.option->type != Option::Type::files) {
-      fail<UsageError>(
-          "{} and {} are both for {}, which takes one file; put the right key before the other",
-          earlier->values[0], file, slot.name());
-    }
-    entry.values = earlier->values;
-  }
-  entry.values.push_back(file);
-  slot.section->set(std::move(entry));
-}
-
 }  // namespace
 
 bool Job::has_model() const {
@@ -266,29 +152,9 @@ std::string JobLayer::name() const {
 
 Job load_job(const std::string& name, std::span<const std::string> arguments, Observer& observer,
              const JobRequest& request) {
-  Job job = make_job(name, read_sections(name, arguments, request.saved_cfg, observer),
-                     request.purpose, observer);
-  const std::vector<Slot> slots = all_slots(job);
-  std::vector<std::string> files;
-  for (const std::string& argument : arguments) {
-    const std::size_t equals = argument.find('=');
-    // No key has a slash, so "runs/t=300/a.pqr" is a file even if it is missing.
-    if (is_file(argument) || equals == std::string::npos || argument.find('/') < equals) {
-      files.push_back(argument);
-    } else {
-      apply_override(slots, argument);
-    }
-  }
-  for (const std::string& file : files) {
-    std::error_code ignored;
-    if (!fs::exists(file, ignored) && !Path(file).has_extension() &&
-        files.size() < arguments.size()) {
-      fail<UsageError>("{} is not a file or KEY=VALUE; put quotes round a value with blanks in it",
-                       quote(file));
-    }
-    assign_file(std::span(slots).first(job.has_model() ? job.net_table().size() : slots.size()),
-                file);
-  }
+  Job job =
+      make_job(name, read_sections(name, arguments, request, observer), request.purpose, observer);
+  fold_arguments(arguments, job);
   return job;
 }
 

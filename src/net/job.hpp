@@ -32,7 +32,8 @@ struct Job {
 
 struct JobRequest {
   Purpose purpose = Purpose::running;
-  std::string saved_cfg = {};  // a checkpoint's, which takes the place of a bundled job's
+  // Gives a checkpoint's cfg, which takes the place of a bundled job's, or else "".
+  std::function<std::string(bool is_fit)> saved_cfg = {};
 };
 
 // `name` is a cfg file or a bundled job. Each of `arguments` is a file or KEY=VALUE. With weights

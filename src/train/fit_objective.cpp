@@ -33,12 +33,11 @@ class FitObjective final : public Objective {
                                            fit.job().tolerance, observer)) {}
 
   std::string structure() const override {
-    return fmt::format("{} values of {} atoms\n", descent_->parameters(), fit_.system().charges());
+    return fmt::format("{} values of {} atoms\n", size(), fit_.system().charges());
   }
-  std::vector<Segment> segments() const override { return {{0, descent_->parameters()}}; }
-  std::vector<float> initial_values() const override {
-    return std::vector<float>(descent_->parameters());
-  }
+  std::size_t size() const override { return descent_->parameters(); }
+  std::vector<Segment> segments() const override { return {{0, size()}}; }
+  std::vector<float> initial_values() const override { return std::vector<float>(size()); }
   Footprint footprint() const override { return fit_.footprint({}); }
 
   void bind(Backend& backend, const Parameters& parameters) override {
@@ -47,7 +46,7 @@ class FitObjective final : public Objective {
   }
 
   double add_gradient(std::size_t /*iteration*/) override {
-    std::vector<float> values(descent_->parameters()), gradient(values.size());
+    std::vector<float> values(size()), gradient(values.size());
     parameters_->values.download(values);
     const double loss = descent_->evaluate(*scheduler_, values, gradient);
     parameters_->gradients.buffer().write(gradient.data(), std::span(gradient).size_bytes());

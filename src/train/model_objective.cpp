@@ -1,43 +1,18 @@
 #include "train/model_objective.hpp"
 
-#include <bit>
-#include <numeric>
-#include <set>
-
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "layers/class_names.hpp"
 #include "layers/report.hpp"
 #include "train/batch_loader.hpp"
 #include "train/gradient_sum.hpp"
 #include "train/loss.hpp"
+#include "train/model_data.hpp"
 #include "train/model_parameters.hpp"
+#include "train/sample_order.hpp"
+#include "train/scores.hpp"
 
 namespace darkfield {
 namespace {
-
-// Every sample once in each epoch. Where a place in that sequence falls follows from the seed.
-class SampleOrder {
- public:
-  SampleOrder(std::size_t samples, std::uint64_t seed, bool shuffle)
-      : order_(samples), seed_(seed), shuffle_(shuffle) {}
-
-  Draw at(std::size_t place) {
-    if (const std::size_t epoch = place / order_.size(); epoch != std::exchange(epoch_, epoch)) {
-      std::iota(order_.begin(), order_.end(), 0);
-      Random random{seed_, 'o', epoch};
-      for (std::size_t left = order_.size(); shuffle_ && left > 1; --left)
-        std::swap(order_[left - 1], order_[random.below(left)]);
-    }
-    return {order_[place % order_.size()], Random{seed_, 'a', place}.next()};
-  }
-
- private:
-  std::vector<std::size_t> order_;
-  std::uint64_t seed_;
-  bool shuffle_;
-  std::size_t epoch_ = SIZE_MAX;
-};
 
 class ModelObjective final : public Objective {
  public:
@@ -61,17 +36,12 @@ class ModelObjective final : public Objective {
     part_size_ = batch / parts_;
     own_parts_ = {0, parts_};
     check_tensors();
-    open_data(job);
+    data_.emplace(job, model_, loss_, observer);
   }
 
   std::string structure() const override { return parameters_.structure(); }
-  std::string data_summary() const override {
-    Random digest{train_->size()};
-    for (const std::uint32_t label : train_->labels.classes) digest = {digest.next(), label};
-    for (const float value : train_->labels.values)
-      digest = {digest.next(), std::bit_cast<std::uint32_t>(value)};
-    return fmt::format("{}, labels {:016x}", counted(train_->size(), "sample"), digest.next());
-  }
+  std::string data_summary() const override { return data_->summary(); }
+  std::size_t size() const override { return parameters_.size(); }
   std::vector<Segment> segments() const override { return parameters_.segments(); }
   std::vector<float> initial_values() const override { return parameters_.initial_values(seed_); }
 
@@ -99,9 +69,9 @@ class ModelObjective final : public Objective {
     program_.emplace(backend, plan_, parameters_.layers(), parameters, part_size_,
                      model_.precision(), profile_);
     loader_.emplace(
-        *train_, model_.input().shape.sample_size(),
-        [size = part_size_, order = SampleOrder(train_->size(), seed_, net_.flag("shuffle"))](
-            std::size_t part) mutable {
+        data_->train(), model_.input().shape.sample_size(),
+        [size = part_size_, order = SampleOrder(data_->train().size(), seed_,
+                                                net_.flag("shuffle"))](std::size_t part) mutable {
           std::vector<Draw> draws(size);
           for (std::size_t i = 0; i < size; ++i) draws[i] = order.at(part * size + i);
           return draws;
@@ -119,15 +89,15 @@ class ModelObjective final : public Objective {
       const LoadedBatch& batch = loader_->take(part);
       program_->set_input(batch.input);
       if (part == first) program_->reload();
-      if (train_->reads_files()) loader_->start(next);
+      if (data_->train().reads_files()) loader_->start(next);
       program_->forward(Random{seed_, 'd', part}.next());
       loader_->start(next);
       fetch_outputs(part_size_);
       for (std::size_t slot = 0; slot < part_size_; ++slot) {
         const std::span<float> output(&outputs_[slot * size], size);
         predict(slot);
-        train_->labels.target(batch.draws[slot].sample, target_);
-        const double share = was_read(*train_, batch, slot) ? weight : 0;
+        data_->train().labels.target(batch.draws[slot].sample, target_);
+        const double share = data_->was_read(data_->train(), batch, slot) ? weight : 0;
         if (share == 0) unread.push_back(batch.draws[slot].sample);
         loss += share * loss_.value(prediction_, target_);
         loss_.gradient(prediction_, target_, share, ordered_);
@@ -139,18 +109,18 @@ class ModelObjective final : public Objective {
   }
 
   std::vector<std::string> metrics() const override {
-    if (!valid_) return {};
-    return classifies() ? std::vector<std::string>{"loss", "accuracy"}
-                        : std::vector<std::string>{"loss", "rmse", "mae"};
+    return data_->valid() != nullptr ? Scores::names(classifies()) : std::vector<std::string>();
   }
 
   std::size_t validation_cost() const override {
-    return valid_ ? valid_->size() * turn_count() / (3 * parts_ * part_size_) : 0;
+    if (data_->valid() == nullptr) return 0;
+    return data_->valid()->size() * turn_count() / (3 * parts_ * part_size_);
   }
 
   std::vector<double> validate() override {
-    const std::size_t turns = turn_count(), units = valid_->size() * turns;
-    BatchLoader loader(*valid_, model_.input().shape.sample_size(), [&](std::size_t part) {
+    const Dataset& valid = *data_->valid();
+    const std::size_t turns = turn_count(), units = valid.size() * turns;
+    BatchLoader loader(valid, model_.input().shape.sample_size(), [&](std::size_t part) {
       std::vector<Draw> draws;
       for (std::size_t unit = part * part_size_; unit < std::min(units, (part + 1) * part_size_);
            ++unit)
@@ -158,7 +128,7 @@ class ModelObjective final : public Objective {
       return draws;
     });
     program_->reload();
-    Scores scores;
+    Scores scores(loss_);
     std::vector<double> mean(prediction_.size());
     for (std::size_t part = 0; part * part_size_ < units; ++part) {
       observer_.check_cancelled();
@@ -172,21 +142,19 @@ class ModelObjective final : public Objective {
         predict(slot);
         for (std::size_t k = 0; k < mean.size(); ++k)
           mean[k] = (draw.turn > 0 ? mean[k] : 0) + prediction_[k] / static_cast<double>(turns);
-        if (draw.turn + 1 == turns && was_read(*valid_, batch, slot))
-          score(draw.sample, mean, scores);
+        if (draw.turn + 1 < turns || !data_->was_read(valid, batch, slot)) continue;
+        valid.labels.target(draw.sample, target_);
+        scores.add(mean, target_);
       }
     }
-    const double values = scores.samples * static_cast<double>(mean.size());
-    if (classifies()) return {scores.loss / scores.samples, scores.right / scores.choices};
-    return {scores.loss / scores.samples, std::sqrt(scores.squares / values),
-            scores.distances / values};
+    return scores.figures(classifies());
   }
 
   ValuesWriter writer(const Output& output) override {
     const std::string extension = format_extension(output.path);
-    if (extension == ".names" && !kind_.names.empty())
+    if (extension == ".names" && !data_->class_names().empty())
       return [this](OutputFile& file, std::span<const float>, std::size_t) {
-        file.write(join(kind_.names, "\n") + "\n");
+        file.write(join(data_->class_names(), "\n") + "\n");
       };
     if (extension != ".weights" || has_gzip_extension(output.path)) return {};
     return [this](OutputFile& file, std::span<const float> values, std::size_t iterations) {
@@ -195,26 +163,15 @@ class ModelObjective final : public Objective {
   }
   std::string_view formats() const override { return ".weights, named classes as .names"; }
 
-  std::vector<Path> listed_inputs() const override { return inputs_; }
+  std::vector<Path> listed_inputs() const override { return data_->files(); }
 
   void report(Report& report, std::span<const float> /*values*/) const override {
-    report.json["samples"] = train_->size();
+    data_->report(report);
     report.json["parameters"] = parameters_.size();
-    report.lines.push_back({"samples", readable_count(train_->size()) +
-                                           (valid_ ? fmt::format(", and {} to validate on",
-                                                                 readable_count(valid_->size()))
-                                                   : "")});
     report.lines.push_back({"weights", readable_count(parameters_.size())});
-    if (!unread_.empty())
-      report.shortfall =
-          fmt::format("{} could not be read, and had no loss", counted(unread_.size(), "image"));
   }
 
  private:
-  struct Scores {
-    double samples = 0, loss = 0, right = 0, choices = 0, squares = 0, distances = 0;
-  };
-
   void check_tensors() const {
     for (const TensorPlan::Block& block : plan_.blocks) {
       if (block.floats * part_size_ > INT32_MAX)
@@ -231,54 +188,9 @@ class ModelObjective final : public Objective {
     }
   }
 
-  void open_data(Job& job) {
-    const DataFile data = net_.given("data") ? read_data_file(net_.file("data")) : DataFile{};
-    kind_ = {output_.sample_size(),
-             read_class_names(net_, data, output_.sample_size(), Purpose::training, observer_)};
-    const auto open = [&](const std::string& key,
-                          const std::optional<MentionedFile>& mention) -> std::unique_ptr<Dataset> {
-      const bool in_net = net_.overridden(key) || (net_.given(key) && !mention);
-      if ((!in_net && !mention) || net_.text(key) == "none") return nullptr;
-      const Path path = in_net ? net_.file(key) : mention->find();
-      std::unique_ptr<Dataset> set = open_dataset(path, key, net_, model_, kind_, observer_);
-      job.net.set({key, {path.string()}, job.net.place, {}});
-      inputs_.push_back(path);
-      inputs_.insert(inputs_.end(), set->files.begin(), set->files.end());
-      if (!set->labels.classes.empty() && (output_.cells() > 1 || loss_.groups > 1))
-        fail(
-            "{}: each sample has one class, but the network gives {}; end it with [connected] or "
-            "[avgpool]",
-            path.string(), readable_shape(output_));
-      return set;
-    };
-    train_ = open("train", data.train);
-    if (!train_) fail<UsageError>("training needs samples: set train=, or name a .data file");
-    valid_ = open("valid", data.valid);
-    std::erase_if(job.net.entries, [&](const Entry& entry) {
-      const bool is_stale = entry.key.ends_with("_labels") && !net_.overridden(entry.key) &&
-                            net_.overridden(entry.key.substr(0, 5));
-      return entry.key == "data" || entry.key == "names" || is_stale;
-    });
-    if (!kind_.names.empty())
-      job.net.set({"class_names", {class_names_value(kind_.names)}, job.net.place, {}});
-  }
-
   std::size_t turn_count() const { return model_.molecules ? model_.molecules->turns : 1; }
   bool classifies() const {
-    return loss_.kind == Loss::Kind::cross_entropy || !valid_->labels.classes.empty();
-  }
-
-  bool was_read(const Dataset& set, const LoadedBatch& batch, std::size_t slot) {
-    if (batch.errors[slot].empty()) return true;
-    if (!unread_.contains({&set, batch.draws[slot].sample})) observer_.warn(batch.errors[slot]);
-    add_unread(set, batch.draws[slot].sample);
-    return false;
-  }
-
-  void add_unread(const Dataset& set, std::size_t sample) {
-    if (unread_.emplace(&set, sample).second &&
-        2 * std::ranges::count(unread_, &set, &Unread::first) > std::int64_t(set.size()))
-      fail("most of the images cannot be read");
+    return loss_.kind == Loss::Kind::cross_entropy || !data_->valid()->labels.classes.empty();
   }
 
   // Returns the whole batch's loss. `unread` has the samples that this rank could not read.
@@ -289,7 +201,7 @@ class ModelObjective final : public Objective {
     for (int owner = 0; totals[1] > 0 && owner < ranks_->count(); ++owner) {
       std::vector<std::size_t> samples = unread;
       ranks_->broadcast_list(owner, samples);
-      for (const std::size_t sample : samples) add_unread(*train_, sample);
+      for (const std::size_t sample : samples) data_->add_unread(data_->train(), sample);
     }
     return totals[0];
   }
@@ -304,24 +216,6 @@ class ModelObjective final : public Objective {
     loss_.predict(ordered_, prediction_);
   }
 
-  void score(std::size_t sample, std::span<const double> prediction, Scores& scores) {
-    valid_->labels.target(sample, target_);
-    scores.samples += 1;
-    scores.loss += loss_.value(prediction, target_);
-    const std::size_t length = target_.size() / loss_.groups;
-    for (std::size_t first = 0; first < target_.size(); first += length) {
-      const auto best = [&](const auto* run) { return std::max_element(run, run + length) - run; };
-      scores.right += best(&prediction[first]) == best(&target_[first]) ? 1 : 0;
-      scores.choices += 1;
-    }
-    for (std::size_t k = 0; k < target_.size(); ++k) {
-      scores.squares += std::pow(prediction[k] - target_[k], 2);
-      scores.distances += std::abs(prediction[k] - target_[k]);
-    }
-  }
-
-  using Unread = std::pair<const Dataset*, std::size_t>;
-
   Options net_;
   const Model& model_;
   Profile& profile_;
@@ -335,10 +229,7 @@ class ModelObjective final : public Objective {
   Ranks* ranks_ = nullptr;
   Range own_parts_;  // of each batch
   std::optional<GradientSum> gradient_sum_;
-  LabelKind kind_;
-  std::unique_ptr<Dataset> train_, valid_;
-  std::vector<Path> inputs_;
-  std::set<Unread> unread_;
+  std::optional<ModelData> data_;
   std::optional<TrainingProgram> program_;
   std::optional<BatchLoader> loader_;
   std::vector<double> prediction_;

@@ -32,6 +32,7 @@ class Objective {
   virtual std::string structure() const = 0;
   // Words that change if the data does, for a warning on resuming.
   virtual std::string data_summary() const { return {}; }
+  virtual std::size_t size() const = 0;  // how many values there are
   virtual std::vector<Segment> segments() const = 0;
   virtual std::vector<float> initial_values() const = 0;
   // Of one iteration on the CPU: evaluations of the direct sum, and bytes.

@@ -7,28 +7,7 @@
 namespace darkfield {
 namespace {
 
-// The first .weights, or else one named after the job.
-Path weights_output(const TrainingRequest& request) {
-  for (const std::string& output : request.outputs) {
-    if (format_extension(output) == ".weights") return output;
-  }
-  return Path(request.job).stem().native() + ".weights";
-}
-
-std::optional<Checkpoint> checkpoint_to_resume(const TrainingRequest& request, const Path& result) {
-  const Path path = checkpoint_path(result);
-  std::error_code ignored;
-  if (!request.resume || !std::filesystem::exists(path, ignored)) return std::nullopt;
-  return read_checkpoint(path);
-}
-
-}  // namespace
-
-JobRequest TrainingRequest::job_request() const {
-  const std::optional<Checkpoint> checkpoint = checkpoint_to_resume(*this, weights_output(*this));
-  return {Purpose::training, checkpoint ? checkpoint->cfg : ""};
-}
-
+// Raises a model's subdivisions until each rank has one. Its resolved cfg then repeats the run.
 void subdivide_for_ranks(Job& job, std::size_t ranks, Observer& observer) {
   const Options net = job.net_keys();
   const std::size_t batch = net.given("batch") ? net.integer("batch") : 1;
@@ -42,30 +21,64 @@ void subdivide_for_ranks(Job& job, std::size_t ranks, Observer& observer) {
       parts));
 }
 
-std::unique_ptr<Trainer> make_trainer(const TrainingRequest& request, Job& job, Network& network,
-                                      Profile& profile, Observer& observer) {
+// In a resolved cfg optimizer= is no longer an override, so adam=1 would come before it.
+void drop_overruled_adam(Job& job) {
+  if (!job.net_keys().overridden("optimizer")) return;
+  std::erase_if(job.net.entries, [](const Entry& entry) { return entry.key == "adam"; });
+}
+
+}  // namespace
+
+// What the checkpoint lies beside: the first .weights, or else one named after the job. A fit has
+// no weights, so there it is the first output.
+Path TrainingRequest::result(bool is_fit) const {
+  if (is_fit) return outputs_.empty() ? "" : outputs_[0];
+  for (const std::string& output : outputs_) {
+    if (format_extension(output) == ".weights") return output;
+  }
+  return Path(job_).stem().native() + ".weights";
+}
+
+std::optional<Checkpoint>& TrainingRequest::checkpoint(bool is_fit) {
+  const Path beside = result(is_fit), path = checkpoint_path(beside);
+  std::error_code ignored;
+  if (resume_ && !checkpoint_ && !beside.empty() && std::filesystem::exists(path, ignored))
+    checkpoint_ = read_checkpoint(path);
+  return checkpoint_;
+}
+
+JobRequest TrainingRequest::job_request() {
+  return {Purpose::training, [this](bool is_fit) {
+            const std::optional<Checkpoint>& saved = checkpoint(is_fit);
+            return saved ? saved->cfg : "";
+          }};
+}
+
+std::unique_ptr<Trainer> TrainingRequest::make_trainer(Job& job, Network& network, Profile& profile,
+                                                       Observer& observer) {
   ChargeFit* fit = network.fit();
   if (fit != nullptr && fit->by_least_squares()) return nullptr;
   if (fit == nullptr && !job.has_model())
     fail<UsageError>("this job has nothing to learn; use darkfield run");
-  // A fit has no weights, so its checkpoint lies beside its first output.
-  const Path result = fit == nullptr ? weights_output(request)
-                                     : Path(request.outputs.empty() ? "" : request.outputs[0]);
-  if (request.resume && result.empty()) fail<UsageError>("--resume needs the -o of the first run");
+  const Path beside = result(job.is_fit);
+  if (resume_ && beside.empty()) fail<UsageError>("--resume needs the -o of the first run");
+  if (const Ranks* ranks = network.settings().ranks; ranks != nullptr && job.has_model())
+    subdivide_for_ranks(job, ranks->count(), observer);
+  drop_overruled_adam(job);
 
   std::unique_ptr<Objective> objective =
       fit != nullptr ? make_fit_objective(*fit, observer)
                      : make_model_objective(job, network, profile, observer);
   auto trainer =
-      std::make_unique<Trainer>(job, network, std::move(objective), result, profile, observer);
-  if (fit == nullptr && std::ranges::count(request.outputs, result.native()) == 0)
-    trainer->add_output({result});
-  for (const std::string& output : request.outputs) trainer->add_output(parse_output(output));
-  if (std::optional<Checkpoint> checkpoint = checkpoint_to_resume(request, result)) {
-    trainer->resume(std::move(*checkpoint));
-  } else if (request.resume) {
+      std::make_unique<Trainer>(job, network, std::move(objective), beside, profile, observer);
+  if (fit == nullptr && std::ranges::count(outputs_, beside.native()) == 0)
+    trainer->add_output({beside});
+  for (const std::string& output : outputs_) trainer->add_output(parse_output(output));
+  if (std::optional<Checkpoint>& saved = checkpoint(job.is_fit)) {
+    trainer->resume(std::move(*saved));
+  } else if (resume_) {
     observer.warn(fmt::format("there is no {}, so training starts from the beginning",
-                              checkpoint_path(result).string()));
+                              checkpoint_path(beside).string()));
   }
   return trainer;
 }

@@ -1,8 +1,8 @@
+// The loop itself. trainer_files.cpp has its checkpoint and outputs.
 #include "train/trainer.hpp"
 
 #include <cfloat>
 #include <cmath>
-#include <list>
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
@@ -12,16 +12,12 @@
 namespace darkfield {
 namespace {
 
-// No sound run has a weight anywhere near the limit, and NaN fails the test too.
+// NaN fails the test too.
 bool all_within(std::span<const float> values, float limit) {
   return std::ranges::all_of(values, [=](float value) { return std::abs(value) <= limit; });
 }
 
 }  // namespace
-
-Path checkpoint_path(const Path& result) {
-  return Path(result).replace_extension(".checkpoint");
-}
 
 Trainer::Trainer(const Job& job, const Network& network, std::unique_ptr<Objective> objective,
                  Path result, Profile& profile, Observer& observer)
@@ -40,55 +36,6 @@ Trainer::Trainer(const Job& job, const Network& network, std::unique_ptr<Objecti
   now_.cfg = resolved_cfg(job, objective_->data_summary());
   now_.structure = objective_->structure() + (optimizer_.has_second_moments() ? "adam" : "sgd");
   if (writes_ && !result_.empty()) OutputFile::check_writable(checkpoint_path(result_));
-}
-
-void Trainer::add_output(const Output& output) {
-  if (!writes_) return;
-  const std::string extension = format_extension(output.path);
-  ValuesWriter writer = output.deviation || output.each_frame || output.each_image
-                            ? nullptr
-                            : objective_->writer(output);
-  const bool is_log = !writer;
-  if (is_log && extension == ".csv")
-    writer = [this](OutputFile& file, auto, auto) { log_.write_csv(file); };
-  if (is_log && extension == ".png")
-    writer = [this](OutputFile& file, auto, auto) { log_.write_plot(file, title_); };
-  if (!writer) {
-    fail<UsageError>(
-        "{}: training cannot write this kind of file; it writes {}, the log as .csv and the loss "
-        "as .png",
-        output.path.string(), objective_->formats());
-  }
-  network_.refuse_inputs({output.path}, objective_->listed_inputs());
-  OutputFile::check_writable(output.path);
-  outputs_.push_back({output.path, std::move(writer), is_log});
-  if (extension != ".weights") return;
-  const Path cfg = resolved_cfg_path(output.path);
-  OutputFile::check_writable(cfg);
-  outputs_.push_back({cfg, [this](OutputFile& file, auto, auto) { file.write(now_.cfg); }, false});
-}
-
-void Trainer::resume(Checkpoint checkpoint) {
-  const std::string name = checkpoint_path(result_).string();
-  const std::size_t size = checkpoint.values.size();
-  if (checkpoint.structure != now_.structure)
-    fail(
-        "{}: the checkpoint is of other layers or another optimiser; leave out --resume to start "
-        "again",
-        name);
-  if (segments_.back().first + segments_.back().count > size ||
-      checkpoint.first_moments.size() != size ||
-      checkpoint.second_moments.size() != (optimizer_.has_second_moments() ? size : 0) ||
-      size != objective_->initial_values().size() || !log_.restore(checkpoint.log)) {
-    fail("{}: the checkpoint is damaged: its arrays have the wrong sizes", name);
-  }
-  if (const auto keys = differing_keys(checkpoint.cfg, now_.cfg); !keys.empty())
-    observer_.warn(
-        fmt::format("{}: the run goes on with other values of {}", name, join(keys, ", ")));
-  if (schedule_.iterations() >= checkpoint.iteration) checkpoint.cfg = now_.cfg;
-  now_ = std::move(checkpoint);
-  saved_at_ = first_iteration_ = now_.iteration;
-  observer_.note(fmt::format("resuming after iteration {}", readable_count(now_.iteration)));
 }
 
 double Trainer::cpu_seconds() const {
@@ -210,43 +157,12 @@ void Trainer::fetch() {
   state_->first.download(now_.first_moments);
   state_->second.download(now_.second_moments);
   now_.log = log_.save();
-  if (!all_within(now_.values, 1e15F) || !all_within(now_.first_moments, FLT_MAX) ||
+  constexpr float kWildWeight = 1e15F;  // no sound run comes anywhere near
+  if (!all_within(now_.values, kWildWeight) || !all_within(now_.first_moments, FLT_MAX) ||
       !all_within(now_.second_moments, FLT_MAX))
     stop(fmt::format(
         "the weights are huge or NaN after iteration {}: try a lower learning_rate, or clip_norm",
         now_.iteration));
-}
-
-// It must neither be lost, nor be taken for this run's.
-void Trainer::set_old_checkpoint_aside() {
-  const Path path = checkpoint_path(result_), aside = path.native() + ".old";
-  std::error_code error;
-  if (!writes_ || saved_at_ || result_.empty() || !std::filesystem::exists(path, error)) return;
-  std::filesystem::rename(path, aside, error);
-  if (error) fail("{}: cannot rename it: {}", path.string(), error.message());
-  observer_.note(fmt::format("without --resume this is a new run; the earlier checkpoint is now {}",
-                             aside.string()));
-}
-
-void Trainer::save() {
-  if (!writes_ || result_.empty() || saved_at_ == now_.iteration) return;
-  const Timed timed(profile_, Profile::Kind::write, "checkpoint");
-  OutputFile file(checkpoint_path(result_));
-  write_checkpoint(file, now_);
-  file.commit();
-  saved_at_ = now_.iteration;
-}
-
-// Every file is written before any is renamed, so that a failure leaves the old set whole.
-void Trainer::write_outputs(bool logs_only) {
-  std::list<OutputFile> files;
-  for (const auto& [path, writer, is_log] : outputs_) {
-    if (logs_only && !is_log) continue;
-    const Timed timed(profile_, Profile::Kind::write, path.native());
-    writer(files.emplace_back(path), now_.values, now_.iteration);
-    files.back().finish();
-  }
-  for (OutputFile& file : files) file.commit();
 }
 
 void Trainer::loop() {
@@ -299,14 +215,6 @@ Network::Seconds Trainer::run(const RuntimeSettings& settings) {
                            .write = profile_.seconds(Profile::Kind::write)};
   seconds.compute = watch.seconds() - seconds.setup - seconds.write;
   return seconds;
-}
-
-std::vector<std::string> Trainer::written() const {
-  std::vector<std::string> names;
-  names.reserve(outputs_.size() + 1);
-  for (const Claimed& output : outputs_) names.push_back(output.path.string());
-  if (saved_at_) names.push_back(checkpoint_path(result_).string());
-  return names;
 }
 
 void Trainer::report(Report& report) const {

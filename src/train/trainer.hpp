@@ -30,7 +30,8 @@ class Trainer {
   void report(Report& report) const;
   std::vector<std::string> written() const;
 
-  std::function<void(std::size_t iteration, double loss, double rate)> after_step;
+  using AfterStep = std::function<void(std::size_t iteration, double loss, double rate)>;
+  AfterStep after_step;
 
  private:
   // The backend's arrays.
