@@ -11,6 +11,27 @@ using namespace darkfield;
 using api::guarded;
 using api::required;
 
+namespace {
+
+// It lasts as long as the process.
+const df_cl_info& device_info(int index, bool opened) {
+  const auto& devices = opencl::inventory().devices;
+  if (index < 0 || index >= std::ssize(devices))
+    fail<UsageError>("there is no OpenCL device {} among {}", index, devices.size());
+  const opencl::DeviceDescription& d = devices[index];
+  const auto [device, context] = opened ? opencl::native_handles(index) : std::pair<void*, void*>();
+
+  static std::mutex mutex;
+  static auto& kept = *new std::map<std::pair<int, bool>, df_cl_info>;
+  const df_cl_info info{d.name.c_str(),  d.platform.c_str(), d.type.c_str(),
+                        d.compute_units, d.memory_bytes,     device,
+                        context};
+  const std::lock_guard lock(mutex);
+  return kept.try_emplace({index, opened}, info).first->second;
+}
+
+}  // namespace
+
 KernelArgument::Type api::element_type(df_type type) {
   if (type < DF_FLOAT || type > DF_LONG)
     fail<UsageError>("{} is no df_type", static_cast<int>(type));
@@ -57,22 +78,12 @@ df_status df_device_count(int* count) {
       [&] { required(count, "count") = static_cast<int>(opencl::inventory().devices.size()); });
 }
 
+extern "C" df_status df_describe_device(int index, const df_cl_info** info) {
+  return guarded([&] { required(info, "info") = &device_info(index, false); });
+}
+
 df_status df_cl_setup(int index, const df_cl_info** info) {
-  return guarded([&] {
-    static std::mutex mutex;
-    static auto& opened = *new std::map<int, df_cl_info>;
-    const auto& devices = opencl::inventory().devices;
-    if (index < 0 || index >= std::ssize(devices))
-      fail<UsageError>("there is no OpenCL device {} among {}", index, devices.size());
-    const opencl::DeviceDescription& d = devices[index];
-    const auto [device, context] = opencl::native_handles(index);
-    const std::lock_guard lock(mutex);
-    required(info, "info") =
-        &opened
-             .emplace(index, df_cl_info{d.name.c_str(), d.platform.c_str(), d.type.c_str(),
-                                        d.compute_units, d.memory_bytes, device, context})
-             .first->second;
-  });
+  return guarded([&] { required(info, "info") = &device_info(index, true); });
 }
 
 df_status df_queue_create(int index, df_queue** queue) {

@@ -25,7 +25,7 @@ class Device:
 
 def _device(index: int) -> Device:
     pointer = ctypes.POINTER(_library.ClInfo)()
-    call(_library.c.df_cl_setup, index, ctypes.byref(pointer))
+    call(_library.c.df_describe_device, index, ctypes.byref(pointer))
     info = pointer.contents
     name, platform, kind = (
         s.decode(errors="replace") for s in (info.name, info.platform, info.type)
@@ -34,7 +34,7 @@ def _device(index: int) -> Device:
 
 
 def devices() -> list[Device]:
-    """The OpenCL devices, each of which this opens."""
+    """The OpenCL devices, none of which this opens."""
     count = ctypes.c_int()
     call(_library.c.df_device_count, ctypes.byref(count))
     return [_device(index) for index in range(count.value)]

@@ -71,7 +71,7 @@ def _load() -> ctypes.CDLL:
     declare("df_version", text)
     declare("df_set_callbacks", None, MessageCallback, ProgressCallback, data)
     declare("df_device_count", c_int, POINTER(c_int))
-    declare("df_cl_setup", c_int, c_int, POINTER(POINTER(ClInfo)))
+    declare("df_describe_device", c_int, c_int, POINTER(POINTER(ClInfo)))
     declare("df_potential_create", c_int, texts, made)
     declare("df_potential_free", None, data)
     declare("df_potential_set_atoms", c_int, data, size, data, c_int, data, c_int, POINTER(Grid))
