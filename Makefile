@@ -11,7 +11,7 @@ ifeq ($(SANITIZE),1)
 BUILD ?= build/sanitized
 CXX := clang++
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
-CXXFLAGS ?= -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -DHWY_COMPILE_ONLY_STATIC $(SANITIZERS)
+CXXFLAGS ?= -O1 -gline-tables-only -Wno-pass-failed -D_GLIBCXX_ASSERTIONS -DHWY_COMPILE_ONLY_STATIC $(SANITIZERS)
 # The shared runtime lets Python and the tests' own programs load the library.
 LDFLAGS ?= $(SANITIZERS) -shared-libasan -Wl,-rpath,$(shell $(CXX) -print-runtime-dir)
 endif
@@ -83,6 +83,8 @@ $(foreach room,base config io compute layers net runtime,$(OBJ)/src/$(room)/%.o)
 # ASan still sees each access.
 $(OBJ)/src/cpu/%.o: ROOM_FLAGS := -march=native -U_GLIBCXX_ASSERTIONS \
     -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr -fno-sanitize-address-use-after-scope
+# gemmi shifts a negative number, which C++20 allows.
+$(OBJ)/src/io/gemmi_parsers.o: ROOM_FLAGS += -fno-sanitize=shift-base
 endif
 
 # Files built into the program, as NAME=PATH or as a path that is its own name.

@@ -1,8 +1,9 @@
 // Backward passes in which a work-item collects one input's gradient, so that none needs an atomic.
 // Needs common.cl and tensor.cl. `from` is the output's gradient, and `to` the input's.
 
+// Oclgrind misreads max() of a vector and a scalar, so this file gives it two vectors.
 int3 ceil_div3(int3 a, int3 b) {
-  return (max(a, 0) + b - 1) / b;
+  return (max(a, (int3)(0)) + b - 1) / b;
 }
 
 // The outputs whose windows span `at` run from the first up to the end.
@@ -91,7 +92,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void operand_back(uint
   const int3 step = TRIPLE(o.step), repeat = TRIPLE(o.repeat), size = TRIPLE(from.size),
              at = my.at - TRIPLE(o.start);
   // Along an axis with no step, every output reads the start.
-  const int3 first = select(ceil_div3(at * repeat, max(step, 1)), (int3)(0), step == 0);
+  const int3 first = select(ceil_div3(at * repeat, max(step, (int3)(1))), (int3)(0), step == 0);
   const int3 end = select(min(ceil_div3((at + 1) * repeat, max(step, 1)), size),
                           select((int3)(0), size, at == 0), step == 0);
   const uint last =

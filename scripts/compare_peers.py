@@ -17,6 +17,7 @@ from peers import (
     pytorch,
     ranks,
     sizes,
+    tenfold,
     training,
     vmd,
 )
@@ -27,6 +28,7 @@ COMPARISONS: dict[str, Callable[[Session], None]] = {
     "vmd": vmd.maps,
     "cionize": vmd.ions,
     "memory": memory.peaks,
+    "tenfold": tenfold.growth,
     "resp": amber.fits,
     "resp-memory": amber.peak_memory,
     "sizes-cpu": sizes.on_cpu,
@@ -78,8 +80,8 @@ def main() -> None:
                 COMPARISONS[name](session)
             except Unavailable as reason:
                 print(f"{name}: skipped: {reason}")
-    if arguments.save:
-        arguments.save.write_text(json.dumps(session.rows, indent=1))
+            if arguments.save:
+                arguments.save.write_text(json.dumps(session.rows, indent=1))
 
 
 if __name__ == "__main__":

@@ -61,6 +61,8 @@ typedef struct df_cl_info {
 } df_cl_info;
 
 df_status df_device_count(int* count);
+/* Opens nothing, so `device` and `context` are NULL. The result lasts as long as the process. */
+df_status df_describe_device(int index, const df_cl_info** info);
 /* Opens a device on first use. The result lasts as long as the process. */
 df_status df_cl_setup(int index, const df_cl_info** info);
 

@@ -88,8 +88,6 @@ def peak_memory(session: Session) -> None:
     """RESP of 200 atoms with 1 to 50 conformers of 10,000 points."""
     for conformers in (1, 5, 50):
         arguments = write_inputs(session.folder, 200, conformers, 10_000)
-        command = ["/usr/bin/time", "-f", "%e %M", str(session.program), *arguments]
-        finished = subprocess.run(command, cwd=session.folder, capture_output=True, check=True)
-        seconds, kibibytes = map(float, finished.stderr.split()[-2:])
+        seconds, peak = session.peak(*arguments)
         work = f"200 atoms, {conformers} x 10,000 points"
-        session.record(work, "darkfield", seconds, peak_mb=kibibytes * 1024 / 1e6)
+        session.record(work, "darkfield", seconds, peak_mb=peak)

@@ -47,6 +47,16 @@ class Session:
             raise RuntimeError("the device failed, so the time would be the CPU's")
         return report
 
+    def peak(self, *arguments: object) -> tuple[float, float]:
+        """The seconds and the peak resident megabytes of a whole command."""
+        command = ["/usr/bin/time", "-f", "%e %M", self.program, *arguments]
+        words = list(map(str, [*command, "--threads", self.threads]))
+        finished = subprocess.run(words, cwd=self.folder, capture_output=True, text=True)
+        if finished.returncode not in (0, NOT_CONVERGED):
+            raise RuntimeError(finished.stderr)
+        seconds, kibibytes = map(float, finished.stderr.split()[-2:])
+        return seconds, kibibytes * 1024 / 1e6
+
     def gpu(self) -> Json:
         devices: list[Json] = self.darkfield("devices")["devices"]
         if not devices or devices[0]["type"] != "GPU":

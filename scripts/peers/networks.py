@@ -1,7 +1,6 @@
 """Darknet networks with random weights beside OpenCV, Debian's darknet and PyTorch."""
 
 import statistics
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -163,18 +162,15 @@ def peak_memory(session: Session) -> None:
         if not image.exists():
             raise Unavailable(f"no {image}")
         # Random weights put boxes everywhere, which a trained model does not.
-        keys = ["width=608", "height=608", "threshold=0.9", "--threads", session.threads]
-        command = ["/usr/bin/time", "-f", "%e %M", session.program, "run", model.cfg, model.weights]
-        command += [image, *keys, "-nogpu", "-q"]
-        finished = subprocess.run(list(map(str, command)), capture_output=True, check=True)
-        seconds, kibibytes = map(float, finished.stderr.split()[-2:])
+        keys = ["width=608", "height=608", "threshold=0.9", "-nogpu", "-q"]
+        seconds, peak = session.peak("run", model.cfg, model.weights, image, *keys)
         weights = model.weights.stat().st_size
         outputs = Network.read(model.cfg, width=608, height=608).outputs_bytes()
         session.record(
             "yolov4, 608², whole run",
             "darkfield",
             seconds,
-            peak_mb=kibibytes * 1024 / 1e6,
+            peak_mb=peak,
             bound_mb=(weights + outputs / 3) / 1e6,
             weights_mb=weights / 1e6,
             outputs_mb=outputs / 1e6,

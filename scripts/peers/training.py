@@ -1,8 +1,6 @@
 """Training beside PyTorch on a GPU and Debian's darknet on the CPU, and its memory."""
 
 import gzip
-import json
-import subprocess
 import time
 from pathlib import Path
 
@@ -145,12 +143,7 @@ def on_cpu(session: Session) -> None:
 def record_memory(session: Session, name: str, epoch: int, *arguments: object) -> None:
     """A run's peak is the most that was resident by the end of its last epoch."""
     for epochs in (1, 10):
-        command = ["/usr/bin/time", "-f", "%M", session.program, "train", *arguments, "-nogpu"]
-        command += [f"max_batches={epochs * epoch}", "--threads", session.threads, "--json", "-q"]
-        words = list(map(str, command))
-        finished = subprocess.run(words, cwd=session.folder, capture_output=True, check=True)
-        seconds = json.loads(finished.stdout)["seconds"]["total"]
-        peak = int(finished.stderr.split()[-1]) * 1024 / 1e6
+        seconds, peak = session.peak("train", *arguments, f"max_batches={epochs * epoch}", "-nogpu")
         session.record(f"{name}, to epoch {epochs}", "darkfield", seconds, peak_mb=peak)
 
 

@@ -78,7 +78,7 @@ df_status df_device_count(int* count) {
       [&] { required(count, "count") = static_cast<int>(opencl::inventory().devices.size()); });
 }
 
-extern "C" df_status df_describe_device(int index, const df_cl_info** info) {
+df_status df_describe_device(int index, const df_cl_info** info) {
   return guarded([&] { required(info, "info") = &device_info(index, false); });
 }
 

@@ -201,6 +201,7 @@ Network::Seconds Trainer::run(const RuntimeSettings& settings) {
     backend_ = open_backend(devices_to_use(settings)[0], settings, profile_);
     start();
     loop();
+    write_outputs(false);
   } catch (const Cancelled&) {
     if (now_.iteration == 0) throw;
     fetch();
@@ -210,7 +211,6 @@ Network::Seconds Trainer::run(const RuntimeSettings& settings) {
   } catch (const DeviceError& error) {
     stop(fmt::format("the device failed, and -nogpu would use the CPU: {}", error.what()));
   }
-  write_outputs(false);
   Network::Seconds seconds{.setup = profile_.seconds(Profile::Kind::setup) - setup,
                            .write = profile_.seconds(Profile::Kind::write)};
   seconds.compute = watch.seconds() - seconds.setup - seconds.write;

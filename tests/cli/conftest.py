@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from reference import APBS, PROGRAM, ROOT
 
+LEAKS = {"LSAN_OPTIONS": os.environ.get("DARKFIELD_TEST_LSAN", "")}
+
 
 class Result:
     def __init__(self, finished):
@@ -25,7 +27,7 @@ def darkfield(tmp_path):
         finished = subprocess.run(
             [PROGRAM, *map(str, arguments)],
             cwd=tmp_path,
-            env=os.environ | {key: str(value) for key, value in (env or {}).items()},
+            env=os.environ | LEAKS | {key: str(value) for key, value in (env or {}).items()},
             capture_output=True,
             encoding="utf-8",
             timeout=300,

@@ -8,6 +8,8 @@ import sys
 import pytest
 from reference import KT_PER_E, ROOT
 
+pytestmark = pytest.mark.unsanitized
+
 USERS = ROOT / "tests/installed"
 
 

@@ -172,6 +172,7 @@ def test_the_picture_notes_a_surface_that_is_off_its_scale(darkfield, tmp_path, 
 
 
 @pytest.mark.parametrize("side", [256, 400])
+@pytest.mark.unsanitized
 def test_peak_memory_follows_the_map(achbp, tmp_path, side):
     keys = [f"size={side}", "-nogpu", "-o", tmp_path / "m.npy"]
     assert peak_bytes("run", "potential", achbp, *keys) < 1.5 * 4 * side**3 + 100e6

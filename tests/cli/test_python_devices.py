@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from reference import ROOT
+from reference import BUILD, ROOT
 
 import darkfield as df
 
@@ -13,7 +13,7 @@ import darkfield as df
 def test_listing_devices_opens_none(tmp_path):
     log = tmp_path / "calls.log"
     # The shim cannot pass calls on to a loader that ctypes has opened privately.
-    preloads = f"{ROOT}/build/cl_faults.so libOpenCL.so.1"
+    preloads = f"{BUILD}/cl_faults.so libOpenCL.so.1"
     env = os.environ | {
         "PYTHONPATH": str(ROOT / "src/python"),
         "LD_PRELOAD": os.environ.get("LD_PRELOAD", "") + " " + preloads,

@@ -128,6 +128,7 @@ def test_conformers_in_one_file_or_several_and_twice(fit):
     assert_charges(fit(by_name, "a.esp", "a.xyz"), expected)
 
 
+@pytest.mark.unsanitized
 def test_memory_does_not_grow_with_conformers(tmp_path):
     text = esp.gaussian(*esp.conformer(2, 10_000))
     peaks = []

@@ -102,6 +102,7 @@ def test_a_bad_frame_stops_the_run_and_keeps_the_old_output(darkfield, system, t
     assert (tmp_path / "m.dx").read_text() == "old"
 
 
+@pytest.mark.unsanitized
 def test_memory_does_not_grow_with_frames(system, small_pqr, tmp_path):
     write_dcd(tmp_path / "run.dcd", [system[1][0]] * 3000)
     command = ["run", "potential", small_pqr, tmp_path / "run.dcd", "size=12", "-nogpu"]

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/limits.hpp"
+#include "base/text.hpp"
 #include "compute/constraint_check.hpp"
 #include "fuzz/target.hpp"
 #include "io/atom_table.hpp"
@@ -112,6 +113,8 @@ void mol2_and_mmcif(std::string_view bytes) {
   attempt_lines(bytes, [](LineReader& lines) {
     for (const auto& molecule : read_mol2_library(lines)) check(molecule.second);
   });
+  // Its large buffer makes each try slow, so it waits for the start of a block.
+  if (lower(bytes).find("data_") == std::string::npos) return;
   attempt([&] { check(open_mmcif(as_file("a.cif", bytes), quiet)); });
 }
 
