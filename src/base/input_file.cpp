@@ -26,8 +26,9 @@ void InputFile::Close::operator()(gzFile_s* file) const {
 }
 
 InputFile::InputFile(const Path& path) : name_(path.string()) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) fail("{}: is a folder, not a file", name_);
+  std::error_code error;
+  if (std::filesystem::is_directory(path, error)) fail("{}: is a folder, not a file", name_);
+  if (const std::size_t size = std::filesystem::file_size(path, error); !error) size_ = size;
   file_.reset(gzopen(path.c_str(), "rbe"));
   if (!file_) fail("{}: cannot open: {}", name_, std::strerror(errno));
   gzbuffer(file_.get(), 1U << 16);
@@ -40,6 +41,12 @@ std::size_t InputFile::read(void* into, std::size_t bytes) {
   if (status == Z_ERRNO) fail("{}: cannot read: {}", name_, std::strerror(errno));
   if (status == Z_BUF_ERROR && got < bytes) fail("{}: the gzip data is cut off", name_);
   if (status != Z_OK && status != Z_BUF_ERROR) fail("{}: the gzip data is damaged", name_);
+  unpacked_ += got;
+  if (size_ && gzdirect(file_.get()) == 0 &&
+      unpacked_ > limits::kUnpackedBytes + limits::kUnpackedRatio * *size_ + expected_) {
+    fail("{}: the file unpacks to more than {} times its size; if that is right, gunzip it first",
+         name_, limits::kUnpackedRatio);
+  }
   return got;
 }
 
@@ -49,11 +56,8 @@ void InputFile::read_exactly(void* into, std::size_t bytes, std::string_view wha
 }
 
 std::size_t InputFile::size_bound() {
-  constexpr std::size_t kBestDeflateRatio = 1032;
-  std::error_code error;
-  const std::size_t size = std::filesystem::file_size(name_, error);
-  if (error) return std::numeric_limits<std::size_t>::max();
-  return gzdirect(file_.get()) != 0 ? size : size * kBestDeflateRatio;
+  if (!size_) return std::numeric_limits<std::size_t>::max();
+  return gzdirect(file_.get()) != 0 ? *size_ : *size_ * kBestDeflateRatio;
 }
 
 LineReader::LineReader(const Path& path)
@@ -111,6 +115,9 @@ bool LineReader::next(std::string_view& line) {
   ++number_;
   line = {buffer_.data() + begin_, length};
   begin_ += length;
+  blank_lines_ = std::ranges::all_of(line, is_blank) ? blank_lines_ + 1 : 0;
+  if (blank_lines_ > limits::kBlankLines)
+    fail("more than {} in a row", counted(limits::kBlankLines, "blank line"));
   if (terminated) {
     const char stop = buffer_[begin_++];
     if (stop == '\0') fail("found a zero byte; this is not a text file");
@@ -121,12 +128,20 @@ bool LineReader::next(std::string_view& line) {
 
 double LineReader::real(std::string_view word, std::string_view what) const {
   if (const auto value = parse_real(trim(word))) return *value;
-  fail("{} is {}, which is not a finite number", what, quote(trim(word)));
+  fail("{} is {}, which is not a finite number{}", what, quote(trim(word)),
+       decimal_comma_advice(trim(word)));
 }
 
 std::int64_t LineReader::integer(std::string_view word, std::string_view what) const {
   if (const auto value = parse_integer(trim(word))) return *value;
   fail("{} is {}, which is not a whole number", what, quote(trim(word)));
+}
+
+std::string read_text(const Path& path) {
+  LineReader reader(path);
+  std::string text;
+  for (std::string_view line; reader.next(line);) text.append(line).push_back('\n');
+  return text;
 }
 
 }  // namespace darkfield

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,10 @@ using Path = std::filesystem::path;
 std::string format_extension(const Path& path);
 bool has_gzip_extension(const Path& path);
 
-// Gzip is recognised by content. A damaged or cut-off archive is an Error.
+inline constexpr std::size_t kBestDeflateRatio = 1032;
+
+// Gzip is recognised by content. An archive that is damaged, is cut off or unpacks past the limit
+// is an Error.
 class InputFile {
  public:
   explicit InputFile(const Path& path);
@@ -31,6 +35,8 @@ class InputFile {
   void read_exactly(void* into, std::size_t bytes, std::string_view what);
   // The most that the file can hold once unpacked, to refuse a header that claims more.
   std::size_t size_bound();
+  // Raises the limit on unpacking by `bytes` that a header accounts for: values may all be zero.
+  void expect(std::size_t bytes) { expected_ += bytes; }
   const std::string& name() const { return name_; }
 
  private:
@@ -39,6 +45,9 @@ class InputFile {
   };
   std::string name_;
   std::unique_ptr<gzFile_s, Close> file_;
+  std::optional<std::size_t> size_;  // as stored; a pipe has none
+  std::size_t unpacked_ = 0;
+  std::size_t expected_ = 0;
 };
 
 // Lines end with LF, CRLF or CR, or with the file. A byte-order mark is dropped.
@@ -50,6 +59,11 @@ class LineReader {
 
   // `line` is valid until the next call.
   bool next(std::string_view& line);
+
+  // As InputFile::expect.
+  void expect(std::size_t bytes) {
+    if (file_) file_->expect(bytes);
+  }
 
   const std::string& name() const { return name_; }
   Place place() const { return {name_, std::max(number_, 1L)}; }
@@ -75,8 +89,12 @@ class LineReader {
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   long number_ = 0;
+  std::size_t blank_lines_ = 0;  // in a row, up to the last line returned
   bool after_carriage_return_ = false;
   bool terminated_ = true;
 };
+
+// The lines of a whole file, each ending in LF.
+std::string read_text(const Path& path);
 
 }  // namespace darkfield

@@ -75,6 +75,17 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   }
 }
 
+bool is_among(std::string_view word, std::string_view list) {
+  return std::ranges::count(split(list, ' '), word) > 0;
+}
+
+std::string_view without_comment(std::string_view line, std::string_view marks) {
+  std::size_t at = line.find_first_of(marks);
+  while (at != std::string_view::npos && at > 0 && !is_blank(line[at - 1]))
+    at = line.find_first_of(marks, at + 1);
+  return trim(line.substr(0, at));
+}
+
 std::string join(std::span<const std::string> items, std::string_view separator) {
   std::string result;
   for (const std::string& item : items) {
@@ -100,13 +111,31 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return parse_whole<std::int64_t>(text);
 }
 
+std::string_view decimal_comma_advice(std::string_view text) {
+  std::string pointed(text);
+  std::ranges::replace(pointed, ',', '.');
+  return pointed != text && parse_real(pointed) ? "; write decimals with a point" : "";
+}
+
+std::string in_double_quotes(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) result.append(c == '"' ? 2 : 1, c);
+  return result + '"';
+}
+
+std::string printable(std::string_view text) {
+  std::string result(text);
+  std::ranges::replace_if(
+      result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return result;
+}
+
 std::string quote(std::string_view text) {
-  constexpr std::size_t kLongest = 60;
-  std::string result = "'";
-  for (const char c : text.substr(0, kLongest)) {
-    result += static_cast<unsigned char>(c) < ' ' || c == 0x7f ? '?' : c;
-  }
-  return result + (text.size() > kLongest ? "...'" : "'");
+  constexpr std::size_t kLongest = 60, kLongestLetter = 4;
+  std::size_t end = std::min(text.size(), kLongest);
+  // The cut falls between the letters of UTF-8, not inside one.
+  while (end < text.size() && end > kLongest - kLongestLetter && (text[end] & 0xC0) == 0x80) --end;
+  return "'" + printable(text.substr(0, end)) + (end < text.size() ? "...'" : "'");
 }
 
 std::string suggestion(std::string_view wrong, std::span<const std::string> names) {

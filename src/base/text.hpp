@@ -37,13 +37,27 @@ void split_words(std::string_view text, std::vector<std::string_view>& words);
 // The trimmed pieces between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+// Whether `word` is one of the blank-separated words of `list`.
+bool is_among(std::string_view word, std::string_view list);
+
+// The trimmed line up to a comment, which one of `marks` starts, at the start or after a blank.
+std::string_view without_comment(std::string_view line, std::string_view marks);
+
 std::string join(std::span<const std::string> items, std::string_view separator);
 
 // The whole of `text` as a finite number, or nothing. Takes a leading + and Fortran's D exponent.
 std::optional<double> parse_real(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
-// `text` in quotes for a one-line message: shortened, with control characters replaced.
+// "; write decimals with a point" if only a comma keeps `text` from being a number, or else "".
+std::string_view decimal_comma_advice(std::string_view text);
+
+// As in a CSV cell: a quote within is doubled.
+std::string in_double_quotes(std::string_view text);
+
+// `text` with a ? for each control character, so that it keeps to its line.
+std::string printable(std::string_view text);
+// The same in quotes, and shortened, for a message.
 std::string quote(std::string_view text);
 
 // "; did you mean 'x'?" for the nearest of `names`, or "" if none is near.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/readable.hpp"
+#include "base/text.hpp"
 
 namespace darkfield::cli {
 namespace {
@@ -32,7 +33,8 @@ std::string format_table(const Table& rows, std::string_view alignment) {
   for (const auto& row : rows) {
     for (std::size_t c = 0; c < row.size(); ++c) {
       const std::string padding(widths[c] - width_of(row[c]), ' ');
-      text += (alignment[c] == '>' ? padding + row[c] : row[c] + padding) + "  ";
+      const std::string cell = printable(row[c]);
+      text += (alignment[c] == '>' ? padding + cell : cell + padding) + "  ";
     }
     text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';

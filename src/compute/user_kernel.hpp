@@ -12,7 +12,7 @@ namespace darkfield {
 // `text` after a mark that makes the compiler's messages name `origin`.
 std::string marked_source(std::string origin, std::string_view text);
 std::string read_kernel_files(std::span<const Path> files);
-// So that they can #include what lies beside them.
+// So that they can #include what lies beside them, whatever their folders are called.
 std::string include_options(std::span<const Path> files);
 
 struct KernelArgument {

@@ -1,5 +1,8 @@
 #include "config/cfg.hpp"
 
+#include <algorithm>
+#include <optional>
+
 #include "base/limits.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
@@ -7,14 +10,35 @@
 namespace darkfield {
 namespace {
 
-// A comment starts with # or ; at the start of a line or after a blank.
-std::string_view without_comment(std::string_view line) {
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    if ((line[at] == '#' || line[at] == ';') && (at == 0 || is_blank(line[at - 1]))) {
-      return trim(line.substr(0, at));
-    }
+constexpr std::string_view kCommentMarks = "#;";
+
+// Takes a text in double quotes off the start of `rest`. Within it, two quotes stand for one.
+std::optional<std::string> take_quoted(std::string_view& rest) {
+  if (!rest.starts_with('"')) return std::nullopt;
+  std::string text;
+  while (true) {
+    const std::size_t end = rest.find('"', 1);
+    if (end == std::string_view::npos) return std::nullopt;
+    text += rest.substr(1, end - 1);
+    rest.remove_prefix(end + 1);
+    if (!rest.starts_with('"')) return text;
+    text += '"';
   }
-  return trim(line);
+}
+
+// Quotes count only if they enclose the whole value, or each of its parts between commas.
+std::vector<std::string> read_value(std::string_view written) {
+  std::vector<std::string> parts;
+  for (std::string_view rest = trim(written); auto part = take_quoted(rest);) {
+    parts.push_back(std::move(*part));
+    rest = trim(rest);
+    if (without_comment(rest.substr(0, 1), kCommentMarks).empty()) return parts;
+    if (!rest.starts_with(',')) break;
+    rest = trim(rest.substr(1));
+  }
+  // A mark that touches the equals sign is part of the value.
+  const std::string from_sign = "=" + std::string(written);
+  return {std::string(trim(without_comment(from_sign, kCommentMarks).substr(1)))};
 }
 
 }  // namespace
@@ -33,8 +57,9 @@ void Section::set(Entry entry) {
 
 std::vector<Section> read_cfg(LineReader& reader, const Path& folder, Observer& observer) {
   std::vector<Section> sections;
-  for (std::string_view line; reader.next(line);) {
-    line = without_comment(line);
+  std::size_t keys = 0;  // in this section, repeats included
+  for (std::string_view whole; reader.next(whole);) {
+    const std::string_view line = without_comment(whole, kCommentMarks);
     if (line.empty()) continue;
     if (line.front() == '[') {
       if (line.back() != ']') reader.fail("{} is not of the form [section]", quote(line));
@@ -42,6 +67,7 @@ std::vector<Section> read_cfg(LineReader& reader, const Path& folder, Observer& 
         reader.fail("more than {}", counted(limits::kLayers, "layer"));
       }
       sections.push_back({lower(trim(line.substr(1, line.size() - 2))), reader.place(), {}});
+      keys = 0;
       continue;
     }
     const std::size_t equals = line.find('=');
@@ -49,6 +75,8 @@ std::vector<Section> read_cfg(LineReader& reader, const Path& folder, Observer& 
       reader.fail("{} is neither [section] nor key=value", quote(line));
     }
     if (sections.empty()) reader.fail("{} comes before any [section]", quote(line));
+    if (++keys > limits::kSectionKeys)
+      reader.fail("more than {} in one section", counted(limits::kSectionKeys, "key"));
     const std::string key = lower(trim(line.substr(0, equals)));
     if (const Entry* first = sections.back().find(key)) {
       observer.warn(fmt::format("{}: {} is already set on line {}, which counts",
@@ -56,9 +84,22 @@ std::vector<Section> read_cfg(LineReader& reader, const Path& folder, Observer& 
       continue;
     }
     sections.back().entries.push_back(
-        {key, {std::string(trim(line.substr(equals + 1)))}, reader.place(), folder});
+        {key, read_value(trim(whole).substr(equals + 1)), reader.place(), folder});
   }
   return sections;
+}
+
+std::string written_value(std::vector<std::string> values) {
+  bool ambiguous = false;
+  for (std::string& value : values) {
+    std::ranges::replace_if(
+        value, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+    ambiguous = ambiguous || (values.size() > 1 && value.find(',') != std::string::npos);
+  }
+  std::string plain = join(values, ",");
+  if (!ambiguous && read_value(plain) == std::vector{plain}) return plain;
+  for (std::string& value : values) value = in_double_quotes(value);
+  return join(values, ",");
 }
 
 }  // namespace darkfield

@@ -12,7 +12,7 @@ namespace darkfield {
 
 struct Entry {
   std::string key;
-  std::vector<std::string> values;  // one, unless several files on the command line share the key
+  std::vector<std::string> values;  // one, unless several are quoted or on the command line
   Place place;
   Path folder;  // where a relative path is looked for before the working directory
 };
@@ -29,5 +29,9 @@ struct Section {
 
 // Of a repeated key the first counts, as in darknet, with a warning.
 std::vector<Section> read_cfg(LineReader& reader, const Path& folder, Observer& observer);
+
+// What to write after key= for `read_cfg` to give `values`: in quotes, if they need them. A line
+// break becomes a blank.
+std::string written_value(std::vector<std::string> values);
 
 }  // namespace darkfield

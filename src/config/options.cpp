@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/text.hpp"
+#include "base/written_path.hpp"
 
 namespace darkfield {
 namespace {
@@ -24,8 +26,7 @@ bool is_there(const Path& path) {
 }
 
 Path locate(const Entry& entry, std::string_view name) {
-  Path beside = entry.folder / name;
-  return is_there(beside) || !is_there(name) ? beside : Path(name);
+  return find_written_path(name, std::array{entry.folder, Path()}).value_or(entry.folder / name);
 }
 
 }  // namespace
@@ -125,11 +126,13 @@ const Option& Options::option(std::string_view key) const {
 
 void Options::refuse(std::string_view key) const {
   const Option& known = option(key);
-  if (std::ranges::count(split(known.lacking_choices, ' '), lower(text(key))) > 0)
+  if (is_among(lower(text(key)), known.lacking_choices))
     fail("{}: {}={} is a feature of darknet that Darkfield lacks", place(key).text(), key,
          text(key));
-  place(key).fail("{} must be {}, not {}{}", key, known.allowed(), quote(text(key)),
-                  suggestion(text(key), known.choices));
+  place(key).fail(
+      "{} must be {}, not {}{}{}", key, known.allowed(), quote(text(key)),
+      suggestion(text(key), known.choices),
+      known.type == Type::real || known.type == Type::reals ? decimal_comma_advice(text(key)) : "");
 }
 
 bool Options::overridden(std::string_view key) const {
@@ -192,7 +195,12 @@ std::array<double, 3> Options::triple(std::string_view key) const {
 std::vector<double> Options::list(std::string_view key) const {
   std::vector<double> values;
   const std::string written = text(key);
+  std::string_view before;
   for (const std::string_view piece : split(written, ',')) {
+    if (std::exchange(before, piece) == "0" && piece.size() > 1 && piece[0] == '0' &&
+        is_digit(piece[1]))
+      place(key).fail("{} has '0,{}', but commas separate its numbers; write decimals with a point",
+                      key, piece);
     if (piece.empty()) continue;
     const auto value = parse_real(piece);
     if (!value || *value < 0)

@@ -3,8 +3,10 @@
 #include <cmath>
 
 #include "base/limits.hpp"
+#include "base/readable.hpp"
 #include "base/text.hpp"
 #include "io/atom_record.hpp"
+#include "io/decimal_marks.hpp"
 #include "io/npy.hpp"
 #include "io/table_row.hpp"
 
@@ -74,9 +76,8 @@ Layout unnamed_layout(const LineReader& reader, const Cells& cells) {
   layout.symbols = !cells[0].empty() && is_letter(cells[0][0]) && !is_numeric(cells[0]);
   const std::size_t first = layout.symbols ? 1 : 0, numbers = cells.size() - first;
   if (numbers != 3 && numbers != 4) {
-    reader.fail(
-        "the row has {} values; expected x, y, z and perhaps q, or a header that names them",
-        numbers);
+    reader.fail("the row has {}; expected x, y, z and perhaps q, or a header that names them",
+                counted(numbers, "value"));
   }
   for (std::size_t i = 0; i < numbers; ++i) layout.column[i] = first + i;
   return layout;
@@ -86,16 +87,45 @@ std::optional<std::int64_t> lone_integer(const Cells& cells) {
   return cells.size() == 1 ? parse_integer(cells[0]) : std::nullopt;
 }
 
-// Passes titles, comments and the header, and leaves the first row of numbers in `row`.
-Layout find_layout(LineReader& reader, TableRow& row) {
+// A row with a spoilt cell or two is no title, and must reach the code that refuses it.
+bool is_data_row(const TableRow& row, const std::optional<Layout>& header) {
+  const Cells& cells = row.cells();
+  const std::size_t numbers = std::ranges::count_if(cells, is_numeric);
+  if (numbers >= 3) return true;
+  if (numbers == 2 && (cells.size() <= (row.separated() ? 4 : 3) || is_numeric(cells[0])))
+    return true;
+  const auto holds_number = [&](std::size_t at) {
+    return at < cells.size() && is_numeric(cells[at]);
+  };
+  return header && cells.size() >= 3 && cells.size() <= header->width &&
+         std::ranges::any_of(header->column, holds_number);
+}
+
+// A table's lines, one at a time.
+struct TableLines {
+  LineReader& reader;
+  TableRow row = {};
+  std::string joined = {};
+  std::string_view line = {};
+
+  bool next() {
+    if (!next_table_line(reader, joined, line)) return false;
+    row.split(line);
+    return true;
+  }
+};
+
+// Passes titles, comments and the header, and stops at the first row of numbers.
+Layout find_layout(TableLines& lines) {
+  const LineReader& reader = lines.reader;
+  TableRow& row = lines.row;
   std::optional<Layout> header;
   bool from_comment = false;
   std::int64_t count = 0;
-  for (std::string_view line; reader.next(line);) {
-    row.split(line);
-    if (row.cells().empty() && trim(line).starts_with('#')) {
+  while (lines.next()) {
+    if (row.cells().empty() && trim(lines.line).starts_with('#')) {
       // A comment is a header if it names one column after another, as numpy.savetxt writes it.
-      row.split(trim(line).substr(1));
+      row.split(trim(lines.line).substr(1));
       if (header && !from_comment) continue;
       if (const auto found = read_header(reader, row.cells())) {
         header = found;
@@ -105,8 +135,7 @@ Layout find_layout(LineReader& reader, TableRow& row) {
     }
     const Cells& cells = row.cells();
     if (count == 0) count = lone_integer(cells).value_or(0);
-    const std::size_t numbers = std::count_if(cells.begin(), cells.end(), is_numeric);
-    if (numbers >= 3 || (numbers == 2 && (cells.size() <= 3 || is_numeric(cells[0])))) {
+    if (is_data_row(row, from_comment ? std::nullopt : header)) {
       if (from_comment && header->width != cells.size()) header.reset();
       Layout layout = header ? *header : unnamed_layout(reader, cells);
       layout.width = header ? std::max(header->width, cells.size()) : cells.size();
@@ -124,15 +153,26 @@ Layout find_layout(LineReader& reader, TableRow& row) {
   fail("{}: no rows of numbers; expected x, y, z and perhaps q", reader.name());
 }
 
-void read_row(const LineReader& reader, const Layout& layout, const TableRow& row, Atoms& atoms) {
+bool is_total(std::string_view label) {
+  return label == "total" || label == "totals" || label == "sum";
+}
+
+void read_row(const LineReader& reader, const Layout& layout, const TableRow& row,
+              DecimalMarks& marks, Atoms& atoms) {
   const Cells& cells = row.cells();
   // Where separators mark every cell, the last ones may be empty if nothing needs them.
   const bool may_be_short = layout.named && row.separated();
   if (cells.size() > layout.width || (cells.size() < layout.width && !may_be_short)) {
-    reader.fail("the row has {} values, but the table has {} columns", cells.size(), layout.width);
+    reader.fail("the row has {}, but the table has {} columns", counted(cells.size(), "value"),
+                layout.width);
   }
   if (layout.symbols && is_numeric(cells[0])) {
     reader.fail("the row starts with a number, but the first row starts with text");
+  }
+  if (cells[0].size() >= 3 && is_letter(cells[0][0]) && is_total(lower(cells[0])))
+    reader.fail("the row is called {}, so it is no atom or point; remove it", quote(cells[0]));
+  for (const std::size_t column : layout.column) {
+    if (column < cells.size()) marks.check(reader, row.written(column));
   }
   const auto cell = [&](int what) {
     return layout.column[what] < cells.size() ? cells[layout.column[what]] : "";
@@ -142,19 +182,24 @@ void read_row(const LineReader& reader, const Layout& layout, const TableRow& ro
   if (layout.has_charges()) atoms.charges.push_back(read_charge(reader, cell(3)));
 }
 
-// `row` holds the first row of numbers.
-Atoms read_rows(LineReader& reader, const Layout& layout, TableRow& row, Observer& observer) {
+// `lines` stands at the first row of numbers.
+Atoms read_rows(TableLines& lines, const Layout& layout, Observer& observer) {
+  const LineReader& reader = lines.reader;
+  const TableRow& row = lines.row;
   Atoms atoms;
-  read_row(reader, layout, row, atoms);
-  for (std::string_view line; reader.next(line);) {
-    row.split(line);
+  DecimalMarks marks;
+  do {
     if (std::ssize(atoms.positions) == layout.count && lone_integer(row.cells())) {
       observer.warn(reader.place().text() +
                     ": the file has several frames; using the first. For all of them, convert it "
                     "to DCD or XTC");
       break;
     }
-    if (!row.cells().empty()) read_row(reader, layout, row, atoms);
+    if (!row.cells().empty()) read_row(reader, layout, row, marks, atoms);
+  } while (lines.next());
+  if (layout.symbols && std::ssize(atoms.positions) < layout.count) {
+    reader.fail("the header claims {}, but the file has {}", counted(layout.count, "atom"),
+                atoms.positions.size());
   }
   return atoms;
 }
@@ -169,23 +214,22 @@ void warn_of_fourth_column(const std::string& file, std::string_view advice, Obs
 }  // namespace
 
 bool text_table_has_charges(LineReader& reader) {
-  TableRow row;
-  return find_layout(reader, row).has_charges();
+  TableLines lines{reader};
+  return find_layout(lines).has_charges();
 }
 
 Atoms read_text_table(LineReader& reader, Observer& observer) {
-  TableRow row;
-  const Layout layout = find_layout(reader, row);
-  return read_rows(reader, layout, row, observer);
+  TableLines lines{reader};
+  return read_rows(lines, find_layout(lines), observer);
 }
 
 std::vector<Vec3> read_text_points(LineReader& reader, Observer& observer) {
-  TableRow row;
-  const Layout layout = find_layout(reader, row);
+  TableLines lines{reader};
+  const Layout layout = find_layout(lines);
   if (layout.has_charges() && !layout.named) {
     warn_of_fourth_column(reader.name(), "a header can name the columns", observer);
   }
-  return read_rows(reader, layout, row, observer).positions;
+  return read_rows(lines, layout, observer).positions;
 }
 
 std::vector<Vec3> read_npy_points(const Path& path, Observer& observer) {

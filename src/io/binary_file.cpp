@@ -1,7 +1,5 @@
 #include "io/binary_file.hpp"
 
-#include "base/memory.hpp"
-
 namespace darkfield {
 namespace {
 

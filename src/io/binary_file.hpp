@@ -11,6 +11,7 @@
 #include <string>
 
 #include "base/input_file.hpp"
+#include "base/memory.hpp"
 
 namespace darkfield {
 
@@ -21,6 +22,25 @@ T load(const char* bytes, std::endian order) {
   std::memcpy(copy.data(), bytes, sizeof(T));
   if (order != std::endian::native) std::reverse(copy.begin(), copy.end());
   return std::bit_cast<T>(copy);
+}
+
+// Fills a vector or string with the `count` values that a header claims. It grows as they arrive,
+// so a false claim uses no memory. The end of the file is an Error that names `what`.
+template <class Array>
+void read_claimed_array(InputFile& file, std::size_t count, std::string_view what, Array& array) {
+  constexpr std::size_t kEach = sizeof(array[0]), kPerPiece = std::size_t{1} << 20;
+  if (count > kPerPiece) require_memory(static_cast<double>(count) * kEach, file.name());
+  file.expect(count * kEach);
+  array.clear();
+  array.reserve(count);
+  while (array.size() < count) {
+    const std::size_t done = array.size(), more = std::min(kPerPiece, count - done);
+    array.resize(done + more);
+    if (const std::size_t got = file.read(&array[done], more * kEach); got < more * kEach) {
+      fail("{}: the file ends in {}, after {} of {} bytes", file.name(), what, done * kEach + got,
+           count * kEach);
+    }
+  }
 }
 
 // A gzipped file works too, but is unpacked once to learn its size, and again after going back.

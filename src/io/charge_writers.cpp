@@ -9,6 +9,14 @@
 namespace darkfield {
 namespace {
 
+// Blanks separate the fields, and a line that starts with # or @ is no name.
+std::string mol2_word(std::string_view name, std::string_view if_empty) {
+  std::string word = printable(name.empty() ? if_empty : name);
+  std::ranges::replace(word, ' ', '_');
+  if (word[0] == '#' || word[0] == '@') word[0] = '_';
+  return word;
+}
+
 std::string atom_line(std::string_view id, std::string_view name, const Vec3& at,
                       std::string_view type, std::string_view residue,
                       std::string_view residue_name, double charge) {
@@ -35,13 +43,13 @@ std::string recharged_atom(const LineReader& reader, const std::vector<std::stri
 std::string mol2_text(std::string_view name, const Atoms& atoms, const Mol2Topology& topology) {
   std::string text =
       fmt::format("@<TRIPOS>MOLECULE\n{}\n{:5} {:5}     1     0     0\nSMALL\nUSER_CHARGES\n\n",
-                  name, atoms.size(), topology.bonds.size());
+                  mol2_word(name, "MOL"), atoms.size(), topology.bonds.size());
   text += "@<TRIPOS>ATOM\n";
   for (std::size_t i = 0; i < atoms.size(); ++i) {
     const AtomLabel& label = atoms.labels[i];
-    text +=
-        atom_line(std::to_string(i + 1), label.name.view(), atoms.positions[i], topology.types[i],
-                  std::to_string(label.residue), label.residue_name.view(), atoms.charges[i]);
+    text += atom_line(std::to_string(i + 1), mol2_word(label.name.view(), "X"), atoms.positions[i],
+                      topology.types[i], std::to_string(label.residue),
+                      mol2_word(label.residue_name.view(), "MOL"), atoms.charges[i]);
     text += '\n';
   }
   text += "@<TRIPOS>BOND\n";
@@ -49,31 +57,37 @@ std::string mol2_text(std::string_view name, const Atoms& atoms, const Mol2Topol
   for (const auto& [first, second, order] : topology.bonds)
     text += fmt::format("{:6} {:5} {:5} {}\n", ++number, first + 1, second + 1, order);
   return text + fmt::format("@<TRIPOS>SUBSTRUCTURE\n{:6} {:<8}     1 TEMP 0 **** **** 0 ROOT\n",
-                            atoms.labels[0].residue, atoms.labels[0].residue_name.view());
+                            atoms.labels[0].residue,
+                            mol2_word(atoms.labels[0].residue_name.view(), "MOL"));
 }
 
 std::string recharged_mol2(LineReader& reader, std::span<const double> charges,
                            std::span<const Vec3> positions) {
-  constexpr int kChargeTypeLine = 4;  // after the name, the counts and the molecule's type
   std::string text, section;
   std::vector<std::string_view> words;
   std::size_t atoms = 0;
-  int line_in_section = 0;
+  int after_counts =
+      -1;  // lines with text; the molecule's type comes first, then that of its charges
   for (std::string_view line; reader.next(line);) {
     split_words(line, words);
     const bool comment = !words.empty() && words[0][0] == '#';
     const bool heading = !words.empty() && words[0][0] == '@';
     if (heading) {
       section = upper(words[0]);
-      line_in_section = 0;
+      after_counts = -1;
       if (section == "@<TRIPOS>MOLECULE" && atoms > 0) break;
     }
-    const bool data = !heading && !comment;
-    line_in_section += data ? 1 : 0;
-    if (data && section == "@<TRIPOS>MOLECULE" && !words.empty() &&
-        (line_in_section == kChargeTypeLine || upper(words[0]) == "NO_CHARGES")) {
+    const bool data = !heading && !comment && !words.empty();
+    // Of two rows of numbers, the first was a name.
+    if (data && after_counts <= 0 && parse_integer(words[0])) {
+      after_counts = 0;
+    } else if (data && after_counts >= 0) {
+      ++after_counts;
+    }
+    if (data && section == "@<TRIPOS>MOLECULE" &&
+        (after_counts == 2 || upper(words[0]) == "NO_CHARGES")) {
       text += "USER_CHARGES";
-    } else if (data && section == "@<TRIPOS>ATOM" && !words.empty()) {
+    } else if (data && section == "@<TRIPOS>ATOM") {
       text += recharged_atom(reader, words, atoms++, charges, positions);
     } else {
       text += line;

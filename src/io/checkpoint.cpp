@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "io/binary_file.hpp"
+
 namespace darkfield {
 namespace {
 
@@ -48,13 +50,10 @@ void write_checkpoint(OutputFile& file, const Checkpoint& checkpoint) {
 Checkpoint read_checkpoint(const Path& path) {
   InputFile file(path);
   std::uint64_t checksum = 0;
-  const auto get = [&](void* data, std::size_t bytes) {
-    file.read_exactly(data, bytes, "the checkpoint");
-    add_to_checksum(checksum, data, bytes);
-  };
   const auto get_count = [&] {
     std::uint64_t count = 0;
-    get(&count, sizeof count);
+    file.read_exactly(&count, sizeof count, "the checkpoint");
+    add_to_checksum(checksum, &count, sizeof count);
     return count;
   };
   std::string magic(kCheckpointMagic.size(), '\0');
@@ -69,8 +68,8 @@ Checkpoint read_checkpoint(const Path& path) {
     const std::uint64_t count = get_count();
     if (count > file.size_bound() / sizeof(array[0]))
       fail("{}: the checkpoint is cut off or damaged: it claims more than it holds", file.name());
-    array.resize(count);
-    get(array.data(), count * sizeof(array[0]));
+    read_claimed_array(file, count, "the checkpoint", array);
+    add_to_checksum(checksum, array.data(), count * sizeof(array[0]));
   });
   if (const std::uint64_t expected = checksum; get_count() != expected)
     fail("{}: the checkpoint is damaged: its checksum is wrong", file.name());

@@ -35,19 +35,45 @@ void write_atoms(OutputFile& file, const Atoms& atoms) {
   });
 }
 
-// The numbers of the next line that is not blank, which must have `least` to `most` of them.
-Words next_numbers(LineReader& reader, std::size_t least, std::size_t most, std::string_view what) {
-  std::string_view line;
-  do {
-    if (!reader.next(line)) reader.fail("the file ends before {}", what);
-    line = trim(line);
-  } while (line.empty());
+std::string_view next_filled_line(LineReader& reader, std::string_view what) {
+  for (std::string_view line; reader.next(line);) {
+    if (!trim(line).empty()) return trim(line);
+  }
+  reader.fail("the file ends before {}", what);
+}
+
+// The numbers of `line`, which must have `least` to `most` of them.
+Words numbers_of(const LineReader& reader, std::string_view line, std::size_t least,
+                 std::size_t most, std::string_view what) {
   Words words;
   for (std::string_view rest = line; !rest.empty();) words.push_back(take_number(rest));
   if (words.size() < least || words.size() > most || is_letter(line[0])) {
     reader.fail("expected {}, found {}", what, quote(line));
   }
   return words;
+}
+
+Words next_numbers(LineReader& reader, std::size_t least, std::size_t most, std::string_view what) {
+  return numbers_of(reader, next_filled_line(reader, what), least, most, what);
+}
+
+// Passes the two comments, and returns the numbers after them. A comment may be blank, or blank
+// lines may have pushed it down.
+Words read_comments(LineReader& reader, std::string& units) {
+  constexpr std::string_view kWhat = "the count of atoms and the origin, after two comment lines";
+  int blanks = 0;
+  std::string_view line;
+  for (int comments = 0; comments < 2; ++comments) {
+    if (!reader.next(line)) reader.fail("the file ends in the two comment lines");
+    if (units.empty()) units = stated_units(line);
+    blanks += trim(line).empty() ? 1 : 0;
+  }
+  for (line = next_filled_line(reader, kWhat); blanks-- > 0;
+       line = next_filled_line(reader, kWhat)) {
+    if (std::string_view rest = line; parse_integer(take_number(rest))) break;
+    if (units.empty()) units = stated_units(line);
+  }
+  return numbers_of(reader, line, 4, 5, kWhat);
 }
 
 Vec3 read_vector(const LineReader& reader, const Words& words, std::string_view what) {
@@ -105,14 +131,7 @@ void write_cube(OutputFile& file, const MapView& map) {
 Map read_cube(const Path& path, MapPart part) {
   LineReader reader(path);
   Map map;
-  for (int comments = 0; comments < 2; ++comments) {
-    std::string_view line;
-    if (!reader.next(line)) reader.fail("the file ends in the two comment lines");
-    if (map.units.empty()) map.units = stated_units(line);
-  }
-
-  const Words words =
-      next_numbers(reader, 4, 5, "the count of atoms and the origin, after two comment lines");
+  const Words words = read_comments(reader, map.units);
   const std::int64_t atoms = reader.integer(words[0], "the count of atoms");
   constexpr auto kMost = static_cast<std::int64_t>(limits::kAtoms);
   if (atoms > kMost || atoms < -kMost) reader.fail("the count of atoms, {}, is too large", atoms);

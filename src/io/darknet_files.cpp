@@ -3,19 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "base/limits.hpp"
+#include "base/readable.hpp"
 #include "base/text.hpp"
-#include "io/written_path.hpp"
+#include "base/written_path.hpp"
 
 namespace darkfield {
 namespace {
-
-// A '#' starts a comment at the start of the line or after a blank.
-std::string_view without_comment(std::string_view line) {
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    if (line[at] == '#' && (at == 0 || is_blank(line[at - 1]))) return trim(line.substr(0, at));
-  }
-  return trim(line);
-}
 
 std::size_t read_count(const LineReader& reader, std::string_view key, std::string_view value) {
   const std::int64_t count = reader.integer(value, key);
@@ -38,7 +32,11 @@ Path MentionedFile::find() const {
 std::vector<std::string> read_names(const Path& path, std::size_t classes) {
   LineReader reader(path);
   std::vector<std::string> names;
-  for (std::string_view line; reader.next(line);) names.emplace_back(trim(line));
+  for (std::string_view line; reader.next(line);) {
+    if (names.size() == limits::kClassNames)
+      reader.fail("more than {}", counted(limits::kClassNames, "name"));
+    names.emplace_back(trim(line));
+  }
   while (!names.empty() && names.back().empty()) names.pop_back();
   if (names.empty()) fail("{}: the file has no names; write one a line", reader.name());
   const std::size_t blank = std::ranges::count(names, "");
@@ -52,7 +50,7 @@ DataFile read_data_file(const Path& path) {
   DataFile data;
   bool any_key = false;
   for (std::string_view line; reader.next(line);) {
-    line = without_comment(line);
+    line = without_comment(line, "#");
     if (line.empty() || line.starts_with(';')) continue;
     const std::size_t equals = line.find('=');
     if (equals == std::string_view::npos) reader.fail("expected KEY = VALUE, not {}", quote(line));

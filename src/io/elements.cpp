@@ -65,6 +65,11 @@ std::uint8_t element_from_symbol(std::string_view symbol) {
       gemmi::Element(gemmi::find_element(text.data())).atomic_number());
 }
 
+std::uint8_t element_from_gaff_type(std::string_view type) {
+  if (type.empty() || type[0] < 'a') return 0;
+  return element_from_symbol(type == "cl" || type == "br" ? type : type.substr(0, 1));
+}
+
 std::uint8_t element_from_mass(double mass) {
   for (int element = 1; element <= kElements; ++element) {
     if (std::abs(gemmi::Element(element).weight() - mass) < 0.012) return element;
@@ -87,6 +92,12 @@ std::uint8_t guess_element(const AtomLabel& label) {
   constexpr std::string_view kOrganic = "HCNOSPFhcnospf";
   const bool organic = std::find(kOrganic.begin(), kOrganic.end(), name[0]) != kOrganic.end();
   return element_from_symbol(organic ? name.substr(0, 1) : name);
+}
+
+void guess_unknown_elements(std::span<AtomLabel> labels) {
+  for (AtomLabel& label : labels) {
+    if (label.atomic_number == 0) label.atomic_number = guess_element(label);
+  }
 }
 
 }  // namespace darkfield

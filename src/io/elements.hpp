@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "base/atoms.hpp"
@@ -20,9 +21,12 @@ double atomic_mass(std::uint8_t atomic_number);
 
 // The symbol may be in any case.
 std::uint8_t element_from_symbol(std::string_view symbol);
+// GAFF's types are in lower case, as in "ca" and "cl". Any other gives 0.
+std::uint8_t element_from_gaff_type(std::string_view type);
 // Only for a close match, so that united atoms and repartitioned masses give 0.
 std::uint8_t element_from_mass(double mass);
 // From the atom and residue names: CA is carbon in ALA, and calcium in CA.
 std::uint8_t guess_element(const AtomLabel& label);
+void guess_unknown_elements(std::span<AtomLabel> labels);
 
 }  // namespace darkfield

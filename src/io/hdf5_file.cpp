@@ -86,16 +86,16 @@ std::string cause() {
 }
 
 // A dataset that was never written takes no room and reads as zeros, so a short one may claim more
-// than the file stores. Deflate shrinks by at most 1032.
+// than the file stores.
 void check_claim(const Hdf5File& file, hid_t id, hid_t dataset, const std::string& path,
                  double count, std::size_t each) {
-  constexpr double kShort = 1 << 20, kBestRatio = 1032;
+  constexpr double kShort = 1 << 20;
   hsize_t file_bytes = 0;
   HDF5(H5Fget_filesize)(id, &file_bytes);
   const Handle layout(HDF5(H5Dget_create_plist)(dataset));
   const double stored =
       static_cast<double>(std::min(HDF5(H5Dget_storage_size)(dataset), file_bytes));
-  const double most = HDF5(H5Pget_nfilters)(layout) > 0 ? kBestRatio * stored : stored;
+  const double most = HDF5(H5Pget_nfilters)(layout) > 0 ? kBestDeflateRatio * stored : stored;
   if (count < 0 || (count > kShort && count * static_cast<double>(each) > most)) {
     fail("{}: {} claims {:.0f} values, more than the file holds", file.name(), path, count);
   }

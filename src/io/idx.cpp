@@ -1,6 +1,5 @@
 #include "io/idx.hpp"
 
-#include "base/memory.hpp"
 #include "base/text.hpp"
 #include "io/binary_file.hpp"
 
@@ -31,9 +30,7 @@ IdxArray read_idx(const Path& path) {
   if (claimed == 0) fail("{}: the IDX file has no values", file.name());
   if (claimed >= static_cast<double>(file.size_bound()))
     fail("{}: the header claims {:.0f} values, more than the file holds", file.name(), claimed);
-  require_memory(claimed, file.name());
-  array.values.resize(static_cast<std::size_t>(claimed));
-  file.read_exactly(array.values.data(), array.values.size(), "the values");
+  read_claimed_array(file, static_cast<std::size_t>(claimed), "the values", array.values);
   return array;
 }
 

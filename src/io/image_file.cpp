@@ -97,8 +97,7 @@ Image decode(Sample* (*decoder)(const stbi_uc*, int, int*, int*, int*, int), std
 }  // namespace
 
 bool is_image_file(const Path& path) {
-  const std::string extension = lower(path.extension().string());
-  return extension == ".jpg" || extension == ".jpeg" || extension == ".png" || extension == ".bmp";
+  return is_among(lower(path.extension().string()), ".jpg .jpeg .png .bmp");
 }
 
 Image read_image(const Path& path) {

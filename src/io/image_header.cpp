@@ -89,7 +89,7 @@ class Inspector {
 
   void walk_jpeg() {
     constexpr std::uint8_t kEnd = 0xD9, kScan = 0xDA, kExif = 0xE1, kHuffman = 0xC4;
-    std::size_t scan_bytes = 0;
+    std::size_t scans = 0, scan_bytes = 0;
     for (std::size_t at = next_jpeg_marker(2); number<std::uint8_t>(at) != kEnd;) {
       const auto code = number<std::uint8_t>(at);
       const std::size_t length = number<std::uint16_t>(at + 1);
@@ -99,6 +99,8 @@ class Inspector {
       if (code == kExif && body.starts_with("Exif\0\0"sv) && header_.orientation == 1) {
         header_.orientation = exif_orientation(body.substr(6));
       }
+      if (code == kScan && ++scans > limits::kJpegScans)
+        fail("{}: the JPEG has more than {}", name_, counted(limits::kJpegScans, "scan"));
       const std::size_t end = at + 1 + length;
       at = next_jpeg_marker(end);
       if (code == kScan) scan_bytes += at - 1 - end;
@@ -107,7 +109,7 @@ class Inspector {
   }
 
   void walk_png() {
-    constexpr std::size_t kSignature = 8, kBestDeflateRatio = 1032;
+    constexpr std::size_t kSignature = 8;
     if (part(kSignature + 4, 4) != "IHDR") damaged("it does not start with its header");
     set_size(number<std::uint32_t>(16), number<std::uint32_t>(20));
     header_.sixteen_bits = number<std::uint8_t>(24) == 16;
@@ -128,6 +130,11 @@ class Inspector {
       at += 12 + length;
     }
     require_data(data_bytes, 8 * kBestDeflateRatio);
+    // The decoder would unpack all of it. Even unpacked, a pixel takes 8 bytes at most.
+    constexpr std::size_t kSlack = 1 << 14;
+    if (data_bytes > 9 * (header_.width + 4) * header_.height + kSlack)
+      damaged(fmt::format("it has more data than {} x {} pixels can take", header_.width,
+                          header_.height));
   }
 
   void walk_bmp() {

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "base/written_path.hpp"
 #include "io/image_file.hpp"
-#include "io/written_path.hpp"
 
 namespace darkfield {
 namespace {
@@ -30,7 +30,8 @@ void add_folder(const Path& folder, std::vector<Path>& images) {
 void add_list(const Path& list, std::vector<Path>& images) {
   const std::size_t before = images.size();
   const std::array<Path, 2> folders{list.parent_path(), Path()};
-  LineReader reader(list);
+  // Read whole, so that a fault in the list shows before the slow search for its files.
+  LineReader reader(read_text(list), list.string());
   for (std::string_view line; reader.next(line);) {
     line = trim(line);
     if (line.empty()) continue;
@@ -46,8 +47,7 @@ void add_list(const Path& list, std::vector<Path>& images) {
 }  // namespace
 
 bool is_image_list(const Path& path) {
-  const std::string extension = format_extension(path);
-  return extension == ".txt" || extension == ".list" || extension == ".lst";
+  return is_among(format_extension(path), ".txt .list .lst");
 }
 
 std::vector<Path> list_images(std::span<const Path> inputs) {

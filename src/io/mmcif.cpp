@@ -38,17 +38,6 @@ constexpr std::array<std::string_view, kUnused> kTags{
     "auth_comp_id",      "label_comp_id", "auth_asym_id",
     "label_asym_id",     "auth_seq_id",   "label_seq_id"};
 
-class StoredFrames : public Trajectory {
- public:
-  explicit StoredFrames(std::vector<Frame> frames) : frames_(std::move(frames)) {}
-
-  std::size_t frames() const override { return frames_.size(); }
-  void read(std::size_t index, Frame& frame) override { frame = frames_.at(index); }
-
- private:
-  std::vector<Frame> frames_;
-};
-
 // Gathers the rows of the first _atom_site table into frames, and the cell given before it.
 class AtomSites : public CifVisitor {
  public:
@@ -69,8 +58,7 @@ class AtomSites : public CifVisitor {
     if (cut_off_ || !frame_.positions.empty()) {
       report_cut_off(reader_.name(), frames_.size(), observer_);
     }
-    const std::size_t atoms = labels_.size();
-    return {atoms, std::make_unique<StoredFrames>(std::move(frames_)), std::move(labels_)};
+    return stored_frames(std::move(frames_), std::move(labels_));
   }
 
  private:

@@ -14,9 +14,7 @@ using Words = std::vector<std::string_view>;
 // Sybyl's types start with the symbol ("C.ar", "Cl"), and GAFF's are in lower case ("ca", "cl").
 // Amber's in capitals ("CA", "NA") are left to the atom's name.
 std::uint8_t element_from_type(std::string_view type) {
-  if (type[0] >= 'a') {
-    return element_from_symbol(type == "cl" || type == "br" ? type : type.substr(0, 1));
-  }
+  if (type[0] >= 'a') return element_from_gaff_type(type);
   const std::size_t stop = type.find_first_of(".+-");
   if (stop == std::string_view::npos && type.size() > 1 && type[1] < 'a') return 0;
   return element_from_symbol(type.substr(0, stop));
@@ -74,7 +72,8 @@ Atoms read_molecule(LineReader& reader, bool& more, std::string& name) {
       }
     } else if (section == "@<TRIPOS>ATOM") {
       read_atom(reader, words, atoms);
-    } else if (section == "@<TRIPOS>MOLECULE" && lines_in_section == 1) {
+    } else if (section == "@<TRIPOS>MOLECULE" &&
+               (lines_in_section == 1 || (name.empty() && !claimed && !parse_integer(words[0])))) {
       name = trim(line);
     } else if (section == "@<TRIPOS>MOLECULE") {
       // After the name come the counts. Of two rows of numbers, the first was a name.

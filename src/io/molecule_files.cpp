@@ -64,9 +64,7 @@ constexpr std::array<Format, 12> kFormats{{
 const Format* find_format(const Path& path) {
   const std::string extension = format_extension(path);
   for (const Format& format : kFormats) {
-    for (const std::string_view known : split(format.extensions, ' ')) {
-      if (known == extension) return &format;
-    }
+    if (is_among(extension, format.extensions)) return &format;
   }
   return nullptr;
 }
@@ -181,9 +179,7 @@ void borrow_labels(std::vector<AtomLabel> from, std::vector<AtomLabel>& labels) 
 }
 
 void complete_elements(Atoms& atoms) {
-  for (AtomLabel& label : atoms.labels) {
-    if (label.atomic_number == 0) label.atomic_number = guess_element(label);
-  }
+  guess_unknown_elements(atoms.labels);
   if (!atoms.radii.empty()) return;
   for (const AtomLabel& label : atoms.labels)
     atoms.radii.push_back(vdw_radius(label.atomic_number));

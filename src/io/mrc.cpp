@@ -233,6 +233,7 @@ Map read_mrc(const Path& path, MapPart part) {
 
   skip_extended_header(file, header.extended_bytes);
   allocate_values(map, path);
+  file.expect(map.grid.count() * type.bytes);
   type.read(file, MrcLayout(header, map.grid), swapped, map.values.data());
   if (char more = 0; file.read(&more, 1) > 0) {
     fail("{}: too many values: the file goes on after the header's {} points", file.name(),

@@ -79,6 +79,7 @@ std::size_t count_values(InputFile& file, const Header& header) {
   if (claimed * static_cast<double>(bytes) >= static_cast<double>(file.size_bound())) {
     fail("{}: the header claims {:.0f} values, more than the file holds", file.name(), claimed);
   }
+  file.expect(static_cast<std::size_t>(claimed) * bytes);
   return static_cast<std::size_t>(claimed);
 }
 
@@ -115,8 +116,7 @@ std::vector<Value> to_c_order(const std::vector<Value>& values,
 }
 
 template <class Value>
-std::vector<Value> read_whole(InputFile& file, const Header& header) {
-  const std::size_t count = count_values(file, header);
+std::vector<Value> read_whole(InputFile& file, const Header& header, std::size_t count) {
   require_memory(static_cast<double>(count) * sizeof(Value) * (header.fortran_order ? 2 : 1),
                  file.name());
   std::vector<Value> values;
@@ -131,7 +131,7 @@ std::vector<Value> read_whole(InputFile& file, const Header& header) {
 NpyArray read_npy(const Path& path) {
   InputFile file(path);
   const Header header = read_header(file);
-  return {header.shape, read_whole<double>(file, header)};
+  return {header.shape, read_whole<double>(file, header, count_values(file, header))};
 }
 
 std::vector<std::size_t> read_npy_shape(const Path& path) {
@@ -142,7 +142,7 @@ std::vector<std::size_t> read_npy_shape(const Path& path) {
 struct NpyReader::State {
   explicit State(const Path& path)
       : file(path), header(read_header(file)), count(count_values(file, header)) {
-    if (header.fortran_order) reordered = read_whole<float>(file, header);
+    if (header.fortran_order) reordered = read_whole<float>(file, header, count);
   }
 
   InputFile file;

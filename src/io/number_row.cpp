@@ -8,8 +8,11 @@
 namespace darkfield {
 
 const std::vector<std::string_view>& NumberRow::split(std::string_view line) {
-  const auto is_mark = [](char c) { return (c >= '!' && c <= '#') || c == ',' || c == ';'; };
-  if (std::any_of(line.begin(), line.end(), is_mark)) {
+  const auto is_mark = [](char c) {
+    return (c >= '!' && c <= '#') || c == ',' || c == ';' || c == kTypographicMinus[0];
+  };
+  marked_ = std::any_of(line.begin(), line.end(), is_mark);
+  if (marked_) {
     // Within a word, as in a spreadsheet's #DIV/0!, it is no comment.
     row_.split(trim(line).starts_with('!') ? "" : line.substr(0, line.find(" !")));
     return row_.cells();

@@ -13,8 +13,13 @@ class NumberRow {
  public:
   // Valid while `line` is, until the next call.
   const std::vector<std::string_view>& split(std::string_view line);
+  // As TableRow::written.
+  std::string_view written(std::size_t cell) const {
+    return marked_ ? row_.written(cell) : words_[cell];
+  }
 
  private:
+  bool marked_ = false;  // the line went through `row_`
   TableRow row_;
   std::vector<std::string_view> words_;
 };

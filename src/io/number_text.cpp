@@ -98,6 +98,7 @@ std::string_view take_number(std::string_view& text) {
 }
 
 std::string_view read_numbers(LineReader& reader, std::span<float> values) {
+  constexpr std::size_t kMostNumberBytes = 32;
   std::size_t count = 0;
   std::string_view after;
   for (std::string_view line; after.empty() && reader.next(line);) {
@@ -107,6 +108,7 @@ std::string_view read_numbers(LineReader& reader, std::span<float> values) {
       after = line;
       continue;
     }
+    const std::size_t before = count;
     for (; !line.empty(); line = trim(line)) {
       const float value = take_value(reader, line);
       if (count == values.size()) {
@@ -114,6 +116,7 @@ std::string_view read_numbers(LineReader& reader, std::span<float> values) {
       }
       values[count++] = value;
     }
+    reader.expect((count - before) * kMostNumberBytes);
   }
   if (count < values.size()) {
     reader.fail("too few values: found {} after {} of {}",

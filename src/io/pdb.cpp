@@ -120,12 +120,13 @@ class PdbTrajectory : public Trajectory {
     }
     frame.positions.clear();
     AtomBatch batch;
+    std::string spaced;
     for (std::string_view line; passed_ < (index + 1) * atoms_;) {
       if (!reader_->next(line)) reader_->fail("the file ends before frame {}", index);
       if (line.starts_with("CRYST1")) cell_ = read_cell(line);
       if (!is_atom_line(line) || passed_++ < index * atoms_) continue;
       try {
-        line = aligned_atom_line(*reader_, line);
+        line = aligned_atom_line(*reader_, line, spaced);
         read_pdb_position(*reader_, line);  // refuses what gemmi would read as 0
       } catch (const Error& error) {
         if (frames_ == 1) throw;
@@ -153,6 +154,7 @@ Coordinates open_pdb(const Path& path, Observer& observer) {
   LineReader reader(path);
   std::vector<AtomLabel> labels;
   AtomBatch batch;
+  std::string spaced;
   std::size_t frames = 0, count = 0;
   bool begun = false;  // whether anything of another model has been seen
   const auto end_model = [&] {
@@ -170,7 +172,7 @@ Coordinates open_pdb(const Path& path, Observer& observer) {
       begun = true;
       if (frames == 0) {
         check_atom_count(reader, count + 1);
-        batch.add(aligned_atom_line(reader, line));
+        batch.add(aligned_atom_line(reader, line, spaced));
         if (batch.full()) batch.move_to(labels);
       }
       if (reader.line_was_terminated() || line.size() >= 54) ++count;

@@ -21,6 +21,20 @@ void read_residue_columns(std::string_view line, AtomLabel& label) {
   }
 }
 
+// Editors put tabs for the blanks up to every eighth column. The decimal points show if one did.
+std::string without_tabs(const LineReader& reader, std::string_view line) {
+  constexpr std::size_t kTabStop = 8;
+  std::string spaced;
+  for (const char c : line) {
+    spaced.append(c == '\t' ? kTabStop - spaced.size() % kTabStop : 1, c == '\t' ? ' ' : c);
+  }
+  const bool aligned =
+      spaced.size() >= 54 && spaced[34] == '.' && spaced[42] == '.' && spaced[50] == '.';
+  if (!aligned && line.find('\t') < 54)
+    reader.fail("the line has tabs, but this format has fixed columns; use spaces");
+  return spaced;
+}
+
 }  // namespace
 
 bool is_atom_line(std::string_view line) {
@@ -32,11 +46,10 @@ bool is_record(std::string_view line, std::string_view name) {
   return line.starts_with(name) && (line.size() == name.size() || !is_letter(line[name.size()]));
 }
 
-std::string_view aligned_atom_line(const LineReader& reader, std::string_view line) {
+std::string_view aligned_atom_line(const LineReader& reader, std::string_view line,
+                                   std::string& spaced) {
   while (is_blank(line.front())) line.remove_prefix(1);
-  if (line.substr(0, 54).find('\t') != std::string_view::npos) {
-    reader.fail("the line has tabs, but this format has fixed columns; use spaces");
-  }
+  if (trim(line).find('\t') != std::string_view::npos) line = spaced = without_tabs(reader, line);
   if (line.size() < 54) reader.fail("the line is too short: x, y and z belong in columns 31 to 54");
   while (line.size() > 54 && line[34] != '.' && is_digit(line[10]) && is_digit(line[11])) {
     line.remove_prefix(1);

@@ -1,4 +1,4 @@
-// The columns of an ATOM or HETATM line, which PDB and PDBQT share.
+// The columns of an ATOM or HETATM line, which PDB, PDBQT and antechamber share.
 #pragma once
 
 #include <string_view>
@@ -12,9 +12,10 @@ bool is_atom_line(std::string_view line);
 // Whether the line is the record `name`, such as "END" but not "ENDROOT".
 bool is_record(std::string_view line, std::string_view name);
 
-// `line` less the shift that a serial of more than five digits causes in some files. Throws an
-// Error if it cannot be in fixed columns.
-std::string_view aligned_atom_line(const LineReader& reader, std::string_view line);
+// `line` less the shift that a serial of more than five digits causes in some files. Tabs become
+// blanks, in `spaced`. Throws an Error if it cannot be in fixed columns.
+std::string_view aligned_atom_line(const LineReader& reader, std::string_view line,
+                                   std::string& spaced);
 
 // These take an aligned line. The label has what stands before the coordinates.
 bool is_hetero_line(std::string_view line);

@@ -30,13 +30,14 @@ std::pair<std::size_t, std::size_t> charge_columns(std::string_view line) {
 
 Atoms read_pdbqt(LineReader& reader, Observer& observer) {
   Atoms atoms;
+  std::string spaced;
   for (std::string_view line; reader.next(line);) {
     if (is_record(trim(line), "MODEL") && atoms.size() > 0) {
       observer.warn(reader.place().text() + ": the file has several poses; using the first");
       break;
     }
     if (!is_atom_line(line)) continue;
-    line = aligned_atom_line(reader, line);
+    line = aligned_atom_line(reader, line, spaced);
     check_atom_count(reader, atoms.size() + 1);
     const auto [first, last] = charge_columns(line);
     if (line.size() < last)

@@ -32,13 +32,14 @@ std::size_t field_width(const LineReader& reader, std::string_view line) {
   return *width;
 }
 
-void read_names(const LineReader& reader, std::string_view line, std::size_t width,
-                std::vector<ShortName>& names) {
-  if (trim(line).find('\t') != std::string_view::npos) {
-    reader.fail("the line has tabs, but this format has fixed columns; use spaces");
-  }
-  for (std::size_t at = 0; at < line.size() && !trim(line.substr(at)).empty(); at += width) {
-    names.emplace_back(trim(line.substr(at, width)));
+// Names touch where one fills its field. A tab ends a field.
+void read_short_names(std::string_view line, std::size_t width, std::vector<ShortName>& names) {
+  while (!line.empty() && is_blank(line.back())) line.remove_suffix(1);
+  while (!line.empty()) {
+    const std::string_view field = line.substr(0, width);
+    const std::size_t length = std::min(field.find('\t'), field.size());
+    if (length > 0) names.emplace_back(trim(field.substr(0, length)));
+    line.remove_prefix(std::max<std::size_t>(length, 1));
   }
 }
 
@@ -64,7 +65,7 @@ Sections read_sections(LineReader& reader) {
     } else if (width == 0) {
       reader.fail("{} has no %FORMAT line", flag);
     } else if (names != nullptr) {
-      read_names(reader, line, width, *names);
+      read_short_names(line, width, *names);
       check_atom_count(reader, names->size());
     } else {
       split_numbers(line, width, words);
@@ -132,7 +133,7 @@ Atoms read_prmtop(LineReader& reader) {
            limits::kCharge);
     }
     atoms.labels[i].name = names[i];
-    if (i < elements.size() && elements[i] >= 1 && elements[i] <= 118) {
+    if (i < elements.size() && elements[i] >= 1 && elements[i] <= kElements) {
       atoms.labels[i].atomic_number = static_cast<std::uint8_t>(elements[i]);
     } else if (i < masses.size()) {
       atoms.labels[i].atomic_number = element_from_mass(masses[i]);

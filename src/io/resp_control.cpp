@@ -6,9 +6,6 @@
 #include "base/text.hpp"
 #include "io/atom_record.hpp"
 #include "io/elements.hpp"
-#include "io/geometry_files.hpp"
-#include "io/map_files.hpp"
-#include "io/number_row.hpp"
 #include "io/number_text.hpp"
 
 namespace darkfield {
@@ -30,10 +27,6 @@ bool find_namelist(LineReader& reader, std::string& rest) {
     return true;
   }
   return false;
-}
-
-bool is_one_of(std::string_view word, std::string_view list) {
-  return std::ranges::count(split(list, ' '), word) > 0;
 }
 
 class ControlReader {
@@ -92,10 +85,10 @@ class ControlReader {
       control_.restraint = static_cast<RespControl::Restraint>(whole(0, 2));
     } else if (key == "iqopt") {
       control_.start = static_cast<RespControl::Start>(std::max<std::int64_t>(whole(0, 3) - 1, 0));
-    } else if (is_one_of(key, "inopt iunits iwmod ipol ipermdip")) {
+    } else if (is_among(key, "inopt iunits iwmod ipol ipermdip")) {
       if (reader_.integer(value, key) != 0)
         reader_.fail("{} = {} is a feature of resp that Darkfield lacks", key, value);
-    } else if (!is_one_of(
+    } else if (!is_among(
                    key,
                    "ioutopt ich iuniq ialg rcond ireornt iquad igdm exc12 exc13 pwt virtual")) {
       const std::vector<std::string> known{"qwt", "nmol", "ihfree", "irstrnt", "iqopt", "ioutopt"};
@@ -219,21 +212,6 @@ class ControlReader {
   std::size_t molecules_ = 1;
 };
 
-// The last column under each molecule's "%FLAG ATOM CHRG".
-std::vector<std::optional<double>> read_pyresp_charges(LineReader& reader) {
-  std::vector<std::optional<double>> charges;
-  Words words;
-  bool listing = false;
-  for (std::string_view line; reader.next(line);) {
-    if (line.starts_with("%FLAG")) listing = line.find("ATOM CHRG") != kUnset;
-    split_words(line, words);
-    if (listing && !words.empty() && parse_integer(words[0]))
-      charges.emplace_back(read_charge(reader, words.back()));
-  }
-  if (charges.empty()) fail("{}: the file has no charges under %FLAG ATOM CHRG", reader.name());
-  return charges;
-}
-
 }  // namespace
 
 bool is_resp_control(const Path& path) {
@@ -250,41 +228,6 @@ bool is_resp_control(const Path& path) {
 
 RespControl read_resp_control(LineReader& reader) {
   return ControlReader(reader).read();
-}
-
-bool is_charge_list(const Path& path) {
-  const std::string name = lower(path.filename().string());
-  const std::string extension = format_extension(path);
-  if (is_one_of(extension, ".qin .qout .charge .chg .crg")) return true;
-  if (!name.starts_with("qin") && !name.starts_with("qout")) return false;
-  // These say little, so qin2.dat is a list, but qinghaosu.dat is not.
-  if (is_one_of(extension, ".dat .txt .csv .out"))
-    return is_one_of({name.begin(), std::ranges::find_if_not(name, is_letter)}, "qin qout");
-  return !is_one_of(extension, ".esp .gesp .espot .in") && !extension.starts_with(".respin") &&
-         !is_geometry_file(path) && !is_map_file(path);
-}
-
-ChargeList read_charge_list(LineReader& reader) {
-  bool by_atom = false;
-  constexpr std::int64_t kMostAtoms = 99'999;
-  std::vector<std::optional<double>> charges;
-  NumberRow row;
-  for (std::string_view line; reader.next(line);) {
-    const Words& words = row.split(line);
-    if (words.empty() || words[0].starts_with("//")) continue;
-    if (line.starts_with("All values are reported")) return {read_pyresp_charges(reader)};
-    if (upper(words[0]) != "CHARGE") {
-      for (const std::string_view word : words) charges.emplace_back(read_charge(reader, word));
-      continue;
-    }
-    const std::int64_t atom = words.size() < 3 ? 0 : reader.integer(words[2], "the atom");
-    if (atom < 1 || atom > kMostAtoms) reader.fail("expected CHARGE, a value and an atom from 1");
-    charges.resize(std::max<std::size_t>(charges.size(), atom));
-    charges[atom - 1] = read_charge(reader, words[1]);
-    by_atom = true;
-  }
-  if (charges.empty()) fail("{}: the file has no charges", reader.name());
-  return {std::move(charges), by_atom};
 }
 
 }  // namespace darkfield

@@ -1,4 +1,4 @@
-// The control files of Amber's resp program, and its files of starting charges.
+// The control files of Amber's resp program.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/input_file.hpp"
+#include "io/charge_list.hpp"
 
 namespace darkfield {
 
@@ -52,15 +53,5 @@ struct RespControl {
 // By its extension, or by its &cntrl.
 bool is_resp_control(const Path& path);
 RespControl read_resp_control(LineReader& reader);
-
-// By its name: an extension such as .qin or .charge, or qin or qout with none of another format.
-bool is_charge_list(const Path& path);
-
-struct ChargeList {
-  std::vector<std::optional<double>> charges;
-  bool by_atom = false;  // from respgen's lines of "CHARGE value atom", which may leave some out
-};
-// Those lines, a charge for each atom in turn, or PyRESP's .chg.
-ChargeList read_charge_list(LineReader& reader);
 
 }  // namespace darkfield

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "base/text.hpp"
-#include "io/written_path.hpp"
+#include "base/written_path.hpp"
+#include "io/decimal_marks.hpp"
+#include "io/table_row.hpp"
 
 namespace darkfield {
 namespace {
@@ -48,20 +49,10 @@ char find_separator(const std::vector<std::pair<std::string, Place>>& lines) {
   return ',';
 }
 
-bool is_among(const std::string& word, std::string_view list) {
-  return std::ranges::count(split(list, ' '), lower(word)) > 0;
-}
-
 // Whether a cell ends like the name of a file, which a title or a heading does not.
 bool looks_like_file(const std::string& cell) {
   return is_among(format_extension(cell),
                   ".mol2 .pqr .pdbqt .pdb .sdf .xyz .xyzq .npy .jpg .jpeg .png .bmp");
-}
-
-bool may_group_thousands(const std::string& cell) {
-  const std::size_t comma = cell.find(',');
-  return comma != std::string::npos && comma + 4 == cell.size() &&
-         std::abs(parse_cell(cell).value_or(0)) >= 1;
 }
 
 struct CsvColumns {
@@ -72,7 +63,7 @@ struct CsvColumns {
 };
 
 bool is_file_heading(const std::string& cell) {
-  return is_among(cell, "file files filename file_name path image");
+  return is_among(lower(cell), "file files filename file_name path image");
 }
 bool names_file_column(const CsvCells& cells) {
   return std::ranges::any_of(cells, is_file_heading);
@@ -82,10 +73,78 @@ void read_header(const CsvCells& cells, CsvColumns& columns) {
   columns = {0, {}, cells.size(), names_file_column(cells)};
   for (std::size_t i = cells.size(); i-- > 0;) {
     if (is_file_heading(cells[i])) columns.file = i;
-    if (lower(cells[i]).starts_with("target") || is_among(cells[i], "label class"))
+    if (lower(cells[i]).starts_with("target") || is_among(lower(cells[i]), "label class"))
       columns.targets.insert(columns.targets.begin(), i);
   }
 }
+
+// Such as ",(kcal/mol)" under the header.
+bool is_row_of_units(const CsvCells& cells) {
+  return std::ranges::all_of(cells, [](const std::string& cell) {
+    return cell.empty() || cell == "-" || cell.find_first_of("([") == 0 ||
+           cell.find('/') != std::string::npos;
+  });
+}
+
+class SampleTable {
+ public:
+  SampleTable(const Path& path, char separator)
+      : folders_{path.parent_path(), Path()}, separator_(separator) {}
+
+  void add(std::string_view line, const Place& place) {
+    CsvCells cells = split_cells(line, separator_);
+    const std::string name = columns_.file < cells.size() ? cells[columns_.file] : "";
+    const auto file = name.empty() ? std::nullopt : find_written_path(name, folders_);
+    std::error_code ignored;
+    if (file && !std::filesystem::is_directory(*file, ignored)) {
+      rows.push_back({*file, targets(std::move(cells), place), place});
+    } else {
+      add_title(cells, name, place);
+    }
+  }
+
+  std::vector<SampleRow> rows;
+
+ private:
+  // `name` is the cell that would have named a file.
+  void add_title(const CsvCells& cells, const std::string& name, const Place& place) {
+    constexpr std::size_t kMostTitles = 200;
+    const bool may_be_title = rows.empty() && ++titles_ <= kMostTitles;
+    if (may_be_title && columns_.named && name.empty() && is_row_of_units(cells)) return;
+    const bool is_data = cells.size() > 1 && columns_.file < cells.size() &&
+                         (parse_cell(cells.back()) || looks_like_file(name)) &&
+                         !names_file_column(cells);
+    if (!may_be_title || columns_.named || is_data ||
+        (looks_like_file(name) && name.find(' ') == std::string::npos))
+      place.fail("cannot find the file {} from this table's folder or the working directory",
+                 quote(name));
+    read_header(cells, columns_);
+  }
+
+  CsvCells targets(CsvCells cells, const Place& place) {
+    CsvCells chosen;
+    for (const std::size_t column : columns_.targets)
+      chosen.push_back(column < cells.size() ? cells[column] : "");
+    // An unquoted decimal comma makes one cell too many.
+    if (!columns_.targets.empty() && cells.size() > columns_.count)
+      place.fail("this row has {} cells, and the header {}", cells.size(), columns_.count);
+    cells.erase(cells.begin() + static_cast<std::ptrdiff_t>(columns_.file));
+    if (columns_.targets.empty()) chosen = std::move(cells);
+    for (const std::string& cell : chosen) {
+      if (!parse_cell(cell)) continue;
+      if (separator_ == ',' && cell.find(',') != std::string::npos && may_group_thousands(cell))
+        place.fail("the comma of {} may be decimal or group thousands; use a point", quote(cell));
+      marks_.check(place, cell);
+    }
+    return chosen;
+  }
+
+  std::array<Path, 2> folders_;
+  char separator_;
+  CsvColumns columns_;
+  DecimalMarks marks_;
+  std::size_t titles_ = 0;
+};
 
 }  // namespace
 
@@ -94,53 +153,29 @@ bool is_sample_table(const Path& path) {
 }
 
 std::vector<SampleRow> read_sample_table(const Path& path) {
-  std::vector<std::pair<std::string, Place>> lines;
+  constexpr std::size_t kSurveyed = 1000;  // lines that settle the separator
   LineReader reader(path);
-  for (std::string_view line; reader.next(line);) {
-    if (line.find_first_not_of(",;\t ") != std::string_view::npos && !line.starts_with('#'))
-      lines.emplace_back(line, reader.place());
-  }
-  const char separator = find_separator(lines);
-  const std::array<Path, 2> folders{path.parent_path(), Path()};
-  std::vector<SampleRow> rows;
-  CsvColumns columns;
-  for (const auto& [line, place] : lines) {
-    CsvCells cells = split_cells(line, separator);
-    const std::string name = columns.file < cells.size() ? cells[columns.file] : "";
-    const std::optional<Path> file = name.empty() ? std::nullopt : find_written_path(name, folders);
-    std::error_code ignored;
-    if (!file || std::filesystem::is_directory(*file, ignored)) {
-      const bool is_data = cells.size() > 1 && columns.file < cells.size() &&
-                           (parse_cell(cells.back()) || looks_like_file(name)) &&
-                           !names_file_column(cells);
-      if (!rows.empty() || columns.named || is_data ||
-          (looks_like_file(name) && name.find(' ') == std::string::npos))
-        place.fail("cannot find the file {} from this table's folder or the working directory",
-                   quote(name));
-      read_header(cells, columns);
-      continue;
+  std::string joined;
+  std::string_view line;
+  const auto next = [&] {
+    while (next_table_line(reader, joined, line)) {
+      if (line.find_first_not_of(",;\t ") != std::string_view::npos && !line.starts_with('#'))
+        return true;
     }
-    SampleRow& row = rows.emplace_back(SampleRow{*file, {}, place});
-    for (const std::size_t column : columns.targets)
-      row.targets.push_back(column < cells.size() ? cells[column] : "");
-    // An unquoted decimal comma makes one cell too many.
-    if (!columns.targets.empty() && cells.size() > columns.count)
-      place.fail("this row has {} cells, and the header {}", cells.size(), columns.count);
-    cells.erase(cells.begin() + static_cast<std::ptrdiff_t>(columns.file));
-    if (columns.targets.empty()) row.targets = std::move(cells);
-    for (const std::string& cell : row.targets) {
-      if (separator == ',' && may_group_thousands(cell))
-        place.fail("the comma of {} may be decimal or group thousands; use a point", quote(cell));
-    }
-  }
-  if (rows.empty())
+    return false;
+  };
+  std::vector<std::pair<std::string, Place>> first;
+  while (first.size() < kSurveyed && next()) first.emplace_back(line, reader.place());
+  SampleTable table(path, find_separator(first));
+  for (const auto& [text, place] : first) table.add(text, place);
+  while (next()) table.add(line, reader.place());
+  if (table.rows.empty())
     fail("{}: no row names a file that is there; write FILE,TARGET on each", reader.name());
-  return rows;
+  return std::move(table.rows);
 }
 
 std::optional<double> parse_cell(std::string cell) {
-  constexpr std::string_view kMinus = "−";
-  if (cell.starts_with(kMinus)) cell.replace(0, kMinus.size(), "-");
+  if (cell.starts_with(kTypographicMinus)) cell.replace(0, kTypographicMinus.size(), "-");
   std::ranges::replace(cell, ',', '.');
   return parse_real(cell);
 }

@@ -5,7 +5,16 @@
 #include <string_view>
 #include <vector>
 
+#include "base/input_file.hpp"
+
 namespace darkfield {
+
+// What word processors and some spreadsheets put for a hyphen.
+inline constexpr std::string_view kTypographicMinus = "−";
+
+// As LineReader::next, but goes on to the end of a quoted cell that has line breaks. Such a row is
+// kept in `joined`.
+bool next_table_line(LineReader& reader, std::string& joined, std::string_view& line);
 
 // Cells are separated by semicolons, commas, tabs or blanks, and may be in double quotes. Where
 // commas do not separate, they are decimal commas and become points.
@@ -16,10 +25,15 @@ class TableRow {
 
   // Valid until the next `split`.
   const std::vector<std::string_view>& cells() const { return cells_; }
+  // A cell with its own decimal mark. Valid while the line is.
+  std::string_view written(std::size_t cell) const {
+    return line_.substr(cells_[cell].data() - text_.data(), cells_[cell].size());
+  }
   // False if only blanks stood between the cells.
   bool separated() const { return separator_ != ' '; }
 
  private:
+  std::string_view line_;
   std::string text_;
   std::vector<std::string_view> cells_;
   char separator_ = ' ';

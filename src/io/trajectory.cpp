@@ -8,22 +8,28 @@
 namespace darkfield {
 namespace {
 
-class SingleFrame : public Trajectory {
+class StoredFrames : public Trajectory {
  public:
-  explicit SingleFrame(Frame frame) : frame_(std::move(frame)) {}
+  explicit StoredFrames(std::vector<Frame> frames) : frames_(std::move(frames)) {}
 
-  std::size_t frames() const override { return 1; }
-  void read(std::size_t /*index*/, Frame& frame) override { frame = frame_; }
+  std::size_t frames() const override { return frames_.size(); }
+  void read(std::size_t index, Frame& frame) override { frame = frames_.at(index); }
 
  private:
-  Frame frame_;
+  std::vector<Frame> frames_;
 };
 
 }  // namespace
 
+Coordinates stored_frames(std::vector<Frame> frames, std::vector<AtomLabel> labels) {
+  const std::size_t atoms = frames.at(0).positions.size();
+  return {atoms, std::make_unique<StoredFrames>(std::move(frames)), std::move(labels)};
+}
+
 Coordinates single_frame(Frame frame) {
-  const std::size_t atoms = frame.positions.size();
-  return {atoms, std::make_unique<SingleFrame>(std::move(frame)), {}};
+  std::vector<Frame> frames;
+  frames.push_back(std::move(frame));
+  return stored_frames(std::move(frames), {});
 }
 
 std::optional<Vec3> cell_from_sides(const Vec3& sides) {

@@ -34,6 +34,7 @@ struct Coordinates {
   std::vector<AtomLabel> labels;  // empty where the file has none
 };
 
+Coordinates stored_frames(std::vector<Frame> frames, std::vector<AtomLabel> labels);
 Coordinates single_frame(Frame frame);
 
 // Nothing for the placeholders that files without a cell hold: sides of 0 or 1.

@@ -8,7 +8,7 @@
 namespace darkfield {
 namespace {
 
-constexpr std::string_view kEscaped = ",#;%\r\n";
+constexpr std::string_view kEscaped = ",#;%\r\n \t";  // blanks only at the ends of a name
 
 std::string escape(char c) {
   return fmt::format("%{:02X}", static_cast<int>(c));
@@ -62,8 +62,13 @@ std::vector<std::string> read_class_names(const Options& net, const DataFile& da
 
 std::string class_names_value(std::vector<std::string> names) {
   for (std::string& name : names) {
-    for (const char c : std::exchange(name, ""))
-      name += kEscaped.find(c) == std::string_view::npos ? std::string(1, c) : escape(c);
+    const std::string whole = std::exchange(name, "");
+    for (const char& c : whole) {
+      const bool inner_blank =
+          (c == ' ' || c == '\t') && &c != &whole.front() && &c != &whole.back();
+      name +=
+          inner_blank || kEscaped.find(c) == std::string_view::npos ? std::string(1, c) : escape(c);
+    }
   }
   return join(names, ",");
 }

@@ -1,6 +1,7 @@
 #include "layers/fit_results.hpp"
 
 #include "base/readable.hpp"
+#include "base/text.hpp"
 #include "fit/outcome.hpp"
 #include "io/atom_writers.hpp"
 #include "io/charge_writers.hpp"
@@ -33,7 +34,7 @@ void draw_fit(OutputFile& file, FitSystem& system, const FittedCharges& fit) {
 std::string charge_table(const Atoms& atoms) {
   std::string text = "# atom name        charge\n";
   for (std::size_t i = 0; i < atoms.size(); ++i) {
-    text += fmt::format("{:6} {:<8}{:10.{}f}\n", i + 1, atoms.labels[i].name.view(),
+    text += fmt::format("{:6} {:<8}{:10.{}f}\n", i + 1, printable(atoms.labels[i].name.view()),
                         atoms.charges[i], kChargeDecimals);
   }
   return text;

@@ -106,9 +106,10 @@ class MoleculeInference final : public Layer, Task {
     report.table = [this] {
       std::string text;
       for (std::size_t i = 0; i < molecules_.size(); ++i) {
-        text += molecules_.origin(i).text();
+        text += printable(molecules_.origin(i).text());
         for (const float value : result(i)) text += fmt::format("  {:.4f}", value);
-        text += (molecules_.origin(i).index ? "  " + molecules_.origin(i).name : "") + '\n';
+        text +=
+            (molecules_.origin(i).index ? "  " + printable(molecules_.origin(i).name) : "") + '\n';
       }
       return text;
     };

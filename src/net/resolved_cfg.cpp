@@ -51,10 +51,7 @@ std::string section_text(const Section& section, const Options& options, const O
       for (const Path& path : options.files(entry.key))
         entry.values.push_back(std::filesystem::absolute(path).lexically_normal().string());
     }
-    std::string value = join(entry.values, ",");
-    std::ranges::replace_if(
-        value, [](char c) { return c == '\n' || c == '\r'; }, ' ');
-    text += fmt::format("{}={}\n", entry.key, value);
+    text += fmt::format("{}={}\n", entry.key, written_value(entry.values));
   }
   return text;
 }
@@ -62,7 +59,7 @@ std::string section_text(const Section& section, const Options& options, const O
 }  // namespace
 
 std::string resolved_cfg(const Job& job, std::string_view data) {
-  std::string text = data.empty() ? "" : fmt::format("# data={}\n", data);
+  std::string text = data.empty() ? "" : fmt::format("# data={}\n", printable(data));
   text += section_text(job.net, job.net_keys(), job.net_table());
   for (const JobLayer& layer : job.layers)
     text += section_text(layer.section, layer.keys(), layer.type->options);

@@ -164,7 +164,7 @@ Path labels_beside(const Path& path, const std::string& key) {
   }
   for (const std::string& other : tried) {
     for (const std::string& form :
-         {other, other + ".gz",
+         {other, other + ".gz", other + ".GZ",
           has_gzip_extension(other) ? other.substr(0, other.size() - 3) : other}) {
       std::error_code ignored;
       if (fs::is_regular_file(path.parent_path() / form, ignored)) return path.parent_path() / form;

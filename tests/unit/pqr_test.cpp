@@ -65,7 +65,7 @@ TEST(Pqr, EveryApbsExampleAgreesWithASplitOnBlanks) {
   SKIP_WITHOUT("/usr/share/apbs");
   std::size_t files = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator("/usr/share/apbs")) {
-    if (entry.path().extension() != ".pqr") continue;
+    if (format_extension(entry.path()) != ".pqr") continue;
     std::vector<double> charges;
     std::istringstream text(read_bytes(entry.path()));
     for (std::string line; std::getline(text, line);) {
@@ -77,7 +77,7 @@ TEST(Pqr, EveryApbsExampleAgreesWithASplitOnBlanks) {
     EXPECT_EQ(load(entry.path()).charges, charges) << entry.path();
     ++files;
   }
-  EXPECT_GT(files, 0);
+  EXPECT_GE(files, 73);
 }
 
 TEST(Pqr, ReadsChainResidueAndInsertionCode) {

@@ -1,4 +1,4 @@
-#include "io/written_path.hpp"
+#include "base/written_path.hpp"
 
 #include <algorithm>
 
