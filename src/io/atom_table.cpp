@@ -42,7 +42,9 @@ std::size_t meaning(const std::string& heading) {
 
 std::optional<Layout> read_header(const LineReader& reader, const Cells& cells) {
   Layout layout;
-  std::string repeated, other_unit;
+  std::array<bool, 4> bare{};  // a plain "x" wins over such as "field_x"
+  std::array<std::string, 4> repeated;
+  std::string other_unit;
   for (const std::string_view cell : cells) {
     const std::string heading = lower(cell);
     if (heading.ends_with("nm)") || heading.ends_with("nm]") || heading.ends_with("_nm") ||
@@ -51,16 +53,24 @@ std::optional<Layout> read_header(const LineReader& reader, const Cells& cells) 
     }
     if (heading.starts_with('(') || heading.starts_with('[')) continue;  // a unit set apart
     if (const std::size_t what = meaning(heading); what != kAbsent) {
-      if (layout.column[what] != kAbsent) repeated = cell;
-      layout.column[what] = layout.width;
+      const bool is_bare = is_among(heading, "x y z q charge");
+      if (layout.column[what] == kAbsent || (is_bare && !bare[what])) {
+        layout.column[what] = layout.width;
+        bare[what] = is_bare;
+        repeated[what].clear();
+      } else if (is_bare == bare[what]) {
+        repeated[what] = cell;
+      }
     }
     ++layout.width;
   }
   if (std::max({layout.column[0], layout.column[1], layout.column[2]}) == kAbsent)
     return std::nullopt;
-  if (!repeated.empty())
-    reader.fail("the column {} means the same as an earlier one; rename one of them",
-                quote(repeated));
+  for (const std::string& name : repeated) {
+    if (!name.empty())
+      reader.fail("the column {} means the same as an earlier one; rename one of them",
+                  quote(name));
+  }
   if (!other_unit.empty())
     reader.fail("the header has {}, but coordinates must be in Å", quote(other_unit));
   layout.named = true;

@@ -1,6 +1,5 @@
 #include "io/esp_files.hpp"
 
-#include "base/text.hpp"
 #include "io/esp_rows.hpp"
 
 namespace darkfield {
@@ -10,7 +9,7 @@ EspFile esp_file_kind(const Path& path) {
   NumberRow row;
   std::string_view line;
   if (EspNumbers words; !next_esp_row(reader, row, line, words)) return EspFile::none;
-  if (upper(line).find("ESP FILE") != std::string::npos) return EspFile::gaussian;
+  if (starts_gaussian_esp(line)) return EspFile::gaussian;
   if (starts_espot(reader, line)) return EspFile::espot;
   reader = LineReader(path);
   return esp_table_kind(reader);

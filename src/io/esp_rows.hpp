@@ -25,6 +25,7 @@ void read_claimed_rows(LineReader& reader, std::int64_t count, std::string_view 
 // Rows of V x y z in atomic units.
 void read_esp_points(LineReader& reader, std::int64_t count, EspBlock& block);
 
+bool starts_gaussian_esp(std::string_view line);
 // `line` is the first that is no comment, and `reader` stands after it.
 bool starts_espot(LineReader& reader, std::string_view line);
 // Reads from the start of the file.

@@ -1,4 +1,6 @@
 // The ESP files that Gaussian writes with IOp(6/50=1).
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "io/elements.hpp"
 #include "io/esp_rows.hpp"
@@ -6,6 +8,12 @@
 
 namespace darkfield {
 namespace {
+
+std::string in_plain_capitals(std::string_view line) {
+  std::string plain = upper(trim(line));
+  std::ranges::replace(plain, '\t', ' ');
+  return plain;
+}
 
 // The number after `label` and an equals sign.
 std::optional<std::int64_t> labelled(const LineReader& reader, std::string_view line,
@@ -20,13 +28,17 @@ std::optional<std::int64_t> labelled(const LineReader& reader, std::string_view 
 
 }  // namespace
 
+bool starts_gaussian_esp(std::string_view line) {
+  return in_plain_capitals(line).find("ESP FILE") != std::string::npos;
+}
+
 bool read_gaussian_esp(LineReader& reader, EspBlock& block) {
   block = {};
   bool begun = false;
   for (std::string_view text; reader.next(text);) {
-    const std::string line = upper(trim(text));
+    const std::string line = in_plain_capitals(text);
     if (line.empty() || line[0] == '!' || line[0] == '#') continue;
-    if (!begun && line.find("ESP FILE") == std::string::npos)
+    if (!begun && !starts_gaussian_esp(line))
       reader.fail("found {} after the last of the points that #POINTS counts", quote(trim(text)));
     if (!begun && line.find("ATOMIC UNITS") == std::string::npos)
       reader.fail("expected 'ESP FILE - ATOMIC UNITS'");

@@ -13,6 +13,11 @@ namespace {
 
 using CsvCells = std::vector<std::string>;
 
+// After another separator too, so that trying a wrong one does not look inside a cell.
+bool may_open_quote(std::string_view before) {
+  return before.empty() || before.ends_with(',') || before.ends_with(';');
+}
+
 CsvCells split_cells(std::string_view line, char separator) {
   CsvCells cells(1);
   bool quoted = false;
@@ -20,7 +25,7 @@ CsvCells split_cells(std::string_view line, char separator) {
     const char c = line[at];
     if (c == '"' && quoted && line.substr(at).starts_with("\"\"")) {
       cells.back() += line[at++];
-    } else if (c == '"' && (quoted || trim(cells.back()).empty())) {
+    } else if (c == '"' && (quoted || may_open_quote(trim(cells.back())))) {
       quoted = !quoted;
     } else if (c != separator || quoted) {
       cells.back() += c;

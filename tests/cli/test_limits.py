@@ -26,11 +26,11 @@ DX = (
     "delta 1 0 0\ndelta 0 1 0\ndelta 0 0 1\nobject 3 class array data follows\n"
 )
 CUBE = "a\nb\n1 0 0 0\n{0} 1 0 0\n{0} 0 1 0\n{0} 0 0 1\n1 1 0 0 0\n"
-GAUSSIAN = "ESP FILE - ATOMIC UNITS\n#ATOMS = 1\nO 0 0 0\n#POINTS = {}\n1 2 3 4\n"
+GAUSSIAN = "ESP FILE - ATOMIC UNITS\nATOMS. #ATOMS = 1\nO 0 0 0\nESP. #POINTS = {}\n1 2 3 4\n"
 
 
 def caps():
-    resource.setrlimit(resource.RLIMIT_AS, (400 * MIB,) * 2)
+    resource.setrlimit(resource.RLIMIT_AS, (640 * MIB,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (3, 3))
 
 

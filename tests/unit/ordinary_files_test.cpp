@@ -337,6 +337,7 @@ TEST_F(OrdinaryFiles, DoubtfulFormsNameTheirCause) {
       {"a.csv", structure, "a.csv:2: the table has both '1.234' and '1,5'", "4;5;1.234\n1,5;2;3\n"},
       {"a.csv", structure, "a.csv:3: a quote opens a cell",
        "name,x,y,z\nO,1,2,3\n\"H,4,5,6\nH,7,8,9\n"},
+      {"a.csv", structure, "a.csv:1: the column 'x_2' means the same", "x_1,y,z,x_2\n1,2,3,4\n"},
       {"a.xyz", structure, "claims 3 atoms, but the file has 2", "3\nwater\nO 1 2 3\nH 4 5 6\n"},
       {"a.csv", esp, "a.csv:3: the table has both '1.234'", "x;y;z;V\n1;2;3;0,5\n1.234;2;3;1\n"},
       {"t.csv", samples, "t.csv:2: the table has both '1.234'", "b.png;0,5\nb.png;1.234\n"},
