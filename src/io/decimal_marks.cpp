@@ -20,8 +20,9 @@ std::optional<std::string> DecimalMarks::note(std::string_view number) {
   const auto at = std::ranges::find_if(number, [](char c) { return c == '.' || c == ','; });
   if (at == number.end()) return std::nullopt;
   const std::size_t mark = *at == ',' ? 1 : 0;
+  if (!grouped_[mark].empty()) return std::nullopt;  // this number adds nothing
   if (first_[mark].empty()) first_[mark] = number;
-  if (grouped_[mark].empty() && may_group_thousands(number)) grouped_[mark] = number;
+  if (may_group_thousands(number)) grouped_[mark] = number;
   for (const std::size_t doubted : {mark, 1 - mark}) {
     if (grouped_[doubted].empty() || first_[1 - doubted].empty()) continue;
     return fmt::format(

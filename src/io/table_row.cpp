@@ -35,8 +35,7 @@ bool starts_comment(std::string_view text) {
 }
 
 // A quote that ends a word, as in the atom name H5", opens nothing.
-bool toggles_quote(std::string_view line, std::size_t at, bool quoted) {
-  if (line[at] != '"') return false;
+bool quote_counts(std::string_view line, std::size_t at, bool quoted) {
   return quoted || at == 0 || !(is_letter(line[at - 1]) || is_digit(line[at - 1]));
 }
 
@@ -45,7 +44,7 @@ Survey survey(std::string_view line) {
   bool quoted = false;
   for (std::size_t& at = found.length; at < line.size(); ++at) {
     const char c = line[at];
-    if (toggles_quote(line, at, quoted)) {
+    if (c == '"' && quote_counts(line, at, quoted)) {
       quoted = !quoted;
       const char before = at == 0 ? ',' : line[at - 1];
       if (quoted && before != '"') found.in_cell = before == ',' || before == ';' || before == '\t';
@@ -95,7 +94,7 @@ void TableRow::split(std::string_view line) {
   for (std::size_t at = 0; at <= text_.size(); ++at) {
     if (at < text_.size()) {
       const char c = text_[at];
-      if (toggles_quote(line, at, quoted)) quoted = !quoted;
+      if (c == '"' && quote_counts(line, at, quoted)) quoted = !quoted;
       if (quoted || (separated() ? c != separator_ : !is_blank(c))) continue;
     }
     std::string_view cell = trim(std::string_view(text_).substr(start, at - start));

@@ -182,7 +182,7 @@ def test_training_files_that_claim_too_much(refusal, tmp_path):
     assert "claims more than it holds" in refusal(resume, "learn.checkpoint", checkpoint)
     (tmp_path / "wide.cfg").write_text(cfg_text(f"{NET}\nconnected output=16000000"))
     weights = struct.pack("<3iQ", 0, 2, 0, 0) + bytes(40)
-    refusal("run wide.cfg x.npy {} -o out.npy", "a.weights", weights)
+    assert "too short" in refusal("run wide.cfg x.npy {} -o out.npy", "a.weights", weights)
 
 
 @pytest.mark.unsanitized
