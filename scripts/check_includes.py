@@ -23,13 +23,21 @@ MAY_USE = {
 
 def main() -> int:
     faults = 0
-    for path in sorted(Path("src").glob("*/*.?pp")):
-        room = path.parent.name
+    sources = Path(__file__).resolve().parents[1] / "src"
+    rooms = {path.name for path in sources.iterdir()} | {"darkfield"}
+    for path in sorted(sources.rglob("*.[ch]*")):
+        room = path.relative_to(sources).parts[0]
+        if room == "python":
+            continue
         allowed = MAY_USE.get(room, set()) | {room, "base"}
         for number, line in enumerate(path.read_text().splitlines(), 1):
-            ours = re.match(r'#include "(\w+)/', line)
-            driver = re.match(r"#include <(CL/|clblast)", line)
-            if (ours and ours[1] not in allowed) or (driver and room != "opencl"):
+            if not (found := re.match(r'\s*#\s*include\s*([<"])([^>"]+)', line)):
+                continue
+            parts = found[2].split("/")
+            is_ours = found[1] == '"' or parts[0] in rooms
+            is_driver = found[2].startswith(("CL/", "clblast"))
+            upward = is_ours and (parts[0] not in allowed or ".." in parts)
+            if upward or (is_driver and room != "opencl"):
                 print(f"{path}:{number}: {room} may not have {line}")
                 faults += 1
     return int(faults > 0)

@@ -25,10 +25,10 @@ _darkfield() {
   elif [[ $before != @(-o|=|--dump-kernels) && ${COMP_WORDS[COMP_CWORD]} != = ]]; then
     case ${COMP_WORDS[1]}:$COMP_CWORD in
       help:2)
-        words="tuning bench reference net $(_darkfield_listed "$program" Jobs 1)"
+        words="tuning selftest bench reference net $(_darkfield_listed "$program" Jobs 1)"
         words+=" $(_darkfield_listed "$program" Sections 1)"
         ;;
-      bench:*) words=$("$program" help bench 2>/dev/null | awk '{ print $1 }') ;;
+      bench:* | selftest:*) words=$("$program" help "${COMP_WORDS[1]}" 2>/dev/null | awk '{ print $1 }') ;;
       run:2 | train:2 | check:2) words=$(_darkfield_listed "$program" Jobs 1) ;;
       run:* | train:* | check:*) words=$(_darkfield_keys "$program" "${COMP_WORDS[2]}") ;;
     esac

@@ -60,6 +60,8 @@ std::size_t InputFile::size_bound() {
   return gzdirect(file_.get()) != 0 ? *size_ : *size_ * kBestDeflateRatio;
 }
 
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 LineReader::LineReader(const Path& path)
     : name_(path.string()), file_(std::make_unique<InputFile>(path)), buffer_(1U << 16) {
   refill();
@@ -73,7 +75,7 @@ LineReader::LineReader(std::string_view text, std::string name)
 
 void LineReader::skip_byte_order_mark() {
   const std::string_view start(buffer_.data(), end_);
-  if (start.starts_with("\xEF\xBB\xBF")) begin_ = 3;
+  if (start.starts_with(kByteOrderMark)) begin_ = kByteOrderMark.size();
   if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
     fail("the file is UTF-16 text; save it as UTF-8 or ASCII");
   }
@@ -115,6 +117,7 @@ bool LineReader::next(std::string_view& line) {
   ++number_;
   line = {buffer_.data() + begin_, length};
   begin_ += length;
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());  // after `cat`
   blank_lines_ = std::ranges::all_of(line, is_blank) ? blank_lines_ + 1 : 0;
   if (blank_lines_ > limits::kBlankLines)
     fail("more than {} in a row", counted(limits::kBlankLines, "blank line"));

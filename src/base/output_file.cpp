@@ -76,10 +76,11 @@ OutputFile::OutputFile(const Path& path, const Observer* observer)
   static std::atomic<unsigned> serial = 0;
   do {
     temporary_ = target_.parent_path() / fmt::format(".darkfield-{}-{}.tmp", getpid(), serial++);
+    remember_temporary(temporary_.native());
     descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ < 0) forget_temporary(temporary_.native());
   } while (descriptor_ < 0 && errno == EEXIST);
   if (descriptor_ < 0) fail_with_errno();
-  remember_temporary(temporary_.native());
   if (exists) fchmod(descriptor_, existing.st_mode & 0777);
 }
 

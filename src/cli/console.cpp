@@ -25,13 +25,30 @@ void print(const std::string& text) {
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
+void end_by_signal(int number) {
+  remove_temporaries();
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
 // Only SIGINT insists, since `timeout` and a closing terminal send their signals twice.
 void on_signal(int number) {
   int none = 0;
-  if (caught_signal.compare_exchange_strong(none, number) || number != SIGINT) return;
-  remove_temporaries();
-  std::signal(SIGINT, SIG_DFL);
-  std::raise(SIGINT);
+  if (!caught_signal.compare_exchange_strong(none, number) && number == SIGINT)
+    end_by_signal(number);
+}
+
+void handle(std::initializer_list<int> numbers, void (*handler)(int)) {
+  for (const int number : numbers) {
+    struct sigaction action {};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;  // as under nohup
+    action = {};
+    action.sa_handler = handler;
+    action.sa_flags = SA_RESTART;
+    sigfillset(&action.sa_mask);
+    sigaction(number, &action, nullptr);
+  }
 }
 
 }  // namespace
@@ -41,6 +58,8 @@ Console::Console() : terminal_(isatty(STDERR_FILENO) != 0) {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
   }
+  handle({SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU}, end_by_signal);
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then an error from write
 }
 
 void Console::erase_bar() {
@@ -127,17 +146,7 @@ void Console::progress(std::string_view activity, double fraction) {
 }
 
 void Console::catch_signals() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    struct sigaction action {};
-    sigaction(number, nullptr, &action);
-    if (action.sa_handler == SIG_IGN) continue;  // as under nohup
-    action = {};
-    action.sa_handler = on_signal;
-    action.sa_flags = SA_RESTART;
-    sigfillset(&action.sa_mask);
-    sigaction(number, &action, nullptr);
-  }
-  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then an error from write
+  handle({SIGINT, SIGTERM, SIGHUP, SIGPIPE}, on_signal);
 }
 
 bool Console::cancelled() const {

@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "layers/net_options.hpp"
 #include "net/registry.hpp"
+#include "selftest/selftest.hpp"
 
 namespace darkfield::cli {
 namespace {
@@ -15,7 +16,7 @@ constexpr std::string_view kUsage = R"(Usage:
   darkfield devices [-v]                                     the OpenCL devices
   darkfield selftest [NAME...]                               check each operator on this device
   darkfield bench [NAME...] [PROTEIN.pqr]                    time this machine
-  darkfield help [SECTION | JOB | tuning | bench | reference]
+  darkfield help [SECTION | JOB | tuning | selftest | bench | reference]
 
 JOB is a cfg file or a bundled job. Each FILE goes to the layer that reads its kind.
 KEY=VALUE sets a key of the cfg; write SECTION.KEY, NAME.KEY or INDEX.KEY where several have it.
@@ -211,6 +212,8 @@ int help_command(const Arguments& arguments, Console& /*console*/) {
   } else if (name == "bench") {
     for (const Benchmark& benchmark : benchmarks())
       fmt::print("{:<11} {}\n", benchmark.name, benchmark.summary);
+  } else if (name == "selftest") {
+    for (const selftest::Check& check : selftest::checks()) fmt::print("{}\n", check.name);
   } else if (name == "reference") {
     print_reference();
   } else if (name == "run" || name == "train" || name == "check" || name == "devices" ||
@@ -219,7 +222,7 @@ int help_command(const Arguments& arguments, Console& /*console*/) {
   } else {
     std::vector<std::string> names = bundled_jobs();
     for (const Topic& known : topics) names.push_back(known.name);
-    names.insert(names.end(), {"tuning", "bench", "reference"});
+    names.insert(names.end(), {"tuning", "selftest", "bench", "reference"});
     fail<UsageError>("there is no job or section {}{}", quote(word), suggestion(name, names));
   }
   return 0;

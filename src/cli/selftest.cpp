@@ -54,7 +54,10 @@ Json finding_json(const Check& check, const Finding& finding) {
 int selftest_command(const Arguments& arguments, Console& console) {
   const Stopwatch watch;
   const std::vector<Check> checks = choose_checks(arguments.words);
-  const std::vector<int> devices = select_devices(device_request(arguments, std::nullopt), DBL_MAX);
+  const DeviceRequest request = device_request(arguments, std::nullopt);
+  const std::vector<int> devices = select_devices(request, DBL_MAX);
+  if (request.rows.empty() && devices[0] < 0)
+    fail("there is no GPU to check; 'darkfield devices' may say why. -nogpu checks the CPU");
   Profile profile(arguments.profile);
   Json results = Json::array();
   std::vector<std::string> names;
@@ -68,7 +71,6 @@ int selftest_command(const Arguments& arguments, Console& console) {
     names.push_back(open({})->info().name);
     if (!arguments.json) fmt::print("{}\n", names.back());
     for (const Check& check : checks) {
-      console.check_cancelled();
       const Finding finding = selftest::run_check(check, open);
       if (finding.skipped.empty()) ++(finding.passed ? passed : failed);
       results.emplace_back(finding_json(check, finding))["gpu_index"] = device;

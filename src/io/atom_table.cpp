@@ -8,166 +8,16 @@
 #include "io/atom_record.hpp"
 #include "io/decimal_marks.hpp"
 #include "io/npy.hpp"
-#include "io/table_row.hpp"
+#include "io/table_layout.hpp"
 
 namespace darkfield {
 namespace {
-
-using Cells = std::vector<std::string_view>;
-
-constexpr std::size_t kAbsent = std::string_view::npos;
-
-struct Layout {
-  std::array<std::size_t, 4> column{kAbsent, kAbsent, kAbsent, kAbsent};  // of x, y, z and q
-  std::size_t width = 0;   // of the first row of numbers
-  bool named = false;      // by a header
-  bool symbols = false;    // rows start with an element, as in an XYZ file
-  std::int64_t count = 0;  // a lone number above the rows, as starts each frame of an XYZ file
-
-  bool has_charges() const { return column[3] != kAbsent; }
-};
-
-// Takes "X", "x (Å)", "x_coord", "pos_x", "partial charge" and the like.
-std::size_t meaning(const std::string& heading) {
-  const auto is_word = [&](std::string_view word) {
-    for (std::size_t at = 0; (at = heading.find(word, at)) != kAbsent; ++at) {
-      if ((at == 0 || !is_letter(heading[at - 1])) && !is_letter(heading[at + word.size()]))
-        return true;
-    }
-    return false;
-  };
-  if (is_word("q") || is_word("charge") || is_word("charges")) return 3;
-  return is_word("x") ? 0 : is_word("y") ? 1 : is_word("z") ? 2 : kAbsent;
-}
-
-std::optional<Layout> read_header(const LineReader& reader, const Cells& cells) {
-  Layout layout;
-  std::array<bool, 4> bare{};  // a plain "x" wins over such as "field_x"
-  std::array<std::string, 4> repeated;
-  std::string other_unit;
-  for (const std::string_view cell : cells) {
-    const std::string heading = lower(cell);
-    if (heading.ends_with("nm)") || heading.ends_with("nm]") || heading.ends_with("_nm") ||
-        heading.ends_with("/nm") || heading.find("bohr") != kAbsent) {
-      other_unit = cell;
-    }
-    if (heading.starts_with('(') || heading.starts_with('[')) continue;  // a unit set apart
-    if (const std::size_t what = meaning(heading); what != kAbsent) {
-      const bool is_bare = is_among(heading, "x y z q charge");
-      if (layout.column[what] == kAbsent || (is_bare && !bare[what])) {
-        layout.column[what] = layout.width;
-        bare[what] = is_bare;
-        repeated[what].clear();
-      } else if (is_bare == bare[what]) {
-        repeated[what] = cell;
-      }
-    }
-    ++layout.width;
-  }
-  if (std::max({layout.column[0], layout.column[1], layout.column[2]}) == kAbsent)
-    return std::nullopt;
-  for (const std::string& name : repeated) {
-    if (!name.empty())
-      reader.fail("the column {} means the same as an earlier one; rename one of them",
-                  quote(name));
-  }
-  if (!other_unit.empty())
-    reader.fail("the header has {}, but coordinates must be in Å", quote(other_unit));
-  layout.named = true;
-  return layout;
-}
-
-bool is_numeric(std::string_view cell) {
-  return parse_real(cell) || lower(cell) == "nan" || lower(cell) == "inf";
-}
-
-Layout unnamed_layout(const LineReader& reader, const Cells& cells) {
-  Layout layout;
-  layout.symbols = !cells[0].empty() && is_letter(cells[0][0]) && !is_numeric(cells[0]);
-  const std::size_t first = layout.symbols ? 1 : 0, numbers = cells.size() - first;
-  if (numbers != 3 && numbers != 4) {
-    reader.fail("the row has {}; expected x, y, z and perhaps q, or a header that names them",
-                counted(numbers, "value"));
-  }
-  for (std::size_t i = 0; i < numbers; ++i) layout.column[i] = first + i;
-  return layout;
-}
-
-std::optional<std::int64_t> lone_integer(const Cells& cells) {
-  return cells.size() == 1 ? parse_integer(cells[0]) : std::nullopt;
-}
-
-// A row with a spoilt cell or two is no title, and must reach the code that refuses it.
-bool is_data_row(const TableRow& row, const std::optional<Layout>& header) {
-  const Cells& cells = row.cells();
-  const std::size_t numbers = std::ranges::count_if(cells, is_numeric);
-  if (numbers >= 3) return true;
-  if (numbers == 2 && (cells.size() <= (row.separated() ? 4 : 3) || is_numeric(cells[0])))
-    return true;
-  const auto holds_number = [&](std::size_t at) {
-    return at < cells.size() && is_numeric(cells[at]);
-  };
-  return header && cells.size() >= 3 && cells.size() <= header->width &&
-         std::ranges::any_of(header->column, holds_number);
-}
-
-// A table's lines, one at a time.
-struct TableLines {
-  LineReader& reader;
-  TableRow row = {};
-  std::string joined = {};
-  std::string_view line = {};
-
-  bool next() {
-    if (!next_table_line(reader, joined, line)) return false;
-    row.split(line);
-    return true;
-  }
-};
-
-// Passes titles, comments and the header, and stops at the first row of numbers.
-Layout find_layout(TableLines& lines) {
-  const LineReader& reader = lines.reader;
-  TableRow& row = lines.row;
-  std::optional<Layout> header;
-  bool from_comment = false;
-  std::int64_t count = 0;
-  while (lines.next()) {
-    if (row.cells().empty() && trim(lines.line).starts_with('#')) {
-      // A comment is a header if it names one column after another, as numpy.savetxt writes it.
-      row.split(trim(lines.line).substr(1));
-      if (header && !from_comment) continue;
-      if (const auto found = read_header(reader, row.cells())) {
-        header = found;
-        from_comment = true;
-      }
-      continue;
-    }
-    const Cells& cells = row.cells();
-    if (count == 0) count = lone_integer(cells).value_or(0);
-    if (is_data_row(row, from_comment ? std::nullopt : header)) {
-      if (from_comment && header->width != cells.size()) header.reset();
-      Layout layout = header ? *header : unnamed_layout(reader, cells);
-      layout.width = header ? std::max(header->width, cells.size()) : cells.size();
-      layout.count = count;
-      if (header && cells.size() > header->width) {
-        reader.fail("the row has {} values, but the header names {}", cells.size(), header->width);
-      }
-      return layout;
-    }
-    if (const auto found = read_header(reader, cells)) {
-      header = found;
-      from_comment = false;
-    }
-  }
-  fail("{}: no rows of numbers; expected x, y, z and perhaps q", reader.name());
-}
 
 bool is_total(std::string_view label) {
   return label == "total" || label == "totals" || label == "sum";
 }
 
-void read_row(const LineReader& reader, const Layout& layout, const TableRow& row,
+void read_row(const LineReader& reader, const TableLayout& layout, const TableRow& row,
               DecimalMarks& marks, Atoms& atoms) {
   const Cells& cells = row.cells();
   // Where separators mark every cell, the last ones may be empty if nothing needs them.
@@ -192,8 +42,26 @@ void read_row(const LineReader& reader, const Layout& layout, const TableRow& ro
   if (layout.has_charges()) atoms.charges.push_back(read_charge(reader, cell(3)));
 }
 
+// Whether the last row holds the sums or the means of the others, whatever it is called.
+bool ends_in_summary(const Atoms& atoms) {
+  const std::size_t last = atoms.positions.size() - 1;
+  const auto value = [&](std::size_t row, std::size_t what) {
+    return what < 3 ? atoms.positions[row][what] : atoms.charges[row];
+  };
+  bool sums = last >= 2, means = sums, all_zero = true;
+  for (std::size_t what = 0; what < (atoms.charges.empty() ? 3 : 4) && (sums || means); ++what) {
+    double sum = 0;
+    for (std::size_t row = 0; row < last; ++row) sum += value(row, what);
+    const double given = value(last, what), slack = 0.006 + 1e-4 * std::abs(given);
+    sums = sums && std::abs(given - sum) < slack;
+    means = means && std::abs(given - sum / static_cast<double>(last)) < slack;
+    all_zero = all_zero && given == 0;
+  }
+  return (sums || means) && !all_zero;
+}
+
 // `lines` stands at the first row of numbers.
-Atoms read_rows(TableLines& lines, const Layout& layout, Observer& observer) {
+Atoms read_rows(TableLines& lines, TableLayout layout, Observer& observer) {
   const LineReader& reader = lines.reader;
   const TableRow& row = lines.row;
   Atoms atoms;
@@ -205,8 +73,16 @@ Atoms read_rows(TableLines& lines, const Layout& layout, Observer& observer) {
                     "to DCD or XTC");
       break;
     }
+    if (layout.symbols && atoms.positions.size() == 1) {
+      if (const auto later = find_later_layout(lines))
+        std::tie(layout, atoms) = std::pair(*later, Atoms());
+    }
     if (!row.cells().empty()) read_row(reader, layout, row, marks, atoms);
   } while (lines.next());
+  const bool has_labels = layout.width > (layout.has_charges() ? 4 : 3) && layout.count == 0;
+  if (has_labels && ends_in_summary(atoms))
+    lines.doubt("the last row holds the sums or means of the others; remove it if it is not data");
+  for (const std::string& doubt : lines.doubts) observer.warn(doubt);
   if (layout.symbols && std::ssize(atoms.positions) < layout.count) {
     reader.fail("the header claims {}, but the file has {}", counted(layout.count, "atom"),
                 atoms.positions.size());
@@ -225,7 +101,11 @@ void warn_of_fourth_column(const std::string& file, std::string_view advice, Obs
 
 bool text_table_has_charges(LineReader& reader) {
   TableLines lines{reader};
-  return find_layout(lines).has_charges();
+  const TableLayout layout = find_layout(lines);
+  while (layout.symbols && lines.next()) {
+    if (!lines.row.cells().empty()) return find_later_layout(lines).value_or(layout).has_charges();
+  }
+  return layout.has_charges();
 }
 
 Atoms read_text_table(LineReader& reader, Observer& observer) {
@@ -235,7 +115,7 @@ Atoms read_text_table(LineReader& reader, Observer& observer) {
 
 std::vector<Vec3> read_text_points(LineReader& reader, Observer& observer) {
   TableLines lines{reader};
-  const Layout layout = find_layout(lines);
+  const TableLayout layout = find_layout(lines);
   if (layout.has_charges() && !layout.named) {
     warn_of_fourth_column(reader.name(), "a header can name the columns", observer);
   }

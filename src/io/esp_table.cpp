@@ -115,6 +115,17 @@ std::string potential_unit_in(const std::string& title) {
   return "";
 }
 
+// As in "eV;bohr;bohr;bohr".
+std::string unit_in_column(const EspColumns& columns, std::string_view title) {
+  TableRow row;
+  row.split(title);
+  const bool is_row_of_units = row.cells().size() == columns.width &&
+                               columns.value < columns.width &&
+                               !named_columns(title, row.separated()).has_position();
+  return is_row_of_units ? potential_unit_in("potential " + std::string(row.cells()[columns.value]))
+                         : "";
+}
+
 // The line that names the columns is heard first.
 void read_units(const EspColumns& columns, std::vector<std::string> titles, EspBlock& block) {
   titles.insert(titles.begin(), columns.header);
@@ -122,6 +133,7 @@ void read_units(const EspColumns& columns, std::vector<std::string> titles, EspB
   block.length_stated = false;
   for (const std::string& title : titles) {
     if (block.units.empty()) block.units = potential_unit_in(title);
+    if (block.units.empty()) block.units = unit_in_column(columns, title);
     if (block.length_stated) continue;
     const std::string text = lower(title);
     const bool is_header = &title == titles.data();

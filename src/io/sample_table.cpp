@@ -162,10 +162,14 @@ std::vector<SampleRow> read_sample_table(const Path& path) {
   LineReader reader(path);
   std::string joined;
   std::string_view line;
+  const auto is_comment = [&] {
+    const std::array<Path, 2> folders{path.parent_path(), Path()};
+    return starts_comment(line) &&
+           !find_written_path(trim(line.substr(0, line.find_first_of(",;\t"))), folders);
+  };
   const auto next = [&] {
     while (next_table_line(reader, joined, line)) {
-      if (line.find_first_not_of(",;\t ") != std::string_view::npos && !line.starts_with('#'))
-        return true;
+      if (line.find_first_not_of(",;\t ") != std::string_view::npos && !is_comment()) return true;
     }
     return false;
   };

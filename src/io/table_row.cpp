@@ -26,14 +26,6 @@ struct Survey {
   }
 };
 
-// A spreadsheet writes "#N/A", "#DIV/0!" or "#NAME?" for a cell that it cannot compute.
-bool starts_comment(std::string_view text) {
-  const std::string_view word = text.substr(0, text.find_first_of(" \t,;"));
-  const bool failed_cell = word.size() > 3 && word == upper(word) &&
-                           (word == "#N/A" || word.back() == '!' || word.back() == '?');
-  return !failed_cell;
-}
-
 // A quote that ends a word, as in the atom name H5", opens nothing.
 bool quote_counts(std::string_view line, std::size_t at, bool quoted) {
   return quoted || at == 0 || !(is_letter(line[at - 1]) || is_digit(line[at - 1]));
@@ -64,6 +56,15 @@ Survey survey(std::string_view line) {
 }
 
 }  // namespace
+
+bool starts_comment(std::string_view text) {
+  if (!text.starts_with('#')) return false;
+  const std::string_view word = text.substr(0, text.find_first_of(" \t,;"));
+  const bool failed_cell =
+      word == upper(word) && (word == "#NV" || word.starts_with("#N/") ||
+                              (word.size() > 3 && (word.back() == '!' || word.back() == '?')));
+  return !failed_cell;
+}
 
 bool next_table_line(LineReader& reader, std::string& joined, std::string_view& line) {
   constexpr int kMostLines = 100;

@@ -12,6 +12,10 @@ namespace darkfield {
 // What word processors and some spreadsheets put for a hyphen.
 inline constexpr std::string_view kTypographicMinus = "−";
 
+// A # does, but not in "#N/A", "#DIV/0!" and the like, which a spreadsheet writes for a cell that
+// it cannot compute.
+bool starts_comment(std::string_view text);
+
 // As LineReader::next, but goes on to the end of a quoted cell that has line breaks. Such a row is
 // kept in `joined`.
 bool next_table_line(LineReader& reader, std::string& joined, std::string_view& line);

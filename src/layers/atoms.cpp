@@ -29,7 +29,8 @@ Molecule open_files(const LayerSetup& setup, std::string& title) {
   const std::vector<Path> files = setup.options.files("file");
   if (files.empty()) {
     fail<UsageError>(
-        "{}: [atoms] needs a molecule; name its file on the command line, or set file=",
+        "{}: [atoms] needs a molecule; name its file on the command line, or set file=. A table "
+        "counts only if its first row has a charge, in a fourth column or one called q",
         setup.options.place().text());
   }
   for (const Path& file : files) title += (title.empty() ? "" : ", ") + file.filename().string();

@@ -126,7 +126,7 @@ std::vector<double> read_list(const Options& options, std::string_view key, doub
     }
     numbers.push_back(*number);
   }
-  return numbers;
+  return least >= 0 ? options.list(key) : numbers;  // which also refuses a decimal comma
 }
 
 RestraintPlan read_restraint(const Options& options) {

@@ -98,6 +98,8 @@ void assign_file(std::span<const Slot> slots, const std::string& file) {
         "name",
         file, taker);
   }
+  if (std::error_code ignored; best.size() > 1 && !std::filesystem::exists(file, ignored))
+    fail<UsageError>("{}: there is no such file; an output needs -o before it", file);
   if (best.size() > 1)
     fail<UsageError>("{}: say what this file is for with {}", file, alternatives(best));
 

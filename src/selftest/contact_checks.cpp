@@ -12,13 +12,16 @@ PgsResult solve(Trial& trial, const ConstraintProblem& problem, const PgsSetting
   return solve_constraints(trial, {&input, 1}, settings).at(0);
 }
 
-// The contacts take away all the velocity that gravity gives.
-void check_rest(Trial& trial, const Scene& scene, const PgsSettings& settings) {
+// The contacts take away all the velocity that gravity gives, and of a push that is too strong for
+// friction, what Coulomb's law allows.
+void check_scene(Trial& trial, const Scene& scene, const PgsSettings& settings) {
   const ConstraintProblem problem = generate(scene);
   Values free, taken = solve(trial, problem, settings).v;
   for (const Body& body : problem.bodies)
     free.insert(free.end(), body.velocity.begin(), body.velocity.end());
   for (std::size_t i = 0; i < free.size(); ++i) taken.at(i) = free[i] - taken.at(i);
+  for (std::size_t i = 0; i < free.size(); i += 6)
+    free[i] = std::min(free[i], scene.friction * kGravity * scene.step);
   trial.compare(taken, free);
 }
 
@@ -59,10 +62,13 @@ void check_contacts(Trial& trial) {
   // A small island stays in one work-group; a large one is shared among all.
   for (const char* schedule : {"pgs_shared_rows=1000000", "pgs_shared_rows=0"}) {
     trial.retune({schedule});
-    check_rest(trial, {.kind = Scene::Kind::columns, .bodies = 5, .height = 2}, settings);
-    check_rest(trial, {.kind = Scene::Kind::tray, .bodies = 133, .cones = true}, settings);
+    check_scene(trial, {.kind = Scene::Kind::columns, .bodies = 5, .height = 2}, settings);
+    for (const bool cones : {false, true})
+      check_scene(trial, {.bodies = 3, .height = 1, .cones = cones, .push = 8}, settings);
     check_matrix(trial, settings);
   }
+  // The tray is split into parts.
+  check_scene(trial, {.kind = Scene::Kind::tray, .bodies = 133, .cones = true}, settings);
 }
 
 }  // namespace

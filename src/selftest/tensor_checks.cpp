@@ -26,6 +26,20 @@ void convolve(Trial& trial, Convolution c, ConvolutionMethod method) {
   bound->run(trial.tensor(c.in, in), &residual, out,
              trial.array(Values(bound->scratch() + 1, NAN)));
   trial.compare(out, expected);
+  if (method == ConvolutionMethod::winograd) return;
+
+  // As in training, a convolution that was bound to other weights takes these from the device.
+  const std::vector<float> zeros(weights.size());
+  const auto again = bind_convolution(trial.backend(), c, {zeros, bias}, method, 1U << 30);
+  const auto taps = static_cast<std::ptrdiff_t>(volume(c.window.size)),
+             filter = static_cast<std::ptrdiff_t>(c.filter_size());
+  again->reload(
+      trial.array(widened(weights)),
+      {0, filter * static_cast<std::ptrdiff_t>(c.out.channels / c.groups), filter, 1, taps});
+  const View second = trial.output(c.out);
+  again->run(trial.tensor(c.in, in), &residual, second,
+             trial.array(Values(again->scratch() + 1, NAN)));
+  trial.compare(second, expected);
 }
 
 // Which tile a layer gets depends on its size, so each is forced in turn.
@@ -64,23 +78,27 @@ void check_depthwise(Trial& trial) {
 void check_gemm(Trial& trial) {
   constexpr std::size_t kM = 37, kN = 19, kK = 53;
   const Values a = random_values(kM * kK, 1), b = random_values(kN * kK, 2);
-  Values c = random_values(kM * kN, 3);
-  const Array<float>& product = trial.array(c);
-  trial.backend().gemm({false,
-                        true,
-                        kM,
-                        kN,
-                        kK,
-                        -1.5F,
-                        {&trial.array(a), 0, kK},
-                        {&trial.array(b), 0, kK},
-                        1,
-                        {&product, 0, kN}});
-  for (std::size_t i = 0; i < c.size() * kK; ++i) {
-    const auto [row, column, k] = unflatten(i, {kM, kN, kK});
-    c[row * kN + column] -= 1.5 * a[row * kK + k] * b[column * kK + k];
+  for (const bool flip_a : {false, true}) {
+    const bool flip_b = !flip_a;
+    Values c = random_values(kM * kN, 3);
+    const Array<float>& product = trial.array(c);
+    trial.backend().gemm({flip_a,
+                          flip_b,
+                          kM,
+                          kN,
+                          kK,
+                          -1.5F,
+                          {&trial.array(a), 0, flip_a ? kM : kK},
+                          {&trial.array(b), 0, flip_b ? kK : kN},
+                          1,
+                          {&product, 0, kN}});
+    for (std::size_t i = 0; i < c.size() * kK; ++i) {
+      const auto [row, column, k] = unflatten(i, {kM, kN, kK});
+      c[row * kN + column] -= 1.5 * a[flip_a ? k * kM + row : row * kK + k] *
+                              b[flip_b ? column * kK + k : k * kN + column];
+    }
+    trial.compare(product, c);
   }
-  trial.compare(product, c);
 }
 
 void check_combine(Trial& trial) {
@@ -105,10 +123,11 @@ void check_windows(Trial& trial) {
     const Values in = random_values(c.in.count(), 1);
     const std::size_t rows = c.out.batch * c.out.cells();
     const View from = trial.tensor(c.in, in), most = trial.output(c.out),
-               means = trial.output({2, channels}), matrix = trial.output({rows, c.filter_size()});
+               means = trial.output({2, channels});
+    const Array<float>& matrix = trial.array(Values(rows * c.filter_size(), NAN));
     ops.max_pool(from, c.window, most);
     ops.average_pool(from, means);
-    ops.unfold(from, c.window, c.out.space, 0, rows, *matrix.array);
+    ops.unfold(from, c.window, c.out.space, 0, rows, matrix);
     trial.compare(most, reference_max_pool(c.in, in, c.window, c.out.space));
     trial.compare(means, reference_average_pool(c.in, in));
     trial.compare(matrix, reference_windows(c.in, in, c.window, c.out.space));
@@ -135,12 +154,12 @@ void check_reorder(Trial& trial) {
   Array<std::uint32_t> sources(trial.backend());
   sources.upload(table);
   const View from = trial.tensor(shape, in), gathered = trial.output(shape),
-             repacked = trial.output(shape);
+             repacked = trial.dense(shape, in);
   trial.backend().tensors().gather(from, sources, gathered);
   trial.backend().tensors().repack({convolution_of({1, kColumns}, kRows, {}),
                                     {.filter = kColumns, .channel = 1},
                                     {.filter = 1, .channel = kRows}},
-                                   *from.array, *repacked.array);
+                                   trial.array(in), *repacked.array);
   trial.compare(gathered, expected);
   trial.compare(repacked, expected);
 }

@@ -10,6 +10,13 @@ namespace {
 
 const Window kStrided{{2, 3, 3}, {1, 2, 1}, {1, 1, 2}, {1, 1, 2}};
 constexpr std::array<std::size_t, 2> kBothWidths{3, 4};
+// A layer's parameters follow so many of other layers, which must stay as they are.
+constexpr std::size_t kBefore = 5;
+
+Values after_others(Values values) {
+  values.insert(values.begin(), kBefore, 0.5);
+  return values;
+}
 
 template <Precision kPrecision>
 void check_weight_gradient(Trial& trial) {
@@ -21,7 +28,7 @@ void check_weight_gradient(Trial& trial) {
     const std::size_t taps = volume(c.window.size), channels = c.in.channels / c.groups,
                       filters = c.out.channels / c.groups;
     Values expected = random_values(c.out.channels * c.filter_size(), 3);
-    const Array<float>& gradients = trial.array(expected);
+    const Array<float>& gradients = trial.array(after_others(expected));
     for (std::size_t i = 0; i < expected.size(); ++i) {
       const auto [group, tap, channel] = unflatten(i / filters, {c.groups, taps, channels});
       for (std::size_t cell = 0; cell < c.out.batch * c.out.cells(); ++cell) {
@@ -30,8 +37,8 @@ void check_weight_gradient(Trial& trial) {
       }
     }
     const auto bound = trial.backend().training().bind_weight_gradient(c);
-    bound->add(trial.tensor(c.in, in), trial.tensor(c.out, upstream), gradients, 0);
-    trial.compare(gradients, expected);
+    bound->add(trial.tensor(c.in, in), trial.tensor(c.out, upstream), gradients, kBefore);
+    trial.compare(gradients, after_others(expected));
   }
 }
 
@@ -39,8 +46,15 @@ void check_windows_back(Trial& trial) {
   TrainingOps& ops = trial.backend().training();
   for (const std::size_t channels : kBothWidths) {
     const Convolution c = convolution_of({2, channels, {2, 5, 3}}, channels, kStrided);
+    const std::size_t groups = channels == 3 ? 3 : 1, taps = volume(c.window.size);
     const auto unfold = [&](const Values& x) {
-      return reference_windows(c.in, x, c.window, c.out.space);
+      const Values windows = reference_windows(c.in, x, c.window, c.out.space);
+      Values by_group(windows.size());
+      for (std::size_t i = 0; i < windows.size(); ++i) {
+        const auto [cell, tap, channel] = unflatten(i, {1, taps, channels});
+        by_group[groups == 1 ? i : (cell * groups + channel) * taps + tap] = windows[i];
+      }
+      return by_group;
     };
     const auto pool = [&](const Values& x) {
       return reference_max_pool(c.in, x, c.window, c.out.space);
@@ -48,7 +62,7 @@ void check_windows_back(Trial& trial) {
     const Values in = random_values(c.in.count(), 1), of_pool = random_values(c.out.count(), 2),
                  of_windows = random_values(unfold(in).size(), 3);
     const View folded = trial.output(c.in), spread = trial.output(c.in);
-    ops.unfold_back(trial.array(of_windows), c.window, c.out.space, 1, folded);
+    ops.unfold_back(trial.array(of_windows), c.window, c.out.space, groups, folded);
     ops.max_pool_back(trial.tensor(c.in, in), c.window, trial.tensor(c.out, pool(in)),
                       trial.tensor(c.out, of_pool), spread);
     trial.compare(folded, reference_gradient(unfold, in, of_windows));
@@ -83,43 +97,62 @@ void check_softmax_back(Trial& trial) {
   trial.compare(gradient, reference_gradient(forward, in, upstream));
 }
 
-// `parameters` has the biases and then the scales.
-Values batch_norm_and_swish(Values z, const Values& parameters, std::size_t channels) {
+// The mean and the variance of a channel.
+std::pair<double, double> moments_of(const Values& z, std::size_t channel, std::size_t channels) {
   const auto cells = static_cast<double>(z.size()) / static_cast<double>(channels);
+  double mean = 0, variance = 0;
+  for (std::size_t i = channel; i < z.size(); i += channels) mean += z[i] / cells;
+  for (std::size_t i = channel; i < z.size(); i += channels)
+    variance += std::pow(z[i] - mean, 2) / cells;
+  return {mean, variance};
+}
+
+// `p` has the biases, the scales, the rolling means and the rolling variances.
+Values normalized(Values z, const Values& p, const Normalization& norm, bool learning) {
+  const std::size_t channels = p.size() / 4;
   for (std::size_t c = 0; c < channels; ++c) {
-    double mean = 0, variance = 0;
-    for (std::size_t i = c; i < z.size(); i += channels) mean += z[i] / cells;
+    const auto [mean, variance] =
+        learning ? moments_of(z, c, channels) : std::pair(p[2 * channels + c], p[3 * channels + c]);
+    const double gain = p[channels + c] / std::sqrt(variance + Normalization::kEpsilon);
     for (std::size_t i = c; i < z.size(); i += channels)
-      variance += std::pow(z[i] - mean, 2) / cells;
-    const double gain = parameters[channels + c] / std::sqrt(variance + Normalization::kEpsilon);
-    for (std::size_t i = c; i < z.size(); i += channels)
-      z[i] = reference_activation(Activation::swish, gain * (z[i] - mean) + parameters[c]);
+      z[i] = reference_activation(norm.activation,
+                                  (norm.batch_norm ? gain * (z[i] - mean) : z[i]) + p[c]);
   }
   return z;
 }
 
-void check_batch_norm(Trial& trial) {
+template <bool kBatchNorm>
+void check_normalization(Trial& trial) {
   TrainingOps& ops = trial.backend().training();
+  const Normalization norm{Activation::swish, kBatchNorm, kBefore};
   for (const std::size_t channels : kBothWidths) {
     const Shape shape{3, channels, {1, 5, 7}};
-    const Normalization norm{Activation::swish, true};
-    const Values z = random_values(shape.count(), 1), parameters = random_values(4 * channels, 2),
-                 upstream = random_values(shape.count(), 3);
-    const View sums = trial.tensor(shape, z), out = trial.output(shape),
+    const Values z = random_values(shape.count(), 1), upstream = random_values(shape.count(), 3);
+    Values p = random_values(4 * channels, 2);
+    for (std::size_t c = 3 * channels; c < p.size(); ++c) p[c] += 1.5;
+    const View sums = trial.dense(shape, z), out = trial.output(shape),
                gradient = trial.tensor(shape, upstream);
     const Array<float>& kept = trial.array(Values(Normalization::kKept * channels));
-    const Array<float>& gradients = trial.array(Values(parameters.size()));
-    ops.normalize(norm, true, sums, trial.array(parameters), kept, out);
+    const Array<float>& values = trial.array(after_others(p));
+    const Array<float>& gradients = trial.array(after_others(Values(p.size())));
+    for (const bool learning : {false, true}) {
+      ops.normalize(norm, learning, sums, values, kept, out);
+      trial.compare(out, normalized(z, p, norm, learning));
+    }
     ops.normalize_back(norm, sums, kept, gradient, gradients);
-    const auto of_sums = [&](const Values& x) {
-      return batch_norm_and_swish(x, parameters, channels);
-    };
-    const auto of_parameters = [&](const Values& x) {
-      return batch_norm_and_swish(z, x, channels);
-    };
-    trial.compare(out, of_sums(z));
+    const auto of_sums = [&](const Values& x) { return normalized(x, p, norm, true); };
+    const auto of_parameters = [&](const Values& x) { return normalized(z, x, norm, true); };
     trial.compare(gradient, reference_gradient(of_sums, z, upstream));
-    trial.compare(gradients, reference_gradient(of_parameters, parameters, upstream));
+    trial.compare(gradients, after_others(reference_gradient(of_parameters, p, upstream)));
+
+    const auto cells = static_cast<double>(shape.batch * shape.cells());
+    for (std::size_t c = 0; kBatchNorm && c < channels; ++c) {
+      const auto [mean, variance] = moments_of(z, c, channels);
+      p[2 * channels + c] = std::lerp(p[2 * channels + c], mean, Normalization::kRolling);
+      p[3 * channels + c] =
+          std::lerp(p[3 * channels + c], variance * cells / (cells - 1), Normalization::kRolling);
+    }
+    trial.compare(values, after_others(p));
   }
 }
 
@@ -145,8 +178,8 @@ void check_optimizers(Trial& trial) {
     parameters.values.upload(narrowed(values));
     parameters.gradients.upload(narrowed(gradients));
     const Array<float>&firsts = trial.array(first), &seconds = trial.array(second);
-    ops.update(u, 0, kCount, parameters, firsts, seconds);
-    for (std::size_t i = 0; i < kCount; ++i) {
+    ops.update(u, kBefore, kCount - kBefore, parameters, firsts, seconds);
+    for (std::size_t i = kBefore; i < kCount; ++i) {
       const double g = u.gradient_scale * gradients[i] + u.decay * values[i];
       first[i] = u.momentum * first[i] + (adam != 0 ? 1.0 - u.momentum : 1) * g;
       if (adam != 0) second[i] = u.second_momentum * second[i] + (1.0 - u.second_momentum) * g * g;
@@ -171,7 +204,8 @@ std::vector<Check> training_checks() {
           {"pools-back", 1e-5, check_windows_back},
           {"combine-back", 2e-5, check_combine_back},
           {"softmax-back", 1e-5, check_softmax_back},
-          {"batch-norm", 2e-5, check_batch_norm},
+          {"bias", 2e-5, check_normalization<false>},
+          {"batch-norm", 2e-5, check_normalization<true>},
           {"dropout", 1e-6, check_dropout},
           {"optimizers", 1e-5, check_optimizers}};
 }

@@ -1,8 +1,16 @@
 #include "selftest/trial.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace darkfield::selftest {
+namespace {
+
+std::size_t place_of(const View& view, std::size_t element) {
+  return view.offset + element / view.shape.channels * view.pitch + element % view.shape.channels;
+}
+
+}  // namespace
 
 Backend& Trial::backend() {
   if (backends_.empty()) retune({});
@@ -13,14 +21,25 @@ void Trial::retune(const std::vector<std::string>& tune) {
   backends_.push_back(open_(tune));
 }
 
-View Trial::tensor(const Shape& shape, const Values& values) {
+View Trial::store(const Shape& shape, const Values& values, std::size_t margin) {
   Array<float>& array = *arrays_.emplace_back(std::make_unique<Array<float>>(backend()));
-  array.upload(narrowed(values));
-  return {&array, 0, shape.channels, shape};
+  const View view{&array, margin, shape.channels + margin, shape};
+  std::vector<float> all(shape.batch * shape.cells() * view.pitch + margin, NAN);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    all.at(place_of(view, i)) = static_cast<float>(values[i]);
+  array.upload(all);
+  return view;
 }
 
-View Trial::output(const Shape& shape) {
-  return tensor(shape, Values(shape.count(), NAN));
+void Trial::compare(const View& view, const Values& expected) {
+  std::vector<float> all(view.array->size());
+  view.array->download(all);
+  Values values(view.shape.count());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = std::exchange(all[place_of(view, i)], NAN);
+  if (!std::ranges::all_of(all, [](float x) { return std::isnan(x); }))
+    fail("it wrote outside its tensor");
+  compare(values, expected);
 }
 
 void Trial::compare(const Values& values, const Values& expected) {
@@ -31,6 +50,7 @@ void Trial::compare(const Values& values, const Values& expected) {
     worst = std::isnan(values[i]) ? HUGE_VAL : std::max(worst, std::abs(values[i] - expected[i]));
     squares += expected[i] * expected[i];
   }
+  if (expected.empty() || !std::isfinite(squares)) fail("the check has no sound reference");
   const double rms = squares > 0 ? std::sqrt(squares / static_cast<double>(values.size())) : 1;
   finding.error = std::max(finding.error, worst / rms);
 }

@@ -16,17 +16,19 @@ class Trial final : public Scheduler {
   // From here on the backend is a new one, with these overrides.
   void retune(const std::vector<std::string>& tune);
 
-  // A tensor or an array on the backend, which lasts as long as the trial.
-  View tensor(const Shape& shape, const Values& values);
-  // It starts as NaN.
-  View output(const Shape& shape);
+  // These last as long as the trial. A tensor is a slice of a wider one, whose other channels are
+  // NaN.
+  View tensor(const Shape& shape, const Values& values) { return store(shape, values, 4); }
+  View output(const Shape& shape) { return tensor(shape, Values(shape.count(), NAN)); }
+  View dense(const Shape& shape, const Values& values) { return store(shape, values, 0); }
   const Array<float>& array(const Values& values) {
-    return *tensor({1, values.size()}, values).array;
+    return *dense({1, values.size()}, values).array;
   }
 
   void compare(const Values& values, const Values& expected);
   void compare(const Array<float>& values, const Values& expected);
-  void compare(const View& view, const Values& expected) { compare(*view.array, expected); }
+  // A write outside the view is an Error.
+  void compare(const View& view, const Values& expected);
 
   void run(Task& task) override;
   Backend* standby() override { return nullptr; }
@@ -35,6 +37,8 @@ class Trial final : public Scheduler {
   Finding finding;
 
  private:
+  View store(const Shape& shape, const Values& values, std::size_t margin);
+
   const Opener& open_;
   std::vector<std::unique_ptr<Backend>> backends_;
   std::vector<std::unique_ptr<Array<float>>> arrays_;

@@ -154,7 +154,7 @@ class ModelObjective final : public Objective {
     const std::string extension = format_extension(output.path);
     if (extension == ".names" && !data_->class_names().empty())
       return [this](OutputFile& file, std::span<const float>, std::size_t) {
-        file.write(join(data_->class_names(), "\n") + "\n");
+        for (const std::string& name : data_->class_names()) file.write(printable(name) + "\n");
       };
     if (extension != ".weights" || has_gzip_extension(output.path)) return {};
     return [this](OutputFile& file, std::span<const float> values, std::size_t iterations) {

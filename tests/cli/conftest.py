@@ -6,9 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from reference import APBS, PROGRAM, ROOT
-
-LEAKS = {"LSAN_OPTIONS": os.environ.get("DARKFIELD_TEST_LSAN", "")}
+from reference import APBS, LEAKS, PROGRAM, ROOT
 
 
 class Result:

@@ -9,7 +9,7 @@ import zlib
 import numpy as np
 import pytest
 from fault_jobs import preload
-from reference import PROGRAM, ROOT, relative_error
+from reference import LEAKS, PROGRAM, ROOT, relative_error
 
 JOB = [PROGRAM, "run", "potential", ROOT / "data/helix.pqr", "spacing=4", "method=direct", "-q"]
 
@@ -24,7 +24,7 @@ class Cache:
         self.started += 1
         name = str(self.started)
         usual = {"DARKFIELD_CACHE_DIR": self.folder, "CL_FAULTS_LOG": f"{name}.log"}
-        env = os.environ | preload("cl_faults", "disk_faults") | usual | env
+        env = os.environ | LEAKS | preload("cl_faults", "disk_faults") | usual | env
         return name, subprocess.Popen(
             [*JOB, "-i", "0", "-o", f"{name}.npy"],
             cwd=self.scratch,

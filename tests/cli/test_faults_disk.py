@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import resource
 import signal
 import subprocess
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 from fault_jobs import THOROUGH, Job, preload, write_inputs
 from network_files import DETECTOR, Model, cfg_text, write_noise
 from peers import fclib, rigid_scenes
-from reference import PROGRAM
+from reference import LEAKS, PROGRAM
 
 MAP = "run potential a.pqr spacing=4"
 TRAINING = "train m.cfg m.weights max_batches=3"
@@ -58,7 +59,7 @@ class Disk:
 
     def run(self, job, *more, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start=None, **faults):
         def prepare():
-            for number in signal.SIGINT, signal.SIGHUP:  # which a background job inherits ignored
+            for number in numbers("INT HUP QUIT"):  # which a background job inherits ignored
                 signal.signal(number, signal.SIG_DFL)
             if start:
                 start()
@@ -68,7 +69,7 @@ class Disk:
         return subprocess.run(
             [PROGRAM, *job.words.split(), *outputs, "-nogpu", *more],
             cwd=self.inputs,
-            env=os.environ | preload("disk_faults") | {"DISK_FAULTS_IN": self.folder} | env,
+            env=os.environ | LEAKS | preload("disk_faults") | {"DISK_FAULTS_IN": self.folder} | env,
             stdout=stdout,
             stderr=stderr,
             preexec_fn=prepare,
@@ -275,3 +276,14 @@ def test_an_output_does_not_take_the_place_of_a_closed_stream(tmp_path, small_pq
         process.send_signal(signal.SIGCONT)
     (number,) = (number for number, path in files.items() if path.parent == tmp_path)
     assert number != "2" and process.returncode == 0
+
+
+@pytest.mark.parametrize("name", ["TERM", "QUIT", "USR1", "USR2", "XCPU"])
+def test_no_signal_that_can_be_caught_leaves_a_temporary(disk, name):
+    def no_core():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    (number,) = numbers(name)
+    for call in range(1, 5):  # the trial of the output, and then the write
+        finished = disk.run(Job(MAP, "o.dx"), AT=call, SIGNALS=number, start=no_core)
+        assert (finished.returncode, disk.files()) == (-number, {})

@@ -9,7 +9,7 @@ import sys
 import pytest
 from cl_sweep import JOBS, TWO_DEVICES, Outcome, Sweep, choose, function_of
 from fault_jobs import THOROUGH, preload, write_inputs
-from reference import BUILD, PROGRAM, ROOT
+from reference import LEAKS, BUILD, PROGRAM, ROOT
 
 FAULTY = preload("cl_faults")
 LIBRARY = BUILD / "libdarkfield.so.0"
@@ -60,7 +60,11 @@ def command_in(folder, *flags, cold=False):
         finished = subprocess.run(
             [PROGRAM, *job.command, "-q", "-i", devices, *flags, *["--resume"] * resume],
             cwd=folder,
-            env=os.environ | FAULTY | env | ({"DARKFIELD_CACHE_DIR": "cache"} if cold else {}),
+            env=os.environ
+            | LEAKS
+            | FAULTY
+            | env
+            | ({"DARKFIELD_CACHE_DIR": "cache"} if cold else {}),
             capture_output=True,
             text=True,
             timeout=300,

@@ -40,3 +40,8 @@ def test_a_device_without_doubles_skips_them_and_still_solves(darkfield, tmp_pat
     solved = darkfield("run", *scene, "-i", 0, "--json", "-o", "v.npy", env=without).json
     assert solved["converged"]
     assert np.abs(np.load(tmp_path / "v.npy")).max() < 1e-9
+
+
+def test_the_cpu_does_not_stand_in_for_a_gpu_that_is_missing(darkfield, tmp_path):
+    refused = darkfield("selftest", env={"OCL_ICD_VENDORS": tmp_path}, status=1)
+    assert "there is no GPU to check" in refused.stderr

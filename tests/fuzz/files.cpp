@@ -4,6 +4,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "compute/constraint_check.hpp"
+#include "compute/contact_forms.hpp"
 #include "fuzz/target.hpp"
 #include "io/atom_table.hpp"
 #include "io/charge_writers.hpp"
@@ -14,6 +15,7 @@
 #include "io/dx.hpp"
 #include "io/esp_files.hpp"
 #include "io/exif.hpp"
+#include "io/fclib.hpp"
 #include "io/file_signature.hpp"
 #include "io/geometry_files.hpp"
 #include "io/idx.hpp"
@@ -200,12 +202,17 @@ void resp_files(std::string_view bytes) {
   attempt_lines(bytes, read_charge_list);
 }
 
+void check(const ConstraintProblem& problem) {
+  if (find_fault(problem)) return;
+  for (std::size_t row = 0; row < problem.size(); ++row)
+    require(!std::isnan(problem.diagonal(row)), "a sound row has a diagonal");
+}
+
 void rows(std::string_view bytes) {
+  const Path file = as_file("a.rows", bytes);
+  attempt([&] { check(read_row_file(file).problem); });
   attempt([&] {
-    const ConstraintProblem problem = read_row_file(as_file("a.rows", bytes)).problem;
-    if (find_fault(problem)) return;
-    for (std::size_t row = 0; row < problem.size(); ++row)
-      require(!std::isnan(problem.diagonal(row)), "a sound row has a diagonal");
+    std::visit([](auto contacts) { check(pose(std::move(contacts)).problem); }, read_fclib(file));
   });
 }
 

@@ -7,6 +7,7 @@
 #include "io/pqr.hpp"
 #include "net/network.hpp"
 #include "net/output_name.hpp"
+#include "net/resolved_cfg.hpp"
 #include "runtime/gpu_index.hpp"
 
 namespace darkfield::fuzz {
@@ -35,6 +36,7 @@ void cfg(std::string_view bytes) {
   const std::array<std::vector<std::string>, 3> files{{{}, {"a.pqr"}, {"a.pqr", "a.esp"}}};
   plan(as_file("a.cfg", bytes), files.at(bytes.size() % 3),
        bytes.size() % 4 == 0 ? Purpose::training : Purpose::running);
+  attempt([&] { differing_keys(std::string(bytes), "[net]\nbatch=1\n"); });
   attempt([] {
     Observer quiet;
     LineReader reader{Path("a.cfg")};
