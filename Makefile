@@ -131,7 +131,7 @@ $(BUILD)/fuzz: $(call objects,$(FUZZ_SOURCES)) $(LIBRARY)
 	$(CXX) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
 $(BUILD)/%.so: tests/preload/%.cpp tests/preload/faults.hpp
-	$(CXX) $(FLAGS) $(CXXFLAGS) -shared -o $@ $< -ldl
+	$(CXX) $(FLAGS) -O2 -shared -o $@ $< -ldl
 
 $(LIBRARY): $(call objects,$(SOURCES)) $(OBJ)/embedded.o $(OBJ)/contents.stamp
 	@rm -f $@

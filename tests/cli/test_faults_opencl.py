@@ -9,7 +9,7 @@ import sys
 import pytest
 from cl_sweep import JOBS, TWO_DEVICES, Outcome, Sweep, choose, function_of
 from fault_jobs import THOROUGH, preload, write_inputs
-from reference import LEAKS, BUILD, PROGRAM, ROOT
+from reference import BUILD, LEAKS, PROGRAM, ROOT
 
 FAULTY = preload("cl_faults")
 LIBRARY = BUILD / "libdarkfield.so.0"

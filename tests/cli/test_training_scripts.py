@@ -9,7 +9,7 @@ import tarfile
 
 import numpy as np
 import pytest
-from reference import ROOT
+from reference import PROGRAM, ROOT
 from training_files import MOLECULE_LEARNER, write_cfg, write_molecules
 
 KEYS = ["max_batches=3", "-nogpu"]
@@ -21,6 +21,8 @@ def script(tmp_path):
     def run(name, *arguments, status=0):
         # Isolated from site-packages, since they need the standard library alone.
         command = [sys.executable, "-S", "-B", ROOT / f"scripts/{name}.py", *map(str, arguments)]
+        if name != "freesolv_csv":
+            command.insert(4, f"--program={PROGRAM}")
         finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert finished.returncode == status, finished.stderr
         assert "Traceback" not in finished.stderr
