@@ -93,7 +93,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void operand_back(uint
              at = my.at - TRIPLE(o.start);
   // Along an axis with no step, every output reads the start.
   const int3 first = select(ceil_div3(at * repeat, max(step, (int3)(1))), (int3)(0), step == 0);
-  const int3 end = select(min(ceil_div3((at + 1) * repeat, max(step, 1)), size),
+  const int3 end = select(min(ceil_div3((at + 1) * repeat, max(step, (int3)(1))), size),
                           select((int3)(0), size, at == 0), step == 0);
   const uint last =
       o.one_channel ? (my.channel == 0 ? from.channels : 0) : min(my.channel + 1, from.channels);

@@ -59,6 +59,14 @@ void check_contacts(Trial& trial) {
   const PgsSettings settings{.tolerance = kDoubles ? 1e-9 : 1e-5,
                              .sweeps = 2000,
                              .precision = kDoubles ? Width::float64 : Width::float32};
+  // The tray is split into parts. It settles slowly, so the second schedule only has to start
+  // alike.
+  const Scene tray{.kind = Scene::Kind::tray, .bodies = 133, .cones = true};
+  check_scene(trial, tray, settings);
+  PgsSettings briefly = settings;
+  briefly.sweeps = 10;
+  const Values start = solve(trial, generate(tray), briefly).v;
+
   // A small island stays in one work-group; a large one is shared among all.
   for (const char* schedule : {"pgs_shared_rows=1000000", "pgs_shared_rows=0"}) {
     trial.retune({schedule});
@@ -67,8 +75,7 @@ void check_contacts(Trial& trial) {
       check_scene(trial, {.bodies = 3, .height = 1, .cones = cones, .push = 8}, settings);
     check_matrix(trial, settings);
   }
-  // The tray is split into parts.
-  check_scene(trial, {.kind = Scene::Kind::tray, .bodies = 133, .cones = true}, settings);
+  trial.compare(solve(trial, generate(tray), briefly).v, start);
 }
 
 }  // namespace

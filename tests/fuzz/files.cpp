@@ -40,8 +40,6 @@
 namespace darkfield::fuzz {
 namespace {
 
-Observer quiet;
-
 void attempt_lines(std::string_view bytes, const std::function<void(LineReader&)>& parse) {
   attempt([&] {
     LineReader reader(bytes, "input");

@@ -20,7 +20,6 @@ constexpr std::string_view kWater =
 constexpr std::string_view kPotential = "V x y z\n0.1 4 0 0\n-0.1 0 4 0\n0 0 0 4\n0.02 3 3 3\n";
 
 void plan(const std::string& job, const std::vector<std::string>& arguments, Purpose purpose) {
-  static Observer quiet;
   static const RuntimeSettings kSettings{TuningData({}, quiet), {}};
   static const std::array kInputs{as_file("a.pqr", kWater), as_file("a.esp", kPotential)};
   attempt([&] {
@@ -38,7 +37,6 @@ void cfg(std::string_view bytes) {
        bytes.size() % 4 == 0 ? Purpose::training : Purpose::running);
   attempt([&] { differing_keys(std::string(bytes), "[net]\nbatch=1\n"); });
   attempt([] {
-    Observer quiet;
     LineReader reader{Path("a.cfg")};
     for (const Section& section : read_cfg(reader, {}, quiet)) {
       if (section.type == "device" || section.type == "native") TuningData(section.entries, quiet);
@@ -48,7 +46,6 @@ void cfg(std::string_view bytes) {
 
 void words(std::string_view bytes) {
   static const Atoms kAtoms = [] {
-    Observer quiet;
     LineReader reader(kWater, "water");
     return read_pqr(reader, quiet);
   }();

@@ -7,11 +7,14 @@
 #include <string_view>
 
 #include "base/input_file.hpp"
+#include "base/observer.hpp"
 
 namespace darkfield::fuzz {
 
 using Target = void (*)(std::string_view bytes);
 using Targets = std::map<std::string, Target>;
+
+inline Observer quiet;
 
 Targets file_targets();
 Targets setting_targets();
