@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "io/atom_record.hpp"
 
@@ -145,6 +146,8 @@ void read_atom(const LineReader& reader, std::string_view line, Words& words, At
   check_charge(reader, charge);
   check_atom_count(reader, atoms.size() + 1);
   if (radius < 0) reader.fail("the radius {:g} is negative; {}", radius, kLayout);
+  if (radius > limits::kCoordinate)
+    reader.fail("the radius {:g} is larger than {:g} Å", radius, limits::kCoordinate);
   atoms.labels.push_back(read_label(reader, words));
   atoms.positions.push_back({x, y, z});
   atoms.charges.push_back(charge);

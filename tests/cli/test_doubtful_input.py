@@ -76,3 +76,14 @@ def test_too_few_atoms_to_align_by(probe, names, warns):
 def test_a_grid_that_is_too_large(darkfield, small_pqr, keys, limit):
     message = darkfield("run", "potential", small_pqr, *keys.split(), status=1).stderr
     assert f"the limit is {limit}; use a larger spacing" in message
+
+
+def test_an_output_without_its_flag(darkfield, small_pqr):
+    refused = darkfield("run", "potential", small_pqr, "out.dx", status=2)
+    assert "out.dx: there is no such file; an output needs -o" in refused.stderr
+
+
+def test_a_decimal_comma_is_not_two_stages(darkfield, small_pqr, tmp_path):
+    (tmp_path / "a.esp").write_text("V x y z\n0.1 40 0 0\n")
+    refused = darkfield("train", "resp", small_pqr, "a.esp", "restraint=0,0005", status=2)
+    assert "write decimals with a point" in refused.stderr

@@ -96,6 +96,7 @@ TEST(Pqr, ALineThatLooksLikeAnAtomMustBeOne) {
   EXPECT_ERROR(parse("\nATOM 1 N MET 1 1.0 2.x 3.0 0.1 1.0"), "t.pqr:2: y is '2.x'");
   EXPECT_ERROR(parse("ATOM 1 N MET 1 1.0 2.0 3.0 nan 1.0"), "the charge is 'nan'");
   EXPECT_ERROR(parse("ATOM 1 N MET 1 1.0 2.0 3.0 0.1 NaN"), "the radius is 'NaN'");
+  EXPECT_ERROR(parse("ATOM 1 N MET 1 1.0 2.0 3.0 0.1 1e39"), "t.pqr:1: the radius 1e+39 is larger");
   EXPECT_ERROR(parse("ATOM 1 N MET 1 1.0.5 2.0 3.0 0.1 1.0"), "x is '1.0.5'");
   EXPECT_ERROR(parse("ATOM 1 N MET 1 1e30 2.0 3.0 0.1 1.0"), "from zero");
   EXPECT_ERROR(parse("ATOM 1 N MET 1 1.0 2.0 3.0 0.1 1.0 7.0"), "too many numbers");
