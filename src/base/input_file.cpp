@@ -21,6 +21,10 @@ std::string format_extension(const Path& path) {
   return lower((has_gzip_extension(path) ? path.stem() : path).extension().string());
 }
 
+std::string format_stem(const Path& path) {
+  return (has_gzip_extension(path) ? path.stem() : path).stem().string();
+}
+
 void InputFile::Close::operator()(gzFile_s* file) const {
   gzclose(file);
 }

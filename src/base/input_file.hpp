@@ -19,6 +19,8 @@ using Path = std::filesystem::path;
 
 // The extension in lower case, looking past ".gz": "A.PQR.gz" gives ".pqr".
 std::string format_extension(const Path& path);
+// What comes before that extension: "dir/A.PQR.gz" gives "A".
+std::string format_stem(const Path& path);
 bool has_gzip_extension(const Path& path);
 
 inline constexpr std::size_t kBestDeflateRatio = 1032;

@@ -15,7 +15,7 @@ namespace {
 // else at the same place in the list. The lists are equally long.
 std::vector<std::size_t> partners(const std::vector<Path>& files, const std::vector<Path>& others) {
   const auto name = [](const Path& path) {
-    std::string stem = (has_gzip_extension(path) ? path.stem() : path).stem().string();
+    std::string stem = format_stem(path);
     for (const std::string_view part : {"_esp", "_grid"}) {
       if (const std::size_t at = stem.rfind(part); at != std::string::npos)
         stem.erase(at, part.size());

@@ -97,14 +97,12 @@ class PgsLayer final : public Layer {
     for (std::size_t i = 0; i < input_.items.size(); ++i) {
       const auto chosen = SolutionWriter::choose(output.path, {&input_.items[i], 1});
       if (!chosen) return std::nullopt;
-      const Path source = input_.items[i].name;
       std::string name = output.path.filename().string();
-      name.replace(name.find("%s"), 2,
-                   (has_gzip_extension(source) ? source.stem() : source).stem().string());
+      name.replace(name.find("%s"), 2, format_stem(input_.items[i].name));
       paths.push_back(output.path.parent_path() / name);
       if (const auto [owner, is_new] = owners.emplace(paths.back(), i); !is_new) {
         fail("{} and {} would both be written to {}", input_.items[owner->second].name,
-             source.string(), paths.back().string());
+             input_.items[i].name, paths.back().string());
       }
       if (i == 0) note_output(output.path, *chosen);
       own_files_.push_back({paths.back(), i, *chosen});

@@ -12,15 +12,10 @@
 namespace darkfield {
 namespace {
 
-// "pile.u" from "pile.u.npy" or "pile.u.npy.gz".
-std::string npy_stem(const Path& name) {
-  return (has_gzip_extension(name) ? name.stem() : name).stem().string();
-}
-
 void write_plot(OutputFile& file, SolutionWriter::Items items, std::span<const PgsResult> results,
                 double tolerance) {
   constexpr double kFloor = 1e-17;  // where an error of zero is drawn
-  const auto short_name = [&](std::size_t i) { return Path(items[i].name).stem().string(); };
+  const auto short_name = [&](std::size_t i) { return format_stem(items[i].name); };
   LinePlot plot{items.size() > 1
                     ? counted(items.size(), "problem")
                     : fmt::format("{}, {}", short_name(0), counted(items[0].rows, "row")),
@@ -45,12 +40,12 @@ void write_plot(OutputFile& file, SolutionWriter::Items items, std::span<const P
 }  // namespace
 
 char npy_quantity(const Path& name) {
-  const std::string stem = "." + npy_stem(name);
+  const std::string stem = "." + format_stem(name);
   return stem.ends_with(".u") || stem.ends_with(".v") ? stem.back() : 'r';
 }
 
 bool suggests_velocities(const Path& name) {
-  std::string stem = lower(npy_stem(name));
+  std::string stem = lower(format_stem(name));
   std::ranges::replace_if(
       stem, [](char c) { return !is_letter(c); }, ' ');
   return std::ranges::any_of(split(stem, ' '), [](std::string_view word) {

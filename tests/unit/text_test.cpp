@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/input_file.hpp"
 #include "base/readable.hpp"
 #include "base/units.hpp"
 
@@ -24,6 +25,13 @@ TEST(Text, SuggestsOnlyNearNames) {
   EXPECT_EQ(suggestion("spcaing", names), "; did you mean 'spacing'?");
   EXPECT_EQ(suggestion("temp", names), "; did you mean 'temperature'?");
   EXPECT_EQ(suggestion("zzz", names), "");
+}
+
+TEST(FileNames, StemAndExtensionLookPastGzip) {
+  for (const char* name : {"a.b/Pile.u.NPY", "Pile.u.npy.GZ"}) {
+    EXPECT_EQ(format_stem(name), "Pile.u");
+    EXPECT_EQ(format_extension(name), ".npy");
+  }
 }
 
 TEST(Readable, PicksTheUnit) {
