@@ -74,10 +74,11 @@ MPI_CFLAGS ?= $(patsubst -I%,-isystem %,$(call ask_mpicc,compile))
 MPI_LIBS ?= $(call ask_mpicc,link)
 $(OBJ)/src/cli/mpi.o $(OBJ)/src/cli/mpi.tidy: EXTRA = $(MPI_CFLAGS)
 TEST_SOURCES := $(wildcard tests/unit/*.cpp tests/support/*.cpp)
+TEST_SOURCES := $(filter-out $(if $(filter 0,$(GPU)),tests/unit/opencl_%),$(TEST_SOURCES))
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.cpp)
 ifeq ($(SANITIZE),1)
 # The rooms that parse tell libFuzzer where they have been; that would only slow the others.
-$(foreach room,base config io compute layers net runtime,$(OBJ)/src/$(room)/%.o): \
+$(foreach room,base config io compute layers net opencl runtime train,$(OBJ)/src/$(room)/%.o): \
     ROOM_FLAGS := -fsanitize=fuzzer-no-link
 # With every SIMD target and every check of a pointer, one unrolled kernel takes minutes to compile.
 # ASan still sees each access.

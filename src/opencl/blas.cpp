@@ -5,9 +5,7 @@
 // After our headers, which choose the OpenCL version.
 #include <clblast.h>
 
-#include <unordered_map>
-
-#include "base/text.hpp"
+#include "opencl/xgemm_parameters.hpp"
 
 namespace darkfield::opencl {
 namespace {
@@ -19,20 +17,9 @@ void check_clblast(clblast::StatusCode status, std::string_view call) {
   check(static_cast<cl_int>(status), call);
 }
 
-// `parameters` is like "MWG:128 NWG:128".
 void override_xgemm(cl_device_id device, std::string_view parameters) {
-  std::vector<std::string_view> words;
-  split_words(parameters, words);
-  if (words.empty()) return;
-  std::unordered_map<std::string, std::size_t> values;
-  for (const std::string_view word : words) {
-    const auto halves = split(word, ':');
-    const auto value = parse_integer(halves.back());
-    if (halves.size() != 2 || !value || *value < 0) {
-      fail("clblast_xgemm: {} is not of the form NAME:NUMBER", quote(word));
-    }
-    values[upper(halves[0])] = *value;
-  }
+  const auto values = parse_xgemm_parameters(parameters);
+  if (values.empty()) return;
   check_clblast(clblast::OverrideParameters(device, "Xgemm", clblast::Precision::kSingle, values),
                 "CLBlast's OverrideParameters");
 }

@@ -18,6 +18,7 @@ inline Observer quiet;
 
 Targets file_targets();
 Targets setting_targets();
+Targets state_targets();
 
 // Replaces the file `name` of the working folder, which is a scratch folder.
 Path as_file(const char* name, std::string_view bytes);

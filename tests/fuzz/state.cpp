@@ -1,0 +1,59 @@
+// What comes back from a driver or an earlier run, and not from a user's hand.
+#include <cstdlib>
+#include <cstring>
+
+#include "fuzz/target.hpp"
+#include "opencl/binary_cache.hpp"
+#include "opencl/build_log.hpp"
+#include "opencl/xgemm_parameters.hpp"
+#include "train/training_log.hpp"
+
+namespace darkfield::fuzz {
+namespace {
+
+void cache_entry(std::string_view bytes) {
+  constexpr std::string_view kKey = "key";
+  static const std::string kName = [&] {
+    setenv("DARKFIELD_CACHE_DIR", ".", 1);
+    return opencl::fingerprint(kKey) + ".bin";
+  }();
+  as_file(kName.c_str(), bytes);
+  if (const auto binary = opencl::load_binary(kKey)) {
+    require(bytes == opencl::fingerprint(*binary) + std::string(kKey) + *binary,
+            "only a whole entry is used");
+  }
+  opencl::save_binary(kKey, bytes);
+  require(opencl::load_binary(kKey).value_or("") == bytes, "a saved binary comes back");
+}
+
+void drivers(std::string_view bytes) {
+  cache_entry(bytes);
+  // The input is both the log and the source that it speaks of.
+  const std::string log = opencl::with_origins(std::string(bytes), bytes);
+  require(log == bytes || bytes.find("<kernel>:") != std::string_view::npos,
+          "a log without joined lines stays as it is");
+  attempt([&] { opencl::parse_xgemm_parameters(bytes.substr(0, bytes.find_first_of("\r\n"))); });
+}
+
+// The checksum of a checkpoint would stop every input short of its log.
+void history(std::string_view bytes) {
+  std::vector<double> saved(bytes.size() / sizeof(double));
+  if (!saved.empty()) std::memcpy(saved.data(), bytes.data(), saved.size() * sizeof(double));
+  TrainingLog log(100, {"loss", "rmse", "mae"});
+  if (!log.restore(saved)) return;
+  require(log.save().size() == saved.size(), "a restored log keeps every row");
+  log.add(1, 0.1, 1);
+  log.recent_loss();
+  OutputFile file("log");
+  log.write_csv(file);
+  // Drawing is slow beside the rest, so the length chooses one input in eight.
+  if (bytes.size() % sizeof(double) == 0) log.write_plot(file, "title");
+}
+
+}  // namespace
+
+Targets state_targets() {
+  return {{"drivers", drivers}, {"history", history}};
+}
+
+}  // namespace darkfield::fuzz
