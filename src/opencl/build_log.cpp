@@ -25,13 +25,14 @@ std::string origin_of(std::string_view source, std::int64_t number) {
 
 std::string with_origins(std::string log, std::string_view source) {
   constexpr std::string_view kJoined = "<kernel>:";
-  for (std::size_t at = log.find(kJoined); at != std::string::npos;
-       at = log.find(kJoined, at + 1)) {
+  std::size_t at = 0;
+  while ((at = log.find(kJoined, at)) != std::string::npos) {
     const std::size_t digits = at + kJoined.size();
     const std::size_t end = std::min(log.find_first_not_of("0123456789", digits), log.size());
-    if (const auto number = parse_integer(std::string_view(log).substr(digits, end - digits))) {
-      log.replace(at, end - at, origin_of(source, *number));
-    }
+    const auto number = parse_integer(std::string_view(log).substr(digits, end - digits));
+    const std::string origin = number ? origin_of(source, *number) : log.substr(at, end - at);
+    log.replace(at, end - at, origin);
+    at += origin.size();
   }
   return log;
 }

@@ -1,6 +1,7 @@
 // What comes back from a driver or an earlier run, and not from a user's hand.
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 
 #include "fuzz/target.hpp"
 #include "opencl/binary_cache.hpp"
@@ -46,8 +47,8 @@ void history(std::string_view bytes) {
   log.recent_loss();
   OutputFile file("log");
   log.write_csv(file);
-  // Drawing is slow beside the rest, so the length chooses one input in eight.
-  if (bytes.size() % sizeof(double) == 0) log.write_plot(file, "title");
+  // Drawing is slow beside the rest, so a hash chooses one input in 64.
+  if (std::hash<std::string_view>{}(bytes) % 64 == 0) log.write_plot(file, "title");
 }
 
 }  // namespace

@@ -16,6 +16,11 @@ TEST(BuildLog, JoinedLinesBecomeFilesAndLines) {
     EXPECT_EQ(with_origins(other, source), other);
 }
 
+TEST(BuildLog, AFilesNameIsNotRewritten) {
+  EXPECT_EQ(with_origins("<kernel>:2 <kernel>:3", "#line 1 \"a<kernel>:2\"\none\ntwo\n"),
+            "a<kernel>:2:1 a<kernel>:2:2");
+}
+
 TEST(XgemmParameters, AreNamesWithWholeNumbers) {
   using testing::Pair;
   EXPECT_THAT(parse_xgemm_parameters(" mwg:128\tSA:0 "),
