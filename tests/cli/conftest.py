@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from reference import APBS, LEAKS, PROGRAM, ROOT
+from environments import LEAK_CHECK
+from reference import APBS, PROGRAM, ROOT
 
 
 class Result:
@@ -25,7 +26,7 @@ def darkfield(tmp_path):
         finished = subprocess.run(
             [PROGRAM, *map(str, arguments)],
             cwd=tmp_path,
-            env=os.environ | LEAKS | {key: str(value) for key, value in (env or {}).items()},
+            env=os.environ | LEAK_CHECK | {key: str(value) for key, value in (env or {}).items()},
             capture_output=True,
             encoding="utf-8",
             timeout=300,

@@ -7,16 +7,10 @@ from dataclasses import dataclass, field
 import esp_files as esp
 import numpy as np
 from network_files import CLASSIFIER, Model, cfg_text
-from reference import BUILD, ROOT, read_pqr, write_dcd
+from reference import ROOT, read_pqr, write_dcd
 from training_files import MOLECULE_LEARNER, learner, write_cfg, write_molecules
 
 THOROUGH = os.environ.get("DARKFIELD_TEST_THOROUGH") == "1"
-
-
-def preload(*names):
-    """After any that is there, since a sanitizer's must come first."""
-    paths = [os.environ.get("LD_PRELOAD", ""), *(f"{BUILD}/{name}.so" for name in names)]
-    return {"LD_PRELOAD": " ".join(paths).strip()}
 
 
 @dataclass

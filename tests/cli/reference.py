@@ -10,8 +10,6 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("DARKFIELD_TEST_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "darkfield"
-# Under sanitizers, only the command reports its leaks.
-LEAKS = {"LSAN_OPTIONS": os.environ.get("DARKFIELD_TEST_LSAN", "")}
 APBS = Path("/usr/share/apbs/examples")
 KT_PER_E = 560.459322
 

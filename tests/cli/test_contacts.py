@@ -3,10 +3,10 @@
 import h5py
 import numpy as np
 import pytest
+from environments import preload
 from peers import fclib, ode, rigid_scenes, siconos
 from peers.common import Unavailable
 from PIL import Image
-from reference import BUILD
 from scipy import sparse
 from test_contact_refusals import BALL
 
@@ -196,7 +196,7 @@ def test_check_sizes_a_scene_without_making_it(darkfield):
 
 
 def test_a_device_that_fails_loses_nothing(darkfield, problem, tmp_path):
-    shim = {"LD_PRELOAD": BUILD / "cl_faults.so"}
+    shim = preload("cl_faults")
     short_pieces = "--tune", "launch_evaluations=1e5"
     command = *RUN, "p.hdf5", "tolerance=1e-12", "-i", "0", *short_pieces, "-o", "u.npy", "--json"
     darkfield(*command)
@@ -239,7 +239,7 @@ def test_single_precision_stops_at_its_best(darkfield, backend, real_data, tmp_p
 
 @pytest.mark.parametrize("precision", ["single", "double"])
 def test_the_cpu_takes_over_from_wrong_numbers(darkfield, problem, precision, tmp_path):
-    shim = {"LD_PRELOAD": BUILD / "cl_faults.so", "CL_FAULTS_PERCENT": 5}
+    shim = preload("cl_faults") | {"CL_FAULTS_PERCENT": 5}
     keys = f"precision={precision}", "tolerance=1e-5", "sweeps=2000"
     result = darkfield(*RUN, "p.hdf5", *keys, "-i", "0", "-o", "r.npy", "--json", env=shim)
     assert result.json["fallback"] and "wrong numbers" in result.stderr

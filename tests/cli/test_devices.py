@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from reference import BUILD, ROOT
+from environments import preload
+from reference import ROOT
 
-SHIM = {"LD_PRELOAD": BUILD / "cl_faults.so"}
+SHIM = preload("cl_faults")
 LOGGED = SHIM | {"CL_FAULTS_LOG": "calls.log"}
 
 

@@ -8,8 +8,8 @@ import zlib
 
 import numpy as np
 import pytest
-from fault_jobs import preload
-from reference import LEAKS, PROGRAM, ROOT, relative_error
+from environments import LEAK_CHECK, preload
+from reference import PROGRAM, ROOT, relative_error
 
 JOB = [PROGRAM, "run", "potential", ROOT / "data/helix.pqr", "spacing=4", "method=direct", "-q"]
 
@@ -24,7 +24,7 @@ class Cache:
         self.started += 1
         name = str(self.started)
         usual = {"DARKFIELD_CACHE_DIR": self.folder, "CL_FAULTS_LOG": f"{name}.log"}
-        env = os.environ | LEAKS | preload("cl_faults", "disk_faults") | usual | env
+        env = os.environ | LEAK_CHECK | preload("cl_faults", "disk_faults") | usual | env
         return name, subprocess.Popen(
             [*JOB, "-i", "0", "-o", f"{name}.npy"],
             cwd=self.scratch,
@@ -47,6 +47,16 @@ class Cache:
 @pytest.fixture
 def cache(tmp_path):
     return Cache(tmp_path)
+
+
+@pytest.mark.parametrize("shims", [[], ["cl_faults"]], ids=["plain", "preloaded"])
+def test_a_first_run_with_the_drivers_cache_empty_too(darkfield, tmp_path, shims):
+    """Only then does PoCL start a linker, which inherits the command's environment."""
+    empty = {"DARKFIELD_CACHE_DIR": "ours", "POCL_CACHE_DIR": tmp_path / "drivers"}
+    env = empty | (preload(*shims) if shims else {})
+    assert darkfield(*JOB[1:], "-i", 0, "-o", "device.npy", env=env).stderr == ""
+    darkfield(*JOB[1:], "-nogpu", "-o", "cpu.npy")
+    assert relative_error(np.load(tmp_path / "device.npy"), np.load(tmp_path / "cpu.npy")) < 1e-5
 
 
 def test_a_damaged_entry_is_replaced(cache):

@@ -9,10 +9,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from fault_jobs import THOROUGH, Job, preload, write_inputs
+from environments import LEAK_CHECK, preload
+from fault_jobs import THOROUGH, Job, write_inputs
 from network_files import DETECTOR, Model, cfg_text, write_noise
 from peers import fclib, rigid_scenes
-from reference import LEAKS, PROGRAM
+from reference import PROGRAM
 
 MAP = "run potential a.pqr spacing=4"
 TRAINING = "train m.cfg m.weights max_batches=3"
@@ -69,7 +70,11 @@ class Disk:
         return subprocess.run(
             [PROGRAM, *job.words.split(), *outputs, "-nogpu", *more],
             cwd=self.inputs,
-            env=os.environ | LEAKS | preload("disk_faults") | {"DISK_FAULTS_IN": self.folder} | env,
+            env=os.environ
+            | LEAK_CHECK
+            | preload("disk_faults")
+            | {"DISK_FAULTS_IN": self.folder}
+            | env,
             stdout=stdout,
             stderr=stderr,
             preexec_fn=prepare,

@@ -8,8 +8,9 @@ import sys
 
 import pytest
 from cl_sweep import JOBS, TWO_DEVICES, Outcome, Sweep, choose, function_of
-from fault_jobs import THOROUGH, preload, write_inputs
-from reference import BUILD, LEAKS, PROGRAM, ROOT
+from environments import LEAK_CHECK, preload, preload_in_python
+from fault_jobs import THOROUGH, write_inputs
+from reference import BUILD, PROGRAM, ROOT
 
 FAULTY = preload("cl_faults")
 LIBRARY = BUILD / "libdarkfield.so.0"
@@ -33,12 +34,9 @@ def test_the_preload_has_every_function_that_is_imported():
 @pytest.mark.parametrize("name", JOBS)
 def test_a_failure_in_a_jobs_work(tmp_path, name):
     write_inputs(tmp_path)
-    env = os.environ | FAULTY | {"PYTHONPATH": f"{ROOT}/scripts:{ROOT}/src/python"}
+    env = os.environ | preload_in_python("cl_faults")
+    env["PYTHONPATH"] = f"{ROOT}/scripts:{ROOT}/src/python"
     env["DARKFIELD_LIBRARY"] = str(LIBRARY)
-    # Python can open a sanitized library only if it started with the sanitizer, and itself leaks.
-    for sanitizer in re.findall(r"asan\S* => (\S+)", output_of("ldd", LIBRARY)):
-        env["LD_PRELOAD"] = f"{sanitizer} {env['LD_PRELOAD']}"
-        env["ASAN_OPTIONS"] = env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
     finished = subprocess.run(
         [sys.executable, ROOT / "tests/cli/cl_sweep.py", name],
         cwd=tmp_path,
@@ -61,7 +59,7 @@ def command_in(folder, *flags, cold=False):
             [PROGRAM, *job.command, "-q", "-i", devices, *flags, *["--resume"] * resume],
             cwd=folder,
             env=os.environ
-            | LEAKS
+            | LEAK_CHECK
             | FAULTY
             | env
             | ({"DARKFIELD_CACHE_DIR": "cache"} if cold else {}),

@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 import pytest
+from environments import preload
 from network_files import Model, cfg_text, last_layer
 from network_reference import ACTIVATIONS
 from peers.darknet_weights import random_input, write_weights
-from reference import PROGRAM, relative_error
+from reference import relative_error
 
 OUTLINES = {
     "strides and padding": """
@@ -213,7 +214,7 @@ def test_published_single_layers(darkfield, real_data, backend, tmp_path):
 
 @pytest.mark.parametrize("limit", [{"CL_FAULTS_GROUP": 32}, {"POCL_MAX_WORK_GROUP_SIZE": 32}])
 def test_a_device_of_small_work_groups_still_convolves(darkfield, tmp_path, limit):
-    env = limit | {"LD_PRELOAD": PROGRAM.parent / "cl_faults.so", "DARKFIELD_CACHE_DIR": tmp_path}
+    env = limit | preload("cl_faults") | {"DARKFIELD_CACHE_DIR": tmp_path}
     model = Model(tmp_path, cfg_text("net width=7 height=5 channels=3\nconv filters=9 size=3"))
     samples = random_input(model.network, 2)
     got = last_layer(partial(darkfield, env=env), tmp_path, [*model.run, "-i", 0], samples)

@@ -5,20 +5,18 @@ import subprocess
 import sys
 
 import pytest
-from reference import BUILD, ROOT
+from environments import preload_in_python
+from reference import ROOT
 
 import darkfield as df
 
 
 def test_listing_devices_opens_none(tmp_path):
     log = tmp_path / "calls.log"
+    env = os.environ | preload_in_python("cl_faults")
+    env |= {"PYTHONPATH": str(ROOT / "src/python"), "CL_FAULTS_LOG": str(log)}
     # The shim cannot pass calls on to a loader that ctypes has opened privately.
-    preloads = f"{BUILD}/cl_faults.so libOpenCL.so.1"
-    env = os.environ | {
-        "PYTHONPATH": str(ROOT / "src/python"),
-        "LD_PRELOAD": os.environ.get("LD_PRELOAD", "") + " " + preloads,
-        "CL_FAULTS_LOG": str(log),
-    }
+    env["LD_PRELOAD"] += " libOpenCL.so.1"
     script = "import darkfield; assert darkfield.devices()[0].name"
     subprocess.run([sys.executable, "-c", script], env=env, check=True, timeout=120)
     assert set(log.read_text().split()) == {"clGetPlatformIDs"}

@@ -1,7 +1,7 @@
 """darkfield selftest. tests/unit runs all of its checks on every backend."""
 
 import numpy as np
-from reference import BUILD
+from environments import preload
 
 
 def test_the_cpu_passes_every_check(darkfield):
@@ -12,14 +12,14 @@ def test_the_cpu_passes_every_check(darkfield):
 
 
 def test_a_device_that_is_one_percent_wrong_fails(darkfield):
-    wrong = {"LD_PRELOAD": BUILD / "cl_faults.so", "CL_FAULTS_PERCENT": 1}
+    wrong = preload("cl_faults") | {"CL_FAULTS_PERCENT": 1}
     lines = darkfield("selftest", "softmax", "dropout", "-i", 0, env=wrong, status=1).stdout
     assert lines.count("FAILED") == 2
     assert lines.endswith("0 passed, 2 failed\n")
 
 
 def test_a_kernel_that_does_not_build_fails_its_check_alone(darkfield, tmp_path):
-    spoiled = {"LD_PRELOAD": BUILD / "cl_faults.so", "CL_FAULTS_SPOIL": "int3 ceil_div3"}
+    spoiled = preload("cl_faults") | {"CL_FAULTS_SPOIL": "int3 ceil_div3"}
     spoiled["DARKFIELD_CACHE_DIR"] = tmp_path
     report = darkfield("selftest", "dropout", "softmax", "-i", 0, "--json", env=spoiled, status=1)
     dropout, softmax = report.json["checks"]
@@ -32,7 +32,7 @@ def test_an_unknown_check_is_a_usage_error(darkfield):
 
 
 def test_a_device_without_doubles_skips_them_and_still_solves(darkfield, tmp_path):
-    without = {"LD_PRELOAD": BUILD / "no_doubles.so"}
+    without = preload("no_doubles")
     report = darkfield("selftest", "contacts-double", "-i", 0, "--json", env=without).json
     assert (report["passed"], report["checks"][0]["skipped"]) == (0, "the device has no doubles")
 

@@ -6,12 +6,13 @@ import subprocess
 
 import numpy as np
 import pytest
+from environments import preload
 from network_files import CLASSIFIER, DETECTOR, Model, cfg_text, write_noise
 from reference import BUILD, PROGRAM, read_pqr, relative_error, write_dcd
 from training_files import MOLECULE_LEARNER, learner, read_log, write_cfg, write_molecules
 
 TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
-FAULTY = TWO_DEVICES | {"LD_PRELOAD": BUILD / "cl_faults.so"}
+FAULTY = TWO_DEVICES | preload("cl_faults")
 WITH_MPI = BUILD / "darkfield-mpi"
 MPIRUN = "mpirun --allow-run-as-root --oversubscribe --quiet --bind-to none".split()
 ONE_MACHINE = {
