@@ -53,6 +53,12 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   std::replace(given.begin(), given.end(), std::string("-nogpu"), std::string("--nogpu"));
   try {
     app.parse(given);
+  } catch (const CLI::ArgumentMismatch& error) {
+    const std::string last = argv[argc - 1];
+    const CLI::Option* option = last.starts_with('-') ? app.get_option_no_throw(last) : nullptr;
+    if (option != nullptr && option->get_items_expected_min() > 0)
+      fail<UsageError>("{} needs a value after it", last);
+    throw UsageError(error.what());
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }

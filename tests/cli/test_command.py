@@ -51,6 +51,12 @@ def test_wrong_usage(darkfield, small_pqr):
     assert "needs a molecule" in darkfield("run", "potential", status=2).stderr
 
 
+@pytest.mark.parametrize("option", ["-o", "--output", "-i", "--tune", "--threads"])
+def test_an_option_without_its_value(darkfield, small_pqr, option):
+    result = darkfield("run", "potential", small_pqr, option, status=2)
+    assert result.stderr == f"darkfield: error: {option} needs a value after it\n"
+
+
 @pytest.mark.parametrize("side", [8, 33])
 def test_a_failed_write_changes_no_output(darkfield, small_pqr, tmp_path, side):
     def limit():
