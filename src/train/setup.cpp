@@ -57,7 +57,10 @@ JobRequest TrainingRequest::job_request() {
 std::unique_ptr<Trainer> TrainingRequest::make_trainer(Job& job, Network& network, Profile& profile,
                                                        Observer& observer) {
   ChargeFit* fit = network.fit();
-  if (fit != nullptr && fit->by_least_squares()) return nullptr;
+  if (fit != nullptr && fit->by_least_squares()) {
+    if (resume_) observer.warn("a least-squares fit keeps no checkpoint, so --resume does nothing");
+    return nullptr;
+  }
   if (fit == nullptr && !job.has_model())
     fail<UsageError>("this job has nothing to learn; use darkfield run");
   const Path beside = result(job.is_fit);

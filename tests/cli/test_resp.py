@@ -112,6 +112,12 @@ def test_the_device_and_the_threads_change_no_bit(fit):
     )
 
 
+def test_resuming_a_least_squares_fit_warns_and_solves_it_whole(fit):
+    result = fit({"m.esp": esp.gaussian(*ONE)}, "--resume")
+    assert "keeps no checkpoint" in result.stderr
+    assert result.json["charges"] == pytest.approx(STANDARD, abs=2e-6)
+
+
 def test_espot_counts_that_touch(fit):
     large = esp.conformer(2, 10_000)
     result = fit({"esp.dat": esp.espot(*large)}, "elements=" + ",".join(PROPANOATE[0]))
