@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from environments import preload_in_python
-from reference import ROOT
+from network_files import Model, cfg_text
+from peers.darknet_weights import random_input
+from reference import ROOT, relative_error
 
 import darkfield as df
 
@@ -15,11 +18,30 @@ def test_listing_devices_opens_none(tmp_path):
     log = tmp_path / "calls.log"
     env = os.environ | preload_in_python("cl_faults")
     env |= {"PYTHONPATH": str(ROOT / "src/python"), "CL_FAULTS_LOG": str(log)}
-    # The shim cannot pass calls on to a loader that ctypes has opened privately.
-    env["LD_PRELOAD"] += " libOpenCL.so.1"
     script = "import darkfield; assert darkfield.devices()[0].name"
     subprocess.run([sys.executable, "-c", script], env=env, check=True, timeout=120)
     assert set(log.read_text().split()) == {"clGetPlatformIDs"}
+
+
+FAILING_NETWORK = """
+import os, darkfield, numpy, pytest
+x = numpy.load("x.npy")
+network = darkfield.Network("m.cfg", "m.weights", gpu_index=0)
+os.environ["CL_FAULTS_FROM"] = "1"
+with pytest.raises(darkfield.DeviceError):
+    network.forward(x)
+numpy.save("y.npy", darkfield.Network("m.cfg", "m.weights", gpu_index=-1).forward(x))
+"""
+
+
+def test_a_kept_network_reports_a_failed_device_and_loads_again_on_the_cpu(tmp_path):
+    model = Model(tmp_path, cfg_text("net width=7 height=5 channels=3\nconv filters=9 size=3"))
+    x = random_input(model.network, 2)
+    np.save(tmp_path / "x.npy", x)
+    env = os.environ | preload_in_python("cl_faults") | {"PYTHONPATH": str(ROOT / "src/python")}
+    command = [sys.executable, "-c", FAILING_NETWORK]
+    subprocess.run(command, cwd=tmp_path, env=env, check=True, timeout=120)
+    assert relative_error(np.load(tmp_path / "y.npy"), model.outputs(x)[-1]) < 1e-5
 
 
 @pytest.mark.parametrize("key", ["gpu_index", "GPU_INDEX", " gpu_index "])
