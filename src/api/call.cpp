@@ -26,7 +26,7 @@ Entry entry_of(const std::string& item) {
 }
 
 df_status failure(df_status status, const char* message) {
-  last_error = message;
+  last_error = printable(message, "\n\t");
   return status;
 }
 
@@ -79,7 +79,7 @@ void CallbackObserver::deliver() const {
 
 void CallbackObserver::warn(const std::string& message) {
   const std::lock_guard lock(mutex_);
-  warnings_.push_back(message);
+  warnings_.push_back(printable(message, "\n\t"));
 }
 
 void CallbackObserver::progress(std::string_view activity, double fraction) {

@@ -22,6 +22,11 @@ std::string format_extension(const Path& path);
 // What comes before that extension: "dir/A.PQR.gz" gives "A".
 std::string format_stem(const Path& path);
 bool has_gzip_extension(const Path& path);
+// A path that cannot be examined counts as absent.
+inline bool path_exists(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
 
 inline constexpr std::size_t kBestDeflateRatio = 1032;
 

@@ -12,6 +12,7 @@
 #include <new>
 #include <utility>
 
+#include "base/earlier_files.hpp"
 #include "base/geometry.hpp"
 #include "base/temporaries.hpp"
 
@@ -42,15 +43,6 @@ void deflate_piece(std::string& text, std::string& packed) {
   deflateEnd(&stream);
 }
 
-// Renaming onto a symbolic link would replace the link and not the file that it names.
-Path follow_links(Path path) {
-  std::error_code error;
-  for (int depth = 0; depth < 40 && fs::is_symlink(path, error); ++depth) {
-    path = path.parent_path() / fs::read_symlink(path, error);
-  }
-  return path;
-}
-
 // After a loss of power a file system may have the rename without the data. Waiting for the disk
 // would slow every map, so it is only for the files that hold hours of training.
 bool must_reach_disk(const Path& path) {
@@ -59,6 +51,14 @@ bool must_reach_disk(const Path& path) {
 }
 
 }  // namespace
+
+Path follow_links(Path path) {
+  std::error_code error;
+  for (int depth = 0; depth < 40 && fs::is_symlink(path, error); ++depth) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
 
 OutputFile::OutputFile(const Path& path, const Observer* observer)
     : name_(path.string()),
@@ -181,6 +181,7 @@ void OutputFile::finish() {
 
 void OutputFile::commit() {
   finish();
+  mark_as_own_output(temporary_);
   if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno();
   forget_temporary(temporary_.native());
   temporary_.clear();

@@ -12,6 +12,9 @@
 
 namespace darkfield {
 
+// The file that writing to `path` replaces or creates: a symbolic link itself stays.
+Path follow_links(Path path);
+
 // Until `commit`, an existing file of that name stays whole; without it, nothing is left behind.
 // A name that ends in ".gz" is compressed.
 class OutputFile {

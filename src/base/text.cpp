@@ -123,10 +123,17 @@ std::string in_double_quotes(std::string_view text) {
   return result + '"';
 }
 
-std::string printable(std::string_view text) {
-  std::string result(text);
-  std::ranges::replace_if(
-      result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+std::string printable(std::string_view text, std::string_view kept) {
+  std::string result;
+  result.reserve(text.size());
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto c = static_cast<unsigned char>(text[at]);
+    // U+0080 to U+009F are control characters too, and terminals obey them.
+    const bool is_c1 = c == 0xC2 && at + 1 < text.size() && (text[at + 1] & 0xE0) == 0x80;
+    const bool is_control = (c < ' ' || c == 0x7f) && kept.find(text[at]) == std::string_view::npos;
+    result += is_c1 || is_control ? '?' : text[at];
+    at += is_c1 ? 1 : 0;
+  }
   return result;
 }
 
@@ -136,6 +143,13 @@ std::string quote(std::string_view text) {
   // The cut falls between the letters of UTF-8, not inside one.
   while (end < text.size() && end > kLongest - kLongestLetter && (text[end] & 0xC0) == 0x80) --end;
   return "'" + printable(text.substr(0, end)) + (end < text.size() ? "...'" : "'");
+}
+
+bool is_near_miss(std::string_view word, std::string_view known) {
+  constexpr std::size_t kLong = 7, kShortestStart = 3;
+  const std::size_t slips = known.size() >= kLong ? 2 : known.size() > kShortestStart ? 1 : 0;
+  return (word.size() >= kShortestStart && known.starts_with(word)) ||
+         (word.size() <= known.size() + slips && edit_distance(word, known) <= slips);
 }
 
 std::string suggestion(std::string_view wrong, std::span<const std::string> names) {

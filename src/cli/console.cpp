@@ -78,7 +78,7 @@ void Console::warn(const std::string& message) {
   if (ranks_ != nullptr) warnings_.push_back(message);
   if (!is_first(ranks_)) return;
   erase_bar();
-  print(fmt::format("darkfield: warning: {}\n", message));
+  print(fmt::format("darkfield: warning: {}\n", printable(message, "\n\t")));
 }
 
 void Console::gather_warnings() {
@@ -109,13 +109,13 @@ void Console::note(const std::string& line) {
   if (quiet_ || !is_first(ranks_)) return;
   const std::lock_guard lock(mutex_);
   erase_bar();
-  print(line + "\n");
+  print(printable(line) + "\n");
 }
 
 void Console::error(std::string_view message) {
   clear_progress();
   if (caught_signal == SIGPIPE && ranks_ == nullptr) return;  // as after `| head`
-  print(fmt::format("darkfield: error: {}\n", message));
+  print(fmt::format("darkfield: error: {}\n", printable(message, "\n\t")));
 }
 
 void Console::progress(std::string_view activity, double fraction) {

@@ -117,9 +117,10 @@ int Planned::print(Report report) {
 
 // Beside a table the summary is made of comments, so that the whole output loads as numbers.
 void print_report(const Report& report, bool quiet) {
-  if (report.table) fmt::print("{}", report.table());
+  if (report.table) fmt::print("{}", printable(report.table(), "\n\t"));
   for (const auto& [label, text, is_result] : report.lines) {
-    if (is_result || !quiet) fmt::print("{}{:<10} {}\n", report.table ? "# " : "", label, text);
+    if (is_result || !quiet)
+      fmt::print("{}{:<10} {}\n", report.table ? "# " : "", label, printable(text, "\n"));
   }
 }
 

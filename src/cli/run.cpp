@@ -16,7 +16,7 @@ int run_command(const Arguments& arguments, Console& console) {
 
 int check_command(const Arguments& arguments, Console& console) {
   constexpr double kFlopsPerEvaluation = 4;  // an add, a root and a multiply-add
-  Planned planned(arguments, {}, console);
+  Planned planned(arguments, {.only_checks = true}, console);
   planned.work.prepare_running(arguments.outputs);
   const Network& network = planned.work.network();
   if (ChargeFit* fit = network.fit()) fit->survey();

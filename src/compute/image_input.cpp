@@ -14,12 +14,14 @@ struct Tap {
   float share;
 };
 
-// Whole numbers put the last tap exactly on the last pixel. A lone tap lies in the middle.
-std::vector<Tap> make_taps(std::size_t from, std::size_t to) {
+// The middle `kept` of `to` taps. Whole numbers put the last of all exactly on the last pixel. A
+// lone tap lies in the middle.
+std::vector<Tap> make_taps(std::size_t from, std::size_t to, std::size_t kept) {
   const std::size_t steps = to == 1 ? 2 : to - 1;
-  std::vector<Tap> taps(to);
-  for (std::size_t i = 0; i < to; ++i) {
-    const std::size_t position = (to == 1 ? 1 : i) * (from - 1), low = position / steps;
+  std::vector<Tap> taps(kept);
+  for (std::size_t i = 0; i < kept; ++i) {
+    const std::size_t position = (to == 1 ? 1 : i + (to - kept) / 2) * (from - 1),
+                      low = position / steps;
     taps[i] = {low, std::min(low + 1, from - 1),
                static_cast<float>(position % steps) / static_cast<float>(steps)};
   }
@@ -46,14 +48,13 @@ void resize_row(const std::uint16_t* row, std::span<const Tap> taps, float* out)
   }
 }
 
-// Writes `height` rows of `width` pixels, `stride` floats apart.
-void resize(const Image& image, std::size_t width, std::size_t height, std::size_t channels,
-            float* out, std::size_t stride) {
+// Writes a row for each of `rows`, `stride` floats apart.
+void resize(const Image& image, std::span<const Tap> columns, std::span<const Tap> rows,
+            std::size_t channels, float* out, std::size_t stride) {
   const auto resize_one = image.channels == 1
                               ? (channels == 1 ? resize_row<1, 1> : resize_row<1, 3>)
                               : (channels == 1 ? resize_row<3, 1> : resize_row<3, 3>);
-  const std::vector<Tap> columns = make_taps(image.width, width);
-  const std::size_t length = width * channels;
+  const std::size_t length = columns.size() * channels;
 
   // Neighbouring rows differ in parity, so two slots keep each for as long as it is needed.
   std::vector<float> slots(2 * length);
@@ -66,7 +67,7 @@ void resize(const Image& image, std::size_t width, std::size_t height, std::size
     return slot;
   };
 
-  for (const Tap& tap : make_taps(image.height, height)) {
+  for (const Tap& tap : rows) {
     const float* low = resized_row(tap.low);
     const float* high = resized_row(tap.high);
     const float share = tap.share;
@@ -79,7 +80,7 @@ void resize(const Image& image, std::size_t width, std::size_t height, std::size
 }  // namespace
 
 Placement fit_image(const Image& image, std::size_t width, std::size_t height, std::size_t channels,
-                    bool letter_box, std::span<float> out) {
+                    Fitting fitting, std::span<float> out) {
   if (channels != 1 && channels != 3) {
     fail("an image gives 1 or 3 channels, and the network takes {}", channels);
   }
@@ -87,23 +88,27 @@ Placement fit_image(const Image& image, std::size_t width, std::size_t height, s
     fail("cannot fit {} x {} pixels to {} x {} x {} in {} values", image.width, image.height, width,
          height, channels, out.size());
   }
-  std::size_t inner_width = width, inner_height = height;
-  if (letter_box) {
-    if (width * image.height < height * image.width) {
-      inner_height = std::max<std::size_t>(image.height * width / image.width, 1);
+  std::size_t scaled_width = width, scaled_height = height;
+  if (fitting != Fitting::stretch) {
+    const bool is_wider = width * image.height < height * image.width;
+    if (is_wider == (fitting == Fitting::letter_box)) {
+      scaled_height = std::max<std::size_t>(image.height * width / image.width, 1);
     } else {
-      inner_width = std::max<std::size_t>(image.width * height / image.height, 1);
+      scaled_width = std::max<std::size_t>(image.width * height / image.height, 1);
     }
-    std::fill(out.begin(), out.end(), 0.5F);
   }
-  const std::size_t left = (width - inner_width) / 2, top = (height - inner_height) / 2;
-  resize(image, inner_width, inner_height, channels, &out[(top * width + left) * channels],
-         width * channels);
+  if (fitting == Fitting::letter_box) std::fill(out.begin(), out.end(), 0.5F);
+  const std::size_t columns = std::min(width, scaled_width), rows = std::min(height, scaled_height);
+  const std::size_t left = (width - columns) / 2, top = (height - rows) / 2;
+  resize(image, make_taps(image.width, scaled_width, columns),
+         make_taps(image.height, scaled_height, rows), channels,
+         &out[(top * width + left) * channels], width * channels);
   const auto fraction = [](std::size_t part, std::size_t whole) {
     return static_cast<double>(part) / static_cast<double>(whole);
   };
-  return {fraction(left, width), fraction(top, height), fraction(inner_width, width),
-          fraction(inner_height, height)};
+  return {fraction(left, width) - fraction((scaled_width - columns) / 2, width),
+          fraction(top, height) - fraction((scaled_height - rows) / 2, height),
+          fraction(scaled_width, width), fraction(scaled_height, height)};
 }
 
 }  // namespace darkfield

@@ -8,15 +8,21 @@
 
 namespace darkfield {
 
-// The image's area inside the network's input, as fractions of that input.
+// The image's area, as fractions of the network's input. A cropped one reaches outside.
 struct Placement {
   double left = 0, top = 0, width = 1, height = 1;
 };
 
-// Resizes bilinearly with the corners aligned. The image is stretched, or with `letter_box` keeps
-// its shape on a ground of 0.5. `out` is height x width x channels, from 0 to 1, and `channels` is
-// 1 or 3. Uses the calling thread alone.
+// What becomes of an image whose shape is not the input's.
+enum class Fitting {
+  stretch,
+  letter_box,   // all of it, on a ground of 0.5
+  center_crop,  // it covers the input, and loses the same on either side
+};
+
+// Resizes bilinearly with the corners aligned. `out` is height x width x channels, from 0 to 1, and
+// `channels` is 1 or 3. Uses the calling thread alone.
 Placement fit_image(const Image& image, std::size_t width, std::size_t height, std::size_t channels,
-                    bool letter_box, std::span<float> out);
+                    Fitting fitting, std::span<float> out);
 
 }  // namespace darkfield

@@ -55,7 +55,8 @@ void Section::set(Entry entry) {
   entries.push_back(std::move(entry));
 }
 
-std::vector<Section> read_cfg(LineReader& reader, const Path& folder, Observer& observer) {
+std::vector<Section> read_cfg(LineReader& reader, const Path& folder, Observer& observer,
+                              bool (*is_strict)(std::string_view section)) {
   std::vector<Section> sections;
   std::size_t keys = 0;  // in this section, repeats included
   for (std::string_view whole; reader.next(whole);) {
@@ -77,14 +78,18 @@ std::vector<Section> read_cfg(LineReader& reader, const Path& folder, Observer& 
     if (sections.empty()) reader.fail("{} comes before any [section]", quote(line));
     if (++keys > limits::kSectionKeys)
       reader.fail("more than {} in one section", counted(limits::kSectionKeys, "key"));
-    const std::string key = lower(trim(line.substr(0, equals)));
-    if (const Entry* first = sections.back().find(key)) {
-      observer.warn(fmt::format("{}: {} is already set on line {}, which counts",
-                                reader.place().text(), quote(key), first->place.line));
-      continue;
+    Entry entry{lower(trim(line.substr(0, equals))), read_value(trim(whole).substr(equals + 1)),
+                reader.place(), folder};
+    const Entry* first = sections.back().find(entry.key);
+    if (first == nullptr) {
+      sections.back().entries.push_back(std::move(entry));
+    } else if (first->values != entry.values) {
+      const std::string repeat =
+          fmt::format("{} is already set on line {}", quote(entry.key), first->place.line);
+      if (is_strict != nullptr && is_strict(sections.back().type))
+        reader.fail("{}, to another value; keep one of the two", repeat);
+      observer.warn(fmt::format("{}: {}, which counts", reader.place().text(), repeat));
     }
-    sections.back().entries.push_back(
-        {key, read_value(trim(whole).substr(equals + 1)), reader.place(), folder});
   }
   return sections;
 }

@@ -27,8 +27,10 @@ struct Section {
   void set(Entry entry);
 };
 
-// Of a repeated key the first counts, as in darknet, with a warning.
-std::vector<Section> read_cfg(LineReader& reader, const Path& folder, Observer& observer);
+// A key that is repeated with another value is an Error in the sections for which `is_strict`
+// holds. In the others the first counts, as in darknet, with a warning.
+std::vector<Section> read_cfg(LineReader& reader, const Path& folder, Observer& observer,
+                              bool (*is_strict)(std::string_view section) = nullptr);
 
 // What to write after key= for `read_cfg` to give `values`: in quotes, if they need them. A line
 // break becomes a blank.

@@ -20,11 +20,6 @@ bool is_triple(Type type) {
   return type == Type::integers || type == Type::reals;
 }
 
-bool is_there(const Path& path) {
-  std::error_code ignored;
-  return std::filesystem::exists(path, ignored);
-}
-
 Path locate(const Entry& entry, std::string_view name) {
   return find_written_path(name, std::array{entry.folder, Path()}).value_or(entry.folder / name);
 }
@@ -139,6 +134,12 @@ bool Options::overridden(std::string_view key) const {
   return given(key) && place(key).on_command_line();
 }
 
+void Options::refuse_overrides(std::string_view keys, std::string_view when) const {
+  for (const std::string_view key : split(keys, ' ')) {
+    if (overridden(key)) place(key).fail("{} has no effect {}", key, when);
+  }
+}
+
 const Place& Options::place(std::string_view key) const {
   const Entry* entry = section_.find(key);
   return entry != nullptr ? entry->place : section_.place;
@@ -210,15 +211,6 @@ std::vector<double> Options::list(std::string_view key) const {
   return values;
 }
 
-std::vector<Path> Options::all_files() const {
-  std::vector<Path> paths;
-  for (const Option& known : *table_) {
-    if (known.type != Type::file && known.type != Type::files) continue;
-    std::ranges::copy(files(known.key), std::back_inserter(paths));
-  }
-  return paths;
-}
-
 std::vector<Path> Options::files(std::string_view key) const {
   std::vector<Path> paths;
   const Entry* entry = section_.find(key);
@@ -226,7 +218,7 @@ std::vector<Path> Options::files(std::string_view key) const {
   for (const std::string& value : entry->values) {
     // A comma separates names, unless it is part of the name of a file that is there.
     const Path whole = locate(*entry, value);
-    if (option(key).type == Type::file || is_there(whole)) {
+    if (option(key).type == Type::file || path_exists(whole)) {
       paths.push_back(whole);
       continue;
     }

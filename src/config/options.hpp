@@ -26,7 +26,7 @@ struct Option {
     reals,     // likewise
     file,
     files,
-    ignored,  // one of darknet's that changes no result here
+    ignored,  // changes no result of this command; a cfg may have it, the command line may not
     lacking,  // one of darknet's that would; refused unless it switches its feature off
   };
 
@@ -41,6 +41,7 @@ struct Option {
   bool for_all = false;  // a bare override sets it in every section that has it
   bool adds_up = false;  // overrides join each other, with a blank between
 
+  bool updated_in_place = false;          // an output may replace the file that it names
   bool qualified = false;                 // an override must name its section
   std::string_view lacking_choices = {};  // darknet's that are not built, separated by blanks
 
@@ -68,6 +69,8 @@ class Options {
   // Whether the cfg or the command line sets the key, and whether the command line does.
   bool given(std::string_view key) const { return section_.find(key) != nullptr; }
   bool overridden(std::string_view key) const;
+  // Throws "KEY has no effect WHEN" if the command line sets one of the blank-separated `keys`.
+  void refuse_overrides(std::string_view keys, std::string_view when) const;
   // Where the key was set, or else where its section starts.
   const Place& place(std::string_view key = {}) const;
 
@@ -81,7 +84,6 @@ class Options {
   std::vector<double> list(std::string_view key) const;
   std::vector<Path> files(std::string_view key) const;
   Path file(std::string_view key) const { return files(key).at(0); }
-  std::vector<Path> all_files() const;
 
  private:
   const Option& option(std::string_view key) const;

@@ -96,8 +96,19 @@ Image decode(Sample* (*decoder)(const stbi_uc*, int, int*, int*, int*, int), std
 
 }  // namespace
 
+bool has_image_extension(const Path& path) {
+  return is_among(format_extension(path),
+                  ".jpg .jpeg .jpe .jfif .png .bmp .dib .webp .gif .tif .tiff .heic .heif .avif "
+                  ".jp2 .jxl .ppm .pgm .pbm .pnm .tga .exr .dcm");
+}
+
 bool is_image_file(const Path& path) {
-  return is_among(lower(path.extension().string()), ".jpg .jpeg .png .bmp");
+  std::error_code ignored;
+  if (path.has_extension() || !std::filesystem::is_regular_file(path, ignored))
+    return has_image_extension(path);
+  std::string start(4, '\0');
+  InputFile(path).read(start.data(), start.size());
+  return start.starts_with("\xFF\xD8") || start == "\x89PNG";
 }
 
 Image read_image(const Path& path) {

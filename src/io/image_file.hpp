@@ -6,7 +6,10 @@
 
 namespace darkfield {
 
-// By the extension: .jpg, .jpeg, .png or .bmp, in any case.
+// Also true for the formats that `read_image` refuses, so that no picture is passed over in
+// silence.
+bool has_image_extension(const Path& path);
+// By that extension, or else by the first bytes of a file that has none.
 bool is_image_file(const Path& path);
 
 // Goes by the contents, turns the image upright by its EXIF orientation, and drops alpha.

@@ -5,26 +5,16 @@
 
 #include "base/text.hpp"
 #include "base/written_path.hpp"
+#include "io/folder.hpp"
 #include "io/image_file.hpp"
 
 namespace darkfield {
 namespace {
 
 void add_folder(const Path& folder, std::vector<Path>& images) {
-  const auto before = std::ssize(images);
-  std::error_code error, ignored;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    const Path& path = entry->path();
-    const bool hidden = path.filename().native().starts_with('.');
-    if (!hidden && is_image_file(path) && !entry->is_directory(ignored)) images.push_back(path);
-  }
-  if (error) fail("{}: cannot list the folder: {}", folder.string(), error.message());
-  if (std::ssize(images) == before) {
-    fail("{}: the folder has no .jpg, .jpeg, .png or .bmp file", folder.string());
-  }
-  std::sort(images.begin() + before, images.end(),
-            [](const Path& a, const Path& b) { return a.native() < b.native(); });
+  const std::vector<Path> found = files_under(folder, is_image_file);
+  if (found.empty()) fail("{}: the folder has no .jpg, .jpeg, .png or .bmp file", folder.string());
+  images.insert(images.end(), found.begin(), found.end());
 }
 
 void add_list(const Path& list, std::vector<Path>& images) {

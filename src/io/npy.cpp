@@ -161,6 +161,10 @@ const std::vector<std::size_t>& NpyReader::shape() const {
   return state_->header.shape;
 }
 
+bool NpyReader::holds_pixels() const {
+  return state_->header.type.ends_with("u1") || state_->header.type.ends_with("u2");
+}
+
 void NpyReader::read(std::span<float> next) {
   State& state = *state_;
   if (next.size() > state.count - state.taken) {

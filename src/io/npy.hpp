@@ -30,6 +30,8 @@ class NpyReader {
   ~NpyReader();
 
   const std::vector<std::size_t>& shape() const;
+  // Whether the type is one that image libraries give: uint8 or uint16.
+  bool holds_pixels() const;
   // Fills `next` with the values after those read so far. To ask for too many is an Error.
   void read(std::span<float> next);
 

@@ -1,5 +1,6 @@
 #include "layers/class_names.hpp"
 
+#include <map>
 #include <utility>
 
 #include "base/readable.hpp"
@@ -27,37 +28,55 @@ std::string unescaped(std::string_view text) {
 
 }  // namespace
 
-std::vector<std::string> read_class_names(const Options& net, const DataFile& data,
-                                          std::size_t classes, Purpose purpose,
-                                          Observer& observer) {
+std::vector<std::string> parse_class_names(std::string_view value) {
+  std::vector<std::string> names;
+  for (const std::string_view name : split(value, ',')) names.push_back(unescaped(name));
+  return names;
+}
+
+std::optional<std::string> moved_class(std::span<const std::string> trained,
+                                       std::span<const std::string> names) {
+  std::map<std::string, std::size_t> index;
+  for (std::size_t i = 0; i < trained.size(); ++i) index.emplace(lower(trained[i]), i);
+  for (std::size_t i = 0; i < std::min(names.size(), trained.size()); ++i) {
+    const auto then = index.find(lower(names[i]));
+    if (then != index.end() && !names[i].empty() && then->first != lower(trained[i]))
+      return fmt::format("{} is class {}, but was trained as class {}", quote(names[i]), i,
+                         then->second);
+  }
+  return std::nullopt;
+}
+
+ClassNames read_class_names(const Options& net, const DataFile& data, std::size_t classes,
+                            Purpose purpose) {
   if (data.classes.value_or(classes) != classes)
-    observer.warn(fmt::format("{}: classes={}, but the network has {}", net.file("data").string(),
-                              *data.classes, classes));
+    fail("{}: classes={}, but the network has {}", net.file("data").string(),
+         data.classes.value_or(0), classes);
   // Darknet matches paths against `labels`, and shows `names`.
   const auto& mention =
       (purpose == Purpose::training && data.labels) || !data.names ? data.labels : data.names;
-  std::vector<std::string> names;
-  std::string source;
-  const bool inline_wins =
-      net.given("class_names") && !net.overridden("names") && !net.overridden("data");
-  if ((net.given("names") || mention) && !inline_wins) {
-    const Path path = net.given("names") ? net.file("names") : mention->find();
-    names = read_names(path, classes);
-    source = path.string();
-  } else if (net.given("class_names")) {
-    const std::string text = net.text("class_names");
-    for (const std::string_view name : split(text, ',')) names.push_back(unescaped(name));
-    source = net.place("class_names").text();
-  } else {
-    return names;
+  const std::vector<std::string> written = net.given("class_names")
+                                               ? parse_class_names(net.text("class_names"))
+                                               : std::vector<std::string>();
+  ClassNames found{written, {}};
+  if (net.overridden("names")) net.refuse_overrides("class_names", "together with a names file");
+  if ((net.given("names") || mention) && !net.overridden("class_names")) {
+    found.file = net.given("names") ? net.file("names") : mention->find();
+    found.names = read_names(found.file, classes);
   }
-  const std::string mismatch = fmt::format("{}: it has {}, but the network has {} classes", source,
-                                           counted(names.size(), "name"), classes);
-  if (names.size() < classes) throw Error(mismatch);
+  if (found.names.empty()) return found;
   // Darknet's ImageNet classifiers take the first thousand of one long list.
-  if (names.size() > classes && classes != 1000) observer.warn(mismatch);
-  names.resize(classes);
-  return names;
+  constexpr std::size_t kImageNetClasses = 1000, kImageNetList = 21'000;
+  if (classes == kImageNetClasses && found.names.size() > kImageNetList)
+    found.names.resize(classes);
+  if (found.names.size() != classes)
+    fail("{}: it has {}, but the network has {} classes",
+         found.file.empty() ? net.place("class_names").text() : found.file.string(),
+         counted(found.names.size(), "name"), classes);
+  if (const auto moved = moved_class(written, found.names); moved && purpose == Purpose::running)
+    fail("{}: {} ({}); leave this file out, or put it in that order", found.file.string(), *moved,
+         net.place("class_names").text());
+  return found;
 }
 
 std::string class_names_value(std::vector<std::string> names) {

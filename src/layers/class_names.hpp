@@ -7,10 +7,21 @@
 
 namespace darkfield {
 
-// Empty if nothing names them. Fewer than `classes` are an Error.
-std::vector<std::string> read_class_names(const Options& net, const DataFile& data,
-                                          std::size_t classes, Purpose purpose, Observer& observer);
+struct ClassNames {
+  std::vector<std::string> names;  // empty if nothing names the classes
+  Path file;                       // empty unless they come from one
+};
 
+// Another count than `classes` is an Error. So is a file that reorders the cfg's class_names,
+// except in training, which defines the order.
+ClassNames read_class_names(const Options& net, const DataFile& data, std::size_t classes,
+                            Purpose purpose);
+
+// Describes the first of `names` that has another index in `trained`, if there is one.
+std::optional<std::string> moved_class(std::span<const std::string> trained,
+                                       std::span<const std::string> names);
+
+std::vector<std::string> parse_class_names(std::string_view value);
 // As the value of class_names, with %XX for what that cannot hold.
 std::string class_names_value(std::vector<std::string> names);
 

@@ -37,9 +37,6 @@ std::unique_ptr<Layer> add_head(const LayerSetup& setup, DetectionHead head,
   const Tensor& in = tensor_input(setup);
   head.classes = options.integer("classes");
   head.anchors = read_anchors(options, !head.region);
-  if (!options.given("anchors"))
-    setup.observer.warn(options.place().text() +
-                        ": this head has no anchors, so its boxes will be tiny");
   if (in.shape.axes != 2) options.place().fail("a detection head needs a two-dimensional input");
   const std::size_t needed = head.anchors.size() * (head.classes + 5);
   if (in.shape.channels != needed) {
@@ -54,6 +51,8 @@ std::unique_ptr<Layer> add_head(const LayerSetup& setup, DetectionHead head,
     options.place("classes").fail("classes={}, but the first head has {}", head.classes,
                                   setup.model->heads[0].head.classes);
   }
+  if (!options.given("anchors"))
+    options.place().fail("this head needs anchors, which give its boxes their sizes");
   const auto if_given = [&](std::string_view key) {
     return options.given(key) ? std::optional(static_cast<float>(options.real(key))) : std::nullopt;
   };

@@ -18,7 +18,7 @@ class Inference final : public Layer, Task {
         profile_(profile),
         observer_(observer),
         source_(net, model.input().shape),
-        interpreter_(net, model, last, observer),
+        interpreter_(net, model, last),
         image_outputs_(source_, interpreter_),
         nodes_(model_outputs(model, last)),
         plan_(plan_tensors(model.graph(), nodes_)) {}
@@ -61,7 +61,11 @@ class Inference final : public Layer, Task {
                                         : std::nullopt;
   }
 
-  std::vector<Path> listed_inputs() const override { return source_.images(); }
+  std::vector<Path> listed_inputs() const override {
+    std::vector<Path> files = source_.images();
+    files.push_back(interpreter_.names_file());
+    return files;
+  }
 
   void prepare() override {
     require_weights(model_);

@@ -33,6 +33,10 @@ Model::Model(const Options& net, bool takes_molecules)
   if (!takes_molecules) input_.shape = input_shape(net);
   input_.origin = {"[net]", net.place()};
   input_.node = add({node::Input{}, {}, input_.shape, "input"});
+  if (takes_molecules)
+    net.refuse_overrides("width height depth channels inputs letter_box center_crop",
+                         "on molecules, whose input is the [grid]");
+  if (net.given("width")) net.refuse_overrides("inputs", "together with width");
   if (net.overridden("batch")) {
     batch_ = std::max<std::int64_t>(
         net.integer("batch") / (net.overridden("subdivisions") ? net.integer("subdivisions") : 1),

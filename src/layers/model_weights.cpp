@@ -89,6 +89,9 @@ StoredValues ModelWeights::read(std::size_t index) const {
   if (!std::ranges::all_of(values.weights, is_finite) ||
       !std::ranges::all_of(values.others, is_finite))
     refuse_values(index);
+  const StoredLayer& layer = layers_[index];
+  if (layer.batch_normalize && std::ranges::min(std::span(values.others).last(layer.filters)) < 0)
+    refuse_values(index);
   return values;
 }
 

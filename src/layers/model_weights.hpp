@@ -43,7 +43,7 @@ class ModelWeights {
   // Throws the Error for a file that does not have the size of all layers.
   [[noreturn]] void refuse_size(std::string_view advice = {}) const;
 
-  // Values that are not finite are an Error.
+  // Values that are not finite, and negative variances, are an Error.
   StoredValues read(std::size_t index) const;
   // With batch norm folded in. Without a file, made-up values for timing.
   void load(std::size_t index, FilterValues& values) const;

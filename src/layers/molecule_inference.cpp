@@ -1,8 +1,10 @@
 // Running a model on molecules. A prediction is the mean over the model's turns.
 #include <mutex>
+#include <set>
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "io/folder.hpp"
 #include "io/npy.hpp"
 #include "io/sample_table.hpp"
 #include "io/table_row.hpp"
@@ -12,21 +14,29 @@
 namespace darkfield {
 namespace {
 
+// Formats without charges count too, so that each such file is refused by name.
+bool holds_molecule(const Path& path) {
+  return is_molecule_sample(path) || is_among(format_extension(path), ".sdf .mol .pdb");
+}
+
 std::vector<Path> molecule_files(std::vector<Path> inputs) {
   std::vector<Path> files;
   std::error_code error;
   for (Path& input : inputs) {
-    const auto before = std::ssize(files);
     if (is_sample_table(input) || format_extension(input) == ".txt") {
       for (SampleRow& row : read_sample_table(input)) files.push_back(std::move(row.file));
     } else if (std::filesystem::is_directory(input, error)) {
-      for (const auto& entry : std::filesystem::directory_iterator(input, error)) {
-        if (is_molecule_sample(entry.path()) && !entry.path().filename().native().starts_with('.'))
-          files.push_back(entry.path());
+      const std::vector<Path> found = files_under(input, holds_molecule);
+      // A folder often has each molecule in several formats.
+      std::set<Path> charged;
+      for (const Path& file : found) {
+        if (is_molecule_sample(file)) charged.insert(file.parent_path() / format_stem(file));
       }
-      if (std::ssize(files) == before)
-        fail("{}: the folder has no .mol2, .pqr or .pdbqt file", input.string());
-      std::sort(files.begin() + before, files.end());
+      if (charged.empty()) fail("{}: the folder has no .mol2, .pqr or .pdbqt file", input.string());
+      std::ranges::copy_if(found, std::back_inserter(files), [&](const Path& file) {
+        return is_molecule_sample(file) ||
+               !charged.contains(file.parent_path() / format_stem(file));
+      });
     } else {
       files.push_back(std::move(input));
     }
@@ -43,7 +53,7 @@ class MoleculeInference final : public Layer, Task {
         last_(last),
         profile_(profile),
         observer_(observer),
-        molecules_(input_, observer),
+        molecules_(input_, net.flag("whole_molecules"), observer),
         plan_(plan_tensors(model.graph(), model_outputs(model, last))) {
     std::vector<Path> inputs = net.files("input");
     inputs.insert(inputs.end(), input_.files.begin(), input_.files.end());
@@ -57,7 +67,14 @@ class MoleculeInference final : public Layer, Task {
         unread_.push_back({{"file", file.string()}, {"error", error.what()}});
       }
     }
-    molecules_.warn();
+    for (const auto& [origin, message] : molecules_.rejected()) {
+      observer.warn(message);
+      unread_.push_back({{"file", origin.file},
+                         {"index", origin.index.value_or(0)},
+                         {"name", origin.name},
+                         {"error", message}});
+    }
+    molecules_.warn_of_misfits();
   }
 
   Value value() const override { return &last_; }
@@ -100,8 +117,8 @@ class MoleculeInference final : public Layer, Task {
     report.lines.push_back({"molecules", readable_count(molecules_.size())});
     report.lines.push_back({"output", readable_shape(last_.shape)});
     if (!unread_.empty())
-      report.shortfall =
-          fmt::format("{} of {} could not be read", unread_.size(), counted(files_.size(), "file"));
+      report.shortfall = fmt::format("{} of {} got no prediction", unread_.size(),
+                                     counted(unread_.size() + molecules_.size(), "molecule"));
     if (!is_vector()) return;
     report.table = [this] {
       std::string text;

@@ -21,10 +21,6 @@ void MoleculeSet::add(const Path& file, bool whole_library) {
   if (whole_library && format_extension(file) == ".mol2") {
     LineReader reader(file);
     const auto library = read_mol2_library(reader);
-    for (std::size_t i = 0; i < library.size() && library.size() > 1; ++i) {
-      if (library[i].second.charges.empty())
-        fail("{}: molecule {} of the file has no charges", file.string(), i);
-    }
     for (std::size_t i = 0; i < library.size() && library.size() > 1; ++i)
       add(library[i].second, {file.string(), i, library[i].first});
     if (library.size() > 1) return;
@@ -33,12 +29,16 @@ void MoleculeSet::add(const Path& file, bool whole_library) {
 }
 
 void MoleculeSet::add(const Atoms& atoms, Origin origin) {
+  // Only an atom or a homonuclear pair can truly be without charges.
+  const bool all_zero = std::ranges::all_of(atoms.charges, [](double q) { return q == 0; });
+  if (atoms.charges.empty() || (atoms.size() > 2 && all_zero))
+    return reject(std::move(origin), "the molecule has no charges, or all are zero");
   Vec3 centre{};
   for (const Vec3& position : atoms.positions) {
     for (int a = 0; a < 3 && input_.center; ++a)
       centre[a] += position[a] / static_cast<double>(atoms.size());
   }
-  std::vector<BatchAtom>& molecule = molecules_.emplace_back(atoms.size());
+  std::vector<BatchAtom> molecule(atoms.size());
   for (std::size_t i = 0; i < atoms.size(); ++i) {
     for (int a = 0; a < 3; ++a)
       molecule[i].position[a] = static_cast<float>(atoms.positions[i][a] - centre[a]);
@@ -47,45 +47,43 @@ void MoleculeSet::add(const Atoms& atoms, Origin origin) {
     const AtomLabel& label = atoms.labels[i];
     molecule[i].element = label.atomic_number != 0 ? label.atomic_number : guess_element(label);
   }
-  if (atoms.size() > 2 &&
-      std::ranges::all_of(atoms.charges, [](double charge) { return charge == 0; }))
-    observer_.warn(origin.text() + ": every charge is zero");
+  if (const std::string fault = misfit(molecule); !fault.empty()) {
+    if (whole_only_)
+      return reject(std::move(origin), fault + ", unlike those that it was trained on");
+    if (misfits_++ == 0) first_misfit_ = fmt::format("{}: {}", origin.text(), fault);
+  }
+  molecules_.push_back(std::move(molecule));
   origins_.push_back(std::move(origin));
 }
 
-void MoleculeSet::warn() const {
-  const auto warn_of = [&](const auto& is_odd, const auto& describe) {
-    std::size_t count = 0;
-    std::string first;
-    for (std::size_t i = 0; i < size(); ++i) {
-      const auto atom = std::ranges::find_if(molecules_[i], is_odd);
-      if (atom != molecules_[i].end() && count++ == 0)
-        first = fmt::format("{}: {}", origins_[i].text(), describe(*atom));
-    }
-    if (count > 0)
-      observer_.warn(count == 1 ? first
-                                : fmt::format("{} (and likewise {})", first,
-                                              counted(count - 1, "other molecule")));
-  };
+void MoleculeSet::reject(Origin origin, const std::string& cause) {
+  std::string message = fmt::format("{}: {}", origin.text(), cause);
+  if (!origin.index) throw Error(message);
+  rejected_.emplace_back(std::move(origin), std::move(message));
+}
+
+std::string MoleculeSet::misfit(std::span<const BatchAtom> molecule) const {
   const bool turned = input_.turn || input_.turns > 1;
-  warn_of(
-      [&](const BatchAtom& atom) {
-        const Vec3 at{atom.position[0], atom.position[1], atom.position[2]};
-        const double r = std::sqrt(distance_squared(at, {}));
-        return input_.box &&
-               !(turned ? input_.box->contains({r, r, r}) && input_.box->contains({-r, -r, -r})
-                        : input_.box->contains(at));
-      },
-      [](const BatchAtom&) { return "the molecule reaches outside the network's grid"; });
-  warn_of(
-      [&](const BatchAtom& atom) {
-        return input_.in_densities.any() && !input_.in_densities[atom.element];
-      },
-      [](const BatchAtom& atom) {
-        return fmt::format("no channel of [density] has {}", atom.element == 0
-                                                                 ? "an atom of unknown element"
-                                                                 : element_symbol(atom.element));
-      });
+  for (const BatchAtom& atom : molecule) {
+    const Vec3 at{atom.position[0], atom.position[1], atom.position[2]};
+    const double r = std::sqrt(distance_squared(at, {}));
+    if (input_.box &&
+        !(turned ? input_.box->contains({r, r, r}) && input_.box->contains({-r, -r, -r})
+                 : input_.box->contains(at)))
+      return "the molecule reaches outside the network's grid";
+    if (input_.in_densities.any() && !input_.in_densities[atom.element])
+      return fmt::format(
+          "the molecule has {}, for which [density] has no channel",
+          atom.element == 0 ? "an atom of unknown element" : element_symbol(atom.element));
+  }
+  return {};
+}
+
+void MoleculeSet::warn_of_misfits() const {
+  if (misfits_ == 0) return;
+  observer_.warn(misfits_ == 1 ? first_misfit_
+                               : fmt::format("{} (and likewise {})", first_misfit_,
+                                             counted(misfits_ - 1, "other molecule")));
 }
 
 }  // namespace darkfield

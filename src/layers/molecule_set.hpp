@@ -41,13 +41,17 @@ class MoleculeSet {
     std::string text() const { return index ? fmt::format("{}[{}]", file, *index) : file; }
   };
 
-  MoleculeSet(const MoleculeInput& input, Observer& observer)
-      : input_(input), observer_(observer) {}
+  // A misfit reaches outside the grid, or has an element with no channel. With `whole_only` it is
+  // refused.
+  MoleculeSet(const MoleculeInput& input, bool whole_only, Observer& observer)
+      : input_(input), whole_only_(whole_only), observer_(observer) {}
 
-  // A MOL2 gives each of its molecules if `whole_library`. Otherwise a file gives one.
+  // A MOL2 gives each of its molecules if `whole_library`; those that are refused go to `rejected`,
+  // with the message. Otherwise a file gives one molecule, or an Error.
   void add(const Path& file, bool whole_library);
-  // Once all are added: warns of those that leave the grid or have elements with no channel.
-  void warn() const;
+  const std::vector<std::pair<Origin, std::string>>& rejected() const { return rejected_; }
+  bool has_misfits() const { return misfits_ > 0; }
+  void warn_of_misfits() const;
 
   std::size_t size() const { return molecules_.size(); }
   const Origin& origin(std::size_t index) const { return origins_[index]; }
@@ -55,11 +59,18 @@ class MoleculeSet {
 
  private:
   void add(const Atoms& atoms, Origin origin);
+  void reject(Origin origin, const std::string& cause);
+  // Empty if it is none.
+  std::string misfit(std::span<const BatchAtom> molecule) const;
 
   const MoleculeInput& input_;
+  bool whole_only_;
   Observer& observer_;
   std::vector<Origin> origins_;
   std::vector<std::vector<BatchAtom>> molecules_;
+  std::vector<std::pair<Origin, std::string>> rejected_;
+  std::size_t misfits_ = 0;
+  std::string first_misfit_;
 };
 
 }  // namespace darkfield

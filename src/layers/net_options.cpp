@@ -12,13 +12,6 @@ namespace {
 
 using Type = Option::Type;
 
-// Other kinds of image count too, so that each is refused by itself.
-bool is_any_image(const Path& path) {
-  return is_image_file(path) ||
-         std::ranges::count(split(".webp .gif .tif .tiff .jfif .heic .avif", ' '),
-                            format_extension(path)) > 0;
-}
-
 // Lists of images and of class names share their extensions; the first lines tell them apart.
 bool lists_images(const Path& path) {
   constexpr int kLines = 100;
@@ -28,7 +21,7 @@ bool lists_images(const Path& path) {
     for (std::string_view line; count < kLines && reader.next(line);) {
       line = trim(line);
       if (line.ends_with('"')) line.remove_suffix(1);
-      if (is_any_image(line) || is_molecule_sample(line)) return true;
+      if (has_image_extension(line) || is_molecule_sample(line)) return true;
       count += line.empty() ? 0 : 1;
     }
     return count == 0;
@@ -45,7 +38,7 @@ Claim claim_if(bool certain) {
 Claim claim_input(const Path& path) {
   std::error_code ignored;
   return claim_if(
-      is_any_image(path) || is_molecule_sample(path) || format_extension(path) == ".pdb" ||
+      has_image_extension(path) || is_molecule_sample(path) || format_extension(path) == ".pdb" ||
       is_sample_table(path) || format_extension(path) == ".npy" ||
       std::filesystem::is_directory(path, ignored) || (is_image_list(path) && lists_images(path)));
 }
@@ -79,7 +72,13 @@ OptionTable model_options() {
       {"inputs", Type::integer, "",
        "The length of a flat input, in place of width, height and channels.", 1, 1 << 30},
       {"letter_box", Type::flag, "0",
-       "1 keeps an image's shape, on a grey ground, in place of stretching it."},
+       "1 keeps an image's shape, on a grey ground, in place of stretching or cropping it."},
+      {"center_crop", Type::flag, "",
+       "1 scales an image to cover the input and takes its centre; 0 stretches it. By default as "
+       "the weights were trained, or else 1 for a network that ends in [softmax]."},
+      {"whole_molecules", Type::flag, "0",
+       "1 refuses to predict a molecule that reaches outside the grid or has an element with no "
+       "channel. Training sets it if no sample was like that."},
       {.key = "precision",
        .type = Type::choice,
        .fallback = "fp32",
@@ -96,8 +95,8 @@ OptionTable model_options() {
        "How many of a classifier's classes to report: by default the .data file's, or 5.", 1,
        1 << 30},
       {"class_names", Type::text, "",
-       "The classes' names, separated by commas; %2C is a comma in one. A file on the command line "
-       "comes first."},
+       "The classes' names, separated by commas; %2C is a comma in one. A names file may rename "
+       "them, but not reorder them."},
       {.key = "weights",
        .type = Type::file,
        .help = "Darknet's .weights. Training starts from them, even if they end after some layers.",
@@ -131,12 +130,12 @@ OptionTable make_table(bool for_model, Purpose purpose) {
           .claim = claim_input}});
   }
   if (for_model) add(training ? data_options() : as_ignored(data_options()));
-  add(training ? loop_options() : as_ignored(loop_options()));
+  if (for_model || training) add(training ? loop_options() : as_ignored(loop_options()));
   if (!for_model) return table;
   return with_keys_of_darknet(table,
                               "input angle aspect hue saturation exposure min_ratio max_ratio "
                               "center blur gaussian_noise cutmix mixup mosaic mosaic_bound "
-                              "label_smooth_eps ema_alpha seen time_steps sgdr_cycle sgdr_mult "
+                              "ema_alpha seen time_steps sgdr_cycle sgdr_mult "
                               "random resize_step max_chart_loss loss_scale "
                               "dynamic_minibatch optimized_memory workspace_size_limit_mb "
                               "use_cuda_graph adversarial_lr attention",

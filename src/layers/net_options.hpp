@@ -6,7 +6,7 @@
 
 namespace darkfield {
 
-// When running, the keys of training are accepted and ignored.
+// When a model runs, the keys of training are ignored.
 const OptionTable& net_options(bool for_model, Purpose purpose);
 
 }  // namespace darkfield

@@ -9,6 +9,9 @@ using Type = Option::Type;
 std::unique_ptr<Layer> make_maxpool(const LayerSetup& setup) {
   const Options& options = setup.options;
   const Tensor& in = tensor_input(setup);
+  if (options.flag("maxpool_zero_nonmax"))
+    options.place("maxpool_zero_nonmax")
+        .fail("maxpool_zero_nonmax is a feature of darknet that Darkfield lacks");
   const std::size_t size = options.integer(options.given("size") ? "size" : "stride");
   const std::size_t padding = options.given("padding") ? options.integer("padding") : size - 1;
   const Window window{.size = along_axes(in.shape, size),
@@ -44,8 +47,9 @@ LayerType maxpool_layer() {
 
            {"padding", Type::integer, "",
             "On both sides together; by default size - 1. Cells there are left out.", 0, 1024},
+           {"maxpool_zero_nonmax", Type::flag, "0", "Darknet's; 1 is refused."},
        }),
-       "maxpool_zero_nonmax", "maxpool_depth antialiasing"},
+       "", "maxpool_depth antialiasing"},
       make_maxpool);
 }
 

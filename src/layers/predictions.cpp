@@ -2,31 +2,35 @@
 
 #include <cmath>
 
+#include "base/text.hpp"
 #include "io/image_file.hpp"
 #include "io/label_file.hpp"
-#include "layers/class_names.hpp"
 #include "picture/labelled_image.hpp"
 
 namespace darkfield {
 
-Interpreter::Interpreter(const Options& net, const Model& model, const Tensor& last,
-                         Observer& observer)
+Interpreter::Interpreter(const Options& net, const Model& model, const Tensor& last)
     : model_(model) {
   if (detects()) suppression_ = model.heads.back().suppression;
   for (const ModelHead& head : model.heads) {
     threshold_ = head.threshold.value_or(threshold_);
     suppression_.overlap = head.overlap.value_or(suppression_.overlap);
   }
-  if (!detects() && last.shape.cells() > 1) return;
+  if (detects()) net.refuse_overrides("top", "on a detector; threshold= limits its boxes");
+  if (!detects() && last.shape.cells() > 1) {
+    net.refuse_overrides("top names data class_names", "on a network that gives no classes");
+    return;
+  }
   const std::size_t classes = detects() ? model.heads[0].head.classes : last.shape.channels;
   const DataFile data = net.given("data") ? read_data_file(net.file("data")) : DataFile{};
-  names_ = read_class_names(net, data, classes, Purpose::running, observer);
+  classes_ = read_class_names(net, data, classes, Purpose::running);
   top_ = net.given("top") ? net.integer("top") : data.top.value_or(5);
   top_ = detects() ? 0 : std::clamp<std::size_t>(top_, 1, classes);
 }
 
 std::string Interpreter::label(std::size_t index) const {
-  return names_.empty() || names_[index].empty() ? std::to_string(index) : names_[index];
+  const std::vector<std::string>& names = classes_.names;
+  return names.empty() || names[index].empty() ? std::to_string(index) : names[index];
 }
 
 std::vector<Detection> Interpreter::interpret(std::span<const std::span<const float>> outputs,
@@ -69,7 +73,7 @@ Json Interpreter::json(const std::string& name, const Prediction& prediction) co
 
 std::string Interpreter::text(const std::string& name, const Prediction& prediction) const {
   if (!prediction.sample.error.empty()) return "";
-  std::string lines = name + (prediction.found.empty() ? ": nothing found\n" : "\n");
+  std::string lines = printable(name) + (prediction.found.empty() ? ": nothing found\n" : "\n");
   for (const auto& [index, score, box] : prediction.found) {
     lines += fmt::format("  {:<20} {:.4f}", label(index), score);
     if (detects())

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/observer.hpp"
 #include "base/output_file.hpp"
+#include "layers/class_names.hpp"
 #include "layers/model.hpp"
 #include "layers/report.hpp"
 #include "layers/sample_source.hpp"
@@ -21,10 +21,11 @@ struct Prediction {
 class Interpreter {
  public:
   // Takes the keys names, data and top of [net]. `last` is the last layer's output.
-  Interpreter(const Options& net, const Model& model, const Tensor& last, Observer& observer);
+  Interpreter(const Options& net, const Model& model, const Tensor& last);
 
   bool detects() const { return !model_.heads.empty(); }
   bool classifies() const { return top_ > 0; }
+  const Path& names_file() const { return classes_.file; }
 
   // `outputs` has each head's raw input, or else the last layer's output, channels last.
   std::vector<Detection> interpret(std::span<const std::span<const float>> outputs,
@@ -40,7 +41,7 @@ class Interpreter {
   std::string label(std::size_t index) const;
 
   const Model& model_;
-  std::vector<std::string> names_;
+  ClassNames classes_;
   std::size_t top_ = 0;
   float threshold_ = 0.25F;
   Suppression suppression_;

@@ -10,9 +10,10 @@ namespace darkfield {
 
 using Json = nlohmann::ordered_json;
 
-// On one line. Bytes that are not UTF-8, as in an odd file name, are replaced.
+// On one line, in ASCII, so that no name can command a terminal. Bytes that are not UTF-8, as in an
+// odd file name, are replaced.
 inline std::string json_line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 struct Report {

@@ -93,8 +93,13 @@ LayerType crop_layer() {
            {"crop_height", Type::integer, "1", "Of the output.", 1, 1 << 20},
            {"crop_width", Type::integer, "1", "Of the output.", 1, 1 << 20},
            {"noadjust", Type::flag, "0", "1 leaves the values as they are."},
+           {.key = "flip",
+            .type = Type::flag,
+            .fallback = "0",
+            .help = "1 mirrors half of the images in training, if this is the first layer.",
+            .qualified = true},
        },
-       "flip angle saturation exposure shift"},
+       "angle saturation exposure shift"},
       make_crop);
 }
 

@@ -16,6 +16,13 @@ void require_image_shape(const Options& net, const Shape& shape) {
                      readable_shape(shape));
 }
 
+Fitting read_fitting(const Options& net) {
+  const bool crops = net.given("center_crop") && net.flag("center_crop");
+  if (!net.flag("letter_box")) return crops ? Fitting::center_crop : Fitting::stretch;
+  if (crops) net.refuse_overrides("center_crop", "together with letter_box=1");
+  return Fitting::letter_box;
+}
+
 // Leading axes that would be 1 may be left out, and so may those of a flat input.
 std::size_t samples_in_array(const Path& path, const std::vector<std::size_t>& given,
                              const Shape& shape) {
@@ -45,17 +52,23 @@ void read_array_sample(NpyReader& array, const std::string& name, const Shape& s
   array.read(sample);
   if (!std::ranges::all_of(sample, [](float value) { return std::isfinite(value); }))
     fail("{}: the sample has a value that is not finite", name);
+  if (array.holds_pixels() && std::ranges::max(sample) > 1)
+    fail(
+        "{}: the values are unsigned bytes or 16-bit pixels, where an image file gives 0 to 1; "
+        "divide by 255 or 65535, or to use them as they are, save them as float32",
+        name);
   transpose(sample, shape.channels, out);
 }
 
 SampleSource::SampleSource(const Options& net, const Shape& shape)
-    : shape_(shape), letter_box_(net.flag("letter_box")) {
+    : shape_(shape), fitting_(read_fitting(net)) {
   const std::vector<Path> inputs = net.files("input");
   for (const Path& path : inputs) {
     if (format_extension(path) != ".npy") continue;
     if (inputs.size() > 1)
       fail<UsageError>("{}: a .npy must be the only input; it can hold many samples",
                        path.string());
+    net.refuse_overrides("letter_box center_crop", "on a .npy, which is not resized");
     array_file_ = path;
     count_ = samples_in_array(path, array_.emplace(path).shape(), shape);
     return;
@@ -91,7 +104,7 @@ void SampleSource::read_one_image(SampleBatch& batch, std::size_t index) const {
     batch.samples[index] = {
         image.width,
         image.height,
-        fit_image(image, shape_.space[2], shape_.space[1], shape_.channels, letter_box_, values),
+        fit_image(image, shape_.space[2], shape_.space[1], shape_.channels, fitting_, values),
         {}};
   } catch (const Error& error) {
     std::ranges::fill(values, 0.0F);

@@ -31,6 +31,8 @@ struct SampleBatch {
 
 // Throws an Error unless an image can give `shape`.
 void require_image_shape(const Options& net, const Shape& shape);
+// From the keys letter_box and center_crop of [net].
+Fitting read_fitting(const Options& net);
 // How many samples of `shape` an array of the sides `given` holds. None is an Error.
 std::size_t samples_in_array(const Path& path, const std::vector<std::size_t>& given,
                              const Shape& shape);
@@ -40,7 +42,7 @@ void read_array_sample(NpyReader& array, const std::string& name, const Shape& s
 
 class SampleSource {
  public:
-  // Takes the keys input and letter_box of [net].
+  // Reads the files of the key input in [net].
   SampleSource(const Options& net, const Shape& shape);
 
   std::size_t count() const { return count_; }
@@ -57,7 +59,7 @@ class SampleSource {
   void read_one_image(SampleBatch& batch, std::size_t index) const;
 
   Shape shape_;
-  bool letter_box_;
+  Fitting fitting_;
   std::size_t count_ = 0;
   std::vector<Path> images_;
   Path array_file_;

@@ -130,8 +130,7 @@ LayerType darknet_section(DarknetSection section,
                               " onlyforward dont_update burnin_update train_only_bn "
                               "dontsave learning_rate smooth clip truth";
   section.options.push_back({"stopbackward", Option::Type::integer, "0",
-                             "Anything but 0 freezes this layer and those before it in training.",
-                             0});
+                             "1 freezes this layer and those before it in training.", 0});
   LayerType type{
       section.name,
       section.summary,

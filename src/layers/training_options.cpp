@@ -95,6 +95,8 @@ OptionTable data_options() {
        "random. Both default to width.",
        1, 16384},
       {"max_crop", Type::integer, "", "Training: see min_crop.", 1, 16384},
+      {"label_smooth_eps", Type::real, "0",
+       "Training: the share of a class's target that is spread over the other classes.", 0, 1},
       {"load_layers", Type::integer, "",
        "Training: only the layers before this index start from the weights file.", 0, 1e6},
   };

@@ -5,6 +5,7 @@
 #include "net/job_arguments.hpp"
 #include "net/registry.hpp"
 #include "net/resolved_cfg.hpp"
+#include "net/trained_keys.hpp"
 
 namespace darkfield {
 namespace {
@@ -20,38 +21,52 @@ bool describes_fit(std::span<const Section> layers) {
   return has("restraint") || (has("atoms") && has("cost") && std::ranges::all_of(layers, suits));
 }
 
-std::optional<Path> cfg_of_weights(std::span<const std::string> arguments, Observer& observer) {
+// Darknet reads the first of a repeated key, and published cfgs rely on that.
+bool refuses_repeated_keys(std::string_view section) {
+  const LayerType* type = find_layer_type(section);
+  return type != nullptr ? !type->is_darknets : section == "restraint";
+}
+
+// Empty unless the arguments name weights that exist.
+Path weights_among(std::span<const std::string> arguments) {
   constexpr std::string_view kKey = "weights=";
   for (const std::string& argument : arguments) {
     const std::size_t at = argument.find(kKey);
     const bool by_key = !is_file(argument) && (at == 0 || argument.starts_with("net.weights="));
-    if (!by_key && format_extension(argument) != ".weights") continue;
     const Path weights = by_key ? argument.substr(at + kKey.size()) : argument;
-    std::optional<Path> cfg = find_resolved_cfg(weights);
-    if (!cfg && is_file(weights))
-      observer.warn(weights.string() +
-                    ": the cfg that training wrote is not beside it, so the bundled one is used, "
-                    "which may differ");
-    return cfg;
+    if ((by_key || format_extension(weights) == ".weights") && is_file(weights)) return weights;
   }
-  return std::nullopt;
+  return {};
 }
 
-std::vector<Section> read_sections(std::string name, std::span<const std::string> arguments,
-                                   const JobRequest& request, Observer& observer) {
-  if (const auto bundled = bundled_job(name); bundled && !is_file(name)) {
-    const std::optional<Path> trained = cfg_of_weights(arguments, observer);
-    const auto parse = [&](std::string_view text) {
-      LineReader reader(text, "cfg/" + name + ".cfg");
-      return read_cfg(reader, {}, observer);
-    };
-    std::vector<Section> sections = parse(*bundled);
-    const std::string saved =
-        request.saved_cfg ? request.saved_cfg(describes_fit(std::span(sections).subspan(1))) : "";
-    if (!saved.empty()) return parse(saved);
-    if (!trained) return sections;
-    name = trained->string();
+// A bundled job gives way to the cfg of the checkpoint or the weights that it goes on with.
+std::vector<Section> read_bundled(const std::string& name, std::string_view text,
+                                  std::span<const std::string> arguments, const JobRequest& request,
+                                  Observer& observer) {
+  LineReader reader(text, "cfg/" + name + ".cfg");
+  std::vector<Section> sections = read_cfg(reader, {}, observer);
+  const std::span<const Section> layers = std::span(sections).subspan(1);
+  if (request.saved_cfg) {
+    if (auto saved = request.saved_cfg(describes_fit(layers)); !saved.empty()) return saved;
   }
+  const Path weights = weights_among(arguments);
+  if (weights.empty() || std::ranges::count(layers, "convolutional", &Section::type) == 0)
+    return sections;
+  if (const std::optional<Path> trained = find_resolved_cfg(weights))
+    return read_resolved_cfg(*trained);
+  if (request.purpose == Purpose::running) {
+    fail(
+        "{}: the cfg that training wrote is not beside it, so its keys are unknown; copy that "
+        "here, or if it had the bundled ones, run the cfg that 'darkfield help {}' prints",
+        weights.string(), name);
+  }
+  return sections;
+}
+
+std::vector<Section> read_sections(const std::string& name, std::span<const std::string> arguments,
+                                   const JobRequest& request, Observer& observer) {
+  if (const auto bundled = bundled_job(name); bundled && !is_file(name))
+    return read_bundled(name, *bundled, arguments, request, observer);
   if (std::ranges::count(split(".weights .data .names .jpg .png", ' '), format_extension(name)) > 0)
     fail<UsageError>("{}: the cfg comes before the other files", name);
   if (!is_file(name) && format_extension(name) != ".cfg") {
@@ -62,19 +77,40 @@ std::vector<Section> read_sections(std::string name, std::span<const std::string
       kind == MoleculeFile::topology || kind == MoleculeFile::structure) {
     fail<UsageError>("the job comes before its files, as in: darkfield run potential {}", name);
   }
+  if (is_resolved_cfg(name)) return read_resolved_cfg(name);
   LineReader reader{Path(name)};
-  return read_cfg(reader, Path(name).parent_path(), observer);
+  return read_cfg(reader, Path(name).parent_path(), observer, refuses_repeated_keys);
 }
 
-// Darknet's files carry stray keys, so in its sections an unknown one is only a warning.
-void drop_stray_keys(Section& section, const OptionTable& table, Observer& observer) {
+// Published darknet cfgs carry keys that darknet itself never reads. Such a key is dropped with a
+// warning, unless it looks like a misspelling of one in `meant`.
+void drop_stray_keys(Section& section, const OptionTable& table, const OptionTable& meant,
+                     Observer& observer) {
   std::erase_if(section.entries, [&](const Entry& entry) {
     if (find_option(table, entry.key) != nullptr) return false;
-    observer.warn(fmt::format("{}: [{}] does not use the key {}{}", entry.place.text(),
-                              section.type, quote(entry.key),
-                              suggestion(entry.key, option_keys(table))));
+    const std::string unknown = fmt::format("[{}] has no key {}", section.type, quote(entry.key));
+    std::vector<std::string> near;
+    for (const Option& option : meant) {
+      if (option.type != Option::Type::ignored && entry.key != option.key &&
+          is_near_miss(entry.key, option.key))
+        near.push_back(option.key);
+    }
+    if (!near.empty()) entry.place.fail("{}{}", unknown, suggestion(entry.key, near));
+    observer.warn(fmt::format("{}: {}, so the line is skipped", entry.place.text(), unknown));
     return true;
   });
+}
+
+// Darknet never reads a key of Darkfield's own, so in [net] it is misplaced rather than stray.
+void refuse_layer_keys_in_net(const Job& job) {
+  for (const Entry& entry : job.net.entries) {
+    if (find_option(job.net_table(), entry.key) != nullptr) continue;
+    for (const auto& [type, section] : job.layers) {
+      const Option* option = find_option(type->options, entry.key);
+      if (option != nullptr && (!type->is_darknets || option->for_all))
+        entry.place.fail("{} is a key of [{}], not of [net]", entry.key, section.type);
+    }
+  }
 }
 
 // Without [cost], the keys of a fit would only be unknown or idle.
@@ -131,9 +167,11 @@ Job make_job(const std::string& name, std::vector<Section> sections, Purpose pur
     section.type = type->name;
     job.layers.push_back({type, std::move(section)});
   }
-  drop_stray_keys(job.net, job.net_table(), observer);
+  refuse_layer_keys_in_net(job);
+  drop_stray_keys(job.net, job.net_table(), net_options(job.has_model(), Purpose::training),
+                  observer);
   for (auto& [type, section] : job.layers) {
-    if (type->is_darknets) drop_stray_keys(section, type->options, observer);
+    if (type->is_darknets) drop_stray_keys(section, type->options, type->options, observer);
   }
   return job;
 }
@@ -154,7 +192,8 @@ Job load_job(const std::string& name, std::span<const std::string> arguments, Ob
              const JobRequest& request) {
   Job job =
       make_job(name, read_sections(name, arguments, request, observer), request.purpose, observer);
-  fold_arguments(arguments, job);
+  fold_arguments(arguments, job, request.only_checks);
+  follow_training(job, request);
   return job;
 }
 

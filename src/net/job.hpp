@@ -32,8 +32,9 @@ struct Job {
 
 struct JobRequest {
   Purpose purpose = Purpose::running;
-  // Gives a checkpoint's cfg, which takes the place of a bundled job's, or else "".
-  std::function<std::string(bool is_fit)> saved_cfg = {};
+  // Gives the cfg of the checkpoint to resume from, or else no sections.
+  std::function<std::vector<Section>(bool is_fit)> saved_cfg = {};
+  bool only_checks = false;  // so that overrides for running and for training both suit
 };
 
 // `name` is a cfg file or a bundled job. Each of `arguments` is a file or KEY=VALUE. With weights

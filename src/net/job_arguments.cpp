@@ -38,7 +38,26 @@ std::string alternatives(const std::vector<const Slot*>& slots) {
   return join(names, " or ") + (slots.size() > kShown ? " and so on" : "");
 }
 
-void apply_override(const std::vector<Slot>& slots, const std::string& argument) {
+// An override that changes nothing must be a mistake, unless it switches off a feature of training
+// that a cfg asks for.
+void refuse_idle_override(const Slot& slot, std::string_view value, const Place& place,
+                          const Job& job, bool only_checks) {
+  const std::string& key = slot.option->key;
+  const Option* in_training =
+      slot.section == &job.net ? find_option(net_options(job.has_model(), Purpose::training), key)
+                               : nullptr;
+  const bool trains = in_training != nullptr && in_training->type != Option::Type::ignored;
+  if (trains && only_checks) return;
+  if (trains) place.fail("{} is a key of training, and has no effect on a run", key);
+  if (value == "0" && (job.purpose == Purpose::training || only_checks)) return;
+  place.fail("{} has no effect in this job{}", key,
+             key.ends_with("thresh")
+                 ? "; threshold= is a box's least score, and nms= the overlap that drops one"
+                 : "");
+}
+
+void apply_override(const std::vector<Slot>& slots, const std::string& argument, const Job& job,
+                    bool only_checks) {
   const Place place{quote(argument)};
   const std::size_t equals = argument.find('=');
   const std::string written(trim(std::string_view(argument).substr(0, equals)));
@@ -72,6 +91,7 @@ void apply_override(const std::vector<Slot>& slots, const std::string& argument)
     place.fail("several layers have this key; write {}", alternatives(matches));
   for (const Slot* match : matches) {
     std::string value(trim(std::string_view(argument).substr(equals + 1)));
+    if (is_ignored(match)) refuse_idle_override(*match, value, place, job, only_checks);
     const Entry* earlier = match->section->find(key);
     if (match->option->adds_up && earlier != nullptr && earlier->place.on_command_line())
       value.insert(0, earlier->values[0] + " ");
@@ -126,7 +146,7 @@ bool is_file(const Path& path) {
   return std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
 }
 
-void fold_arguments(std::span<const std::string> arguments, Job& job) {
+void fold_arguments(std::span<const std::string> arguments, Job& job, bool only_checks) {
   const std::vector<Slot> slots = all_slots(job);
   std::vector<std::string> files;
   for (const std::string& argument : arguments) {
@@ -135,7 +155,7 @@ void fold_arguments(std::span<const std::string> arguments, Job& job) {
     if (is_file(argument) || equals == std::string::npos || argument.find('/') < equals) {
       files.push_back(argument);
     } else {
-      apply_override(slots, argument);
+      apply_override(slots, argument, job, only_checks);
     }
   }
   for (const std::string& file : files) {

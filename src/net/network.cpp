@@ -5,7 +5,6 @@
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "io/map_files.hpp"
 #include "layers/charge_fit.hpp"
 #include "layers/fit_results.hpp"
 #include "layers/inference.hpp"
@@ -15,6 +14,16 @@
 #include "net/resolved_cfg.hpp"
 
 namespace darkfield {
+namespace {
+
+void add_input_files(const Options& options, const OptionTable& table, OutputClaims& claims) {
+  for (const Option& option : table) {
+    if (option.type == Option::Type::file || option.type == Option::Type::files)
+      claims.add_inputs(options.files(option.key), option.updated_in_place);
+  }
+}
+
+}  // namespace
 
 Network::Network(const Job& job, RuntimeSettings settings, bool verify, Profile& profile,
                  Observer& observer)
@@ -24,11 +33,11 @@ Network::Network(const Job& job, RuntimeSettings settings, bool verify, Profile&
   options.reserve(job.layers.size());
   for (const auto& [type, section] : job.layers) options.emplace_back(section, type->options);
   const auto inputs = connect_layers(job);
-  for (const Options& checked : options)
-    std::ranges::copy(checked.all_files(), std::back_inserter(inputs_));
+  for (std::size_t index = 0; index < options.size(); ++index)
+    add_input_files(options[index], job.layers[index].type->options, claims_);
 
   const Options net = job.net_keys();
-  std::ranges::copy(net.all_files(), std::back_inserter(inputs_));
+  add_input_files(net, job.net_table(), claims_);
   if (job.has_model())
     model_ = std::make_unique<Model>(net, job.layers[0].type->joins == Joins::by_type);
   if (job.is_fit) fit_job_ = std::make_shared<FitJob>();
@@ -71,7 +80,7 @@ Network::Network(const Job& job, RuntimeSettings settings, bool verify, Profile&
                      "",
                      {layers_.size() - 1},
                      make(net, *model_, *model_output_, profile, observer)});
-  std::ranges::copy(layers_.back().layer->listed_inputs(), std::back_inserter(inputs_));
+  claims_.add_inputs(layers_.back().layer->listed_inputs());
 }
 
 void Network::add_layer(const JobLayer& layer, const Options& options,
@@ -105,34 +114,23 @@ const Tensor* Network::tensor(std::size_t layer) const {
   return std::holds_alternative<const Tensor*>(value) ? std::get<const Tensor*>(value) : nullptr;
 }
 
-void Network::refuse_inputs(const std::vector<Path>& outputs, const std::vector<Path>& more) const {
-  std::error_code ignored;
-  if (std::ranges::none_of(
-          outputs, [&](const Path& output) { return std::filesystem::exists(output, ignored); }))
-    return;
-  std::set<Path> taken;
-  for (const std::vector<Path>* inputs : {&inputs_, &more}) {
-    for (const Path& input : *inputs) {
-      if (!is_map_file(input)) taken.insert(std::filesystem::canonical(input, ignored));
-    }
-  }
-  for (const Path& output : outputs) {
-    const Path existing = std::filesystem::canonical(output, ignored);
-    if (!existing.empty() && taken.contains(existing)) {
-      fail<UsageError>("{}: this is an input of the job; write to another name", output.string());
-    }
-  }
-}
-
 void Network::add_output(const Output& output) {
+  using Naming = OutputClaims::Naming;
   const bool writes_here = is_first(settings_.ranks);
   if (output.each_image && !writes_here) return;
-  refuse_inputs({output.path});
+  if (output.each_frame && !output.each_image) {
+    for (std::size_t frame = 0; frame < frames_; ++frame)
+      claims_.claim(frame_path(output, frame), Naming::numbered);
+  } else if (!output.each_image) {
+    claims_.claim(output.path);
+  }
   std::vector<std::string> formats;
   for (auto planned = layers_.rbegin(); planned != layers_.rend(); ++planned) {
     if (output.each_image) {
       if (const auto paths = planned->layer->write_each_image(output)) {
-        refuse_inputs(*paths);
+        // A list may name an image twice.
+        for (const Path& path : std::set(paths->begin(), paths->end()))
+          claims_.claim(path, Naming::from_input);
         return;
       }
     } else if (Writer writer = planned->layer->writer(output)) {

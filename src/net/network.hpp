@@ -7,6 +7,7 @@
 
 #include "layers/model.hpp"
 #include "net/job.hpp"
+#include "net/output_claims.hpp"
 #include "runtime/gpu_index.hpp"
 #include "runtime/runtime.hpp"
 
@@ -40,8 +41,8 @@ class Network {
   // Gives the output to the last layer that writes its kind, and checks that it can be written.
   void add_output(const Output& output);
 
-  // Throws an Error if one of `outputs` is a file that the job reads, or one of `more`.
-  void refuse_inputs(const std::vector<Path>& outputs, const std::vector<Path>& more = {}) const;
+  // Training claims its outputs here too.
+  OutputClaims& claims() { return claims_; }
 
   const std::vector<PlannedLayer>& layers() const { return layers_; }
   const RuntimeSettings& settings() const { return settings_; }
@@ -99,7 +100,7 @@ class Network {
   ChargeFit* fit_ = nullptr;
   const Tensor* model_output_ = nullptr;
   std::vector<PlannedLayer> layers_;
-  std::vector<Path> inputs_;  // no output may replace one, but a map may be added to in place
+  OutputClaims claims_;
   std::vector<ClaimedOutput> outputs_;
   std::size_t frames_ = 1;
 };

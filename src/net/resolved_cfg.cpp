@@ -19,8 +19,10 @@ std::string first_line(std::string_view rest) {
 enum class Found { nothing, ours, edited, other };
 
 Found look_at(const Path& path) {
-  std::error_code ignored;
-  if (!std::filesystem::exists(path, ignored)) return Found::nothing;
+  if (!path_exists(path)) return Found::nothing;
+  // Reading a pipe would use it up.
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
+    return Found::other;
   try {
     LineReader reader(path);
     std::string_view line;
@@ -46,6 +48,7 @@ std::string section_text(const Section& section, const Options& options, const O
     if (section.type == "net" &&
         (entry.key == "weights" || entry.key == "load_layers" || entry.key == "gpu_index"))
       continue;
+    if (entry.key == "center_crop" && !options.flag(entry.key)) continue;
     if ((type == Option::Type::file || type == Option::Type::files) && entry.values[0] != "none") {
       entry.values.clear();
       for (const Path& path : options.files(entry.key))
@@ -78,13 +81,33 @@ Path resolved_cfg_path(const Path& weights) {
   return longer;
 }
 
+bool is_resolved_cfg(const Path& path) {
+  const Found found = look_at(path);
+  return found == Found::ours || found == Found::edited;
+}
+
 std::optional<Path> find_resolved_cfg(const Path& weights) {
   const auto [plain, longer] = names_for(weights);
   for (const Path& path : {longer, plain}) {
-    if (const Found found = look_at(path); found == Found::ours || found == Found::edited)
-      return path;
+    if (is_resolved_cfg(path)) return path;
   }
   return std::nullopt;
+}
+
+std::vector<Section> read_resolved_cfg(LineReader& reader, const Path& folder) {
+  Observer silent;
+  std::vector<Section> sections =
+      read_cfg(reader, folder, silent, [](std::string_view /*section*/) { return true; });
+  if (sections.empty()) return sections;
+  Section& net = sections[0];
+  if (net.find("center_crop") == nullptr && net.find("width") != nullptr)
+    net.set({"center_crop", {"0"}, net.place, {}});
+  return sections;
+}
+
+std::vector<Section> read_resolved_cfg(const Path& path) {
+  LineReader reader(path);
+  return read_resolved_cfg(reader, path.parent_path());
 }
 
 std::vector<std::string> differing_keys(std::string_view a, std::string_view b) {

@@ -12,15 +12,7 @@ void BatchLoader::start(std::size_t index) {
   const std::size_t count = next_.draws.size();
   next_.input.values.reset(count * sample_size_);
   next_.input.molecules.clear();
-  next_.errors.assign(count, {});
-  const auto load = [this](std::size_t slot) {
-    try {
-      set_.fill(next_.draws[slot], slot, next_.input);
-    } catch (const Error& error) {
-      std::fill_n(&next_.input.values[slot * sample_size_], sample_size_, 0.0F);
-      next_.errors[slot] = error.what();
-    }
-  };
+  const auto load = [this](std::size_t slot) { set_.fill(next_.draws[slot], slot, next_.input); };
   if (set_.reads_files()) return loading_.start(count, thread_count(), load);
   for (std::size_t slot = 0; slot < count; ++slot) load(slot);
 }

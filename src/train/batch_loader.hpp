@@ -9,7 +9,6 @@ namespace darkfield {
 struct LoadedBatch {
   std::vector<Draw> draws;
   InputBatch input;
-  std::vector<std::string> errors;  // of each draw; a sample that could not be read is zeros
 };
 
 class BatchLoader {
@@ -22,7 +21,7 @@ class BatchLoader {
 
   // Starts on a batch. Files are read by other threads; the rest is quick, and done at once.
   void start(std::size_t index);
-  // Valid until the next `take`.
+  // Valid until the next `take`. A file that cannot be read is an Error.
   const LoadedBatch& take(std::size_t index);
 
  private:

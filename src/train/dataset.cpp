@@ -1,9 +1,12 @@
 #include "train/dataset.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "base/threads.hpp"
+#include "io/folder.hpp"
 #include "io/idx.hpp"
 #include "io/image_file.hpp"
 #include "io/image_list.hpp"
@@ -18,9 +21,10 @@ namespace fs = std::filesystem;
 class Molecules final : public Dataset {
  public:
   Molecules(std::span<const SampleRow> rows, const MoleculeInput& input, Observer& observer)
-      : input_(input), set_(input, observer) {
+      : input_(input), set_(input, false, observer) {
     for (const SampleRow& row : rows) set_.add(files.emplace_back(row.file), false);
-    set_.warn();
+    set_.warn_of_misfits();
+    whole_molecules = !set_.has_misfits();
   }
 
   std::size_t size() const override { return set_.size(); }
@@ -38,7 +42,7 @@ class Molecules final : public Dataset {
 class Tensors : public Dataset {
  public:
   Tensors(const Options& net, const Shape& input)
-      : shape(input), letter_box(net.flag("letter_box")), augmentation(net, input) {}
+      : shape(input), fitting(read_fitting(net)), augmentation(net, input) {}
 
   void fill(const Draw& draw, std::size_t slot, InputBatch& batch) const final {
     augmentation.apply([&](std::size_t width, std::size_t height,
@@ -51,7 +55,7 @@ class Tensors : public Dataset {
                     std::span<float> out) const = 0;
 
   Shape shape;
-  bool letter_box;
+  Fitting fitting;
   Augmentation augmentation;
 };
 
@@ -61,20 +65,39 @@ class ImageFiles final : public Tensors {
       : Tensors(net, input) {
     require_image_shape(net, input);
     files = std::move(images);
-    for (const Path& image : files) {
-      std::error_code ignored;
-      if (!fs::exists(image, ignored))
-        fail("{}: this image of the data is not there", image.string());
-    }
   }
 
   std::size_t size() const override { return files.size(); }
   bool reads_files() const override { return true; }
 
+  void check_files(Observer& observer) const override {
+    constexpr std::size_t kAtOnce = 512;
+    std::vector<std::string> errors(files.size());
+    for (std::size_t first = 0; first < files.size(); first += kAtOnce) {
+      observer.progress("checking images",
+                        static_cast<double>(first) / static_cast<double>(files.size()));
+      observer.check_cancelled();
+      parallel_for(std::min(kAtOnce, files.size() - first), [&](std::size_t i) {
+        try {
+          read_image(files[first + i]);
+        } catch (const Error& error) {
+          errors[first + i] = error.what();
+        }
+      });
+    }
+    observer.progress("checking images", 1);
+    std::erase(errors, "");
+    if (errors.size() == 1) throw Error(errors[0]);
+    if (errors.empty()) return;
+    for (const std::string& error : errors) observer.warn(error);
+    fail("{} of {} cannot be read; mend or remove them", errors.size(),
+         counted(files.size(), "image"));
+  }
+
  private:
   void read(std::size_t sample, std::size_t width, std::size_t height,
             std::span<float> out) const override {
-    fit_image(read_image(files[sample]), width, height, shape.channels, letter_box, out);
+    fit_image(read_image(files[sample]), width, height, shape.channels, fitting, out);
   }
 };
 
@@ -109,7 +132,7 @@ class IdxImages final : public Tensors {
       return;
     }
     for (std::size_t i = 0; i < count; ++i) image.samples.push_back(bytes[i] * 257);
-    fit_image(image, width, height, shape.channels, letter_box, out);
+    fit_image(image, width, height, shape.channels, fitting, out);
   }
 
   IdxArray array_;
@@ -183,7 +206,7 @@ std::vector<float> read_numbers(const Path& path) {
 }
 
 std::unique_ptr<Dataset> open_array(const Path& path, const std::string& key, const Options& net,
-                                    const Shape& input, const LabelKind& kind) {
+                                    const Shape& input, LabelKind& kind) {
   std::unique_ptr<Dataset> set;
   if (format_extension(path) == ".npy") {
     set = std::make_unique<ArraySamples>(path, net, input);
@@ -199,23 +222,26 @@ std::unique_ptr<Dataset> open_array(const Path& path, const std::string& key, co
   return set;
 }
 
-std::unique_ptr<Dataset> open_class_folders(const Path& path, const Options& net,
-                                            const Shape& input, LabelKind& kind) {
-  std::vector<Path> folders;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) {
-    const std::string name = entry.path().filename().string();
-    if (entry.is_directory(ignored) && !name.starts_with('.') && name != "__MACOSX")
-      folders.push_back(entry.path());
-  }
-  if (folders.empty()) return nullptr;
-  std::ranges::sort(folders);
-  auto set = std::make_unique<ImageFiles>(list_images(folders), net, input);
+// The class of each image under `root`: the name of the folder in `root` that holds it. Empty if
+// some image lies in `root` itself.
+std::vector<std::string> class_folders(const Path& root, std::span<const Path> images) {
   std::vector<std::string> words;
-  for (const Path& image : set->files) words.push_back(image.parent_path().filename().string());
-  set->labels = labels_from_words(
-      words, [&](std::size_t) { return Place{path.string()}; }, kind);
-  return set;
+  std::set<std::string> with_own_images;
+  for (const Path& image : images) {
+    const Path relative = image.lexically_relative(root);
+    if (!relative.has_parent_path()) return {};
+    words.push_back(relative.begin()->string());
+    if (relative.parent_path() == words.back()) with_own_images.insert(words.back());
+  }
+  // Otherwise data/train and data/valid would pass for two classes.
+  for (const Path& folder : subfolders_of(root)) {
+    if (!with_own_images.contains(folder.filename()))
+      fail(
+          "{}: this would be a class, but no image lies in it directly; name the folder that "
+          "holds a folder for each class",
+          folder.string());
+  }
+  return words;
 }
 
 }  // namespace
@@ -224,7 +250,7 @@ std::unique_ptr<Dataset> open_dataset(const Path& path, const std::string& key, 
                                       const Model& model, LabelKind& kind, Observer& observer) {
   const Shape& input = model.input().shape;
   std::error_code ignored;
-  if (!fs::exists(path, ignored)) {
+  if (!path_exists(path)) {
     fail("{}: there is no such file or folder{}", path.string(),
          path.native().starts_with("/usr/share/datasets/")
              ? "; install Debian's dataset-" + path.parent_path().filename().string()
@@ -255,10 +281,19 @@ std::unique_ptr<Dataset> open_dataset(const Path& path, const std::string& key, 
     return set;
   }
   if (!is_folder && !is_image_list(path)) return open_array(path, key, net, input, kind);
-  if (is_folder) set = open_class_folders(path, net, input, kind);
-  if (set) return set;
   set = std::make_unique<ImageFiles>(list_images({&path, 1}), net, input);
-  set->labels = labels_from_paths(set->files, path, kind);
+  const std::vector<std::string> words =
+      is_folder ? class_folders(path, set->files) : std::vector<std::string>();
+  if (words.empty() && kind.names.empty()) {
+    fail<UsageError>(
+        "{}: {}, so the classes' names are needed: give a .data file, or names=", path.string(),
+        is_folder ? set->files[0].filename().string() + " is in no folder of a class"
+                  : "this is a list of images");
+  }
+  set->labels = words.empty()
+                    ? labels_from_paths(set->files, is_folder ? path : path.parent_path(), kind)
+                    : labels_from_words(
+                          words, [&](std::size_t) { return Place{path.string()}; }, kind);
   return set;
 }
 

@@ -23,11 +23,14 @@ class Dataset {
   virtual std::size_t size() const = 0;
   // Whether `fill` reads a file. Then threads may call it at once, and it may throw an Error.
   virtual bool reads_files() const { return false; }
-  // Otherwise it is called for the slots of a batch in order.
+  // Reads every such file once, and throws an Error if any cannot be read.
+  virtual void check_files(Observer& /*observer*/) const {}
+  // Without files to read, it is called for the slots of a batch in order.
   virtual void fill(const Draw& draw, std::size_t slot, InputBatch& batch) const = 0;
 
   Labels labels;
   std::vector<Path> files;
+  bool whole_molecules = false;  // all lie inside the grid, and have a channel for each element
 };
 
 // `key` is "train" or "valid", and `path` is what it names.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,14 +16,17 @@ namespace darkfield {
 struct LabelKind {
   std::size_t outputs = 1;
   std::vector<std::string> names;  // of the classes; the first set that has any fills it, if empty
+  // Whether a label such as 1 is a class's name or its index. The first set with classes settles
+  // it.
+  std::optional<bool> numbers_are_names = {};
 };
 
 struct Labels {
   std::vector<std::uint32_t> classes;
   std::vector<float> values;  // if there are no classes
 
-  // A class is a 1 among zeros.
-  void target(std::size_t sample, std::span<float> values_out) const;
+  // A class gets 1 - smoothing, and the others share the rest, as in AlexeyAB's darknet.
+  void target(std::size_t sample, std::span<float> values_out, double smoothing = 0) const;
 };
 
 // `words` name each sample's class, by name or number.
@@ -31,8 +35,8 @@ Labels labels_from_words(std::span<const std::string> words,
 // A sample has a class, or as many numbers as the model has outputs.
 Labels labels_from_rows(std::span<const SampleRow> rows, LabelKind& kind);
 Labels labels_from_numbers(std::vector<float> numbers, std::size_t samples, const Path& file,
-                           const LabelKind& kind);
-// As in darknet, an image's class is the name that its path holds.
-Labels labels_from_paths(std::span<const Path> images, const Path& list, const LabelKind& kind);
+                           LabelKind& kind);
+// An image's class is the name that its path holds as a whole word, below the folder `root`.
+Labels labels_from_paths(std::span<const Path> images, const Path& root, const LabelKind& kind);
 
 }  // namespace darkfield

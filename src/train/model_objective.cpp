@@ -10,6 +10,7 @@
 #include "train/model_parameters.hpp"
 #include "train/sample_order.hpp"
 #include "train/scores.hpp"
+#include "train/unbuilt_keys.hpp"
 
 namespace darkfield {
 namespace {
@@ -44,6 +45,11 @@ class ModelObjective final : public Objective {
   std::size_t size() const override { return parameters_.size(); }
   std::vector<Segment> segments() const override { return parameters_.segments(); }
   std::vector<float> initial_values() const override { return parameters_.initial_values(seed_); }
+
+  void check_data() const override {
+    data_->train().check_files(observer_);
+    if (data_->valid() != nullptr) data_->valid()->check_files(observer_);
+  }
 
   Footprint footprint() const override {
     // The values, gradients, moments and a checkpoint of them, and the weights packed twice.
@@ -83,7 +89,7 @@ class ModelObjective final : public Objective {
     const double weight = 1.0 / static_cast<double>(parts_ * part_size_);
     double loss = 0;
     const std::size_t first = iteration * parts_ + own_parts_.first, end = first + own_parts_.count;
-    std::vector<std::size_t> unread;
+    const double smoothing = net_.real("label_smooth_eps");
     for (std::size_t part = first; part < end; ++part) {
       const std::size_t next = part + 1 < end ? part + 1 : first + parts_;
       const LoadedBatch& batch = loader_->take(part);
@@ -96,16 +102,17 @@ class ModelObjective final : public Objective {
       for (std::size_t slot = 0; slot < part_size_; ++slot) {
         const std::span<float> output(&outputs_[slot * size], size);
         predict(slot);
-        data_->train().labels.target(batch.draws[slot].sample, target_);
-        const double share = data_->was_read(data_->train(), batch, slot) ? weight : 0;
-        if (share == 0) unread.push_back(batch.draws[slot].sample);
-        loss += share * loss_.value(prediction_, target_);
-        loss_.gradient(prediction_, target_, share, ordered_);
+        data_->train().labels.target(batch.draws[slot].sample, target_, smoothing);
+        loss += weight * loss_.value(prediction_, target_);
+        loss_.gradient(prediction_, target_, weight, ordered_);
         transpose(ordered_, output_.channels, output);
       }
       program_->backward(outputs_);
     }
-    return gradient_sum_ ? sum_over_ranks(loss, unread) : loss;
+    if (!gradient_sum_) return loss;
+    gradient_sum_->run();
+    ranks_->sum(std::span(&loss, 1));
+    return loss;
   }
 
   std::vector<std::string> metrics() const override {
@@ -142,7 +149,7 @@ class ModelObjective final : public Objective {
         predict(slot);
         for (std::size_t k = 0; k < mean.size(); ++k)
           mean[k] = (draw.turn > 0 ? mean[k] : 0) + prediction_[k] / static_cast<double>(turns);
-        if (draw.turn + 1 < turns || !data_->was_read(valid, batch, slot)) continue;
+        if (draw.turn + 1 < turns) continue;
         valid.labels.target(draw.sample, target_);
         scores.add(mean, target_);
       }
@@ -180,30 +187,21 @@ class ModelObjective final : public Objective {
     }
     for (const TensorPlan::Step& step : plan_.steps) {
       const auto* convolve = std::get_if<node::Convolve>(&step.op);
-      if (convolve == nullptr || part_size_ * step.output.shape.cells() > 1) continue;
+      if (convolve == nullptr || part_size_ > 1) continue;
       const LayerParameters& layer = parameters_.layers()[convolve->index];
       if (layer.batch_norm && !layer.frozen)
-        net_.place("batch").fail(
-            "the batch norm of layer {} needs batch / subdivisions of at least 2", step.label);
+        net_.place(parts_ > 1 ? "subdivisions" : "batch")
+            .fail(
+                "the batch norm of layer {} would see one sample at a time, and learn what fails "
+                "on "
+                "others; batch / subdivisions must be at least 2",
+                step.label);
     }
   }
 
   std::size_t turn_count() const { return model_.molecules ? model_.molecules->turns : 1; }
   bool classifies() const {
     return loss_.kind == Loss::Kind::cross_entropy || !data_->valid()->labels.classes.empty();
-  }
-
-  // Returns the whole batch's loss. `unread` has the samples that this rank could not read.
-  double sum_over_ranks(double loss, const std::vector<std::size_t>& unread) {
-    gradient_sum_->run();
-    std::array totals{loss, static_cast<double>(unread.size())};
-    ranks_->sum(std::span<double>(totals));
-    for (int owner = 0; totals[1] > 0 && owner < ranks_->count(); ++owner) {
-      std::vector<std::size_t> samples = unread;
-      ranks_->broadcast_list(owner, samples);
-      for (const std::size_t sample : samples) data_->add_unread(data_->train(), sample);
-    }
-    return totals[0];
   }
 
   void fetch_outputs(std::size_t count) {
@@ -240,23 +238,8 @@ class ModelObjective final : public Objective {
 
 std::unique_ptr<Objective> make_model_objective(Job& job, const Network& network, Profile& profile,
                                                 Observer& observer) {
-  constexpr std::array kUnused{
-      "angle",       "aspect",           "hue",           "saturation",     "exposure",
-      "blur",        "gaussian_noise",   "cutmix",        "mixup",          "mosaic",
-      "random",      "label_smooth_eps", "ema_alpha",     "adversarial_lr", "onlyforward",
-      "dont_update", "burnin_update",    "train_only_bn", "clip",           "dropblock"};
   auto objective = std::make_unique<ModelObjective>(job, network, profile, observer);
-  std::vector<std::string> unused;
-  for (const char* key : kUnused) {
-    const auto sets = [&](const Section& section) {
-      return section.find(key) != nullptr && section.find(key)->values[0] != "0";
-    };
-    if (sets(job.net) || std::ranges::any_of(job.layers, sets, &JobLayer::section))
-      unused.emplace_back(key);
-  }
-  if (!unused.empty())
-    observer.warn(
-        fmt::format("{}: training here does not use {}", job.net.place.text(), join(unused, ", ")));
+  check_unbuilt_keys(job, observer);
   return objective;
 }
 

@@ -22,9 +22,12 @@ ModelParameters::ModelParameters(const Job& job, const Network& network, Observe
       size_ += convolve->convolution.out.channels * convolve->convolution.filter_size();
     }
     if (keys.integer("stopbackward") == 0) continue;
-    if (keys.integer("stopbackward") > 1)
-      observer.warn(keys.place("stopbackward").text() +
-                    ": stopbackward freezes for the whole run, whatever its value");
+    if (const std::int64_t until = keys.integer("stopbackward"); until > 1)
+      keys.place("stopbackward")
+          .fail(
+              "darknet would thaw these layers at iteration {}, which Darkfield cannot; "
+              "stopbackward=1 freezes them for the whole run",
+              until);
     for (LayerParameters& layer : layers_) layer.frozen = true;
   }
   for (std::size_t layer = 0; layer < layers_.size(); ++layer) {

@@ -30,8 +30,11 @@ class Objective {
 
   // What the values mean, in words. A checkpoint suits only an objective with the same.
   virtual std::string structure() const = 0;
-  // Words that change if the data does, for a warning on resuming.
+  // Starts with the count of the samples, and ends with a digest of their labels.
+  // A checkpoint records it.
   virtual std::string data_summary() const { return {}; }
+  // Reads all the data that is not in memory, so that a bad file is an Error before the first step.
+  virtual void check_data() const {}
   virtual std::size_t size() const = 0;  // how many values there are
   virtual std::vector<Segment> segments() const = 0;
   virtual std::vector<float> initial_values() const = 0;

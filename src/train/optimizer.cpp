@@ -28,6 +28,23 @@ Schedule::Schedule(const Options& net)
   if (!net.given("max_batches"))
     net.place().fail("training needs max_batches, the number of iterations");
   iterations_ = net.integer("max_batches");
+  if (iterations_ > 0 && burn_in_ > static_cast<double>(iterations_))
+    net.place("burn_in").fail(
+        "burn_in={} outlasts max_batches={}, so the rate would never reach learning_rate; lower "
+        "burn_in=",
+        net.text("burn_in"), iterations_);
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kUsers{
+      {{"step scale", "step"},
+       {"steps scales", "steps"},
+       {"gamma", "exp"},
+       {"warm_up", "one_cycle"},
+       {"learning_rate_min", "cosine or one_cycle"}}};
+  for (const auto& [keys, policies] : kUsers) {
+    if (!is_among(lower(net.text("policy")), policies))
+      net.refuse_overrides(keys, fmt::format("without policy={}", policies));
+  }
+  if (policy_ != Policy::poly && burn_in_ == 0)
+    net.refuse_overrides("power", "without burn_in or policy=poly");
   if (policy_ != Policy::steps) return;
   steps_ = net.list("steps");
   scales_ = net.list("scales");
@@ -72,6 +89,8 @@ Optimizer::Optimizer(const Options& net)
       clip_norm_(net.real("clip_norm")) {
   if (lower(net.text("optimizer")) == "least_squares")
     net.place("optimizer").fail("least_squares fits charges, and cannot train a network");
+  net.refuse_overrides(adam_ ? "momentum" : "b1 b2 eps",
+                       adam_ ? "on adam, whose momentum is b1" : "without optimizer=adam");
 }
 
 Update Optimizer::update(std::size_t iteration, double rate, double norm,

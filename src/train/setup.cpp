@@ -1,6 +1,8 @@
 #include "train/setup.hpp"
 
+#include "layers/training_options.hpp"
 #include "net/output_name.hpp"
+#include "net/resolved_cfg.hpp"
 #include "train/fit_objective.hpp"
 #include "train/model_objective.hpp"
 
@@ -27,6 +29,17 @@ void drop_overruled_adam(Job& job) {
   std::erase_if(job.net.entries, [](const Entry& entry) { return entry.key == "adam"; });
 }
 
+// A random window of a mirrored image is a mirrored random window, so the images can be flipped
+// before they reach the network.
+void flip_for_crop(Job& job) {
+  for (const JobLayer& layer : job.layers) {
+    if (layer.section.type != "crop" || !layer.keys().flag("flip")) continue;
+    if (&layer != job.layers.data())
+      layer.keys().place("flip").fail("[crop] can flip only as the first layer");
+    if (!job.net_keys().overridden("flip")) job.net.set(*layer.section.find("flip"));
+  }
+}
+
 }  // namespace
 
 // What the checkpoint lies beside: the first .weights, or else one named after the job. A fit has
@@ -41,8 +54,7 @@ Path TrainingRequest::result(bool is_fit) const {
 
 std::optional<Checkpoint>& TrainingRequest::checkpoint(bool is_fit) {
   const Path beside = result(is_fit), path = checkpoint_path(beside);
-  std::error_code ignored;
-  if (resume_ && !checkpoint_ && !beside.empty() && std::filesystem::exists(path, ignored))
+  if (resume_ && !checkpoint_ && !beside.empty() && path_exists(path))
     checkpoint_ = read_checkpoint(path);
   return checkpoint_;
 }
@@ -50,7 +62,9 @@ std::optional<Checkpoint>& TrainingRequest::checkpoint(bool is_fit) {
 JobRequest TrainingRequest::job_request() {
   return {Purpose::training, [this](bool is_fit) {
             const std::optional<Checkpoint>& saved = checkpoint(is_fit);
-            return saved ? saved->cfg : "";
+            if (!saved) return std::vector<Section>();
+            LineReader reader(saved->cfg, checkpoint_path(result(is_fit)).string());
+            return read_resolved_cfg(reader, {});
           }};
 }
 
@@ -58,6 +72,10 @@ std::unique_ptr<Trainer> TrainingRequest::make_trainer(Job& job, Network& networ
                                                        Observer& observer) {
   ChargeFit* fit = network.fit();
   if (fit != nullptr && fit->by_least_squares()) {
+    for (const Option& option : loop_options()) {
+      if (option.key != "optimizer")
+        job.net_keys().refuse_overrides(option.key, "on least squares; optimizer=adam iterates");
+    }
     if (resume_) observer.warn("a least-squares fit keeps no checkpoint, so --resume does nothing");
     return nullptr;
   }
@@ -68,6 +86,7 @@ std::unique_ptr<Trainer> TrainingRequest::make_trainer(Job& job, Network& networ
   if (const Ranks* ranks = network.settings().ranks; ranks != nullptr && job.has_model())
     subdivide_for_ranks(job, ranks->count(), observer);
   drop_overruled_adam(job);
+  flip_for_crop(job);
 
   std::unique_ptr<Objective> objective =
       fit != nullptr ? make_fit_objective(*fit, observer)
@@ -75,14 +94,23 @@ std::unique_ptr<Trainer> TrainingRequest::make_trainer(Job& job, Network& networ
   auto trainer =
       std::make_unique<Trainer>(job, network, std::move(objective), beside, profile, observer);
   if (fit == nullptr && std::ranges::count(outputs_, beside.native()) == 0)
-    trainer->add_output({beside});
-  for (const std::string& output : outputs_) trainer->add_output(parse_output(output));
+    trainer->add_output({beside}, Trainer::Earlier::set_aside);
+  for (const std::string& output : outputs_)
+    trainer->add_output(parse_output(output), Trainer::Earlier::replaced);
   if (std::optional<Checkpoint>& saved = checkpoint(job.is_fit)) {
     trainer->resume(std::move(*saved));
-  } else if (resume_) {
-    observer.warn(fmt::format("there is no {}, so training starts from the beginning",
-                              checkpoint_path(beside).string()));
+    return trainer;
   }
+  const bool is_idle = job.net_keys().integer("max_batches") == 0;
+  const std::string absent = fmt::format("there is no {}", checkpoint_path(beside).string());
+  if (resume_ && is_idle) fail("{}, so there are no trained values to write", absent);
+  if (resume_ && path_exists(beside))
+    fail("{} to resume from; without --resume, a new run can start from {} or replace it", absent,
+         beside.string());
+  if (is_idle && path_exists(beside))
+    fail("max_batches=0 would write untrained values over {}; --resume takes the checkpoint's",
+         beside.string());
+  if (resume_) observer.warn(absent + ", so training starts from the beginning");
   return trainer;
 }
 

@@ -19,9 +19,9 @@ bool all_within(std::span<const float> values, float limit) {
 
 }  // namespace
 
-Trainer::Trainer(const Job& job, const Network& network, std::unique_ptr<Objective> objective,
+Trainer::Trainer(const Job& job, Network& network, std::unique_ptr<Objective> objective,
                  Path result, Profile& profile, Observer& observer)
-    : network_(network),
+    : claims_(network.claims()),
       profile_(profile),
       observer_(observer),
       writes_(is_first(network.settings().ranks)),
@@ -35,6 +35,7 @@ Trainer::Trainer(const Job& job, const Network& network, std::unique_ptr<Objecti
       log_(schedule_.iterations(), objective_->metrics()) {
   now_.cfg = resolved_cfg(job, objective_->data_summary());
   now_.structure = objective_->structure() + (optimizer_.has_second_moments() ? "adam" : "sgd");
+  claims_.add_inputs(objective_->listed_inputs());
   if (writes_ && !result_.empty()) OutputFile::check_writable(checkpoint_path(result_));
 }
 
@@ -196,10 +197,12 @@ Network::Seconds Trainer::run(const RuntimeSettings& settings) {
   const Stopwatch watch;
   const double setup = profile_.seconds(Profile::Kind::setup);
   if (!share(settings)) return {};
-  set_old_checkpoint_aside();
+  if (now_.iteration < schedule_.iterations()) objective_->check_data();
   try {
     backend_ = open_backend(devices_to_use(settings)[0], settings, profile_);
     start();
+    // Another run's checkpoint must be neither lost nor taken for this one's.
+    if (writes_ && !saved_at_ && !result_.empty()) keep_earlier(checkpoint_path(result_));
     loop();
     write_outputs(false);
   } catch (const Cancelled&) {

@@ -15,11 +15,13 @@ class Trainer {
  public:
   // `result` is the output that the checkpoint and the resolved cfg lie beside; if it is empty
   // there are neither. It opens no device.
-  Trainer(const Job& job, const Network& network, std::unique_ptr<Objective> objective, Path result,
+  Trainer(const Job& job, Network& network, std::unique_ptr<Objective> objective, Path result,
           Profile& profile, Observer& observer);
 
+  // What becomes of a file that already has an output's name.
+  enum class Earlier { replaced, set_aside };
   // Also checks that it can be written.
-  void add_output(const Output& output);
+  void add_output(const Output& output, Earlier earlier);
   void resume(Checkpoint checkpoint);
   double cpu_seconds() const;
   std::string data_summary() const { return objective_->data_summary(); }
@@ -51,11 +53,11 @@ class Trainer {
   void validate();
   void fetch();
   void save();
-  void set_old_checkpoint_aside();
+  void keep_earlier(const Path& path);
   void write_outputs(bool logs_only);
   [[noreturn]] void stop(const std::string& reason) const;
 
-  const Network& network_;
+  OutputClaims& claims_;
   Profile& profile_;
   Observer& observer_;
   bool writes_;  // only the first rank does
@@ -80,6 +82,7 @@ class Trainer {
     Path path;
     ValuesWriter writer;
     bool is_log;
+    Earlier earlier;
   };
   std::vector<Claimed> outputs_;
 };

@@ -1,18 +1,45 @@
 // The files of a training run: its checkpoint and its outputs.
 #include <list>
 
+#include "base/earlier_files.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "layers/class_names.hpp"
 #include "net/resolved_cfg.hpp"
 #include "train/trainer.hpp"
 
 namespace darkfield {
+namespace {
+
+// What follows `start` on the line of a resolved cfg that begins with it.
+std::string_view rest_of_line(std::string_view cfg, std::string_view start) {
+  for (const std::string_view line : split(cfg, '\n')) {
+    if (line.starts_with(start)) return line.substr(start.size());
+  }
+  return {};
+}
+
+// The trained outputs would be pulled towards other classes than they have learned. Samples may
+// come and go, but the same count with other labels means that those were renumbered.
+void require_same_classes(std::string_view then, std::string_view now, const std::string& name) {
+  constexpr std::string_view kAdvice =
+      "restore them, or without --resume fine-tune from the weights";
+  if (const auto moved = moved_class(parse_class_names(rest_of_line(then, "class_names=")),
+                                     parse_class_names(rest_of_line(now, "class_names="))))
+    fail("{}: the classes have moved: {}; {}", name, *moved, kAdvice);
+  const auto before = split(rest_of_line(then, "# data="), ' '),
+             after = split(rest_of_line(now, "# data="), ' ');
+  if (before.front() == after.front() && before.back() != after.back())
+    fail("{}: the samples have other labels than in that run; {}", name, kAdvice);
+}
+
+}  // namespace
 
 Path checkpoint_path(const Path& result) {
   return Path(result).replace_extension(".checkpoint");
 }
 
-void Trainer::add_output(const Output& output) {
+void Trainer::add_output(const Output& output, Earlier earlier) {
   if (!writes_) return;
   const std::string extension = format_extension(output.path);
   ValuesWriter writer = output.deviation || output.each_frame || output.each_image
@@ -29,13 +56,14 @@ void Trainer::add_output(const Output& output) {
         "as .png",
         output.path.string(), objective_->formats());
   }
-  network_.refuse_inputs({output.path}, objective_->listed_inputs());
+  claims_.claim(output.path);
   OutputFile::check_writable(output.path);
-  outputs_.push_back({output.path, std::move(writer), is_log});
+  outputs_.push_back({output.path, std::move(writer), is_log, earlier});
   if (extension != ".weights") return;
   const Path cfg = resolved_cfg_path(output.path);
   OutputFile::check_writable(cfg);
-  outputs_.push_back({cfg, [this](OutputFile& file, auto, auto) { file.write(now_.cfg); }, false});
+  outputs_.push_back(
+      {cfg, [this](OutputFile& file, auto, auto) { file.write(now_.cfg); }, false, earlier});
 }
 
 void Trainer::resume(Checkpoint checkpoint) {
@@ -51,6 +79,7 @@ void Trainer::resume(Checkpoint checkpoint) {
       !log_.restore(checkpoint.log)) {
     fail("{}: the checkpoint is damaged: its arrays have the wrong sizes", name);
   }
+  require_same_classes(checkpoint.cfg, now_.cfg, name);
   if (const auto keys = differing_keys(checkpoint.cfg, now_.cfg); !keys.empty())
     observer_.warn(
         fmt::format("{}: the run goes on with other values of {}", name, join(keys, ", ")));
@@ -60,15 +89,9 @@ void Trainer::resume(Checkpoint checkpoint) {
   observer_.note(fmt::format("resuming after iteration {}", readable_count(now_.iteration)));
 }
 
-// It must neither be lost, nor be taken for this run's.
-void Trainer::set_old_checkpoint_aside() {
-  const Path path = checkpoint_path(result_), aside = path.native() + ".old";
-  std::error_code error;
-  if (!writes_ || saved_at_ || result_.empty() || !std::filesystem::exists(path, error)) return;
-  std::filesystem::rename(path, aside, error);
-  if (error) fail("{}: cannot rename it: {}", path.string(), error.message());
-  observer_.note(fmt::format("without --resume this is a new run; the earlier checkpoint is now {}",
-                             aside.string()));
+void Trainer::keep_earlier(const Path& path) {
+  if (const Path aside = set_aside(follow_links(path)); !aside.empty())
+    observer_.note(fmt::format("the earlier {} is kept as {}", path.string(), aside.string()));
 }
 
 void Trainer::save() {
@@ -83,11 +106,14 @@ void Trainer::save() {
 // Every file is written before any is renamed, so that a failure leaves the old set whole.
 void Trainer::write_outputs(bool logs_only) {
   std::list<OutputFile> files;
-  for (const auto& [path, writer, is_log] : outputs_) {
+  for (const auto& [path, writer, is_log, earlier] : outputs_) {
     if (logs_only && !is_log) continue;
     const Timed timed(profile_, Profile::Kind::write, path.native());
     writer(files.emplace_back(path), now_.values, now_.iteration);
     files.back().finish();
+  }
+  for (const Claimed& output : outputs_) {
+    if (!logs_only && output.earlier == Earlier::set_aside) keep_earlier(output.path);
   }
   for (OutputFile& file : files) file.commit();
 }

@@ -87,6 +87,9 @@ def test_mismatched_shapes_name_both_layers(refusal, join):
         ("convolutional filters=4 size=1 activation=laeky", "activation=laeky", "leaky"),
         ("convolutional filters=6 size=1 groups=3", "groups=3", "groups"),
         ("convolutional filters=4 size=1 stride=0", "stride=0", "stride"),
+        ("maxpool size=2 strde=2", "strde=2", "'stride'"),
+        ("maxpool size=2 maxpool_zero_nonmax=1", "maxpool_zero_nonmax=1", "lacks"),
+        ("conv filters=6\nyolo classes=1", "[yolo]", "anchors"),
         ("route layers=5", "layers=5", "5"),
         ("shortcut from=-4", "from=-4", "-4"),
         ("route layers=0 groups=2 group_id=2", "group_id=2", "group_id"),
@@ -97,19 +100,29 @@ def test_a_refusal_gives_the_line_and_the_cause(refusal, section, line, word):
     assert word in refusal(text).partition(f"m.cfg:{line_of(text, line)}:")[2]
 
 
-def test_a_stray_key_is_a_warning_with_a_suggestion(darkfield, tmp_path):
-    (tmp_path / "m.cfg").write_text(cfg_text(START + "maxpool size=2 strde=2"))
-    message = darkfield("check", "m.cfg").stderr
-    assert "m.cfg:10:" in message and "'stride'" in message
-
-
 def test_a_tensor_of_the_wrong_shape(darkfield, detector, tmp_path):
     np.save(tmp_path / "in.npy", np.zeros((1, 5, 24, 32), np.float32))
     message = darkfield(*detector.run, "in.npy", status=1).stderr
     assert "in.npy" in message and {3, 5, 24, 32} <= numbers(message)
 
 
-def test_too_few_names(darkfield, detector, tmp_path):
-    (tmp_path / "m.names").write_text("cat\ndog\n")
+@pytest.mark.parametrize("names", ["cat dog", "background cat dog cow"])
+def test_another_count_of_names(darkfield, detector, tmp_path, names):
+    (tmp_path / "m.names").write_text("\n".join(names.split()))
     message = darkfield(*detector.run, "m.names", "a.png", status=1).stderr
-    assert "m.names" in message and {2, 3} <= numbers(message)
+    assert "m.names" in message and {len(names.split()), 3} <= numbers(message)
+
+
+def test_a_data_file_of_another_model(darkfield, detector, tmp_path):
+    (tmp_path / "m.data").write_text("classes=80\n")
+    assert "classes=80" in darkfield(*detector.run, "m.data", "a.png", status=1).stderr
+
+
+@pytest.mark.parametrize("key", ["top=1", "jitter=0.1", "max_batches=3", "inputs=3"])
+def test_a_typed_key_without_effect(darkfield, detector, key):
+    assert "no effect" in darkfield(*detector.run, "a.png", key, status=2).stderr
+
+
+def test_an_array_of_raw_pixels(darkfield, detector, tmp_path):
+    np.save(tmp_path / "in.npy", np.full((3, 24, 32), 90, np.uint8))
+    assert "divide by 255" in darkfield(*detector.run, "in.npy", status=1).stderr

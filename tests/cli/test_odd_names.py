@@ -27,6 +27,17 @@ def test_classes_and_images_in_json_and_pictures(darkfield, tmp_path):
     assert (tmp_path / "O.JPG").read_bytes().startswith(b"\xff\xd8")
 
 
+@pytest.mark.parametrize("keys", [[], ["--json"], ["absent\x1b[2J.png"]])
+def test_no_name_commands_the_terminal(darkfield, tmp_path, keys):
+    (tmp_path / "a.cfg").write_text(cfg_text(f"{NET}\navgpool\nsoftmax"))
+    (tmp_path / "a.names").write_text("\x1b[31mdog\x1b]0;title\x07\n\x9b2Jcat\né\x7f\n")
+    write_noise(tmp_path / "\x1b[1m.png")
+    files = ["a.names", "\x1b[1m.png", *keys, "-o", "\x1b[0m.json", "-nogpu"]
+    result = darkfield("run", "a.cfg", *files, status=int("absent" in "".join(keys)))
+    assert "dog" in result.stdout
+    assert (result.stdout + result.stderr).replace("\n", "").isprintable()
+
+
 def test_atoms_in_a_csv(darkfield, tmp_path):
     (tmp_path / "A.PQR").write_text('ATOM 1 H5" =A,B 1 0 0 0 1 1\nATOM 2 -C @X 2 2 0 0 -1 1\n')
     energy = darkfield("run", "probe", "A.PQR", "-o", "O.CSV", "-nogpu", "--json").json["energy"]

@@ -207,6 +207,16 @@ def test_a_networks_shapes():
         network.forward(np.ones((5, 2)))
 
 
+def test_raw_pixels_are_refused_and_masks_are_not(tmp_path):
+    (tmp_path / "a.cfg").write_text("[net]\nwidth=2\nheight=2\nchannels=1\n[avgpool]\n")
+    network, x = df.Network(tmp_path / "a.cfg"), np.eye(2, dtype=np.uint8)[None]
+    assert network.forward(x) == pytest.approx([0.5])
+    with pytest.raises(df.UsageError, match="divide it by 255"):
+        network.forward(90 * x)
+    with pytest.raises(df.UsageError, match="divide it by 255"):
+        df.train(tmp_path / "a.cfg", train=(90 * x[None], [0]))
+
+
 def test_warnings_point_at_the_caller(tmp_path, capfd):
     linear_weights("a.weights", 0)
     (tmp_path / "odd.cfg").write_text(LINEAR.replace("decay", "decoy"))

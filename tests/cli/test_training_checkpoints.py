@@ -172,16 +172,10 @@ def test_the_plot_follows_the_loss(train, tmp_path):
     assert 0 < np.mean(first != second) < 0.2
 
 
-def test_a_new_run_sets_the_old_checkpoint_aside(train, tmp_path):
-    train("a", "max_batches=5")
-    train("a", "max_batches=2", "seed=1")
-    assert iteration(tmp_path / "a.checkpoint.old") == 5
-    assert iteration(tmp_path / "a.checkpoint") == 2
-
-
-def test_a_diverged_state_is_never_the_checkpoint(train, tmp_path):
+def test_a_diverged_state_is_never_the_checkpoint(darkfield, tmp_path):
+    learner(tmp_path)
     keys = ["policy=steps", "steps=3", "scales=1e30", "checkpoint_every=1"]
-    train("a", *keys, "max_batches=50", status=1)
+    darkfield("train", "m.cfg", *keys, "max_batches=50", "-o", "a.weights", status=1)
     assert iteration(tmp_path / "a.checkpoint") == 2
 
 
@@ -194,11 +188,22 @@ def test_an_edited_cfg_is_kept(train, darkfield, tmp_path):
     assert "seed=4" in (tmp_path / "a.weights.cfg").read_text()
 
 
-def test_resuming_warns_of_other_labels(train, darkfield, tmp_path):
-    darkfield("train", "m.cfg", "max_batches=2", "-o", "a.weights")
-    np.save(tmp_path / "y.npy", np.zeros(10, int))
-    resumed = darkfield("train", "m.cfg", "max_batches=2", "-o", "a.weights", "--resume")
-    assert "other values of data" in resumed.stderr
+def test_resuming_takes_more_samples_but_not_renumbered_labels(train, darkfield, tmp_path):
+    train("a", "max_batches=2")
+    np.save(tmp_path / "y.npy", 2 - np.load(tmp_path / "y.npy"))
+    assert "other labels" in train("a", "max_batches=3", "--resume", status=1)
+    learner(tmp_path, count=12)
+    train("a", "max_batches=3", "--resume")
+    assert iteration(tmp_path / "a.checkpoint") == 3
+
+
+def test_resuming_refuses_moved_classes_and_a_forgotten_override(train):
+    train("a", "max_batches=2", "class_names=a,b,c", "0.activation=relu")
+    more = ["a", "max_batches=3", "--resume"]
+    assert "activation=relu" in train(*more, "class_names=a,b,c", status=1)
+    more.append("0.activation=relu")
+    assert "'b' is class 0" in train(*more, "class_names=b,c,d", status=1)
+    train(*more, "class_names=a,b,renamed")
 
 
 def test_class_names_survive_the_resolved_cfg(train, darkfield, tmp_path):

@@ -1,6 +1,7 @@
 """Every kind of data, and augmentation, seen through the weights after one step from zero."""
 
 import gzip
+import shutil
 import struct
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from conftest import existing
 from network_files import write_noise
 from peers.darknet_weights import write_weights
+from PIL import Image
 from reference import relative_error
 from training_files import first_step, read_log, write_arrays, write_cfg
 
@@ -152,15 +154,101 @@ def test_a_misnamed_first_file_is_not_taken_for_a_title(darkfield, tmp_path, ima
     assert "a.csv:2" in darkfield("train", "a.cfg", "train=a.csv", "max_batches=1", status=1).stderr
 
 
-def test_an_unreadable_image_counts_for_nothing(darkfield, tmp_path, images):
-    (tmp_path / FILES[0]).write_bytes(b"not a picture")
-    shape = (3, 3, 4, 5)
-    got, result = first_step(
-        darkfield, tmp_path, NET, "softmax", shape, 7, "train=photos", status=1
+def test_subfolders_and_other_names_of_images(tmp_path, images, assert_learns):
+    (tmp_path / "photos/ant/day 2").mkdir()
+    (tmp_path / FILES[1]).rename(tmp_path / "photos/ant/day 2/1.png")
+    (tmp_path / FILES[2]).rename(tmp_path / "photos/bee/2.jfif")
+    (tmp_path / FILES[3]).rename(tmp_path / "photos/bee/3")
+    (tmp_path / "photos/bee/README").write_text("bees")
+    (tmp_path / "photos/bee/again").symlink_to(".")
+    assert_learns(images, LABELS, "train=photos")
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "cause"),
+    [
+        ("photos/ant/page.png", "train", "not a JPEG"),
+        ("photos/ant/scan.tif", "train", "not a JPEG"),
+        ("photos/ant/page.png", "valid", "not a JPEG"),
+        ("photos/loose.png", "train", "in no folder of a class"),
+    ],
+)
+def test_a_bad_image_is_refused_before_the_first_step(
+    darkfield, tmp_path, images, name, key, cause
+):
+    (tmp_path / "a.csv").write_text(
+        "".join(f"{file},{NAMES[k]}\n" for file, k in zip(FILES, LABELS, strict=True))
     )
-    assert FILES[0] in result.stderr
-    expected = np.tensordot(np.eye(3)[LABELS[1:]].T - 1 / 3, images[1:], 1)
-    assert relative_error(got, expected) < 1e-5
+    (tmp_path / name).write_text("<html>not found</html>")
+    write_cfg(tmp_path, f"{NET} max_batches=1\nconnected output=3\nsoftmax")
+    status = 2 if "folder" in cause else 1
+    message = darkfield("train", "m.cfg", "train=a.csv", f"{key}=photos", status=status).stderr
+    assert Path(name).name in message and cause in message
+    assert not list(tmp_path.glob("m.[wc][eh]*"))
+
+
+def test_the_folder_above_a_split_is_not_taken_for_classes(darkfield, tmp_path, images):
+    (tmp_path / "data").mkdir()
+    for part in ("train", "valid"):
+        shutil.copytree(tmp_path / "photos", tmp_path / "data" / part)
+    write_cfg(tmp_path, f"{NET} max_batches=1\nconnected output=2\nsoftmax")
+    assert "data/train" in darkfield("train", "m.cfg", "train=data", status=1).stderr
+
+
+def listed(folder, paths):
+    for old, new in zip(FILES, paths, strict=False):
+        (folder / new).parent.mkdir(parents=True, exist_ok=True)
+        (folder / old).rename(folder / new)
+    (folder / "train.list").write_text("\n".join(paths))
+    return ["train=train.list", "names=k.names"]
+
+
+def test_a_path_names_its_class_in_whole_words(tmp_path, images, assert_learns):
+    paths = ["plants/bee eater1.png", "ants/beetle.png", "x/giantBee_bee.png", "bee/day/ant.png"]
+    assert_learns(images[:4], LABELS[:4], *listed(tmp_path, paths))
+
+
+@pytest.mark.parametrize("path", ["plant/1.png", "x/beetle.png", "x/1.png"])
+def test_a_name_inside_a_word_or_above_the_list_is_no_label(darkfield, tmp_path, images, path):
+    keys = listed(tmp_path, [f"bee/{path}"])
+    (tmp_path / "bee/train.list").write_text(path)
+    write_cfg(tmp_path, f"{NET} max_batches=1\nconnected output=3\nsoftmax")
+    assert path in darkfield("train", "m.cfg", *keys, "train=bee/train.list", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("names", "train", "valid"),
+    [
+        (None, ["1", "2.0", "3"], ["1.0", "02"]),
+        ("1,2,3", ["0", "1", "2"], ["0", "1"]),
+        ("1,2,3", ["1", "2", "3"], ["1", "2"]),
+        ("2,1,x", ["2", "1", "x"], ["2.0", "1"]),
+    ],
+)
+def test_numbers_mean_the_same_class_in_both_sets(darkfield, tmp_path, names, train, valid):
+    for k in range(3):
+        Image.new("RGB", (5, 4), tuple(255 * (c == k) for c in range(3))).save(
+            tmp_path / f"{k}.png"
+        )
+    for name, labels in (("t.csv", train), ("v.csv", valid)):
+        (tmp_path / name).write_text("".join(f"{k}.png,{text}\n" for k, text in enumerate(labels)))
+    write_cfg(
+        tmp_path, f"{NET} batch=3 max_batches=30\nconnected output=3 activation=linear\nsoftmax"
+    )
+    keys = [
+        "train=t.csv",
+        "valid=v.csv",
+        "learning_rate=0.1",
+        *([f"class_names={names}"] if names else []),
+    ]
+    assert darkfield("train", "m.cfg", *keys, "--json").json["valid"]["accuracy"] == 1
+
+
+def test_label_smoothing_spreads_a_share_over_the_other_classes(darkfield, tmp_path, images):
+    keys = ["train=photos", "label_smooth_eps=0.2"]
+    got, _ = first_step(darkfield, tmp_path, NET, "softmax", (3, 3, 4, 5), 7, *keys)
+    targets = 0.1 + 0.7 * np.eye(3)[LABELS]
+    assert relative_error(got, np.tensordot(targets.T - 1 / 3, images, 1)) < 1e-5
 
 
 def test_each_epoch_takes_every_sample_once_in_a_new_order(darkfield, tmp_path):
@@ -194,6 +282,13 @@ def windows(image, height, width):
 
 def test_flip_mirrors_half_of_the_images(darkfield, tmp_path, images):
     seen = augmented(darkfield, tmp_path, images[0], "flip=1")
+    assert counts(seen, [images[0], images[0, :, :, ::-1]]).min() > 40
+
+
+def test_the_crop_layer_mirrors_half_of_the_images(darkfield, tmp_path, images):
+    write_arrays(tmp_path, [images[0]] * 120, np.eye(120, dtype=np.float32))
+    front = f"{NET}\ncrop crop_width=5 crop_height=4 noadjust=1 flip=1"
+    seen, _ = first_step(darkfield, tmp_path, front, "cost", (120, 3, 4, 5), 120, "train=x.npy")
     assert counts(seen, [images[0], images[0, :, :, ::-1]]).min() > 40
 
 

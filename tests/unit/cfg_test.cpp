@@ -48,11 +48,34 @@ TEST_F(Cfg, MistakesGiveTheLineAndTheNearestName) {
   }
 }
 
-TEST_F(Cfg, StrayNetKeysAndRepeatsAreWarnings) {
-  const Job job = load("[net]\ngpu_indx=0\n[atoms]\n[grid]\nmargin=1\nmargin=2\n");
-  EXPECT_EQ(options(job, 1).real("margin"), 1);
-  EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("already set on line 5"),
-                                             HasSubstr("did you mean 'gpu_index'")));
+TEST_F(Cfg, OnlyDarknetsSectionsMayRepeatAKeyWithAnotherValue) {
+  EXPECT_ERROR(load("[net]\n[atoms]\n[grid]\nmargin=1\nmargin=2\n"),
+               "t.cfg:5: 'margin' is already set on line 4, to another value");
+  EXPECT_EQ(options(load("[net]\n[atoms]\n[grid]\nmargin=1\nmargin=1\n"), 1).real("margin"), 1);
+  EXPECT_EQ(options(load("[net]\n[conv]\nsize=3\nsize=5\n"), 0).integer("size"), 3);
+  EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("already set on line 3, which counts")));
+}
+
+TEST_F(Cfg, ANearMissIsAnErrorAndAStrayKeyIsSkipped) {
+  for (const char* key :
+       {"activaton", "actvaton", "filter", "batch_norm", "batch-normalise", "pads"})
+    EXPECT_ERROR(load(fmt::format("[net]\n[conv]\n{}=1\n", key)),
+                 "t.cfg:3: [convolutional] has no key");
+  EXPECT_ERROR(load("[net]\nletterbox=1\n[conv]\n"), "did you mean 'letter_box'");
+  EXPECT_ERROR(load("[net]\nlearnig_rate=1\n[conv]\n"), "did you mean 'learning_rate'");
+  EXPECT_ERROR(load("[net]\ngpu_indx=0\n[atoms]\n"), "did you mean 'gpu_index'");
+  EXPECT_ERROR(load("[net]\nspacing=1\n[atoms]\n[grid]\n"),
+               "spacing is a key of [grid], not of [net]");
+  EXPECT_ERROR(load("[net]\nthreshold=0.5\n[conv]\n[yolo]\n"), "threshold is a key of [yolo]");
+  load("[net]\ntry_fix_nan=1\n[conv]\nout_channels=4\n");
+  EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("try_fix_nan"), HasSubstr("out_channels")));
+}
+
+TEST_F(Cfg, AnOverrideWithNoEffectIsAnError) {
+  EXPECT_ERROR(load("[net]\n[conv]\n[yolo]\n", {"iou_thresh=0.1"}), "nms=");
+  EXPECT_ERROR(load("[net]\n[conv]\n[region]\n", {"thresh=0"}), "threshold=");
+  EXPECT_ERROR(load("[net]\n[conv]\n", {"flip=1"}), "a key of training");
+  EXPECT_ERROR(load(kTwoGrids, {"eps=80"}), "no key 'eps'");
 }
 
 TEST_F(Cfg, OverridesGoByKeySectionNameOrIndex) {

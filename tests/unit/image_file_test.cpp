@@ -79,8 +79,9 @@ class ImageFile : public testing::Test {
 };
 
 TEST_F(ImageFile, IsKnownByExtension) {
-  for (const char* name : {"a.jpg", "a.JPEG", "b c.Png", "a.bmp"}) EXPECT_TRUE(is_image_file(name));
-  for (const char* name : {"jpg", "a.gif", "a.jpg.txt"}) EXPECT_FALSE(is_image_file(name));
+  for (const char* name : {"a.jpg", "a.JPEG", "b c.Png", "a.bmp", "a.jfif", "a.gif"})
+    EXPECT_TRUE(is_image_file(name));
+  for (const char* name : {"jpg", "a.jpg.txt"}) EXPECT_FALSE(is_image_file(name));
 }
 
 TEST_F(ImageFile, ReadsEveryKindOfPng) {

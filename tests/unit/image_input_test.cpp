@@ -11,7 +11,8 @@ using testing::FieldsAre;
 std::vector<float> stretched(const Image& image, std::size_t width, std::size_t height,
                              std::size_t channels) {
   std::vector<float> out(width * height * channels, -1);
-  EXPECT_THAT(fit_image(image, width, height, channels, false, out), FieldsAre(0, 0, 1, 1));
+  EXPECT_THAT(fit_image(image, width, height, channels, Fitting::stretch, out),
+              FieldsAre(0, 0, 1, 1));
   return out;
 }
 
@@ -55,10 +56,23 @@ TEST(FitImage, ConvertsChannelsAndSinglePixels) {
 TEST(FitImage, LetterBoxRoundsDown) {
   std::vector<float> out(8);
   const std::vector<std::uint16_t> white(300, 65535);
-  EXPECT_THAT(fit_image({20, 15, 1, white}, 2, 4, 1, true, out), FieldsAre(0, 0.25, 1, 0.25));
+  EXPECT_THAT(fit_image({20, 15, 1, white}, 2, 4, 1, Fitting::letter_box, out),
+              FieldsAre(0, 0.25, 1, 0.25));
   EXPECT_THAT(out, near_floats({0.5, 0.5, 1, 1, 0.5, 0.5, 0.5, 0.5}));
-  EXPECT_THAT(fit_image({1, 300, 1, white}, 4, 2, 1, true, out), FieldsAre(0.25, 0, 0.25, 1));
+  EXPECT_THAT(fit_image({1, 300, 1, white}, 4, 2, 1, Fitting::letter_box, out),
+              FieldsAre(0.25, 0, 0.25, 1));
   EXPECT_THAT(out, near_floats({0.5, 1, 0.5, 0.5, 0.5, 1, 0.5, 0.5}));
+}
+
+TEST(FitImage, CenterCropKeepsTheMiddle) {
+  std::vector<float> out(2);
+  const std::vector<std::uint16_t> ramp{0, 13107, 26214, 39321, 52428};
+  EXPECT_THAT(fit_image({5, 1, 1, ramp}, 2, 1, 1, Fitting::center_crop, out),
+              FieldsAre(-0.5, 0, 2.5, 1));
+  EXPECT_THAT(out, near_floats({0.2, 0.4}));
+  EXPECT_THAT(fit_image({1, 5, 1, ramp}, 1, 2, 1, Fitting::center_crop, out),
+              FieldsAre(0, -0.5, 1, 2.5));
+  EXPECT_THAT(out, near_floats({0.2, 0.4}));
 }
 
 }  // namespace

@@ -46,8 +46,7 @@ TEST(UsersText, ClassNamesSurviveACfg) {
   const std::vector<std::string> names{"\"a\"", " b c ", "d,e #f", "%2C\n\xE9", "=\"g\""};
   const OptionTable table{{"class_names"}, {"names", Option::Type::file}};
   const Options net(section_of("class_names=" + written_value({class_names_value(names)})), table);
-  Observer observer;
-  EXPECT_EQ(read_class_names(net, {}, names.size(), Purpose::training, observer), names);
+  EXPECT_EQ(read_class_names(net, {}, names.size(), Purpose::training).names, names);
 }
 
 TEST(UsersText, AListIsNotMistakenForADecimal) {

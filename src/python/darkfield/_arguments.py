@@ -49,6 +49,17 @@ def numbers(name: str, values: ArrayLike) -> NDArray[Any]:
     return array
 
 
+def samples(name: str, values: ArrayLike) -> NDArray[Any]:
+    """A network's input as float32. Raw pixels could be meant scaled or not, so they raise."""
+    array = numbers(name, values)
+    if array.dtype.kind == "u" and array.itemsize <= 2 and array.max(initial=0) > 1:
+        raise UsageError(
+            f"{name} is {array.dtype}, where an image file gives 0 to 1; divide it by "
+            f"{256**array.itemsize - 1}, or to use its values as they are, convert it to float32"
+        )
+    return floats(name, array, np.float32)
+
+
 def floats(name: str, values: ArrayLike, dtype: type | None = None) -> NDArray[Any]:
     """Contiguous, and by default float32 if it was and else float64. Copies only if it must."""
     array = numbers(name, values)

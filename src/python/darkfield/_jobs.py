@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arguments import File, assignments, floats, numbers, text, texts
+from ._arguments import File, assignments, floats, numbers, samples, text, texts
 from ._calls import call, step_callback
 from ._errors import Error, UsageError
 from ._library import c
@@ -55,15 +55,15 @@ def _data_keys(key: str, data: Data | None, folder: Path) -> dict[str, object]:
         return {key: data}
     if isinstance(data, np.ndarray) or len(data) != 2:
         raise UsageError(f"{key} must be a file, or a pair of arrays (x, y)")
-    x, y = floats(f"{key}'s x", data[0], np.float32), numbers(f"{key}'s y", data[1])
+    x, y = samples(f"{key}'s x", data[0]), numbers(f"{key}'s y", data[1])
     if x.ndim < 2 or x.shape[:1] != y.shape[:1]:
         raise UsageError(
             f"{key}'s x and y must have a row for each sample, not shapes {x.shape} and {y.shape}"
         )
-    samples, labels = folder / f"{key}_x.npy", folder / f"{key}_y.npy"
-    np.save(samples, x[..., None, None] if x.ndim == 2 else x)
+    inputs, labels = folder / f"{key}_x.npy", folder / f"{key}_y.npy"
+    np.save(inputs, x[..., None, None] if x.ndim == 2 else x)
     np.save(labels, floats("y", y, np.float32 if y.dtype.kind == "f" else np.int64))
-    return {key: samples, f"{key}_labels": labels}
+    return {key: inputs, f"{key}_labels": labels}
 
 
 def train(

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arguments import File, assignments, floats, text, texts
+from ._arguments import File, assignments, samples, text, texts
 from ._calls import Handle
 from ._errors import UsageError
 from ._library import Shape, c
@@ -38,11 +38,11 @@ class Network:
 
     def forward(self, x: ArrayLike) -> NDArray[np.float32]:
         """The last layer's output, for one sample or for an array of them."""
-        x = floats("x", x, np.float32)
+        x = samples("x", x)
         axes = len(self.input_shape)
         if x.shape[-axes:] != self.input_shape:
             raise UsageError(f"the shape of x must end in {self.input_shape}, but is {x.shape}")
         y = np.empty(x.shape[:-axes] + self.output_shape, np.float32)
-        if samples := int(np.prod(x.shape[:-axes])):
-            self._handle.call(c.df_network_forward, samples, x.ctypes.data, y.ctypes.data)
+        if count := int(np.prod(x.shape[:-axes])):
+            self._handle.call(c.df_network_forward, count, x.ctypes.data, y.ctypes.data)
         return y

@@ -1,0 +1,17 @@
+// The files in a folder and its subfolders.
+#pragma once
+
+#include <vector>
+
+#include "base/input_file.hpp"
+
+namespace darkfield {
+
+// Sorted by the bytes of their names, without hidden entries or macOS's __MACOSX.
+std::vector<Path> subfolders_of(const Path& folder);
+
+// The files that `wanted` accepts: the folder's own, sorted likewise, then those of each subfolder.
+// In subfolders Darkfield's own outputs are left out, so that a job may write its results there.
+std::vector<Path> files_under(const Path& folder, bool (*wanted)(const Path&));
+
+}  // namespace darkfield

@@ -1,0 +1,33 @@
+// Checks, before any work, that a job's outputs replace neither its inputs nor each other.
+#pragma once
+
+#include <set>
+#include <span>
+#include <vector>
+
+#include "base/input_file.hpp"
+
+namespace darkfield {
+
+class OutputClaims {
+ public:
+  // Who chose an output's name, which decides what it may replace.
+  enum class Naming {
+    whole,       // the user: any file but an input, or an input that is updated in place
+    numbered,    // a pattern with %d: any file but an input
+    from_input,  // a pattern with %s: only an unchanged output of Darkfield
+  };
+
+  void add_inputs(std::span<const Path> paths, bool updated_in_place = false);
+  // Throws a UsageError if the job may not write this file.
+  void claim(const Path& output, Naming naming = Naming::whole);
+
+ private:
+  bool is_input(const Path& real, Naming naming);
+
+  // Inputs get their canonical paths only once an output exists, as there may be millions.
+  std::vector<Path> unresolved_;
+  std::set<Path> inputs_, updated_, outputs_;
+};
+
+}  // namespace darkfield

@@ -1,0 +1,119 @@
+#include "net/trained_keys.hpp"
+
+#include "base/text.hpp"
+#include "net/resolved_cfg.hpp"
+
+namespace darkfield {
+namespace {
+
+// Whether a layer's key changes what given weights compute from a given input.
+bool defines_function(const Option& option, std::string_view section) {
+  using enum Option::Type;
+  if (section == "atoms") return option.key == "center";
+  return !is_among(section, "dropout cost softmax crop") && option.type != ignored &&
+         option.type != lacking && option.type != file && option.type != files &&
+         !is_among(option.key, "name learning_rate stopbackward method tolerance");
+}
+
+// Without regard to blanks, case, or the spelling of numbers.
+std::string canonical_value(const Options& options, const Option& option) {
+  if (option.type == Option::Type::flag) return options.flag(option.key) ? "1" : "0";
+  const std::string text = lower(options.text(option.key));
+  std::vector<std::string> parts;
+  for (const std::string_view part : split(text, ','))
+    parts.push_back(parse_real(part) ? fmt::format("{}", parse_real(part).value_or(0))
+                                     : std::string(part));
+  return join(parts, ",");
+}
+
+// Compares the first `count` layers. An override is deliberate, and passes if `trusts_overrides`.
+void require_same_layers(const Job& job, std::span<const Section> trained, std::size_t count,
+                         bool trusts_overrides, std::string_view advice) {
+  for (std::size_t index = 0; index < std::min({count, job.layers.size(), trained.size()});
+       ++index) {
+    const auto& [type, section] = job.layers[index];
+    const Section& then = trained[index];
+    if (then.type != section.type) {
+      const bool only_ends_otherwise =
+          is_among(then.type, "softmax cost") || is_among(section.type, "softmax cost");
+      if (only_ends_otherwise) return;
+      section.place.fail("layer {} is [{}], but was trained as [{}] ({}); {}", index, section.type,
+                         then.type, then.place.text(), advice);
+    }
+    const Options own = job.layers[index].keys(), old(then, type->options);
+    for (const Option& option : type->options) {
+      if (!defines_function(option, section.type) ||
+          (trusts_overrides && own.overridden(option.key)) ||
+          canonical_value(own, option) == canonical_value(old, option))
+        continue;
+      fail("{}: layer {} has {}={}, but was trained with {}={} ({}); {}",
+           own.place(option.key).text(), index, option.key, own.text(option.key), option.key,
+           old.text(option.key), old.place(option.key).text(), advice);
+    }
+  }
+}
+
+void inherit(Section& net, const Section& trained, std::string_view keys) {
+  for (const std::string_view key : split(keys, ' ')) {
+    const Entry *own = net.find(key), *then = trained.find(key);
+    if (then != nullptr && (own == nullptr || !own->place.on_command_line())) net.set(*then);
+  }
+}
+
+bool ends_in_softmax(const Job& job) {
+  const auto last = std::find_if(job.layers.rbegin(), job.layers.rend(), [](const JobLayer& layer) {
+    return layer.section.type != "cost";
+  });
+  return last != job.layers.rend() && last->section.type == "softmax";
+}
+
+void follow_weights(Job& job, const Path& weights, const std::vector<Section>& trained) {
+  const Options net = job.net_keys();
+  const std::span<const Section> layers = std::span(trained).subspan(1);
+  if (job.purpose == Purpose::running) {
+    require_same_layers(job, layers, layers.size(), true,
+                        fmt::format("run {} with that cfg", weights.string()));
+    return inherit(job.net, trained[0], "letter_box center_crop class_names whole_molecules");
+  }
+  // Fine-tuning may change an activation, but the file's values must land in the same places.
+  const std::size_t count = net.given("load_layers") ? net.integer("load_layers") : layers.size();
+  for (std::size_t index = 0; index < std::min({count, layers.size(), job.layers.size()});
+       ++index) {
+    const auto& [type, section] = job.layers[index];
+    if (find_option(type->options, "batch_normalize") == nullptr) continue;
+    bool same = layers[index].type == section.type;
+    for (const Option& option : type->options) {
+      same = same && (!is_among(option.key, "filters size groups output batch_normalize") ||
+                      canonical_value(job.layers[index].keys(), option) ==
+                          canonical_value({layers[index], type->options}, option));
+    }
+    if (!same)
+      section.place.fail(
+          "layer {} has another shape in {} ({}); load_layers={} takes only the layers before it",
+          index, weights.string(), layers[index].place.text(), index);
+  }
+  if (!net.given("center_crop")) inherit(job.net, trained[0], "center_crop");
+}
+
+}  // namespace
+
+void follow_training(Job& job, const JobRequest& request) {
+  if (!job.has_model()) return;
+  const Options net = job.net_keys();
+  const std::vector<Section> saved =
+      request.saved_cfg ? request.saved_cfg(false) : std::vector<Section>();
+  const std::optional<Path> beside =
+      net.given("weights") ? find_resolved_cfg(net.file("weights")) : std::nullopt;
+  if (!saved.empty()) {
+    require_same_layers(job, std::span(saved).subspan(1), saved.size(), false,
+                        "repeat the first run's keys, or leave out --resume");
+    inherit(job.net, saved[0], "letter_box center_crop");
+  } else if (const auto trained = beside ? read_resolved_cfg(*beside) : std::vector<Section>();
+             !trained.empty()) {
+    follow_weights(job, net.file("weights"), trained);
+  }
+  if (job.net.find("center_crop") == nullptr && net.given("width") && ends_in_softmax(job))
+    job.net.set({"center_crop", {"1"}, job.net.place, {}});
+}
+
+}  // namespace darkfield

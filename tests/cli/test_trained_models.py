@@ -1,0 +1,160 @@
+"""A model runs as it was trained: the same resizing, layers, classes and kind of molecules."""
+
+import shutil
+
+import numpy as np
+import pytest
+from network_files import CLASSIFIER, Model, cfg_text, write_noise
+from network_reference import resize
+from reference import relative_error
+from releases import RELEASED
+from training_files import (
+    LEARNER,
+    MOLECULE_LEARNER,
+    first_step,
+    learner,
+    mol2_text,
+    write_cfg,
+    write_molecules,
+)
+
+
+@pytest.fixture
+def scores(darkfield, tmp_path):
+    def run(*arguments):
+        darkfield("run", *arguments, "-o", "out.npy", "-nogpu")
+        return np.load(tmp_path / "out.npy")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("size", "keys", "scaled", "corner"),
+    [
+        ((50, 20), [], (10, 25), (0, 6)),
+        ((21, 50), [], (28, 12), (9, 0)),
+        ((50, 20), ["center_crop=0"], (10, 12), (0, 0)),
+    ],
+)
+def test_a_classifier_sees_the_centre(scores, tmp_path, size, keys, scaled, corner):
+    model = Model(tmp_path, cfg_text(CLASSIFIER))
+    whole = resize(write_noise(tmp_path / "a.png", *size), *scaled)
+    expected = model.outputs([whole[:, corner[0] :, corner[1] :][:, :10, :12]])[-1]
+    assert (
+        relative_error(scores("m.cfg", "m.weights", "a.png", *keys).ravel(), expected.ravel())
+        < 1e-5
+    )
+
+
+def test_a_classifier_trains_on_the_centre(darkfield, tmp_path):
+    centre = resize(write_noise(tmp_path / "a.png", 20, 8), 4, 10)[:, :, 3:7]
+    (tmp_path / "a.csv").write_text("a.png,0\n")
+    net = "net width=4 height=4 channels=3"
+    got, _ = first_step(darkfield, tmp_path, net, "softmax", (2, 3, 4, 4), 1, "train=a.csv")
+    assert relative_error(got[0], centre / 2) < 1e-5
+
+
+@pytest.mark.parametrize("cfg", ["net.cfg", "classifier.cfg"])
+def test_weights_of_the_first_release_still_stretch(darkfield, scores, tmp_path, cfg):
+    for part in ("inputs", "stored"):
+        shutil.copytree(RELEASED / "0.1" / part, tmp_path, dirs_exist_ok=True)
+    np.save(tmp_path / "stretched.npy", resize(write_noise(tmp_path / "a.png", 19, 6), 4, 4))
+    for _ in range(2):
+        expected = scores(cfg, "net.weights", "stretched.npy")
+        assert relative_error(scores(cfg, "net.weights", "a.png"), expected) < 1e-5
+        assert relative_error(scores(cfg, "net.weights", "a.png", "center_crop=1"), expected) > 1e-3
+        darkfield("train", "classifier.cfg", "-o", "net.weights", "--resume", "-nogpu")
+
+
+@pytest.fixture
+def train(darkfield, tmp_path):
+    learner(tmp_path)
+    write_noise(tmp_path / "a.png")
+    start = ["train", "m.cfg", "max_batches=2", "-o", "a.weights", "-nogpu"]
+    return lambda *keys, status=0: darkfield(*start, *keys, status=status).stderr
+
+
+def test_the_original_cfg_follows_the_overrides_of_training(darkfield, train, scores):
+    train("letter_box=1", "class_names=x,y,z")
+    run = ["a.weights", "a.png"]
+    assert np.array_equal(scores("m.cfg", *run), scores("a.cfg", *run))
+    assert not np.array_equal(scores("m.cfg", *run), scores("m.cfg", *run, "letter_box=0"))
+    top = darkfield("run", "m.cfg", *run, "--json").json["images"][0]["top"]
+    assert {row["class"]: row["label"] for row in top} == dict(enumerate("xyz"))
+
+
+def test_a_layer_that_differs_from_the_trained_one_is_refused(darkfield, train, scores):
+    train("0.activation=relu")
+    run = ["a.weights", "a.png"]
+    message = darkfield("run", "m.cfg", *run, status=1).stderr
+    assert "activation=leaky" in message and "activation=relu (a.cfg:" in message
+    assert np.array_equal(scores("m.cfg", *run, "0.activation=relu"), scores("a.cfg", *run))
+
+
+@pytest.mark.parametrize("cfg", ["a.cfg", "m.cfg"])
+def test_a_names_file_may_rename_classes_but_not_reorder_them(darkfield, train, tmp_path, cfg):
+    train("class_names=blue,green,red")
+    run = ["run", cfg, "a.weights", "k.names", "a.png", "--json"]
+    (tmp_path / "k.names").write_text("Red\ngreen\nblue\n")
+    assert "'Red' is class 0, but was trained as class 2" in darkfield(*run, status=1).stderr
+    (tmp_path / "k.names").write_text("blau\ngreen\nrot\n")
+    top = darkfield(*run).json["images"][0]["top"]
+    assert {row["class"]: row["label"] for row in top} == {0: "blau", 1: "green", 2: "rot"}
+
+
+@pytest.mark.parametrize(("filters", "cause"), [(2, "another shape"), (9, "negative variance")])
+def test_layers_are_not_loaded_from_another_network(darkfield, train, tmp_path, filters, cause):
+    train()
+    if "variance" in cause:
+        (tmp_path / "a.cfg").unlink()
+        with (tmp_path / "a.weights").open("ab") as file:
+            file.write(bytes(4000))
+    keys = ["m.cfg", "a.weights", "load_layers=1", "max_batches=1", "-o", "b.weights"]
+    assert cause in darkfield("train", *keys, f"filters={filters}", status=1).stderr
+    assert not list(tmp_path.glob("b.*"))
+    darkfield("train", *keys, "output=5")
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        (["subdivisions=4"], "one sample at a time"),
+        (["batch=1"], "one sample at a time"),
+        (["burn_in=3"], "outlasts max_batches=2"),
+        (["steps=1", "scales=0.1"], "without policy=steps"),
+        (["optimizer=adam", "momentum=0.5"], "b1"),
+        (["hue=0.1"], "no effect"),
+        (["0.stopbackward=800"], "thaw"),
+    ],
+)
+def test_keys_that_would_not_train_as_they_say(train, keys, cause):
+    assert cause in train(*keys, status=2)
+
+
+def test_a_feature_that_is_not_built_must_be_switched_off(train, tmp_path):
+    write_cfg(tmp_path, LEARNER.replace("batch=4", "batch=4 mixup=1 saturation=1"))
+    assert "m.cfg:6: mixup" in train(status=1)
+    assert train("mixup=0") == ""
+
+
+def test_a_bundled_job_needs_the_cfg_of_its_weights(darkfield, tmp_path):
+    write_molecules(tmp_path)
+    keys = ["grid.size=3", "spacing=4", "turns=1", "batch=2", "max_batches=1"]
+    darkfield("train", "hydration", "train=all.csv", *keys, "-nogpu")
+    (tmp_path / "hydration.cfg").unlink()
+    message = darkfield("run", "hydration", "hydration.weights", "2.mol2", status=1).stderr
+    assert "not beside it" in message
+
+
+def test_a_molecule_unlike_all_that_were_trained_on_gets_no_prediction(darkfield, tmp_path):
+    write_molecules(tmp_path)
+    darkfield("train", write_cfg(tmp_path, MOLECULE_LEARNER), "max_batches=1", "-nogpu")
+    pairs = [(1, "O.3"), (30, "O.3"), (1, "Si")]
+    library = (mol2_text([(0, 0, 0), (x, 0, 0)], [0.2, -0.2], ["C.3", kind]) for x, kind in pairs)
+    (tmp_path / "more/deeper").mkdir(parents=True)
+    (tmp_path / "more/deeper/l.mol2").write_text("".join(library))
+    run = ["run", "m.cfg", "m.weights", "more", "--json"]
+    good, far, silicon = darkfield(*run, status=1).json["molecules"]
+    assert "outside" in far["error"] and "Si" in silicon["error"] and silicon["index"] == 2
+    everything = darkfield(*run, "whole_molecules=0").json["molecules"]
+    assert everything[0]["prediction"] == pytest.approx(good["prediction"], rel=1e-5)
