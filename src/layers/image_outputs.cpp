@@ -34,8 +34,9 @@ void ImageOutputs::write(OutputFile& file, const Output& output, std::size_t ind
 
 Path ImageOutputs::path_for(const Output& output, std::size_t index) const {
   std::string name = output.path.filename().string();
-  return output.path.parent_path() / name.replace(name.find(kStemPlace), kStemPlace.size(),
-                                                  source_.images()[index].stem().string());
+  return output.path.parent_path() / source_.subfolder(index) /
+         name.replace(name.find(kStemPlace), kStemPlace.size(),
+                      source_.images()[index].stem().string());
 }
 
 std::vector<Path> ImageOutputs::add_for_each(const Output& output) {
@@ -57,6 +58,10 @@ void ImageOutputs::prepare() const {
     std::error_code ignored;
     std::filesystem::create_directory(output.path.parent_path(), ignored);
     OutputFile::check_writable(output.path);
+    for (std::size_t i = 0; i < source_.count(); ++i) {
+      if (!source_.subfolder(i).empty())
+        std::filesystem::create_directories(path_for(output, i).parent_path(), ignored);
+    }
   }
 }
 

@@ -73,7 +73,14 @@ SampleSource::SampleSource(const Options& net, const Shape& shape)
     count_ = samples_in_array(path, array_.emplace(path).shape(), shape);
     return;
   }
-  images_ = list_images(inputs);
+  for (const Path& input : inputs) {
+    std::error_code ignored;
+    const bool is_folder = std::filesystem::is_directory(input, ignored);
+    for (Path& image : list_images({&input, 1})) {
+      subfolders_.push_back(is_folder ? image.lexically_relative(input).parent_path() : Path());
+      images_.push_back(std::move(image));
+    }
+  }
   count_ = images_.size();
   if (count_ > 0) require_image_shape(net, shape);
 }

@@ -48,6 +48,8 @@ class SampleSource {
   std::size_t count() const { return count_; }
   // Empty for a .npy.
   const std::vector<Path>& images() const { return images_; }
+  // Where an image lies within the folder that was named; mostly empty.
+  const Path& subfolder(std::size_t index) const { return subfolders_[index]; }
   std::string name(std::size_t index) const;
 
   // Valid until the next call. It starts on the batch after this one.
@@ -61,7 +63,7 @@ class SampleSource {
   Shape shape_;
   Fitting fitting_;
   std::size_t count_ = 0;
-  std::vector<Path> images_;
+  std::vector<Path> images_, subfolders_;
   Path array_file_;
   std::optional<NpyReader> array_;
   std::size_t array_at_ = 0;

@@ -83,7 +83,7 @@ def networks(folder):
     (folder / "imagenet.shortnames.list").write_text("\n".join("abcdefg"))
     (folder / "coco.data").write_text("classes = 3\nnames = coco.names\n")
     (folder / "pets.data").write_text("classes = 3\nnames = coco.names\ntrain = photos\n")
-    for name in ("dog.jpg", "eagle.jpg", "photo.jpg", "shoe.png", "photos/street.jpg"):
+    for name in ("dog.jpg", "eagle.jpg", "photo.jpg", "shoe.png"):
         write_noise(folder / name)
     for part in ("photos", "held-out"):
         (folder / part).mkdir(exist_ok=True)

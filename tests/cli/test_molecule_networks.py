@@ -121,10 +121,9 @@ def test_freesolv_has_the_same_elements_in_both_kinds_of_types(darkfield, tmp_pa
 def test_doubtful_molecules_get_a_warning(darkfield, tmp_path):
     (tmp_path / "long.mol2").write_text(mol2_text([[0, 0, 0], [30, 0, 0]], [1, -1], ["H", "H"]))
     (tmp_path / "odd.mol2").write_text(mol2_text([[0, 0, 0]], [1], ["Si"]))
-    keys = ["long.mol2", "odd.mol2", "elements=H", "-o", "g.npy"]
-    lines = darkfield("run", write_cfg(tmp_path, GRIDS), *keys).stderr.splitlines()
-    assert any("long.mol2" in line and "outside" in line for line in lines)
-    assert any("odd.mol2" in line and "Si" in line for line in lines)
+    for name, cause in (("long.mol2", "outside"), ("odd.mol2", "Si")):
+        warning = darkfield("run", write_cfg(tmp_path, GRIDS), name, "elements=H").stderr
+        assert name in warning and cause in warning
 
 
 # One atom in each channel, so that the grids tell where each went.

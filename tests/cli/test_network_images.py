@@ -46,6 +46,13 @@ def test_a_folder_in_batches_with_a_partial_last(
     assert relative_error(np.load(tmp_path / "all.npy"), tensors) < 1e-5
 
 
+def test_subfolders_are_run_and_mirrored(darkfield, model, photos, tmp_path):
+    write_noise(tmp_path / "photos/more/a.png")
+    report = darkfield(*model.run, "photos/", "-o", "out/%s.txt", "--json").json
+    assert stems(report) == [*STEMS, "a"]
+    assert (tmp_path / "out/more/a.txt").read_text() != (tmp_path / "out/a.txt").read_text()
+
+
 def test_a_list_keeps_its_order(darkfield, model, tensors, tmp_path):
     (tmp_path / "photos/list.txt").write_text("f.png\r\n\r\nb c.png\r\nphotos/a.png")
     report = darkfield(*model.run, "photos/list.txt", "-o", "all.npy", "--json").json

@@ -219,8 +219,8 @@ def test_raw_pixels_are_refused_and_masks_are_not(tmp_path):
 
 def test_warnings_point_at_the_caller(tmp_path, capfd):
     linear_weights("a.weights", 0)
-    (tmp_path / "odd.cfg").write_text(LINEAR.replace("decay", "decoy"))
-    with pytest.warns(df.DarkfieldWarning, match="decoy") as caught:
+    (tmp_path / "odd.cfg").write_text(LINEAR.replace("decay", "unheard_of"))
+    with pytest.warns(df.DarkfieldWarning, match="unheard_of") as caught:
         df.Network("odd.cfg", "a.weights")
     assert caught[0].filename == __file__
     with warnings.catch_warnings(), pytest.raises(df.DarkfieldWarning):

@@ -177,8 +177,9 @@ def test_sgd_steps_agree_with_libdarknet(darkfield, tmp_path, backend, net, norm
 @pytest.mark.parametrize("peer", ["libdarknet", "opencv"])
 def test_peers_load_what_training_writes(darkfield, tmp_path, peer):
     model = learner(tmp_path)
-    darkfield("train", model.cfg, "max_batches=30", "batch=1", "-o", "new.weights")
+    darkfield("train", model.cfg, "max_batches=30", "-o", "new.weights")
     cfg, weights = tmp_path / "new.cfg", tmp_path / "new.weights"
+    cfg.write_text(cfg.read_text().replace("batch=4", "batch=1"))
     samples = np.load(tmp_path / "x.npy")
     ours = last_layer(darkfield, tmp_path, ["run", cfg, weights], samples).reshape(10, 3)
     try:
