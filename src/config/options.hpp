@@ -41,6 +41,7 @@ struct Option {
   bool for_all = false;  // a bare override sets it in every section that has it
   bool adds_up = false;  // overrides join each other, with a blank between
 
+  bool for_training = false;              // a layer's key that a run does not read
   bool updated_in_place = false;          // an output may replace the file that it names
   bool qualified = false;                 // an override must name its section
   std::string_view lacking_choices = {};  // darknet's that are not built, separated by blanks

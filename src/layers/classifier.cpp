@@ -39,8 +39,11 @@ LayerType softmax_layer() {
            {"groups", Type::integer, "1", "Equal runs of the values, each of which sums to 1.", 1,
             1 << 30},
            {"temperature", Type::real, "1", "Divides the values first.", 1e-6},
-           {"noloss", Type::flag, "0",
-            "1 leaves the loss to the [cost] that follows, in place of cross-entropy."},
+           {.key = "noloss",
+            .type = Type::flag,
+            .fallback = "0",
+            .help = "1 leaves the loss to the [cost] that follows, in place of cross-entropy.",
+            .for_training = true},
        },
        "",
        "tree spatial"},
@@ -48,13 +51,18 @@ LayerType softmax_layer() {
 }
 
 LayerType dropout_layer() {
-  return darknet_section(
-      {"dropout",
-       "",
-       "In training, zeroes values at random and scales up the rest.",
-       {{"probability", Type::real, "0.2", "That a value is dropped.", 0, 0.999}},
-       "dropblock dropblock_size_rel dropblock_size_abs"},
-      make_dropout);
+  return darknet_section({"dropout",
+                          "",
+                          "In training, zeroes values at random and scales up the rest.",
+                          {{.key = "probability",
+                            .type = Type::real,
+                            .fallback = "0.2",
+                            .help = "That a value is dropped.",
+                            .min = 0,
+                            .max = 0.999,
+                            .for_training = true}},
+                          "dropblock dropblock_size_rel dropblock_size_abs"},
+                         make_dropout);
 }
 
 LayerType cost_layer() {
@@ -67,8 +75,14 @@ LayerType cost_layer() {
          .fallback = "sse",
          .help = "Of each difference d from the target: sse is d²/2; smooth is that within 1, and "
                  "abs(d) - 1/2 beyond; l1 is abs(d). The others can run, but not train.",
-         .choices = {"sse", "smooth", "l1", "masked", "seg", "wgan"}},
-        {"scale", Type::real, "1", "Multiplies the loss.", 0}},
+         .choices = {"sse", "smooth", "l1", "masked", "seg", "wgan"},
+         .for_training = true},
+        {.key = "scale",
+         .type = Type::real,
+         .fallback = "1",
+         .help = "Multiplies the loss.",
+         .min = 0,
+         .for_training = true}},
        "ratio noobj thresh"},
       make_cost);
   type.makes_model = false;

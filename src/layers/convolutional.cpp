@@ -50,6 +50,7 @@ const Option kLearningRate{.key = "learning_rate",
                            .fallback = "1",
                            .help = "In training, multiplies this layer's rate.",
                            .min = 0,
+                           .for_training = true,
                            .qualified = true};
 
 }  // namespace

@@ -1,6 +1,7 @@
 // [yolo] and [region]. A head's raw input goes to the host, which decodes it.
 #include <cmath>
 
+#include "base/text.hpp"
 #include "layers/tensor_layer.hpp"
 
 namespace darkfield {
@@ -66,6 +67,8 @@ std::unique_ptr<Layer> make_yolo(const LayerSetup& setup) {
   const Options& options = setup.options;
   const std::array<std::optional<float>, 3> powers{std::nullopt, kGreedyPower,
                                                    static_cast<float>(options.real("beta_nms"))};
+  if (lower(options.text("nms_kind")) != "diounms")
+    options.refuse_overrides("beta_nms", "without nms_kind=diounms");
   DetectionHead head;
   head.scale_x_y = static_cast<float>(options.real("scale_x_y"));
   head.new_coords = options.flag("new_coords");

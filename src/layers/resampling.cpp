@@ -97,6 +97,7 @@ LayerType crop_layer() {
             .type = Type::flag,
             .fallback = "0",
             .help = "1 mirrors half of the images in training, if this is the first layer.",
+            .for_training = true,
             .qualified = true},
        },
        "angle saturation exposure shift"},

@@ -129,8 +129,12 @@ LayerType darknet_section(DarknetSection section,
   const std::string ignored = std::string(section.ignored) +
                               " onlyforward dont_update burnin_update train_only_bn "
                               "dontsave learning_rate smooth clip truth";
-  section.options.push_back({"stopbackward", Option::Type::integer, "0",
-                             "1 freezes this layer and those before it in training.", 0});
+  section.options.push_back({.key = "stopbackward",
+                             .type = Option::Type::integer,
+                             .fallback = "0",
+                             .help = "1 freezes this layer and those before it in training.",
+                             .min = 0,
+                             .for_training = true});
   LayerType type{
       section.name,
       section.summary,

@@ -92,6 +92,8 @@ void apply_override(const std::vector<Slot>& slots, const std::string& argument,
   for (const Slot* match : matches) {
     std::string value(trim(std::string_view(argument).substr(equals + 1)));
     if (is_ignored(match)) refuse_idle_override(*match, value, place, job, only_checks);
+    if (match->option->for_training && job.purpose == Purpose::running && !only_checks)
+      place.fail("{} is a key of training, and has no effect on a run", key);
     const Entry* earlier = match->section->find(key);
     if (match->option->adds_up && earlier != nullptr && earlier->place.on_command_line())
       value.insert(0, earlier->values[0] + " ");

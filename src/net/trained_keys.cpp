@@ -10,9 +10,9 @@ namespace {
 bool defines_function(const Option& option, std::string_view section) {
   using enum Option::Type;
   if (section == "atoms") return option.key == "center";
-  return !is_among(section, "dropout cost softmax crop") && option.type != ignored &&
-         option.type != lacking && option.type != file && option.type != files &&
-         !is_among(option.key, "name learning_rate stopbackward method tolerance");
+  return !option.for_training && option.type != ignored && option.type != lacking &&
+         option.type != file && option.type != files &&
+         !is_among(option.key, "name method tolerance crop_width crop_height");
 }
 
 // Without regard to blanks, case, or the spelling of numbers.

@@ -111,7 +111,8 @@ class Reader:
                 return
             line = line.replace("build/darkfield", str(WITH_MPI))
         outputs = [words[i + 1] for i, word in enumerate(words) if word in ("-o", ">")]
-        patterns = [re.sub(r"^std:", "", re.sub(r"%\d*[ds]", "*", name)) for name in outputs]
+        names = (name.removeprefix("std:").replace("%s", "**/*") for name in outputs)
+        patterns = [re.sub(r"%\d*d", "*", name) for name in names]
         for pattern in patterns:
             for path in self.folder.glob(pattern):
                 path.unlink()

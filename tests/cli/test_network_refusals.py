@@ -118,7 +118,9 @@ def test_a_data_file_of_another_model(darkfield, detector, tmp_path):
     assert "classes=80" in darkfield(*detector.run, "m.data", "a.png", status=1).stderr
 
 
-@pytest.mark.parametrize("key", ["top=1", "jitter=0.1", "max_batches=3", "inputs=3"])
+@pytest.mark.parametrize(
+    "key", ["top=1", "jitter=0.1", "max_batches=3", "inputs=3", "0.stopbackward=1", "beta_nms=1"]
+)
 def test_a_typed_key_without_effect(darkfield, detector, key):
     assert "no effect" in darkfield(*detector.run, "a.png", key, status=2).stderr
 
