@@ -76,6 +76,11 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     a.command = a.words.front();
     a.words.erase(a.words.begin());
   }
+  if (is_among(a.command, "devices selftest bench help") &&
+      (!a.outputs.empty() || a.verify || a.resume))
+    fail<UsageError>(
+        "-o, --verify and --resume are for jobs, not for {}; --json > FILE saves its output",
+        a.command);
   return a;
 }
 

@@ -50,8 +50,10 @@ Planned::Planned(const Arguments& given, const JobRequest& job_request, Console&
       job(read_job(given, job_request, observer)),
       request(device_request(given, cfg_request(job))),
       work(job, runtime_settings(given, observer), given.verify, watch, profile, observer) {
-  if (given.verify && job.has_model()) fail<UsageError>("--verify is for potentials, not networks");
-  if (given.verify && job.is_fit) fail<UsageError>("--verify is for potentials, not fits");
+  const bool has_potential = std::ranges::any_of(
+      job.layers, [](const JobLayer& layer) { return layer.section.type == "coulomb"; });
+  if (given.verify && (job.has_model() || job.is_fit || !has_potential))
+    fail<UsageError>("--verify is for potentials, not networks, fits or contacts");
   if (given.resume && given.command != "train") fail<UsageError>("--resume is for train");
 }
 

@@ -48,6 +48,10 @@ def test_wrong_usage(darkfield, small_pqr):
     assert "did you mean 'run'" in darkfield("rnu", status=2).stderr
     assert "did you mean 'potential'" in darkfield("run", "potental", status=2).stderr
     assert "the job comes before" in darkfield("run", small_pqr, status=2).stderr
+    assert "for jobs" in darkfield("devices", "-o", "a.json", status=2).stderr
+    assert (
+        "for potentials" in darkfield("run", "contacts", "scene=wall", "--verify", status=2).stderr
+    )
     assert "needs a molecule" in darkfield("run", "potential", status=2).stderr
 
 
