@@ -52,14 +52,18 @@ int3 unflatten(uint flat, int3 size) {
   return (int3)(row / size.y, row % size.y, flat % size.z);
 }
 
-// native_rsqrt wraps NVIDIA's one instruction in three more, for denormals that never occur here.
+// The reciprocal square root, to 2 ulp. OpenCL lets a native_ function be as coarse as a driver
+// likes, and Intel's CPU runtime gives 12 bits, so only instructions of documented accuracy stand
+// in for rsqrt. They leave out its steps for denormals, which never occur here.
 float root(float x) {
 #ifdef NVIDIA
   float y;
   asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
   return y;
+#elif defined(__AMDGCN__)
+  return native_rsqrt(x);  // v_rsq_f32
 #else
-  return native_rsqrt(x);
+  return rsqrt(x);
 #endif
 }
 
