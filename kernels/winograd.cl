@@ -49,12 +49,31 @@ float4 out_of_domain(int i, const float4* m) {
   return i == 0 ? sum + m[0] : i == 3 ? sum + m[5] : sum;
 }
 
+#ifdef cl_intel_subgroups
+// The same, as the share of each product in each output.
+constant float kOutOfDomain[6][4] = {{1, 0, 0, 0}, {1, 1, 1, 1},   {1, -1, 1, -1},
+                                     {1, 2, 4, 8}, {1, -2, 4, -8}, {0, 0, 0, 1}};
+#endif
+
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void winograd_out(
     Patches patches, int height, int width, global const float4* restrict products,
     EPILOGUE_PARAMETERS) {
   const uint id = get_global_id(0), runs = e.filters / 4, patch = id / runs;
   if (patch >= patches.count) return;
   const int3 at = unflatten(patch, (int3)(0, patches.rows, patches.columns));
+#ifdef cl_intel_subgroups
+  // Intel's GPUs have registers for 16 running outputs, but not for the 24 values below.
+  float4 outputs[16] = {0.0f};
+#pragma unroll 1
+  for (int row = 0; row < 6; ++row) {
+    float4 m[6];
+#pragma unroll
+    for (int n = 0; n < 6; ++n) m[n] = products[(6 * row + n) * patches.count * runs + id];
+#pragma unroll
+    for (int n = 0; n < 16; ++n) outputs[n] += kOutOfDomain[row][n / 4] * out_of_domain(n % 4, m);
+  }
+#define OUTPUT(n) outputs[n]
+#else
   float4 columns[4][6];
 #pragma unroll
   for (int row = 0; row < 6; ++row) {
@@ -64,12 +83,13 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void winograd_out(
 #pragma unroll
     for (int j = 0; j < 4; ++j) columns[j][row] = out_of_domain(j, m);
   }
+#define OUTPUT(n) out_of_domain(n / 4, columns[n % 4])
+#endif
 #pragma unroll
   for (int n = 0; n < 16; ++n) {
     const int y = 4 * at.y + n / 4, z = 4 * at.z + n % 4;
     if (y < height && z < width) {
-      finish(EPILOGUE, 0, (at.x * height + y) * width + z, id % runs * 4,
-             out_of_domain(n / 4, columns[n % 4]));
+      finish(EPILOGUE, 0, (at.x * height + y) * width + z, id % runs * 4, OUTPUT(n));
     }
   }
 }

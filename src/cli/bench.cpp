@@ -56,6 +56,7 @@ int bench_command(const Arguments& arguments, Console& console) {
     console.warn(fmt::format("a benchmark times one device, so it uses only device {}", gpu_index));
   Profile profile(arguments.profile);
   const RuntimeSettings settings = runtime_settings(arguments, console);
+  review_devices({gpu_index}, settings, console);
   const std::unique_ptr<Backend> backend = open_backend(gpu_index, settings, profile);
   console.set_quiet(true);
   if (!arguments.json) fmt::print("{}\n", backend->info().name);

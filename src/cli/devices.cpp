@@ -28,6 +28,8 @@ std::vector<std::string> tuning_of(const TuningData& data, const DeviceDescripti
 Json device_json(std::size_t index, const DeviceDescription& d, const TuningData& tuning) {
   return {{"index", index},
           {"name", d.name},
+          {"board", d.board},
+          {"usable", d.unusable.empty()},
           {"type", d.type},
           {"vendor", d.vendor},
           {"platform", d.platform},
@@ -46,7 +48,7 @@ Json device_json(std::size_t index, const DeviceDescription& d, const TuningData
 }
 
 void print_details(std::size_t index, const DeviceDescription& d, const TuningData& tuning) {
-  fmt::print("\n{}  {}\n{}", index, d.name,
+  fmt::print("\n{}  {}\n{}", index, d.full_name(),
              format_table({{"", "vendor", d.vendor},
                            {"", "platform version", d.platform_version},
                            {"", "device version", d.version},
@@ -66,7 +68,13 @@ int devices_command(const Arguments& arguments, Console& console) {
   if (!arguments.words.empty()) fail<UsageError>("devices takes no {}", quote(arguments.words[0]));
   const RuntimeSettings settings = runtime_settings(arguments, console);
   const std::string cpu = describe_cpu(settings).name;
-  auto [devices, notes] = opencl::inventory();
+  const std::vector<DeviceDescription>& devices = opencl::inventory().devices;
+  std::vector<std::string> notes = opencl::inventory().notes;
+  for (int row = 0; row < std::ssize(devices); ++row) {
+    if (const std::string why = why_passed_over(row); !why.empty())
+      notes.push_back(fmt::format("auto and all leave out device {}: {}", row, why));
+  }
+  std::ranges::copy(settings.tuning.unmatched(devices), std::back_inserter(notes));
   if (std::string advice = opencl::unregistered_driver_advice(); !advice.empty())
     notes.push_back(std::move(advice));
 
@@ -80,8 +88,9 @@ int devices_command(const Arguments& arguments, Console& console) {
   Table table{{"index", "type", "device", "platform", "compute units", "clock", "memory"}};
   for (std::size_t i = 0; i < devices.size(); ++i) {
     const DeviceDescription& d = devices[i];
-    table.push_back({std::to_string(i), d.type, d.name, d.platform, std::to_string(d.compute_units),
-                     fmt::format("{} MHz", d.clock_mhz), readable_bytes(d.memory_bytes)});
+    table.push_back({std::to_string(i), d.type, d.full_name(), d.platform,
+                     std::to_string(d.compute_units), fmt::format("{} MHz", d.clock_mhz),
+                     readable_bytes(d.memory_bytes)});
   }
   if (!devices.empty()) fmt::print("{}\n", format_table(table, "><<<>>>"));
   fmt::print("-nogpu uses the {}\n", cpu);

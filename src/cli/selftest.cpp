@@ -58,7 +58,9 @@ int selftest_command(const Arguments& arguments, Console& console) {
   const std::vector<int> devices = select_devices(request, DBL_MAX);
   if (request.rows.empty() && devices[0] < 0)
     fail("there is no GPU to check; 'darkfield devices' may say why. -nogpu checks the CPU");
+  review_devices(devices, runtime_settings(arguments, console), console);
   Profile profile(arguments.profile);
+  Observer warned_already;
   Json results = Json::array();
   std::vector<std::string> names;
   std::size_t passed = 0, failed = 0;
@@ -66,7 +68,7 @@ int selftest_command(const Arguments& arguments, Console& console) {
     const selftest::Opener open = [&](const std::vector<std::string>& tune) {
       Arguments tuned = arguments;
       tuned.tune.insert(tuned.tune.end(), tune.begin(), tune.end());
-      return open_backend(device, runtime_settings(tuned, console), profile);
+      return open_backend(device, runtime_settings(tuned, warned_already), profile);
     };
     names.push_back(open({})->info().name);
     if (!arguments.json) fmt::print("{}\n", names.back());

@@ -61,6 +61,7 @@ struct Tuning {
   std::vector<ProductTile> tensor_tiles;
   double winograd_channels = 0;
   std::size_t gradient_items = 0;
+  std::size_t gradient_columns = 0;
 };
 
 }  // namespace darkfield

@@ -5,6 +5,7 @@
 // After our headers, which choose the OpenCL version.
 #include <clblast.h>
 
+#include "opencl/kept_signals.hpp"
 #include "opencl/xgemm_parameters.hpp"
 
 namespace darkfield::opencl {
@@ -39,7 +40,11 @@ Blas::~Blas() {
 void Blas::gemm(const Gemm& product) {
   product.check();
   const std::lock_guard lock(clblast_mutex);
-  if (!started_) override_xgemm(queue_.cl().device, xgemm_parameters_);
+  std::optional<KeptSignals> signals;
+  if (!started_) {
+    signals.emplace();
+    override_xgemm(queue_.cl().device, xgemm_parameters_);
+  }
   started_ = true;
 
   // One product is several kernels, so the profile times it from the host.

@@ -5,13 +5,9 @@
 #include <mutex>
 #include <string>
 
-#include "opencl/api.hpp"
-#include "opencl/opencl.hpp"
+#include "opencl/description.hpp"
 
 namespace darkfield::opencl {
-
-bool is_nvidia(const DeviceDescription& device);
-bool has_doubles(const DeviceDescription& device);
 
 // Queues and kernel objects are not here: each backend has its own, since they are not thread-safe.
 struct cl_info {

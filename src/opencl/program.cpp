@@ -3,11 +3,13 @@
 #include "base/text.hpp"
 #include "opencl/binary_cache.hpp"
 #include "opencl/build_log.hpp"
+#include "opencl/kept_signals.hpp"
 
 namespace darkfield::opencl {
 namespace {
 
 cl_int build(const cl_info& cl, const ProgramHandle& program, const std::string& options) {
+  const KeptSignals signals;
   return clBuildProgram(program.get(), 1, &cl.device, options.c_str(), nullptr, nullptr);
 }
 

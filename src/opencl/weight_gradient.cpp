@@ -35,8 +35,9 @@ class WeightGradient final : public BoundWeightGradient {
     const std::size_t depth = c_.filter_size(), size = c_.out.channels * depth,
                       cells = c_.out.batch * c_.out.cells();
     const bool is_roomy = device_.local_memory_bytes >= 32768 && device_.max_group >= 128;
-    const std::size_t columns =
-        is_roomy && round_up(filters, 64) == round_up(filters, 32) ? 64 : 32;
+    const std::size_t columns = is_roomy && round_up(filters, 64) == round_up(filters, 32)
+                                    ? kernels_.tuning().gradient_columns
+                                    : 32;
     const std::string options = fmt::format(
         "{} -DFILTER_WIDTH={} -DCOLUMNS={}{}", width_option(in_fours({in}) && channels % 4 == 0),
         in_fours({out_gradient}) && filters % 4 == 0 ? 4 : 1, columns,

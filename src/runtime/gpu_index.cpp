@@ -8,8 +8,42 @@
 #include "opencl/opencl.hpp"
 
 namespace darkfield {
+namespace {
+
+// Each driver has its own name for a card, and some do not tell its bus. One vendor's cards under
+// two drivers are then taken to be the same.
+bool is_seen_twice(const opencl::DeviceDescription& a, const opencl::DeviceDescription& b) {
+  if (a.platform_number == b.platform_number || a.type != b.type) return false;
+  return a.type == "CPU" ||
+         (a.vendor_id == b.vendor_id && (!a.pci_bus || !b.pci_bus || a.pci_bus == b.pci_bus));
+}
+
+// The rows that "auto" and "all" choose among, GPUs first.
+std::vector<int> candidate_rows() {
+  std::vector<int> rows;
+  for (int row = 0; row < std::ssize(opencl::inventory().devices); ++row) {
+    if (why_passed_over(row).empty()) rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace
 
 int gpu_index = -1;
+
+std::string why_passed_over(int row) {
+  const auto& devices = opencl::inventory().devices;
+  const opencl::DeviceDescription& device = devices.at(row);
+  if (!device.unusable.empty()) return device.unusable;
+  const auto order = [](const auto& d) {
+    return std::pair(!d.has_vendors_driver, d.platform_number);
+  };
+  for (const opencl::DeviceDescription& other : devices) {
+    if (other.unusable.empty() && is_seen_twice(device, other) && order(other) < order(device))
+      return fmt::format("they reach that hardware through {}", other.platform);
+  }
+  return "";
+}
 
 DeviceRequest parse_device_request(std::string_view text, const Place& place) {
   DeviceRequest request;
@@ -36,12 +70,10 @@ DeviceRequest parse_device_request(std::string_view text, const Place& place) {
 std::vector<int> select_devices(const DeviceRequest& request, double cpu_seconds) {
   if (!request.rows.empty()) return request.rows;
   if (!request.all) return {select_device(request, cpu_seconds)};
-  // With no device at all, opening row 0 says why.
-  std::vector<int> rows{0};
+  std::vector<int> rows = candidate_rows();
+  if (rows.empty()) return {0};  // opening it says why
   const auto& devices = opencl::inventory().devices;
-  for (std::size_t row = 1; row < devices.size(); ++row) {
-    if (devices[row].is_gpu == devices[0].is_gpu) rows.push_back(static_cast<int>(row));
-  }
+  if (devices[rows[0]].is_gpu) std::erase_if(rows, [&](int row) { return !devices[row].is_gpu; });
   return rows;
 }
 
@@ -50,7 +82,7 @@ int select_device_for_rank(const DeviceRequest& request, double cpu_seconds, int
   if (request.rows.empty() && !request.all && rows[0] >= 0) {
     const auto& devices = opencl::inventory().devices;
     const bool shares_memory = devices[rows[0]].shares_host_memory;
-    for (int row = 0; row < std::ssize(devices); ++row) {
+    for (const int row : candidate_rows()) {
       if (row != rows[0] && devices[row].is_gpu && devices[row].shares_host_memory == shares_memory)
         rows.push_back(row);
     }
@@ -68,16 +100,16 @@ std::optional<DeviceRequest> request_of_environment() {
 int select_device(const DeviceRequest& request, double cpu_seconds) {
   constexpr double kOpeningSeconds = 0.4;  // a driver, a context and cached kernels
   if (!request.rows.empty()) return request.rows[0];
-  if (request.all) return 0;
+  if (request.all) return select_devices(request, cpu_seconds)[0];
   if (cpu_seconds < kOpeningSeconds) return -1;
   const auto& devices = opencl::inventory().devices;
   // Compute units differ in size between vendors, so a card with its own memory comes first.
-  const auto best = std::ranges::max_element(devices, {}, [](const auto& d) {
+  const std::vector<int> rows = candidate_rows();
+  const auto best = std::ranges::max_element(rows, {}, [&](int row) {
+    const opencl::DeviceDescription& d = devices[row];
     return std::tuple(d.is_gpu, !d.shares_host_memory, d.compute_units * d.clock_mhz);
   });
-  return best != devices.end() && (best->is_gpu || !std::isfinite(cpu_seconds))
-             ? static_cast<int>(best - devices.begin())
-             : -1;
+  return best != rows.end() && (devices[*best].is_gpu || !std::isfinite(cpu_seconds)) ? *best : -1;
 }
 
 }  // namespace darkfield

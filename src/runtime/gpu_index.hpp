@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -24,6 +25,10 @@ struct DeviceRequest {
 DeviceRequest parse_device_request(std::string_view text, const Place& place);
 // From DARKFIELD_GPU_INDEX, if that is set.
 std::optional<DeviceRequest> request_of_environment();
+
+// Why "auto" and "all" never take a row, or nothing if they may: it cannot run the kernels, or a
+// better driver has the same hardware.
+std::string why_passed_over(int row);
 
 // The gpu_index for a request. "auto" is the best GPU, unless there is none or the CPU would be
 // done, in `cpu_seconds`, before one was open. Infinite seconds take any OpenCL device before the

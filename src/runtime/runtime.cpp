@@ -14,7 +14,14 @@ namespace {
 
 const opencl::DeviceDescription& device_at(int index) {
   const opencl::Inventory& inventory = opencl::inventory();
-  if (static_cast<std::size_t>(index) < inventory.devices.size()) return inventory.devices[index];
+  if (static_cast<std::size_t>(index) < inventory.devices.size()) {
+    const opencl::DeviceDescription& device = inventory.devices[index];
+    if (device.unusable.empty()) return device;
+    fail(
+        "device {} ({}) cannot be used: {}; 'darkfield devices' lists any others, and -nogpu uses "
+        "the CPU",
+        index, device.name, device.unusable);
+  }
   std::vector<std::string> rows;
   for (const auto& device : inventory.devices) {
     rows.push_back(fmt::format("{} is {}", rows.size(), device.name));
@@ -24,6 +31,20 @@ const opencl::DeviceDescription& device_at(int index) {
 }
 
 }  // namespace
+
+void review_devices(const std::vector<int>& indices, const RuntimeSettings& settings,
+                    Observer& observer) {
+  for (const int index : indices) {
+    const opencl::DeviceDescription* device = index < 0 ? nullptr : &device_at(index);
+    settings.tuning.warn_of_unused(device, observer);
+    if (device == nullptr && !settings.dump_folder.empty())
+      observer.warn("--dump-kernels saves nothing, since this runs on the native CPU");
+    if (device != nullptr && !opencl::inventory().failure.empty()) {
+      observer.warn(fmt::format("rows may have moved, and device {} is {}, since {}", index,
+                                device->name, opencl::inventory().failure));
+    }
+  }
+}
 
 std::unique_ptr<Backend> open_backend(int index, const RuntimeSettings& settings,
                                       Profile& profile) {

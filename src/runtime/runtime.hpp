@@ -22,7 +22,12 @@ struct RuntimeSettings {
 // Those of the settings, or else the one that gpu_index names.
 std::vector<int> devices_to_use(const RuntimeSettings& settings);
 
-// Throws an Error that lists the rows if `index` is past them, and DeviceError if it will not open.
+// For the devices that a job has chosen, once: warns of settings that have no effect on them.
+// Throws an Error for a row that is missing, or cannot run the kernels.
+void review_devices(const std::vector<int>& indices, const RuntimeSettings& settings,
+                    Observer& observer);
+
+// Throws that same Error, and DeviceError if the device will not open.
 std::unique_ptr<Backend> open_backend(int index, const RuntimeSettings& settings, Profile& profile);
 
 // The native CPU as a planner sees it, and its time for work of a given cost. Neither opens

@@ -12,6 +12,17 @@ namespace {
 
 using Type = Option::Type;
 
+bool chooses_devices(std::string_view key) {
+  return key == "match" || key == "type";
+}
+
+bool is_for_opencl_alone(std::string_view key) {
+  return is_among(key,
+                  "direct_group direct_tile near_group near_tile group pinned_mib clblast_xgemm "
+                  "product_tiles tensor_tiles winograd_channels gradient_items gradient_columns "
+                  "pgs_lanes pgs_group");
+}
+
 bool applies(const Section& section, const opencl::DeviceDescription* device) {
   if (device == nullptr || section.type == "native") {
     return device == nullptr && section.type == "native";
@@ -19,10 +30,10 @@ bool applies(const Section& section, const opencl::DeviceDescription* device) {
   const Options options(section, tuning_options());
   if (options.given("type") && lower(options.text("type")) != lower(device->type)) return false;
   const std::string names = lower(options.text("match"));
-  const std::string described = lower(device->vendor + " " + device->name);
-  return std::ranges::any_of(split(names, ','), [&](std::string_view name) {
-    return described.find(name) != std::string::npos;
-  });
+  const std::string described = lower(device->vendor + " " + device->full_name());
+  return names.empty() || std::ranges::any_of(split(names, ','), [&](std::string_view name) {
+           return !name.empty() && described.find(name) != std::string::npos;
+         });
 }
 
 std::size_t power_of_two(const Options& options, std::string_view key) {
@@ -100,6 +111,7 @@ Tuning read_tuning(const Options& options) {
   tuning.tensor_tiles = product_tiles(options, "tensor_tiles", true);
   tuning.winograd_channels = options.real("winograd_channels");
   tuning.gradient_items = options.integer("gradient_items");
+  tuning.gradient_columns = power_of_two(options, "gradient_columns");
   return tuning;
 }
 
@@ -108,7 +120,8 @@ Tuning read_tuning(const Options& options) {
 const OptionTable& tuning_options() {
   static const OptionTable table{
       {"match", Type::text, "",
-       "In [device]: applies where the vendor or name contains one of these, separated by commas."},
+       "In [device]: applies where the vendor or name in 'darkfield devices -v' contains one of "
+       "these, separated by commas."},
       {"type",
        Type::choice,
        "",
@@ -151,6 +164,8 @@ const OptionTable& tuning_options() {
       {"gradient_items", Type::integer, "512",
        "Work-items for each compute unit among which a weight gradient's cells are shared.", 1,
        65536},
+      {"gradient_columns", Type::integer, "64",
+       "The most filters in a tile of a weight gradient; a power of two.", 32, 64},
       {"pgs_lanes", Type::integer, "8",
        "Bundles of constraint rows that lie side by side in a device's memory; a power of two.", 1,
        256},
@@ -177,6 +192,7 @@ TuningData::TuningData(std::vector<Entry> overrides, Observer& observer)
   constexpr const char* kShipped = "data/tuning.cfg";
   LineReader shipped(embedded_file(kShipped).value(), kShipped);
   sections_ = read_cfg(shipped, {}, observer);
+  shipped_ = sections_.size();
   if (const char* path = std::getenv("DARKFIELD_TUNING"); path != nullptr && *path != '\0') {
     LineReader own{Path(path)};
     for (Section& section : read_cfg(own, {}, observer)) sections_.push_back(std::move(section));
@@ -187,8 +203,55 @@ TuningData::TuningData(std::vector<Entry> overrides, Observer& observer)
                          section.type);
     }
     read_tuning(Options(section, tuning_options()));
+    for (const Entry& entry : section.entries) {
+      if (section.type == "native" &&
+          (chooses_devices(entry.key) || is_for_opencl_alone(entry.key))) {
+        observer.warn(fmt::format("{}: {} has no effect in [native]; it belongs in [device]",
+                                  entry.place.text(), entry.key));
+      }
+    }
+  }
+  for (const Entry& entry : overrides_) {
+    if (chooses_devices(entry.key))
+      entry.place.fail("{} is for a tuning file's [device]; -i chooses the device", entry.key);
   }
   tuning(nullptr);
+}
+
+std::vector<const Section*> TuningData::users_device_sections() const {
+  std::vector<const Section*> found;
+  for (const Section& section : std::span(sections_).subspan(shipped_)) {
+    if (section.type == "device") found.push_back(&section);
+  }
+  return found;
+}
+
+void TuningData::warn_of_unused(const opencl::DeviceDescription* device, Observer& observer) const {
+  for (const Entry& entry : overrides_) {
+    if (device == nullptr && is_for_opencl_alone(entry.key)) {
+      observer.warn(
+          fmt::format("{} has no effect, since this runs on the native CPU; -i chooses "
+                      "an OpenCL device",
+                      entry.place.text()));
+    }
+  }
+  const std::vector<const Section*> own = users_device_sections();
+  if (device == nullptr || own.empty() ||
+      std::ranges::any_of(own, [&](const Section* section) { return applies(*section, device); }))
+    return;
+  observer.warn(fmt::format(
+      "{}: no [device] matches the {} {} of {}, so it has the built-in tuning",
+      own[0]->place.source, device->type, quote(device->full_name()), quote(device->vendor)));
+}
+
+std::vector<std::string> TuningData::unmatched(
+    std::span<const opencl::DeviceDescription> devices) const {
+  std::vector<std::string> notes;
+  for (const Section* section : users_device_sections()) {
+    if (std::ranges::none_of(devices, [&](const auto& d) { return applies(*section, &d); }))
+      notes.push_back(section->place.text() + ": this [device] matches no device here");
+  }
+  return notes;
 }
 
 Options TuningData::options(const opencl::DeviceDescription* device) const {
@@ -196,7 +259,7 @@ Options TuningData::options(const opencl::DeviceDescription* device) const {
   for (const Section& section : sections_) {
     if (!applies(section, device)) continue;
     for (const Entry& entry : section.entries) {
-      if (entry.key != "match" && entry.key != "type") merged.set(entry);
+      if (!chooses_devices(entry.key)) merged.set(entry);
     }
   }
   for (const Entry& entry : overrides_) merged.set(entry);
