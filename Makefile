@@ -107,8 +107,8 @@ LIBRARY := $(BUILD)/libdarkfield.a
 
 .PHONY: all tests fuzz tidy clean FORCE
 all: $(BUILD)/darkfield $(BUILD)/libdarkfield.so
-tests: all $(BUILD)/unit_tests $(BUILD)/disk_faults.so
-tests: $(if $(filter 0,$(GPU)),,$(BUILD)/cl_faults.so $(BUILD)/no_doubles.so)
+tests: all $(BUILD)/unit_tests $(BUILD)/disk_faults.so $(BUILD)/small_blas.so
+tests: $(if $(filter 0,$(GPU)),,$(BUILD)/cl_faults.so $(BUILD)/no_doubles.so $(BUILD)/posing.so)
 tests: $(if $(HAS_MPI),$(BUILD)/darkfield-mpi)
 
 $(BUILD)/darkfield: $(call objects,$(CLI_SOURCES)) $(OBJ)/mpi.stamp \

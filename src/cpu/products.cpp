@@ -1,8 +1,8 @@
-// Matrix products on OpenBLAS. Our threads cut the work in blocks of fixed size and each calls
-// OpenBLAS single-threaded, so there is one pool, and the bits do not depend on the thread count.
+// Matrix products on OpenBLAS, in blocks of fixed size.
 #include <cblas.h>
 
 #include "base/threads.hpp"
+#include "compute/blas_tasks.hpp"
 #include "cpu/operators.hpp"
 
 namespace darkfield::cpu {
@@ -27,16 +27,10 @@ void sgemm(const Size3& mnk, float alpha, const BlasOperand& a, const BlasOperan
               b.data, b.leading, beta, c, c_leading);
 }
 
-// OpenBLAS's OpenMP build keeps to one thread inside a parallel region, or when told to.
 void for_each_block(std::size_t count, std::size_t multiplies,
                     const std::function<void(std::size_t)>& body) {
   constexpr std::size_t kWorthWaking = 4'000'000;
-  if (openblas_get_parallel() == OPENBLAS_THREAD) openblas_set_num_threads(1);
-  if (count > 1 && multiplies >= kWorthWaking) return parallel_for(count, body);
-  const int threads = thread_count();
-  set_thread_count(1);
-  for (std::size_t i = 0; i < count; ++i) body(i);
-  set_thread_count(threads);
+  for_each_blas_task(count, multiplies >= kWorthWaking ? thread_count() : 1, body);
 }
 
 }  // namespace
