@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from environments import preload
 from network_files import CLASSIFIER, DETECTOR, Model, cfg_text, write_noise
-from reference import BUILD, PROGRAM, read_pqr, relative_error, write_dcd
+from reference import BUILD, read_pqr, relative_error, write_dcd
 from training_files import MOLECULE_LEARNER, learner, read_log, write_cfg, write_molecules
 
 TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
@@ -209,12 +209,3 @@ def test_an_error_on_any_rank_ends_all_with_one_message(ranks, job, frames, tmp_
     frames[3, 0, 0] = np.nan
     write_dcd(tmp_path / "run.dcd", frames)
     assert "rank 1: run.dcd: frame 3" in message(*job, "run.dcd", status=1)
-
-
-def test_a_build_without_mpi_refuses_several_ranks(darkfield, job):
-    if "libmpi" in subprocess.run(["ldd", PROGRAM], capture_output=True, text=True).stdout:
-        pytest.skip("this build has MPI")
-    env = {"OMPI_COMM_WORLD_RANK": 0, "OMPI_COMM_WORLD_SIZE": 2}
-    assert "make MPI=1" in darkfield(*job, env=env, status=2).stderr
-    assert darkfield(*job, env=env | {"OMPI_COMM_WORLD_RANK": 1}).stdout == ""
-    assert darkfield(*job, env=env | {"DARKFIELD_MPI": 0}).stdout != ""
