@@ -18,6 +18,7 @@ class KeptRuntime {
   Runtime& for_work(double cpu_cost, Observer& observer) {
     if (!settings_) settings_.emplace(default_settings(observer));
     if (index_ < 0) index_ = select_device(request_, cpu_seconds(cpu_cost));
+    if (!runtimes_.contains(index_)) review_devices({index_}, *settings_, observer);
     return runtimes_.try_emplace(index_, index_, *settings_, profile_, observer).first->second;
   }
   BackendInfo cpu(Observer& observer) {

@@ -29,9 +29,10 @@ struct df_network {
     plan = plan_tensors(model->graph(), model_outputs(*model, network->model_output()));
     // It is taken to be called often enough to repay a GPU.
     constexpr double kManySamples = 1e4;
-    backend = open_backend(select_device(api::requested_device(loaded.net_keys()),
-                                         cpu_seconds(kManySamples * model->cost())),
-                           settings, profile);
+    const int index = select_device(api::requested_device(loaded.net_keys()),
+                                    cpu_seconds(kManySamples * model->cost()));
+    review_devices({index}, settings, observer);
+    backend = open_backend(index, settings, profile);
     const ProgramSettings chosen = model->settings(plan, backend->info(), SIZE_MAX);
     batch = chosen.batch;
     program.emplace(*backend, plan, chosen, observer);

@@ -91,8 +91,10 @@ df_status df_queue_create(int index, df_queue** queue) {
   return observer.guarded([&] {
     df_queue*& made = required(queue, "queue") = nullptr;
     auto device = std::make_shared<api::Device>();
-    device->backend = open_backend(select_device(api::request_for(index), Box::kInfinity),
-                                   api::default_settings(observer), device->profile);
+    const int row = select_device(api::request_for(index), Box::kInfinity);
+    const RuntimeSettings settings = api::default_settings(observer);
+    review_devices({row}, settings, observer);
+    device->backend = open_backend(row, settings, device->profile);
     made = new df_queue{device};
   });
 }

@@ -10,29 +10,12 @@
 #include "base/text.hpp"
 #include "base/threads.hpp"
 #include "cli/commands.hpp"
-#include "cli/mpi.hpp"
+#include "cli/launcher.hpp"
 
 namespace darkfield::cli {
 namespace {
 
 constexpr int kFailed = 1, kWrongUsage = 2;
-
-std::optional<std::int64_t> number_in_environment(const char* name) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? parse_integer(text) : std::nullopt;
-}
-
-// This process's rank, if a launcher started several: Open MPI's, one that speaks PMI, or srun.
-std::optional<std::int64_t> launched_rank() {
-  if (number_in_environment("DARKFIELD_MPI") == 0) return std::nullopt;
-  for (const auto& [rank, count] : {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                    {"PMI_RANK", "PMI_SIZE"},
-                                    {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"}}) {
-    const auto own = number_in_environment(rank), all = number_in_environment(count);
-    if (own && all) return *all > 1 ? own : std::nullopt;
-  }
-  return std::nullopt;
-}
 
 // Ranks that are not bound to cores of their own would each start a thread for every core.
 void share_cores(const Ranks& ranks) {
@@ -41,9 +24,10 @@ void share_cores(const Ranks& ranks) {
   set_thread_count(std::clamp(fair, 1, thread_count()));
 }
 
-int dispatch(Arguments arguments, Console& console) {
+int dispatch(Arguments arguments, const Launch& launch, Console& console) {
   const bool is_shared = (arguments.command == "run" || arguments.command == "train") &&
                          !arguments.version && !arguments.help;
+  if (is_shared && !launch.refusal.empty()) throw UsageError(launch.refusal);
   if (!is_shared && !is_first(std::exchange(arguments.ranks, nullptr))) return 0;
   if (arguments.version) {
     fmt::print("darkfield {}\n", version());
@@ -74,11 +58,11 @@ int dispatch(Arguments arguments, Console& console) {
   return kCommands.at(found - names.begin())(arguments, console);
 }
 
-Outcome attempt(int argc, const char* const* argv, Ranks* ranks, Console& console) {
+Outcome attempt(int argc, const char* const* argv, const Launch& launch, Console& console) {
   try {
     Arguments arguments = parse_arguments(argc, argv);
-    arguments.ranks = ranks;
-    const int status = dispatch(std::move(arguments), console);
+    arguments.ranks = launch.world.get();
+    const int status = dispatch(std::move(arguments), launch, console);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       fail("cannot write to standard output: {}", std::strerror(errno));
     }
@@ -95,20 +79,13 @@ Outcome attempt(int argc, const char* const* argv, Ranks* ranks, Console& consol
 // Only the first rank's status tells of failure, since a launcher kills the rest when one does.
 int guarded_main(int argc, const char* const* argv) {
   Console console;
-  const std::optional<std::int64_t> rank = launched_rank();
-  const std::unique_ptr<World> world = rank ? join_world() : nullptr;
-  if (rank && !world) {
-    if (*rank > 0) return 0;
-    console.error(
-        "this program was built without MPI, so each rank would do the whole job; build it with "
-        "make MPI=1, or set DARKFIELD_MPI=0 if the ranks have jobs of their own");
-    return kWrongUsage;
-  }
+  const Launch launch = join_launch();
+  const std::unique_ptr<World>& world = launch.world;
   if (world) {
     console.join(*world);
     share_cores(*world);
   }
-  Outcome outcome = attempt(argc, argv, world.get(), console);
+  Outcome outcome = attempt(argc, argv, launch, console);
   if (world) outcome = world->conclude(outcome);
   if (!is_first(world.get())) return 0;
   if (outcome.error) console.error(*outcome.error);

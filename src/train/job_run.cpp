@@ -27,6 +27,7 @@ void JobRun::run(const DeviceChoice& choose) {
   const double cpu_seconds = trainer_ ? trainer_->cpu_seconds() : network_.cpu_seconds();
   const double reading = watch_.seconds();
   network_.set_devices(choose(cpu_seconds));
+  review_devices(devices_to_use(network_.settings()), network_.settings(), observer_);
   const double choosing = watch_.seconds() - reading;
 
   Network::Seconds seconds = trainer_ ? trainer_->run(network_.settings()) : network_.run();

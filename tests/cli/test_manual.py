@@ -18,7 +18,7 @@ NOT_RUN = {
     r".*\bsudo |scripts/packages ": "it needs root",
     r"make ": "it would rebuild or install the program under test",
     r"(\./)?scripts/(demo|test|lint)\b|\.ci/run": "CI runs it, and it installs packages",
-    r"(\./)?scripts/(prove-|fuzz|oclgrind)": "it takes minutes, with a build or tools of its own",
+    r"(\./)?scripts/(prove-|fuzz|oclgrind|drivers)": "it takes minutes, with tools of its own",
     r"(darkfield )?bench (?!network)|peers |scripts/compare_peers": "it is a full-size benchmark",
     r"darkfield selftest": "it builds every kernel, and has tests of its own",
     r".*freeze_release": "it would rewrite the frozen files",
