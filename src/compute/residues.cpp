@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "base/labels.hpp"
 #include "base/text.hpp"
 
 namespace darkfield {
@@ -18,12 +19,162 @@ class NameSet {
   std::unordered_set<std::string_view> names_;
 };
 
+// ACE and NMA are also names of small molecules.
+bool is_cap(std::string_view name) {
+  static const NameSet kCaps("ACE NME NMA NHE NH2 NTER CTER NTE CTE NTR CTR");
+  return kCaps.contains(name);
+}
+
+struct Polymer {
+  ResidueKind kind;
+  std::array<std::string_view, 3> backbone;  // atoms that each residue has
+  std::string_view tail, head;               // bonded from one residue to the next
+  std::array<std::string_view, 3> anchors;   // atoms that a cap may be bonded to
+};
+
+constexpr std::array<Polymer, 2> kPolymers{{
+    {ResidueKind::protein, {"N", "CA", "C"}, "C", "N", {"N", "CA", "C"}},
+    {ResidueKind::nucleic, {"C3'", "C4'", "C5'"}, "O3'", "P", {"P", "O3'", "O5'"}},
+}};
+
+ResidueKind kind_by_name(const AtomLabel& label) {
+  if (is_water(label)) return ResidueKind::water;
+  if (is_nucleic(label)) return ResidueKind::nucleic;
+  const bool amino_acid = is_protein(label) && !is_cap(upper(label.residue_name.view()));
+  return amino_acid ? ResidueKind::protein : ResidueKind::other;
+}
+
+// Ligands share names with waters (OPC, SOL) and nucleotides (A, ADE), so the atoms must agree.
+ResidueKind kind_by_atoms(std::span<const AtomLabel> residue, ResidueKind named) {
+  const auto count = [&](std::uint8_t element) {
+    return std::ranges::count(residue, element, &AtomLabel::atomic_number);
+  };
+  const auto in_sugar_phosphate = [](const AtomLabel& label) {
+    const std::string name = plain_atom_name(label);
+    return name.ends_with('\'') || name == "P" || name.starts_with("BB");
+  };
+  if (named == ResidueKind::protein || (named == ResidueKind::water && count(6) == 0)) return named;
+  if (named == ResidueKind::nucleic && std::ranges::any_of(residue, in_sugar_phosphate))
+    return named;
+  const std::ptrdiff_t oxygens = count(8);
+  const bool water =
+      oxygens > 0 && count(1) == 2 * oxygens && 3 * oxygens + count(0) == std::ssize(residue);
+  return water ? ResidueKind::water : ResidueKind::other;
+}
+
+class Residues {
+ public:
+  explicit Residues(std::span<const AtomLabel> labels) : labels_(labels) {
+    ResidueKind named = ResidueKind::other;
+    for (std::size_t begin = 0, end = 0; begin < labels.size(); begin = end) {
+      const AtomLabel& first = labels[begin];
+      while (end < labels.size() && in_one(first, labels[end])) ++end;
+      if (begin == 0 || first.residue_name != labels[begin - 1].residue_name)
+        named = kind_by_name(first);
+      const auto atoms = labels.subspan(begin, end - begin);
+      indices_.resize(end, all_.size());
+      all_.push_back({atoms, kind_by_atoms(atoms, named)});
+    }
+  }
+
+  ResidueKind kind_of(std::size_t atom) const { return all_[indices_[atom]].kind; }
+
+  void follow(std::span<const Bond> bonds) {
+    std::vector<Bond> links;  // each way round
+    for (const auto& [a, b] : bonds) {
+      if (indices_[a] == indices_[b] || !is_open(a, b)) continue;
+      links.push_back({a, b});
+      links.push_back({b, a});
+    }
+    for (const Polymer& polymer : kPolymers) {
+      for (const auto& [a, b] : links) {
+        if (!is_link(polymer, a, b)) continue;
+        for (const std::uint32_t atom : {a, b}) all_[indices_[atom]].kind = polymer.kind;
+      }
+    }
+    // Caps, residues with other names for their backbone, and atoms listed apart from their
+    // residue.
+    constexpr int kRounds = 4;
+    for (int round = 0; round < kRounds; ++round) {
+      for (const Polymer& polymer : kPolymers) {
+        for (const auto& [a, b] : links) {
+          if (kind_of(a) != polymer.kind || kind_of(b) != ResidueKind::other) continue;
+          if (std::ranges::count(polymer.anchors, plain_atom_name(labels_[a])) > 0 ||
+              in_one(labels_[a], labels_[b])) {
+            all_[indices_[b]].kind = polymer.kind;
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  struct Residue {
+    std::span<const AtomLabel> atoms;
+    ResidueKind kind;
+  };
+
+  static bool in_one(const AtomLabel& a, const AtomLabel& b) {
+    return same_residue(a, b) && same_name(a.residue_name, b.residue_name);
+  }
+
+  // Whether the bond could settle the kind of a residue.
+  bool is_open(std::uint32_t a, std::uint32_t b) const {
+    return (kind_of(a) == ResidueKind::other || kind_of(b) == ResidueKind::other) &&
+           is_nonmetal(labels_[a].atomic_number) && is_nonmetal(labels_[b].atomic_number);
+  }
+
+  bool is_link(const Polymer& polymer, std::uint32_t tail, std::uint32_t head) const {
+    const auto is_monomer = [&](std::uint32_t atom) {
+      const Residue& residue = all_[indices_[atom]];
+      return residue.kind == ResidueKind::other &&
+             std::ranges::all_of(polymer.backbone, [&](std::string_view name) {
+               return std::ranges::count(residue.atoms, name, plain_atom_name) > 0;
+             });
+    };
+    return plain_atom_name(labels_[tail]) == polymer.tail &&
+           plain_atom_name(labels_[head]) == polymer.head && is_monomer(tail) && is_monomer(head);
+  }
+
+  std::span<const AtomLabel> labels_;
+  std::vector<Residue> all_;
+  std::vector<std::uint32_t> indices_;  // of each atom's residue
+};
+
 }  // namespace
+
+std::string plain_atom_name(const AtomLabel& label) {
+  std::string name = upper(label.name.view());
+  std::ranges::replace(name, '*', '\'');
+  return name;
+}
+
+std::vector<ResidueKind> residue_kinds(const Atoms& atoms, std::span<const Bond> bonds) {
+  const std::size_t count = atoms.labels.size();
+  Residues residues(atoms.labels);
+  std::vector<Bond> found;
+  if (bonds.empty() && atoms.positions.size() == count) {
+    std::vector<std::uint8_t> elements(count);
+    bool unsettled = false;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::uint8_t element = atoms.labels[i].atomic_number;
+      if (!is_nonmetal(element) || residues.kind_of(i) == ResidueKind::water) continue;
+      elements[i] = element;
+      constexpr std::uint8_t kChlorine = 17;
+      unsettled = unsettled || (residues.kind_of(i) == ResidueKind::other && element < kChlorine);
+    }
+    if (unsettled) found = bonds_by_distance(elements, atoms.positions);
+  }
+  residues.follow(bonds.empty() ? found : bonds);
+  std::vector<ResidueKind> kinds(count);
+  for (std::size_t i = 0; i < count; ++i) kinds[i] = residues.kind_of(i);
+  return kinds;
+}
 
 bool is_water(const AtomLabel& label) {
   static const NameSet kWaters(
       "HOH H2O DOD D2O OH2 WAT SOL TIP TIP2 TIP3 TIP4 TIP5 TIP3P TIP4P TIP5P TP3 TP3M TP4 TP4E TP5 "
-      "T3P T4P T4E T5P SPC SPCE OPC OPC3 SWM4 SWM6");
+      "T3P T4P T4E T5P SPC SPCE OPC OPC3 SWM4 SWM6 W PW");
   return kWaters.contains(upper(label.residue_name.view()));
 }
 
@@ -33,10 +184,9 @@ bool is_protein(const AtomLabel& label) {
       "ASX GLX MSE SEC PYL HYP SEP TPO PTR AIB ORN NLE "
       "HID HIE HIP HSD HSE HSP CYX CYM ASH GLH LYN LYP LSN TYM ARN AR0 "
       "HISA HISB HISD HISE HISH HIS1 CYS1 CYS2 CYSH ASPH ASPP GLUH GLUP LYSH LYSN ARGN");
-  static const NameSet kEnds("ACE NME NMA NHE NH2 NTER CTER NTE CTE NTR CTR");
   const std::string text = upper(label.residue_name.view());
   const std::string_view name = text;
-  if (kAminoAcids.contains(name) || kEnds.contains(name)) return true;
+  if (kAminoAcids.contains(name) || is_cap(name)) return true;
   // The residue at an end of a chain: NALA or CALA, and in older files ALAN or ALAC.
   const auto is_end = [](char c) { return c == 'N' || c == 'C'; };
   return name.size() >= 4 &&

@@ -3,6 +3,7 @@
 #include <bitset>
 #include <functional>
 #include <gemmi/elem.hpp>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -43,16 +44,52 @@ bool matches(std::string_view pattern, std::string_view text) {
   return pattern.find_first_not_of('*', p) == std::string_view::npos;
 }
 
-bool is_backbone(const AtomLabel& label) {
+bool is_backbone(const AtomLabel& label, ResidueKind kind) {
   constexpr std::array<std::string_view, 4> kPeptide{"N", "CA", "C", "O"};
   constexpr std::array<std::string_view, 10> kSugarPhosphate{"P",   "OP1", "OP2", "O1P", "O2P",
                                                              "O5'", "C5'", "C4'", "C3'", "O3'"};
-  std::string name = upper(label.name.view());
-  std::replace(name.begin(), name.end(), '*', '\'');
+  const std::string name = plain_atom_name(label);
   const auto among = [&](const auto& names) {
     return std::find(names.begin(), names.end(), name) != names.end();
   };
-  return (among(kPeptide) && is_protein(label)) || (among(kSugarPhosphate) && is_nucleic(label));
+  return (kind == ResidueKind::protein && among(kPeptide)) ||
+         (kind == ResidueKind::nucleic && among(kSugarPhosphate));
+}
+
+AtomLabel residue_called(std::string_view name) {
+  return {{}, ShortName(name), {}, {}};
+}
+
+bool is_ion_name(std::string_view name) {
+  return is_among(name.substr(0, name.find_first_of("+-2")),
+                  "NA K CL MG CA ZN LI RB CS BR SOD POT CLA CAL LIT CES ION");
+}
+
+// Why residue names that match nothing seem to be a mistake, or "". It is usual to list names for
+// water, ions or amino acids that a file may lack. `others` are the names that were not matched.
+std::string doubt_about_residues(std::span<const std::string> idle, bool any_matched,
+                                 std::span<const std::string> others) {
+  const auto is_water_name = [](std::string_view name) { return is_water(residue_called(name)); };
+  const auto is_histidine = [](std::string_view name) {
+    return is_among(name, "HID HIE HIP HSD HSE HSP");
+  };
+  for (const std::string& name : idle) {
+    const auto instead = [&](const auto& is_like) {
+      const auto found = std::ranges::find_if(others, is_like);
+      return found == others.end() ? "" : "; the file has " + quote(*found);
+    };
+    std::string hint;
+    if (is_water_name(name) || is_ion_name(name)) {
+      if (!any_matched) hint = is_ion_name(name) ? instead(is_ion_name) : instead(is_water_name);
+      if (hint.empty()) continue;
+    } else if (name == "HIS") {
+      hint = instead(is_histidine);
+    } else if (!is_protein(residue_called(name)) && !is_nucleic(residue_called(name))) {
+      hint = suggestion(name, others);
+    }
+    if (!hint.empty() || !any_matched) return "no residue is called " + quote(name) + hint;
+  }
+  return "";
 }
 
 struct Word {
@@ -64,19 +101,27 @@ struct ResidueRange {
   std::int64_t first = 0;
   std::int64_t last = 0;
   char insertion_code = '\0';  // any, if none is given
+
+  bool has(const AtomLabel& label) const {
+    return label.residue >= first && label.residue <= last &&
+           (insertion_code == '\0' || insertion_code == label.insertion_code);
+  }
 };
 
 // Evaluates as it parses: "not" binds tightest, then "and", then "or".
 class Selector {
  public:
-  Selector(std::string_view expression, const Atoms& atoms)
-      : expression_(expression), atoms_(atoms) {
+  Selector(std::string_view expression, const Atoms& atoms, std::span<const Bond> bonds)
+      : expression_(expression), atoms_(atoms), bonds_(bonds) {
     split_expression();
   }
 
   Mask run() {
     Mask mask = any_of(0);
     if (next_ < words_.size()) refuse_next();
+    // The caller has the better message for a selection that is empty.
+    if (!doubt_.empty() && std::find(mask.begin(), mask.end(), true) != mask.end())
+      refuse("{}", doubt_);
     return mask;
   }
 
@@ -164,10 +209,11 @@ class Selector {
 
   Test test_for(const Word& word) {
     const std::string& key = word.key;
-    if (key == "protein") return is_protein;
-    if (key == "nucleic") return is_nucleic;
-    if (key == "water") return is_water;
-    if (key == "backbone") return is_backbone;
+    if (key == "protein") return kind_test(ResidueKind::protein);
+    if (key == "nucleic") return kind_test(ResidueKind::nucleic);
+    if (key == "water") return kind_test(ResidueKind::water);
+    if (key == "backbone")
+      return [this](const AtomLabel& label) { return is_backbone(label, kind_of(label)); };
     if (key == "hydrogen") return [](const AtomLabel& label) { return label.atomic_number == 1; };
     if (key == "chain") return name_test(&AtomLabel::chain);
     if (key == "segment" || key == "segid" || key == "segname")
@@ -181,6 +227,16 @@ class Selector {
     const std::string hint = suggestion(word.text, keywords());
     refuse("unknown word {}{}", quote(word.text),
            hint.empty() ? "; the keywords are " + join(keywords(), ", ") : hint);
+  }
+
+  // `label` is one of those of the atoms.
+  ResidueKind kind_of(const AtomLabel& label) {
+    if (kinds_.empty()) kinds_ = residue_kinds(atoms_, bonds_);
+    return kinds_[&label - atoms_.labels.data()];
+  }
+
+  Test kind_test(ResidueKind kind) {
+    return [this, kind](const AtomLabel& label) { return kind_of(label) == kind; };
   }
 
   // The words up to the next keyword. The first may be spelled like one, as in "segid WATER".
@@ -203,13 +259,33 @@ class Selector {
     const auto spelled = [exact = field == &AtomLabel::chain](std::string_view text) {
       return exact ? std::string(text) : upper(text);
     };
+    const std::string keyword = words_[next_ - 1].key;
     std::vector<std::string> patterns;
     for (const std::string_view value : values()) patterns.push_back(spelled(value));
-    return [=](const AtomLabel& label) {
-      const std::string text = spelled((label.*field).view());
-      return std::any_of(patterns.begin(), patterns.end(),
-                         [&](const std::string& pattern) { return matches(pattern, text); });
-    };
+    std::set<std::string_view> names, matched;
+    for (const AtomLabel& label : atoms_.labels) names.insert((label.*field).view());
+    std::vector<std::string> idle, others;
+    for (const std::string& pattern : patterns) {
+      bool used = false;
+      for (const std::string_view name : names) {
+        if (!matches(pattern, spelled(name))) continue;
+        matched.insert(name);
+        used = true;
+      }
+      if (!used && pattern.find_first_of("*?") == std::string::npos) idle.push_back(pattern);
+    }
+    for (const std::string_view name : names) {
+      if (!matched.contains(name) && !name.empty()) others.push_back(spelled(name));
+    }
+    if (doubt_.empty() && !idle.empty()) {
+      if (field == &AtomLabel::residue_name) {
+        doubt_ = doubt_about_residues(idle, !matched.empty(), others);
+      } else if (field != &AtomLabel::name || matched.empty()) {
+        doubt_ = fmt::format("no atom has the {} {}{}", keyword, quote(idle[0]),
+                             suggestion(idle[0], others));
+      }
+    }
+    return [=](const AtomLabel& label) { return matched.contains((label.*field).view()); };
   }
 
   Test element_test() {
@@ -246,45 +322,35 @@ class Selector {
         i += 2;
         text.append(":").append(words[i]);
       }
-      ranges.push_back(residue_range(text));
+      const ResidueRange& range = ranges.emplace_back(residue_range(text));
+      const auto in_range = [&](const AtomLabel& label) { return range.has(label); };
+      if (doubt_.empty() && std::ranges::none_of(atoms_.labels, in_range))
+        doubt_ = "no residue has the number " + quote(text);
     }
     return [=](const AtomLabel& label) {
-      return std::any_of(ranges.begin(), ranges.end(), [&](const ResidueRange& range) {
-        return label.residue >= range.first && label.residue <= range.last &&
-               (range.insertion_code == '\0' || range.insertion_code == label.insertion_code);
-      });
+      return std::ranges::any_of(ranges, [&](const ResidueRange& one) { return one.has(label); });
     };
   }
 
   std::string_view expression_;
   const Atoms& atoms_;
+  std::span<const Bond> bonds_;
+  std::vector<ResidueKind> kinds_;  // of each atom, once a keyword needs them
+  std::string doubt_;               // about the first value that seems to be mistyped
   std::vector<Word> words_;
   std::size_t next_ = 0;
 };
 
-template <class T>
-std::vector<T> pick(const std::vector<T>& values, std::span<const std::uint32_t> indices) {
-  std::vector<T> picked;
-  if (values.empty()) return picked;
-  picked.reserve(indices.size());
-  for (const std::uint32_t i : indices) picked.push_back(values[i]);
-  return picked;
-}
-
 }  // namespace
 
-std::vector<std::uint32_t> select_atoms(std::string_view expression, const Atoms& atoms) {
-  const Mask mask = Selector(expression, atoms).run();
+std::vector<std::uint32_t> select_atoms(std::string_view expression, const Atoms& atoms,
+                                        std::span<const Bond> bonds) {
+  const Mask mask = Selector(expression, atoms, bonds).run();
   std::vector<std::uint32_t> indices;
   for (std::uint32_t i = 0; i < mask.size(); ++i) {
     if (mask[i]) indices.push_back(i);
   }
   return indices;
-}
-
-Atoms subset(const Atoms& atoms, std::span<const std::uint32_t> indices) {
-  return {pick(atoms.positions, indices), pick(atoms.charges, indices), pick(atoms.radii, indices),
-          pick(atoms.labels, indices)};
 }
 
 }  // namespace darkfield

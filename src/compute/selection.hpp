@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "base/atoms.hpp"
+#include "base/covalent.hpp"
 
 namespace darkfield {
 
 // Indices in increasing order, possibly none. docs/molecule-files.md describes the language.
-std::vector<std::uint32_t> select_atoms(std::string_view expression, const Atoms& atoms);
-
-Atoms subset(const Atoms& atoms, std::span<const std::uint32_t> indices);
+// Without `bonds`, they are found from the positions where a keyword needs them.
+std::vector<std::uint32_t> select_atoms(std::string_view expression, const Atoms& atoms,
+                                        std::span<const Bond> bonds = {});
 
 }  // namespace darkfield

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <initializer_list>
 
+#include "base/labels.hpp"
 #include "compute/residues.hpp"
 
 namespace darkfield {
@@ -37,15 +38,9 @@ bool is_cell_move(const Vec3& step, const Vec3& cell, double slack) {
   return length(rest) < slack;
 }
 
-std::string describe(std::span<const AtomLabel> labels, std::size_t atom) {
-  const AtomLabel& label = labels[atom];
-  return fmt::format("atom {} ({} of {} {})", atom + 1, label.name.view(),
-                     label.residue_name.view(), label.residue);
-}
-
 std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec3> positions,
                           std::size_t a, std::size_t b) {
-  return fmt::format("{} and {} are {:.1f} Å apart", describe(labels, a), describe(labels, b),
+  return fmt::format("{} and {} are {:.1f} Å apart", atom_text(labels, a), atom_text(labels, b),
                      length(difference(positions[a], positions[b])));
 }
 
@@ -55,8 +50,7 @@ bool same_chain(const AtomLabel& a, const AtomLabel& b) {
 
 // Copies of a molecule may share a residue number; the first atom's name then comes again.
 bool continues_residue(const AtomLabel& first, const AtomLabel& label) {
-  return label.residue == first.residue && label.residue_name == first.residue_name &&
-         label.insertion_code == first.insertion_code && same_chain(first, label) &&
+  return same_residue(first, label) && label.residue_name == first.residue_name &&
          label.name != first.name;
 }
 
@@ -221,8 +215,8 @@ std::optional<std::string> SplitDetector::jumped_chain(std::span<const Vec3> pos
     if (jumped && !found) {
       found = fmt::format(
           "the chain that starts at {} jumped from {:.1f} to {:.1f} Å away from the one at {}",
-          describe(labels_, chain.markers[0]), length(before), length(offset),
-          describe(labels_, chains_[0].markers[0]));
+          atom_text(labels_, chain.markers[0]), length(before), length(offset),
+          atom_text(labels_, chains_[0].markers[0]));
     }
   }
   return found;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/covalent.hpp"
 #include "io/elements.hpp"
 
 namespace darkfield {
@@ -56,30 +57,12 @@ std::vector<std::size_t> surroundings(const BondGraph& graph, const Colours& col
 }  // namespace
 
 BondGraph find_bonds(std::span<const std::uint8_t> elements, std::span<const Vec3> positions) {
-  constexpr double kSlack = 0.4;  // Å
-  const std::size_t count = elements.size();
-  std::vector<double> radii(count);
-  std::ranges::transform(elements, radii.begin(), covalent_radius);
-  const auto apart = [&](std::size_t i, std::size_t j) {
-    return distance_squared(positions[i], positions[j]);
-  };
-
-  BondGraph graph{{elements.begin(), elements.end()}, std::vector<AtomGroup>(count)};
-  std::vector<std::size_t> nearest(count, SIZE_MAX);
-  for (std::size_t i = 0; i < count; ++i) {
-    for (std::size_t j = 0; j < count && elements[i] != 0; ++j) {
-      const double reach = radii[i] + radii[j] + kSlack;
-      if (j == i || elements[j] == 0 || apart(i, j) > reach * reach) continue;
-      graph.neighbours[i].push_back(j);
-      if (nearest[i] == SIZE_MAX || apart(i, j) < apart(i, nearest[i])) nearest[i] = j;
-    }
+  BondGraph graph{{elements.begin(), elements.end()}, std::vector<AtomGroup>(elements.size())};
+  for (const auto& [a, b] : bonds_by_distance(elements, positions)) {
+    graph.neighbours[a].push_back(b);
+    graph.neighbours[b].push_back(a);
   }
-  const auto refuses = [&](std::size_t i, std::size_t j) {
-    return elements[i] == kHydrogen && nearest[i] != j;
-  };
-  for (std::size_t i = 0; i < count; ++i)
-    std::erase_if(graph.neighbours[i],
-                  [&](std::size_t j) { return refuses(i, j) || refuses(j, i); });
+  for (AtomGroup& neighbours : graph.neighbours) std::ranges::sort(neighbours);
   return graph;
 }
 

@@ -36,8 +36,12 @@ class DcdTrajectory : public Trajectory {
     }
     const std::size_t rest = file_.size() - start_ - frame_bytes(atoms_);
     frames_ = 1 + rest / frame_bytes(moving_);
-    if (rest % frame_bytes(moving_) != 0) report_cut_off(file_.name(), frames_, observer);
     if (moving_ < atoms_) read_frame(0, first_);
+    if (rest % frame_bytes(moving_) == 0) return;
+    // In files joined by `cat`, a second header has shifted the last frame, which is then refused.
+    Frame last;
+    read_frame(frames_ - 1, last);
+    report_cut_off(file_.name(), frames_, observer);
   }
 
   std::size_t atoms() const { return atoms_; }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <gemmi/elem.hpp>
 
+#include "base/labels.hpp"
 #include "base/text.hpp"
 
 namespace darkfield {
@@ -66,8 +67,10 @@ std::uint8_t element_from_symbol(std::string_view symbol) {
 }
 
 std::uint8_t element_from_gaff_type(std::string_view type) {
-  if (type.empty() || type[0] < 'a') return 0;
-  return element_from_symbol(type == "cl" || type == "br" ? type : type.substr(0, 1));
+  if (type == "cl" || type == "br" || type == "f" || type == "i") return element_from_symbol(type);
+  const bool organic = !type.empty() && std::string_view("chnops").find(type[0]) < 6;
+  if (!organic || type.size() > 2 || type == "si" || type == "se") return 0;
+  return element_from_symbol(type.substr(0, 1));
 }
 
 std::uint8_t element_from_mass(double mass) {
@@ -77,8 +80,20 @@ std::uint8_t element_from_mass(double mass) {
   return 0;
 }
 
+std::uint8_t element_from_mass_or_name(double mass, const AtomLabel& label) {
+  constexpr double kLightestAtom = 0.9, kThreeHeavyHydrogens = 9.2;
+  if (const std::uint8_t element = element_from_mass(mass)) return element;
+  const std::uint8_t guess = guess_element(label);
+  if (guess == 0) return 0;
+  // Virtual hydrogens have no mass.
+  if (guess == 1) return mass < 5 ? 1 : 0;
+  const double excess = mass - atomic_mass(guess);
+  return mass > kLightestAtom && std::abs(excess) < kThreeHeavyHydrogens ? guess : 0;
+}
+
 std::uint8_t guess_element(const AtomLabel& label) {
   const std::string_view name = letters(label.name.view());
+  if (name == "W" && label.residue_name.view().ends_with('W')) return 0;  // a bead of water
   if (name.size() <= 1) return element_from_symbol(name);
 
   const std::string_view residue = letters(label.residue_name.view());
@@ -86,16 +101,31 @@ std::uint8_t guess_element(const AtomLabel& label) {
     if (const std::uint8_t ion = charmm_ion(name)) return ion;
     if (const std::uint8_t ion = element_from_symbol(name)) return ion;
   }
+  if (name == "CA" && residue == "CAL") return charmm_ion(residue);
+  if (name == "OM" && (residue == "SWM" || residue == "TIP")) return 0;  // a water's extra site
   if (name.size() == 2 && is_plain_symbol(name[0], name[1])) {
     if (const std::uint8_t element = element_from_symbol(name)) return element;
   }
   constexpr std::string_view kOrganic = "HCNOSPFhcnospf";
-  const bool organic = std::find(kOrganic.begin(), kOrganic.end(), name[0]) != kOrganic.end();
-  return element_from_symbol(organic ? name.substr(0, 1) : name);
+  if (std::find(kOrganic.begin(), kOrganic.end(), name[0]) != kOrganic.end())
+    return element_from_symbol(name.substr(0, 1));
+  // AC5 of NAD, and DB of a deuteron or a Drude particle, are not elements after bismuth.
+  constexpr std::uint8_t kBismuth = 83;
+  const std::uint8_t element = element_from_symbol(name);
+  return element <= kBismuth ? element : 0;
 }
 
 void guess_unknown_elements(std::span<AtomLabel> labels) {
-  for (AtomLabel& label : labels) {
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    AtomLabel& label = labels[i];
+    if (label.atomic_number != 0) continue;
+    const bool alone = (i == 0 || !same_residue(labels[i - 1], label)) &&
+                       (i + 1 == labels.size() || !same_residue(label, labels[i + 1]));
+    // Alone in its residue, NA is sodium whatever the residue is called.
+    if (const std::string_view name = alone ? letters(label.name.view()) : ""; alone) {
+      label.atomic_number = name == "NA" || name == "NI" || name == "CS" ? element_from_symbol(name)
+                                                                         : charmm_ion(name);
+    }
     if (label.atomic_number == 0) label.atomic_number = guess_element(label);
   }
 }

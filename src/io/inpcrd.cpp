@@ -50,7 +50,13 @@ Frame read_inpcrd(const Path& path) {
   std::vector<std::string_view> words;
   std::size_t numbers = 0;
   Vec3 triple{}, last{}, before_last{};
+  bool in_columns = false;  // whether the line before was a full one of six fields
   for (std::string_view line; reader.next(line);) {
+    if (in_columns && !reader.line_was_terminated() && line.size() % kFieldWidth != 0 &&
+        !is_blank(line.back())) {
+      reader.fail("the file is cut off in the middle of a number");
+    }
+    in_columns = line.size() == 6 * kFieldWidth;
     split_numbers(line, kFieldWidth, words);
     for (const std::string_view word : words) {
       triple[numbers % 3] = read_decimal(reader, word, "a coordinate");

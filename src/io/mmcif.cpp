@@ -27,6 +27,7 @@ enum Column {
   kLabelChain,
   kResidue,
   kLabelResidue,
+  kLocation,
   kUnused
 };
 
@@ -36,7 +37,8 @@ constexpr std::array<std::string_view, kUnused> kTags{
     "group_pdb",         "type_symbol",   "pdbx_pdb_model_num",
     "pdbx_pdb_ins_code", "auth_atom_id",  "label_atom_id",
     "auth_comp_id",      "label_comp_id", "auth_asym_id",
-    "label_asym_id",     "auth_seq_id",   "label_seq_id"};
+    "label_asym_id",     "auth_seq_id",   "label_seq_id",
+    "label_alt_id"};
 
 // Gathers the rows of the first _atom_site table into frames, and the cell given before it.
 class AtomSites : public CifVisitor {
@@ -44,7 +46,7 @@ class AtomSites : public CifVisitor {
   AtomSites(const Path& path, Observer& observer) : reader_(path), observer_(observer) {}
 
   Coordinates read() {
-    const auto error = parse_cif([&](std::string_view& line) { return reader_.next(line); }, *this);
+    const auto error = parse_cif([&](std::string_view& line) { return next_line(line); }, *this);
     if (error && !is_cut_line(error->line)) {
       at(error->line).fail("this is not valid CIF: {}", error->message);
     }
@@ -58,10 +60,20 @@ class AtomSites : public CifVisitor {
     if (cut_off_ || !frame_.positions.empty()) {
       report_cut_off(reader_.name(), frames_.size(), observer_);
     }
-    return stored_frames(std::move(frames_), std::move(labels_));
+    for (std::string_view line; next_line(line);) continue;
+    Coordinates coordinates = stored_frames(std::move(frames_), std::move(labels_));
+    coordinates.locations = std::move(locations_);
+    return coordinates;
   }
 
  private:
+  bool next_line(std::string_view& line) {
+    if (!reader_.next(line)) return false;
+    if (!labels_.empty() && line.starts_with("_atom_site.Cartn_x"))
+      reader_.fail("a second _atom_site table, as in joined files; give a file that holds one");
+    return true;
+  }
+
   bool begin_loop() override {
     if (!columns_.empty()) return end_table();
     in_loop_ = true;
@@ -143,7 +155,15 @@ class AtomSites : public CifVisitor {
     }
     frame_.positions.push_back(position);
     check_atom_count(reader_, frame_.positions.size());
-    if (frames_.empty()) labels_.push_back(label());
+    const ShortName name(row_[row_[kName].empty() ? kLabelName : kName]);
+    if (frames_.empty()) {
+      labels_.push_back(label());
+      raw_names_.push_back(name);
+      locations_.push_back((cif_text(row_[kLocation]) + ' ')[0]);
+    } else if (const std::size_t atom = frame_.positions.size() - 1;
+               atom < raw_names_.size() && raw_names_[atom] != name) {
+      fail_other_atoms(at(row_line_), frames_.size());
+    }
   }
 
   AtomLabel label() const {
@@ -199,6 +219,8 @@ class AtomSites : public CifVisitor {
   Frame frame_;
   std::vector<Frame> frames_;
   std::vector<AtomLabel> labels_;
+  std::vector<ShortName> raw_names_;
+  std::string locations_;
 };
 
 }  // namespace

@@ -1,7 +1,10 @@
 #include "io/molecule_files.hpp"
 
+#include <cmath>
+
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "io/atom_order.hpp"
 #include "io/atom_table.hpp"
 #include "io/dcd.hpp"
 #include "io/elements.hpp"
@@ -14,23 +17,26 @@
 #include "io/pqr.hpp"
 #include "io/prmtop.hpp"
 #include "io/psf.hpp"
+#include "io/repeated_atoms.hpp"
 #include "io/xtc.hpp"
 
 namespace darkfield {
 namespace {
 
 template <auto kRead>
-Atoms from_lines(const Path& path, Observer& observer) {
+Topology from_lines(const Path& path, Observer& observer, const MoleculeChoice& choice) {
   LineReader reader(path);
   if constexpr (std::is_invocable_v<decltype(kRead), LineReader&>) {
-    return kRead(reader);
+    return {kRead(reader)};
+  } else if constexpr (std::is_invocable_v<decltype(kRead), LineReader&, Observer&>) {
+    return {kRead(reader, observer)};
   } else {
-    return kRead(reader, observer);
+    return kRead(reader, observer, choice);
   }
 }
 
-Atoms from_npy(const Path& path, Observer& /*observer*/) {
-  return read_npy_table(path);
+Topology from_npy(const Path& path, Observer& /*observer*/, const MoleculeChoice& /*choice*/) {
+  return {read_npy_table(path)};
 }
 
 Coordinates open_inpcrd(const Path& path, Observer& /*observer*/) {
@@ -41,7 +47,7 @@ Coordinates open_inpcrd(const Path& path, Observer& /*observer*/) {
 struct Format {
   std::string_view extensions;
   MoleculeFile kind;
-  Atoms (*read)(const Path&, Observer&);
+  Topology (*read)(const Path&, Observer&, const MoleculeChoice&);
   Coordinates (*open)(const Path&, Observer&);
 };
 
@@ -96,8 +102,12 @@ const Format& format_of(const Path& path) {
 
 Coordinates open_coordinates(const Path& path, Observer& observer) {
   const Format& format = format_of(path);
-  if (format.open != nullptr) return format.open(path, observer);
-  Atoms atoms = format.read(path, observer);
+  if (format.open != nullptr) {
+    Coordinates all = format.open(path, observer);
+    auto kept = first_locations(path.string(), all.labels, all.locations, observer);
+    return kept.empty() ? std::move(all) : some_atoms_of(std::move(all), std::move(kept));
+  }
+  Topology atoms = format.read(path, observer, {});
   if (atoms.positions.empty()) fail_without_coordinates(path);
   return single_frame({std::move(atoms.positions), std::nullopt});
 }
@@ -105,6 +115,10 @@ Coordinates open_coordinates(const Path& path, Observer& observer) {
 // Keeps one file open at a time, as there may be thousands.
 class JoinedTrajectory : public Trajectory {
  public:
+  explicit JoinedTrajectory(std::optional<OrderCheck> order) : order_(std::move(order)) {}
+
+  const std::optional<OrderCheck>& order() const { return order_; }
+
   void append(const Path& path, Coordinates part) {
     paths_.push_back(path);
     starts_.push_back(starts_.back() + part.trajectory->frames());
@@ -127,45 +141,32 @@ class JoinedTrajectory : public Trajectory {
       open_part_ = part;
     }
     open_.trajectory->read(index - starts_[part], frame);
+    if (order_) order_->check_some_bonds(paths_[part].string(), index - starts_[part], frame);
   }
 
  private:
+  std::optional<OrderCheck> order_;
   std::vector<Path> paths_;
   std::vector<std::size_t> starts_{0};  // each file's first frame, and then the total
   Coordinates open_;
   std::size_t open_part_ = 0;
 };
 
-// Names for one atom differ between programs (HN and H, OT1 and OXT), so only elements are
-// compared. A file's own element may be a poor guess too, so it is enough if what the name suggests
-// agrees.
-bool may_be_same_atom(const AtomLabel& a, const AtomLabel& b) {
-  if (a.name == b.name) return true;
-  const auto elements = [](const AtomLabel& label) {
-    const std::uint8_t guess = guess_element(label), stated = label.atomic_number;
-    return std::array{stated != 0 ? stated : guess, guess != 0 ? guess : stated};
-  };
-  const auto first = elements(a), second = elements(b);
-  return first[0] == 0 || second[0] == 0 ||
-         std::ranges::find_first_of(first, second) != first.end();
-}
-
-// Returns whether it warned. Either file may have no labels.
-bool warn_of_order(const Path& path, std::span<const AtomLabel> labels, const Path& other_path,
-                   std::span<const AtomLabel> others, Observer& observer) {
-  const auto [mine, other] = std::ranges::mismatch(labels, others, may_be_same_atom);
-  if (mine == labels.end() || other == others.end()) return false;
-  const auto name = [](const AtomLabel& label) {
-    return fmt::format("{} of {} {}", label.name.view(), label.residue_name.view(), label.residue);
-  };
-  observer.warn(fmt::format(
-      "atom {} is {} in {}, but {} in {}; atoms are matched by their order, which seems to differ",
-      mine - labels.begin() + 1, name(*mine), path.string(), name(*other), other_path.string()));
-  return true;
+// Rounded masses, such as 1 and 12, could be charges.
+void refuse_masses(const Path& path, std::span<const double> charges) {
+  const auto is_mass = [](double value) { return value > 0.9 && element_from_mass(value) != 0; };
+  const auto is_whole = [](double value) { return value == std::round(value); };
+  if (!std::ranges::all_of(charges, is_mass) || std::ranges::all_of(charges, is_whole) ||
+      std::ranges::max(charges) < 10) {
+    return;
+  }
+  fail("{}: every charge is the mass of an element, such as {:g}; put the charges in their place",
+       path.string(), std::ranges::max(charges));
 }
 
 // Fills in what the file with the charges leaves out: chains and elements, or all of the labels.
-void borrow_labels(std::vector<AtomLabel> from, std::vector<AtomLabel>& labels) {
+void borrow_labels(std::vector<AtomLabel> from, Topology& topology) {
+  std::vector<AtomLabel>& labels = topology.labels;
   if (labels.empty()) {
     labels = std::move(from);
     return;
@@ -174,12 +175,13 @@ void borrow_labels(std::vector<AtomLabel> from, std::vector<AtomLabel>& labels) 
   const bool chains = std::any_of(labels.begin(), labels.end(), has_chain);
   for (std::size_t i = 0; i < from.size(); ++i) {
     if (!chains) labels[i].chain = from[i].chain;
-    if (labels[i].atomic_number == 0) labels[i].atomic_number = from[i].atomic_number;
+    if (labels[i].atomic_number == 0 && !topology.has_masses)
+      labels[i].atomic_number = from[i].atomic_number;
   }
 }
 
-void complete_elements(Atoms& atoms) {
-  guess_unknown_elements(atoms.labels);
+void complete_elements(Topology& atoms) {
+  if (!atoms.has_masses) guess_unknown_elements(atoms.labels);
   if (!atoms.radii.empty()) return;
   for (const AtomLabel& label : atoms.labels)
     atoms.radii.push_back(vdw_radius(label.atomic_number));
@@ -205,6 +207,54 @@ Roles assign_roles(std::span<const Path> files) {
   return roles;
 }
 
+// Checks each file of coordinates against `topology`, and gives that the first frame.
+std::unique_ptr<Trajectory> join_coordinates(const Roles& roles, Topology& topology,
+                                             bool check_order, Observer& observer) {
+  const std::string source = roles.charges[0].string();
+  auto joined = std::make_unique<JoinedTrajectory>(
+      check_order ? std::optional(OrderCheck(source, topology)) : std::nullopt);
+  const std::optional<OrderCheck>& order = joined->order();
+  const auto add = [&](const Path& path, bool for_frames) {
+    const std::string file = path.string();
+    Coordinates part = open_coordinates(path, observer);
+    if (part.atoms != topology.size()) {
+      fail("{} has {}, but {} has {}{}", source, counted(topology.size(), "atom"), file,
+           readable_count(part.atoms),
+           part.labels.empty() ? "" : "; to probe at its atoms, write points.file=" + file);
+    }
+    if (order) order->check_labels(topology, file, part.labels);
+    borrow_labels(std::move(part.labels), topology);
+    if (!for_frames) return;
+    Frame first;
+    part.trajectory->read(0, first);
+    refuse_nanometres(file, topology.labels, first.positions);
+    if (order) order->check_bonds(topology.labels, file, first);
+    if (joined->frames() == 0) topology.positions = std::move(first.positions);
+    joined->append(path, {part.atoms, std::move(part.trajectory), {}});
+  };
+  for (const Path& path : roles.structures) add(path, roles.trajectories.empty());
+  for (const Path& path : roles.trajectories) add(path, true);
+  return joined;
+}
+
+std::unique_ptr<Trajectory> own_frames(const Path& path, Topology& topology) {
+  if (topology.positions.empty()) fail_without_coordinates(path);
+  std::vector<Frame> frames;
+  frames.push_back({topology.positions, std::nullopt});
+  for (auto& pose : topology.later_poses) frames.push_back({std::move(pose), std::nullopt});
+  return stored_frames(std::move(frames), {}).trajectory;
+}
+
+Atoms first_frame_of(const Path& path, Coordinates coordinates, Observer& observer) {
+  if (const std::size_t frames = coordinates.trajectory->frames(); frames > 1) {
+    observer.warn(fmt::format("{}: the file has {}; using the first", path.string(),
+                              counted(frames, "frame")));
+  }
+  Frame first;
+  coordinates.trajectory->read(0, first);
+  return {std::move(first.positions), {}, {}, std::move(coordinates.labels)};
+}
+
 }  // namespace
 
 MoleculeFile molecule_file_kind(const Path& path) {
@@ -228,7 +278,8 @@ MoleculeFile molecule_file_kind(const Path& path) {
   }
 }
 
-Molecule open_molecule(std::span<const Path> files, Observer& observer) {
+Molecule open_molecule(std::span<const Path> files, Observer& observer,
+                       const MoleculeChoice& choice) {
   if (files.empty()) fail("no molecule file was given");
   const Roles roles = assign_roles(files);
   if (roles.charges.empty()) {
@@ -236,59 +287,32 @@ Molecule open_molecule(std::span<const Path> files, Observer& observer) {
     fail_without_charges(files[0]);
   }
   const Path& source = roles.charges[0];
-  Molecule molecule{format_of(source).read(source, observer), nullptr};
-  Atoms& atoms = molecule.atoms;
+  if ((choice.index || choice.all) && !is_among(format_extension(source), ".pqr .pdbqt .mol2"))
+    fail("{}: molecule= picks from a PQR, PDBQT or MOL2 file; use frames=", source.string());
+  Topology atoms = format_of(source).read(source, observer, choice);
   if (roles.charges.size() > 1) {
     const Path& second = roles.charges[1];
-    format_of(second).read(second, observer);  // a fault in it is the better message
+    format_of(second).read(second, observer, {.all = true});  // a fault in it is the better message
     fail("{} and {} are both files of charges; give one, or use one as targets with points.file={}",
          source.string(), second.string(), second.string());
   }
   if (atoms.charges.empty()) fail_without_charges(source);
+  refuse_masses(source, atoms.charges);
+  refuse_nanometres(source.string(), atoms.labels, atoms.positions);
 
-  auto joined = std::make_unique<JoinedTrajectory>();
-  Path named_by = source;
-  bool warned = false;
-  const auto add = [&](const Path& path, bool for_frames) {
-    Coordinates part = open_coordinates(path, observer);
-    if (part.atoms != atoms.size()) {
-      fail(
-          "{} has {}, but {} has {}{}", source.string(), counted(atoms.size(), "atom"),
-          path.string(), readable_count(part.atoms),
-          part.labels.empty() ? "" : "; to probe at its atoms, write points.file=" + path.string());
-    }
-    if (atoms.labels.empty()) named_by = path;
-    warned = warned || warn_of_order(named_by, atoms.labels, path, part.labels, observer);
-    borrow_labels(std::move(part.labels), atoms.labels);
-    if (for_frames) joined->append(path, {part.atoms, std::move(part.trajectory), {}});
-  };
-  for (const Path& path : roles.structures) add(path, roles.trajectories.empty());
-  for (const Path& path : roles.trajectories) add(path, true);
-
-  if (joined->frames() > 0) {
-    Frame first;
-    joined->read(0, first);
-    atoms.positions = std::move(first.positions);
-    molecule.trajectory = std::move(joined);
-  } else {
-    if (atoms.positions.empty()) fail_without_coordinates(source);
-    molecule.trajectory = single_frame({atoms.positions, std::nullopt}).trajectory;
-  }
+  auto trajectory = files.size() > 1 ? join_coordinates(roles, atoms, choice.check_order, observer)
+                                     : own_frames(source, atoms);
   complete_elements(atoms);
-  return molecule;
+  std::vector<Bond> bonds = std::move(atoms.bonds);
+  return {std::move(atoms), std::move(trajectory), std::move(bonds)};
 }
 
 Atoms read_structure(const Path& path, Observer& observer) {
   const Format& format = format_of(path);
-  Atoms atoms;
-  if (format.open != nullptr) {
-    Coordinates coordinates = format.open(path, observer);
-    Frame first;
-    coordinates.trajectory->read(0, first);
-    atoms = {std::move(first.positions), {}, {}, std::move(coordinates.labels)};
-  } else {
-    atoms = format.read(path, observer);
-  }
+  Atoms atoms = format.open != nullptr
+                    ? first_frame_of(path, open_coordinates(path, observer), observer)
+                    : format.read(path, observer, {});
+  refuse_nanometres(path.string(), atoms.labels, atoms.positions);
   if (atoms.positions.empty()) fail("{}: the file has no coordinates to use", path.string());
   return atoms;
 }
@@ -300,7 +324,10 @@ std::vector<Vec3> read_points(const Path& path, Observer& observer) {
     LineReader reader(path);
     return read_text_points(reader, observer);
   }
-  return read_structure(path, observer).positions;
+  if (format.open == nullptr) return read_structure(path, observer).positions;
+  Atoms atoms = first_frame_of(path, format.open(path, observer), observer);
+  refuse_nanometres(path.string(), atoms.labels, atoms.positions);
+  return std::move(atoms.positions);
 }
 
 }  // namespace darkfield

@@ -8,6 +8,7 @@
 #include "base/atoms.hpp"
 #include "base/input_file.hpp"
 #include "base/observer.hpp"
+#include "io/topology.hpp"
 #include "io/trajectory.hpp"
 
 namespace darkfield {
@@ -28,16 +29,18 @@ MoleculeFile molecule_file_kind(const Path& path);
 struct Molecule {
   Atoms atoms;                             // at the first frame; with labels come radii
   std::unique_ptr<Trajectory> trajectory;  // never null
+  std::vector<Bond> bonds = {};            // empty if they are to be found from `atoms`
 };
 
 // Exactly one of `files` must have charges. The frames are those of the trajectories, in the order
 // given; without any, of the structures and point tables; without any, of the file with charges.
-Molecule open_molecule(std::span<const Path> files, Observer& observer);
+Molecule open_molecule(std::span<const Path> files, Observer& observer,
+                       const MoleculeChoice& choice = {});
 
 // The first frame of any file that has coordinates, with whatever charges and labels it has.
 Atoms read_structure(const Path& path, Observer& observer);
 
-// The same as targets.
+// The same as targets, with every alternate location of a PDB or mmCIF file.
 std::vector<Vec3> read_points(const Path& path, Observer& observer);
 
 }  // namespace darkfield

@@ -6,17 +6,13 @@
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "io/atom_lines.hpp"
 #include "io/atom_record.hpp"
 #include "io/gemmi_parsers.hpp"
 #include "io/pdb_record.hpp"
 
 namespace darkfield {
 namespace {
-
-bool ends_model(std::string_view line) {
-  line = trim(line);
-  return is_record(line, "ENDMDL") || is_record(line, "END") || is_record(line, "MODEL");
-}
 
 // gemmi ignores a CRYST1 line without angles, and keeps one cell for all models.
 std::optional<Vec3> read_cell(std::string_view line) {
@@ -115,16 +111,15 @@ class PdbTrajectory : public Trajectory {
   void read(std::size_t index, Frame& frame) override {
     if (!reader_ || index * atoms_ < passed_) {
       reader_.emplace(path_);
+      lines_.emplace(*reader_);
       passed_ = 0;
-      cell_.reset();
     }
     frame.positions.clear();
     AtomBatch batch;
     std::string spaced;
     for (std::string_view line; passed_ < (index + 1) * atoms_;) {
-      if (!reader_->next(line)) reader_->fail("the file ends before frame {}", index);
-      if (line.starts_with("CRYST1")) cell_ = read_cell(line);
-      if (!is_atom_line(line) || passed_++ < index * atoms_) continue;
+      if (!lines_->next(line)) reader_->fail("the file ends before frame {}", index);
+      if (passed_++ < index * atoms_) continue;
       try {
         line = aligned_atom_line(*reader_, line, spaced);
         read_pdb_position(*reader_, line);  // refuses what gemmi would read as 0
@@ -136,7 +131,7 @@ class PdbTrajectory : public Trajectory {
       if (batch.full()) batch.move_to(frame.positions);
     }
     batch.move_to(frame.positions);
-    frame.cell = cell_;
+    frame.cell = read_cell(lines_->cell_line());
   }
 
  private:
@@ -144,8 +139,8 @@ class PdbTrajectory : public Trajectory {
   std::size_t atoms_;
   std::size_t frames_;
   std::optional<LineReader> reader_;
+  std::optional<AtomLines> lines_;
   std::size_t passed_ = 0;  // atom lines, over all models
-  std::optional<Vec3> cell_;
 };
 
 }  // namespace
@@ -154,42 +149,52 @@ Coordinates open_pdb(const Path& path, Observer& observer) {
   LineReader reader(path);
   std::vector<AtomLabel> labels;
   AtomBatch batch;
-  std::string spaced;
+  AtomLines lines(reader);
+  std::string spaced, locations, names, first_atom;
   std::size_t frames = 0, count = 0;
-  bool begun = false;  // whether anything of another model has been seen
+  std::optional<Place> renamed;  // where this frame first names an atom otherwise than frame 0
   const auto end_model = [&] {
     batch.move_to(labels);
     if (count != labels.size()) {
       reader.fail("frame {} has {}, but frame 0 has {}", frames, counted(count, "atom"),
                   readable_count(labels.size()));
     }
+    if (renamed) fail_other_atoms(*renamed, frames);
     observer.check_cancelled();
     ++frames;
     count = 0;
   };
-  for (std::string_view line; reader.next(line);) {
-    if (is_atom_line(line)) {
-      begun = true;
-      if (frames == 0) {
-        check_atom_count(reader, count + 1);
-        batch.add(aligned_atom_line(reader, line, spaced));
-        if (batch.full()) batch.move_to(labels);
-      }
-      if (reader.line_was_terminated() || line.size() >= 54) ++count;
-    } else if (ends_model(line)) {
-      if (count > 0) end_model();
-      begun = trim(line).starts_with("MODEL");
+  bool cut_in_line = false;
+  for (std::string_view line; lines.next(line);) {
+    cut_in_line = !reader.line_was_terminated() && line.size() < 54 && !first_atom.empty();
+    if (cut_in_line && lines.after_end()) end_model();
+    if (cut_in_line && frames > 0) break;
+    line = aligned_atom_line(reader, line, spaced);
+    // After END, another first atom starts another molecule of the same frame, as `cat` leaves it.
+    const std::string_view name = line.substr(12, 4), atom = line.substr(12, 15);
+    if (first_atom.empty()) first_atom = atom;
+    if (lines.after_end() && count > 0 && (lines.in_model() || atom == first_atom)) end_model();
+    if (frames == 0) {
+      check_atom_count(reader, count + 1);
+      batch.add(line);
+      if (batch.full()) batch.move_to(labels);
+      locations.push_back(pdb_location(line));
+      names += name;
+    } else if (!renamed && count < labels.size() && names.compare(4 * count, 4, name) != 0) {
+      renamed = reader.place();
     }
+    ++count;
   }
   batch.move_to(labels);
   if (labels.empty()) fail("{}: no ATOM or HETATM lines, so no atoms", reader.name());
-  if (count >= labels.size()) {
-    end_model();
-  } else if (begun) {
+  const bool ended = lines.after_end() && !cut_in_line;
+  const bool whole = count > 0 && (count >= labels.size() || ended || renamed);
+  if (whole) end_model();
+  if (!whole || cut_in_line || (ended && lines.in_model()))
     report_cut_off(reader.name(), frames, observer);
-  }
   const std::size_t atoms = labels.size();
-  return {atoms, std::make_unique<PdbTrajectory>(path, atoms, frames), std::move(labels)};
+  return {atoms, std::make_unique<PdbTrajectory>(path, atoms, frames), std::move(labels),
+          std::move(locations)};
 }
 
 }  // namespace darkfield

@@ -6,7 +6,8 @@
 
 namespace darkfield {
 
-// Atoms keep the file's order. Each model, ended by ENDMDL or END, is a frame, read when asked for.
+// Atoms keep the file's order. Each model is a frame, read when asked for. Without MODEL lines, a
+// frame starts where the first atom comes again after END.
 Coordinates open_pdb(const Path& path, Observer& observer);
 
 }  // namespace darkfield

@@ -48,7 +48,7 @@ bool is_record(std::string_view line, std::string_view name) {
 
 std::string_view aligned_atom_line(const LineReader& reader, std::string_view line,
                                    std::string& spaced) {
-  while (is_blank(line.front())) line.remove_prefix(1);
+  while (!line.empty() && is_blank(line.front())) line.remove_prefix(1);
   if (trim(line).find('\t') != std::string_view::npos) line = spaced = without_tabs(reader, line);
   if (line.size() < 54) reader.fail("the line is too short: x, y and z belong in columns 31 to 54");
   while (line.size() > 54 && line[34] != '.' && is_digit(line[10]) && is_digit(line[11])) {

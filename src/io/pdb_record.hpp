@@ -19,6 +19,10 @@ std::string_view aligned_atom_line(const LineReader& reader, std::string_view li
 
 // These take an aligned line. The label has what stands before the coordinates.
 bool is_hetero_line(std::string_view line);
+// The letter of the alternate location, or a blank.
+inline char pdb_location(std::string_view line) {
+  return line[16];
+}
 Vec3 read_pdb_position(const LineReader& reader, std::string_view line);
 AtomLabel read_pdb_label(std::string_view line);
 

@@ -1,6 +1,7 @@
 #include "io/pdbqt.hpp"
 
 #include "base/text.hpp"
+#include "io/atom_lines.hpp"
 #include "io/atom_record.hpp"
 #include "io/elements.hpp"
 #include "io/pdb_record.hpp"
@@ -9,7 +10,7 @@ namespace darkfield {
 namespace {
 
 std::uint8_t element_from_autodock_type(std::string_view type) {
-  if (type == "A" || type.starts_with("CG")) return 6;
+  if (type == "A" || type == "GA" || type.starts_with("CG")) return 6;
   if (type == "W") return 0;  // a site for water
   for (const std::string_view bonding : {"HD", "HS", "NA", "NS", "OA", "OS", "SA"}) {
     if (type == bonding) return element_from_symbol(type.substr(0, 1));
@@ -28,27 +29,27 @@ std::pair<std::size_t, std::size_t> charge_columns(std::string_view line) {
 
 }  // namespace
 
-Atoms read_pdbqt(LineReader& reader, Observer& observer) {
-  Atoms atoms;
+Topology read_pdbqt(LineReader& reader, Observer& observer, const MoleculeChoice& choice) {
   std::string spaced;
-  for (std::string_view line; reader.next(line);) {
-    if (is_record(trim(line), "MODEL") && atoms.size() > 0) {
-      observer.warn(reader.place().text() + ": the file has several poses; using the first");
-      break;
-    }
-    if (!is_atom_line(line)) continue;
+  auto parts = read_parts(reader, observer, [&](std::string_view line, FilePart& part) {
     line = aligned_atom_line(reader, line, spaced);
-    check_atom_count(reader, atoms.size() + 1);
     const auto [first, last] = charge_columns(line);
     if (line.size() < last)
       reader.fail("the line is too short: the charge belongs in columns 71 to 76");
-    atoms.positions.push_back(read_pdb_position(reader, line));
-    atoms.charges.push_back(read_charge(reader, columns(line, first, last)));
-    atoms.labels.push_back(read_pdb_label(line));
-    atoms.labels.back().atomic_number = element_from_autodock_type(trim(line.substr(last)));
-  }
-  if (atoms.size() == 0) fail("{}: no ATOM or HETATM lines, so no atoms", reader.name());
-  return atoms;
+    part.positions.push_back(read_pdb_position(reader, line));
+    const std::string_view charge = columns(line, first, last), type = trim(line.substr(last));
+    part.charges.push_back(read_charge(reader, charge));
+    const std::size_t point = charge.find('.');
+    if (point == 0 || point == std::string_view::npos || type.find('.') != std::string_view::npos ||
+        (!type.empty() && !is_letter(type[0]))) {
+      reader.fail("expected the charge in columns 71 to 76 and then the atom type, not {}",
+                  quote(trim(line.substr(first - 1))));
+    }
+    part.labels.push_back(read_pdb_label(line));
+    part.labels.back().atomic_number = element_from_autodock_type(type);
+    part.locations.push_back(pdb_location(line));
+  });
+  return choose_molecule(reader.name(), std::move(parts), choice, observer);
 }
 
 }  // namespace darkfield

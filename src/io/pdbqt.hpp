@@ -1,13 +1,12 @@
 // PDBQT: AutoDock's PDB with charges and atom types.
 #pragma once
 
-#include "base/atoms.hpp"
 #include "base/input_file.hpp"
 #include "base/observer.hpp"
+#include "io/topology.hpp"
 
 namespace darkfield {
 
-// Of a file with several poses it reads the first, with a warning.
-Atoms read_pdbqt(LineReader& reader, Observer& observer);
+Topology read_pdbqt(LineReader& reader, Observer& observer, const MoleculeChoice& choice = {});
 
 }  // namespace darkfield

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/labels.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "io/atom_lines.hpp"
 #include "io/atom_record.hpp"
 
 namespace darkfield {
@@ -16,15 +18,6 @@ using Numbers = std::array<double, 5>;  // x, y, z, charge, radius
 constexpr std::array<std::string_view, 5> kNumberNames{"x", "y", "z", "the charge", "the radius"};
 constexpr std::string_view kLayout =
     "expected serial, atom name, residue name, [chain,] residue number, x, y, z, charge, radius";
-
-// Strips `record` from the front of `line` if it stands there as a word, or touches a serial.
-inline bool take_record(std::string_view& line, std::string_view record) {
-  if (!line.starts_with(record)) return false;
-  const std::string_view rest = line.substr(record.size());
-  if (record.size() < 6 && !rest.empty() && !is_blank(rest[0]) && !is_digit(rest[0])) return false;
-  line = rest;
-  return true;
-}
 
 bool has_point(std::string_view word) {
   return std::find(word.begin(), word.end(), '.') != word.end();
@@ -136,15 +129,18 @@ AtomLabel read_label(const LineReader& reader, Words& words) {
 }
 
 void read_atom(const LineReader& reader, std::string_view line, Words& words, Atoms& atoms) {
+  constexpr std::size_t kMostLabelWords = 7;
+  if (line.find('\xA0') != std::string_view::npos)
+    reader.fail("the line has no-break spaces, as from a web page; replace them with blanks");
   Numbers numbers{};
   const bool plain = take_plain_numbers(line, numbers);
   split_words(line, words);
   if (!plain) numbers = take_numbers(reader, words);
   if (!words.empty() && has_point(words.back())) reader.fail("too many numbers; {}", kLayout);
+  if (words.size() > kMostLabelWords) reader.fail("too many fields; {}", kLayout);
   const auto [x, y, z, charge, radius] = numbers;
   check_position(reader, {x, y, z});
   check_charge(reader, charge);
-  check_atom_count(reader, atoms.size() + 1);
   if (radius < 0) reader.fail("the radius {:g} is negative; {}", radius, kLayout);
   if (radius > limits::kCoordinate)
     reader.fail("the radius {:g} is larger than {:g} Å", radius, limits::kCoordinate);
@@ -154,54 +150,59 @@ void read_atom(const LineReader& reader, std::string_view line, Words& words, At
   atoms.radii.push_back(static_cast<float>(radius));
 }
 
-// Whether the last two numbers stand where a PDB file has its occupancy and B-factor, with two
-// decimals each, and the first could be an occupancy.
-bool looks_like_pdb(std::string_view line, double charge) {
-  return line.size() >= 66 && line[57] == '.' && line[63] == '.' && charge >= 0 && charge <= 1;
-}
+// Notices lines of a PDB file, alone or joined to a PQR file: their last two numbers are an
+// occupancy and a B-factor, with two decimals each. Some PQR files use those columns too, but then
+// have a negative charge there, or only ions.
+class PdbLineWatch {
+ public:
+  // Takes the line of the last of `atoms`.
+  void add(const LineReader& reader, std::string_view line, const Atoms& atoms) {
+    if (line.size() < 66 || line[63] != '.' || line[57] != '.' ||
+        (line.size() > 66 && is_digit(line[66])) || (is_digit(line[60]) && line[61] == ' ')) {
+      return;
+    }
+    constexpr float kLargestIon = 3.5F;  // Å
+    const std::size_t last = atoms.size() - 1;
+    has_charges_ = has_charges_ || atoms.charges[last] < 0 || atoms.charges[last] > 1;
+    const bool in_molecule = last > 0 && same_residue(atoms.labels[last - 1], atoms.labels[last]);
+    const float radius = atoms.radii[last];
+    if (!sign_ && (in_molecule || radius > kLargestIon || (radius == 0 && last > 0)))
+      sign_ = reader.place();
+  }
 
-// Growing the arrays step by step would take as long as parsing. Room not used is never touched.
-void reserve_for(const Path& path, Atoms& atoms) {
-  constexpr std::size_t kShortLine = 60;
-  constexpr std::size_t kMostReserved = 4'000'000;
-  std::error_code error;
-  const std::size_t bytes = std::filesystem::file_size(path, error);
-  const std::size_t count = error ? 0 : std::min(bytes / kShortLine, kMostReserved);
-  atoms.positions.reserve(count);
-  atoms.charges.reserve(count);
-  atoms.radii.reserve(count);
-  atoms.labels.reserve(count);
-}
+  void refuse() const {
+    if (!sign_ || has_charges_) return;
+    sign_->fail(
+        "this looks like a PDB file, whose occupancies would pass for charges: all are from 0 to "
+        "1; make a PQR file with pdb2pqr, or if they are charges, write them with three decimals");
+  }
+
+ private:
+  std::optional<Place> sign_;
+  bool has_charges_ = false;
+};
 
 }  // namespace
 
-Atoms read_pqr(LineReader& reader, Observer& observer) {
-  Atoms atoms;
-  reserve_for(reader.name(), atoms);
+Topology read_pqr(LineReader& reader, Observer& observer, const MoleculeChoice& choice) {
   Words words;
-  bool all_like_pdb = true;
-  for (std::string_view whole; reader.next(whole);) {
-    std::string_view line = trim(whole);
-    const bool hetero = take_record(line, "HETATM");
-    if (hetero || take_record(line, "ATOM")) {
-      read_atom(reader, line, words, atoms);
-      atoms.labels.back().hetero = hetero;
-      all_like_pdb = all_like_pdb && looks_like_pdb(whole, atoms.charges.back());
-    } else if (take_record(line, "MODEL") && atoms.size() > 0) {
-      observer.warn(reader.place().text() + ": the file has several models; using the first");
-      break;
-    } else if (const std::string start = upper(line.substr(0, 6));
-               (start.starts_with("ATOM ") || start == "HETATM") && has_point(line)) {
-      reader.fail("write the record name in capitals: ATOM or HETATM");
+  PdbLineWatch watch;
+  std::size_t length = 0, point = 0;  // of the line before, if it ends in a number
+  auto parts = read_parts(reader, observer, [&](std::string_view whole, FilePart& part) {
+    const std::string_view line = trim(whole);
+    const bool hetero = line[0] == 'H';
+    read_atom(reader, line.substr(std::min<std::size_t>(hetero ? 6 : 4, line.size())), words, part);
+    part.labels.back().hetero = hetero;
+    watch.add(reader, whole, part);
+    if (!reader.line_was_terminated() && line.size() < length && line.rfind('.') == point &&
+        part.size() > 2) {
+      reader.fail("the file seems to be cut off in this line; if it is whole, end the line");
     }
-  }
-  if (atoms.size() == 0) fail("{}: no ATOM or HETATM lines, so no atoms", reader.name());
-  if (all_like_pdb && atoms.size() > 1) {
-    observer.warn(reader.name() +
-                  ": this looks like a PDB file, whose occupancies would pass for charges: all are "
-                  "from 0 to 1; make a PQR file with pdb2pqr");
-  }
-  return atoms;
+    length = is_digit(line.back()) ? line.size() : 0;
+    point = line.rfind('.');
+  });
+  watch.refuse();
+  return choose_molecule(reader.name(), std::move(parts), choice, observer);
 }
 
 }  // namespace darkfield

@@ -17,7 +17,9 @@ struct Sections {
                                                                   {"CHARGE", {}},
                                                                   {"MASS", {}},
                                                                   {"ATOMIC_NUMBER", {}},
-                                                                  {"RESIDUE_POINTER", {}}};
+                                                                  {"RESIDUE_POINTER", {}},
+                                                                  {"BONDS_INC_HYDROGEN", {}},
+                                                                  {"BONDS_WITHOUT_HYDROGEN", {}}};
   std::map<std::string, std::vector<ShortName>, std::less<>> names{
       {"ATOM_NAME", {}}, {"RESIDUE_LABEL", {}}, {"RESIDUE_CHAINID", {}}};
   bool chamber = false;
@@ -53,6 +55,11 @@ Sections read_sections(LineReader& reader) {
   for (std::string_view line; reader.next(line);) {
     if (line.starts_with("%FLAG")) {
       flag = trim(line.substr(5));
+      if (flag.starts_with("AMOEBA_")) {
+        reader.fail(
+            "this is an AMOEBA topology, whose multipoles and induced dipoles are not point "
+            "charges; give one for a fixed-charge force field");
+      }
       sections.chamber = sections.chamber || flag == "CTITLE";
       numbers = sections.numbers.contains(flag) ? &sections.numbers[flag] : nullptr;
       names = sections.names.contains(flag) ? &sections.names[flag] : nullptr;
@@ -104,9 +111,22 @@ void label_residues(const std::string& file, Sections& sections, std::vector<Ato
   }
 }
 
+// A bond is three numbers: three times the index of each atom, and the bond's type.
+void add_prmtop_bonds(const std::string& file, Sections& sections, Topology& topology) {
+  for (const char* flag : {"BONDS_INC_HYDROGEN", "BONDS_WITHOUT_HYDROGEN"}) {
+    const std::vector<double>& numbers = sections.numbers[flag];
+    for (std::size_t i = 0; i + 2 < numbers.size(); i += 3) {
+      const double a = numbers[i] / 3, b = numbers[i + 1] / 3;
+      if (std::min(a, b) < 0 || std::max(a, b) >= static_cast<double>(topology.size()))
+        fail("{}: bond {} of {} names an atom that is not there", file, i / 3 + 1, flag);
+      topology.bonds.push_back({static_cast<std::uint32_t>(a), static_cast<std::uint32_t>(b)});
+    }
+  }
+}
+
 }  // namespace
 
-Atoms read_prmtop(LineReader& reader) {
+Topology read_prmtop(LineReader& reader) {
   Sections sections = read_sections(reader);
   const std::vector<double>& pointers = sections.numbers["POINTERS"];
   if (pointers.empty() || pointers[0] < 1) fail("{}: POINTERS gives no atoms", reader.name());
@@ -115,7 +135,7 @@ Atoms read_prmtop(LineReader& reader) {
     fail("{}: the header claims {:.0f} atoms, but {} has {} values", reader.name(), pointers[0],
          flag, count);
   };
-  Atoms atoms;
+  Topology atoms;
   atoms.charges = std::move(sections.numbers["CHARGE"]);
   const std::vector<ShortName>& names = sections.names["ATOM_NAME"];
   check_count("CHARGE", atoms.size());
@@ -125,7 +145,9 @@ Atoms read_prmtop(LineReader& reader) {
   const double scale = sections.chamber ? std::sqrt(332.0716) : 18.2223;
   const std::vector<double>& elements = sections.numbers["ATOMIC_NUMBER"];
   const std::vector<double>& masses = sections.numbers["MASS"];
+  atoms.has_masses = masses.size() >= atoms.size();
   atoms.labels.resize(atoms.size());
+  label_residues(reader.name(), sections, atoms.labels);
   for (std::size_t i = 0; i < atoms.size(); ++i) {
     atoms.charges[i] /= scale;
     if (std::abs(atoms.charges[i]) > limits::kCharge) {
@@ -136,10 +158,10 @@ Atoms read_prmtop(LineReader& reader) {
     if (i < elements.size() && elements[i] >= 1 && elements[i] <= kElements) {
       atoms.labels[i].atomic_number = static_cast<std::uint8_t>(elements[i]);
     } else if (i < masses.size()) {
-      atoms.labels[i].atomic_number = element_from_mass(masses[i]);
+      atoms.labels[i].atomic_number = element_from_mass_or_name(masses[i], atoms.labels[i]);
     }
   }
-  label_residues(reader.name(), sections, atoms.labels);
+  add_prmtop_bonds(reader.name(), sections, atoms);
   return atoms;
 }
 

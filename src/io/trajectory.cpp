@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/labels.hpp"
 #include "base/limits.hpp"
 #include "base/readable.hpp"
 
@@ -19,7 +20,29 @@ class StoredFrames : public Trajectory {
   std::vector<Frame> frames_;
 };
 
+class SomeAtoms : public Trajectory {
+ public:
+  SomeAtoms(std::unique_ptr<Trajectory> all, std::vector<std::uint32_t> indices)
+      : all_(std::move(all)), indices_(std::move(indices)) {}
+
+  std::size_t frames() const override { return all_->frames(); }
+  void read(std::size_t index, Frame& frame) override {
+    all_->read(index, frame);
+    frame.positions = values_at(frame.positions, indices_);
+  }
+
+ private:
+  std::unique_ptr<Trajectory> all_;
+  std::vector<std::uint32_t> indices_;
+};
+
 }  // namespace
+
+Coordinates some_atoms_of(Coordinates all, std::vector<std::uint32_t> indices) {
+  Coordinates some{indices.size(), nullptr, values_at(all.labels, indices)};
+  some.trajectory = std::make_unique<SomeAtoms>(std::move(all.trajectory), std::move(indices));
+  return some;
+}
 
 Coordinates stored_frames(std::vector<Frame> frames, std::vector<AtomLabel> labels) {
   const std::size_t atoms = frames.at(0).positions.size();
@@ -47,6 +70,11 @@ void check_frame(const std::string& file, std::size_t index, const Frame& frame)
            file, index, atom + 1, value, limits::kCoordinate);
     }
   }
+}
+
+void fail_other_atoms(const Place& place, std::size_t frame) {
+  place.fail("frame {} has another atom here than frame 0; frames list the same atoms in one order",
+             frame);
 }
 
 void report_cut_off(const std::string& file, std::size_t whole_frames, Observer& observer) {

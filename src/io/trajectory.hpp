@@ -32,16 +32,21 @@ struct Coordinates {
   std::size_t atoms = 0;
   std::unique_ptr<Trajectory> trajectory;
   std::vector<AtomLabel> labels;  // empty where the file has none
+  std::string locations = {};     // likewise: each atom's alternate location, or a blank
 };
 
 Coordinates stored_frames(std::vector<Frame> frames, std::vector<AtomLabel> labels);
 Coordinates single_frame(Frame frame);
+// The same frames, with only the atoms at `indices`.
+Coordinates some_atoms_of(Coordinates all, std::vector<std::uint32_t> indices);
 
 // Nothing for the placeholders that files without a cell hold: sides of 0 or 1.
 std::optional<Vec3> cell_from_sides(const Vec3& sides);
 
 // Throws an Error that names the file and frame if a coordinate is past the limits or not finite.
 void check_frame(const std::string& file, std::size_t index, const Frame& frame);
+
+[[noreturn]] void fail_other_atoms(const Place& place, std::size_t frame);
 
 // For a file that ends inside a frame: a warning, or an Error if no frame before it is whole.
 void report_cut_off(const std::string& file, std::size_t whole_frames, Observer& observer);

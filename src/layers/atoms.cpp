@@ -1,5 +1,6 @@
 // [atoms]: a molecule, or the frames of its trajectory.
 #include "base/readable.hpp"
+#include "base/text.hpp"
 #include "layers/frame_source.hpp"
 #include "layers/layer.hpp"
 #include "layers/molecule_layers.hpp"
@@ -21,6 +22,21 @@ Claim claim_molecule(const Path& path) {
   }
 }
 
+MoleculeChoice molecule_choice(const Options& options) {
+  MoleculeChoice choice{.has_keys = true,
+                        .frames = options.given("frames"),
+                        .check_order = options.flag("check_order")};
+  if (!options.given("molecule")) return choice;
+  const std::string text = options.text("molecule");
+  choice.all = lower(text) == "all";
+  if (choice.all) return choice;
+  const auto index = parse_integer(text);
+  if (!index || *index < 0)
+    options.place("molecule").fail("molecule must be a number from 0, or all, not {}", quote(text));
+  choice.index = *index;
+  return choice;
+}
+
 Molecule open_files(const LayerSetup& setup, std::string& title) {
   for (const char* key : {"center", "rotate", "shift", "turns"}) {
     if (setup.options.given(key))
@@ -34,13 +50,14 @@ Molecule open_files(const LayerSetup& setup, std::string& title) {
         setup.options.place().text());
   }
   for (const Path& file : files) title += (title.empty() ? "" : ", ") + file.filename().string();
-  return open_molecule(files, setup.observer);
+  return open_molecule(files, setup.observer, molecule_choice(setup.options));
 }
 
 class AtomsLayer final : public Layer {
  public:
   explicit AtomsLayer(const LayerSetup& setup)
       : source_(setup.options, open_files(setup, value_.title), value_.atoms, setup.observer) {
+    refuse_zero_charges(setup.options);
     value_.frames = source_.frames();
     if (value_.frames > 1) first_frame_ = value_.atoms.positions;
   }
@@ -72,10 +89,30 @@ class AtomsLayer final : public Layer {
     report.json["frames"] = value_.frames;
     report.lines.push_back({"atoms", readable_count(value_.atoms.size())});
     report.lines.push_back({"charge", fmt::format("{:+.4f} e", charge)});
+    if (source_.merged() > 0) {
+      report.json["merged_charges"] = source_.merged();
+      report.lines.push_back(
+          {"merged", counted(source_.merged(), "charge") +
+                         " of hydrogens or extra sites left out, into the atoms that bear them"});
+    }
     if (value_.frames > 1) report.lines.push_back({"frames", readable_count(value_.frames)});
   }
 
  private:
+  void refuse_zero_charges(const Options& options) const {
+    if (std::ranges::any_of(value_.atoms.charges, [](double charge) { return charge != 0; }))
+      return;
+    if (!options.given("select")) {
+      fail(
+          "{}: every charge is zero, so there is no potential; assign charges with pdb2pqr, "
+          "antechamber or Open Babel",
+          value_.title);
+    }
+    fail("{}: every charge of these atoms of {} is zero{}, so there is no potential",
+         options.place("select").text(), value_.title,
+         source_.merged() > 0 ? " once they have those of their hydrogens" : "");
+  }
+
   AtomsValue value_;
   FrameSource source_;
   std::vector<Vec3> first_frame_;
@@ -98,7 +135,14 @@ LayerType atoms_layer() {
             .claim = claim_molecule},
            {"frames", Type::text, "",
             "N, or FIRST:LAST:STEP with any part left out. Frames count from 0, LAST is included, "
-            "and -1 is the last. All by default."},
+            "and -1 is the last. All by default, but of the poses in a PQR, PDBQT or MOL2 file, "
+            "the "
+            "first."},
+           {"molecule", Type::text, "",
+            "Of the molecules or models in a PQR, PDBQT or MOL2 file: N, counted from 0, or all "
+            "to sum them."},
+           {"check_order", Type::flag, "1",
+            "0 takes coordinates whose elements or bond lengths do not fit the topology."},
            {"select", Type::text, "",
             "The atoms to use, such as 'protein and chain A'. All by default."},
            {"align", Type::text, "", "Superposes each frame on the first by these atoms."},

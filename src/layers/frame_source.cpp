@@ -2,21 +2,24 @@
 
 #include <numeric>
 
+#include "base/labels.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "compute/selection.hpp"
 #include "compute/superpose.hpp"
+#include "compute/united_atoms.hpp"
 
 namespace darkfield {
 namespace {
 
 std::vector<std::uint32_t> selection(const Options& options, std::string_view key,
-                                     const Atoms& atoms) {
+                                     const Molecule& molecule) {
   if (!options.given(key)) return {};
+  const Atoms& atoms = molecule.atoms;
   const std::string expression = options.text(key);
   std::vector<std::uint32_t> indices;
   try {
-    indices = select_atoms(expression, atoms);
+    indices = select_atoms(expression, atoms, molecule.bonds);
   } catch (const Error& error) {
     options.place(key).fail("{}", error.what());
   }
@@ -39,14 +42,14 @@ FrameSource::FrameSource(const Options& options, Molecule molecule, Atoms& atoms
                          Observer& observer)
     : trajectory_(std::move(molecule.trajectory)),
       observer_(observer),
-      selected_(selection(options, "select", molecule.atoms)),
-      fit_(selection(options, "align", molecule.atoms)) {
+      selected_(selection(options, "select", molecule)),
+      fit_(selection(options, "align", molecule)) {
   choose_frames(options);
   if (!fit_.empty() && fit_.size() < 3) {
-    observer.warn(fmt::format(
-        "{}: this matches {}, and it takes three to fix a rotation; the frames may still turn",
-        options.place("align").text(), counted(fit_.size(), "atom")));
+    fail("{}: this matches {}, and it takes three to fix a rotation; align by more atoms",
+         options.place("align").text(), counted(fit_.size(), "atom"));
   }
+  if (!selected_.empty()) merged_ = unite_charges(molecule.atoms, molecule.bonds, selected_);
   std::vector<std::uint32_t> watched = selected_;
   if (watched.empty()) {
     watched.resize(molecule.atoms.size());

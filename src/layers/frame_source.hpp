@@ -19,6 +19,8 @@ class FrameSource {
   FrameSource(const Options& options, Molecule molecule, Atoms& atoms, Observer& observer);
 
   std::size_t frames() const { return count_; }
+  // How many atoms that the selection leaves out gave their charge to one that it keeps.
+  std::size_t merged() const { return merged_; }
   // Puts frame `index` of those chosen in `positions`. Each call must have a larger index.
   void advance(std::size_t index, std::vector<Vec3>& positions);
 
@@ -32,6 +34,7 @@ class FrameSource {
   std::size_t first_ = 0;
   std::size_t step_ = 1;
   std::size_t count_ = 0;
+  std::size_t merged_ = 0;
   std::size_t current_ = 0;
   std::size_t expected_ = 0;             // the frame that is being read ahead
   std::vector<std::uint32_t> selected_;  // empty for all

@@ -1,5 +1,6 @@
 #include "compute/selection.hpp"
 
+#include "base/labels.hpp"
 #include "compute/residues.hpp"
 #include "support/molecules.hpp"
 
@@ -37,7 +38,8 @@ TEST(Selection, Language) {
       {"resid -2 30:31", {0, 1, 4, 5}},
       {"resid -5--1 20-30", {0, 1, 3, 4}},
       {"resid 10 to 20", {2, 3}},
-      {"resid 10A 20A", {2}},
+      {"resid 10A", {2}},
+      {"resid 20A", {}},
       {"name C*", {0, 2, 5}},
       {"name O5' ?A", {0, 1, 3, 5}},
       {"element ca H", {1, 5}},

@@ -1,0 +1,26 @@
+// Covalent bonds, and finding them from a geometry.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/geometry.hpp"
+
+namespace darkfield {
+
+using Bond = std::array<std::uint32_t, 2>;  // the indices of two atoms
+
+// Whether the element's bonds are covalent, and so of a steady length. False if it is unknown.
+bool is_nonmetal(std::uint8_t atomic_number);
+
+// The sum of two known elements' covalent radii, in Å.
+double usual_bond_length(std::uint8_t a, std::uint8_t b);
+
+// The pairs that are at most 0.4 Å further apart than usual. A hydrogen has one bond at most: to
+// the nearest heavier atom, or else to a hydrogen. An atom of element 0 has none.
+std::vector<Bond> bonds_by_distance(std::span<const std::uint8_t> elements,
+                                    std::span<const Vec3> positions);
+
+}  // namespace darkfield

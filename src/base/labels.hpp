@@ -1,0 +1,57 @@
+// Grouping atoms by their labels, and naming them in messages.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <span>
+#include <string>
+
+#include "base/atoms.hpp"
+
+namespace darkfield {
+
+// As ==, in one instruction: the loops over all atoms spend their time here.
+inline bool same_name(const ShortName& a, const ShortName& b) {
+  return std::memcmp(&a, &b, sizeof(ShortName)) == 0;
+}
+
+// The residues' names may differ: some files give a terminal group a name of its own.
+inline bool same_residue(const AtomLabel& a, const AtomLabel& b) {
+  return a.residue == b.residue && a.insertion_code == b.insertion_code &&
+         same_name(a.chain, b.chain) && same_name(a.segment, b.segment);
+}
+
+// The index after the last of the atoms that follow atom `begin` in its residue.
+inline std::size_t residue_end(std::span<const AtomLabel> labels, std::size_t begin) {
+  std::size_t end = begin + 1;
+  while (end < labels.size() && same_residue(labels[begin], labels[end])) ++end;
+  return end;
+}
+
+// "CA of ALA 7"
+inline std::string label_text(const AtomLabel& label) {
+  return fmt::format("{} of {} {}", label.name.view(), label.residue_name.view(), label.residue);
+}
+
+// "atom 5 (CA of ALA 7)"
+inline std::string atom_text(std::span<const AtomLabel> labels, std::size_t atom) {
+  return fmt::format("atom {} ({})", atom + 1, label_text(labels[atom]));
+}
+
+// The values at `indices`, or none if there are no values.
+template <class T>
+std::vector<T> values_at(const std::vector<T>& values, std::span<const std::uint32_t> indices) {
+  std::vector<T> picked;
+  if (values.empty()) return picked;
+  picked.reserve(indices.size());
+  for (const std::uint32_t i : indices) picked.push_back(values[i]);
+  return picked;
+}
+
+inline Atoms subset(const Atoms& atoms, std::span<const std::uint32_t> indices) {
+  return {values_at(atoms.positions, indices), values_at(atoms.charges, indices),
+          values_at(atoms.radii, indices), values_at(atoms.labels, indices)};
+}
+
+}  // namespace darkfield

@@ -1,0 +1,33 @@
+// Atoms that a file lists more than once: alternate locations, frames and poses.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/atoms.hpp"
+#include "base/observer.hpp"
+
+namespace darkfield {
+
+// The atoms that remain when each residue keeps only its first alternate location, with a warning;
+// or nothing if all remain. `locations` is empty, or has a letter or a blank for each atom.
+std::vector<std::uint32_t> first_locations(const std::string& file,
+                                           std::span<const AtomLabel> labels,
+                                           std::string_view locations, Observer& observer);
+
+// In a format without that column, the letter touches the residue's name: ASER and BSER.
+std::string locations_in_residue_names(std::span<const AtomLabel> labels);
+
+// Whether two copies of a molecule fill the same space, and whether they are in contact.
+bool positions_overlap(std::span<const Vec3> a, std::span<const Vec3> b);
+bool positions_touch(std::span<const Vec3> a, std::span<const Vec3> b);
+
+// An atom and its double, if a residue or a run of residues is listed again in the same place, with
+// nothing to mark that. `starts` has the first atom of each file that was joined, then the count.
+std::optional<std::array<std::size_t, 2>> repeated_atom(const Atoms& atoms,
+                                                        std::span<const std::size_t> starts);
+
+}  // namespace darkfield
