@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cstring>
 #include <span>
 #include <string>
@@ -14,6 +15,13 @@ namespace darkfield {
 // As ==, in one instruction: the loops over all atoms spend their time here.
 inline bool same_name(const ShortName& a, const ShortName& b) {
   return std::memcmp(&a, &b, sizeof(ShortName)) == 0;
+}
+
+inline constexpr std::size_t kNameHashes = 1024;
+
+// Less than kNameHashes.
+inline std::size_t name_hash(const ShortName& name) {
+  return std::bit_cast<std::uint64_t>(name) * 0x9E3779B97F4A7C15 >> 54;
 }
 
 // The residues' names may differ: some files give a terminal group a name of its own.

@@ -27,14 +27,17 @@ double quantile(std::vector<double>& values, double share) {
 // Names for one atom differ between programs (HN and H, OT1 and OXT), so elements are compared. A
 // file's own element may be a poor guess too, so it is enough if what the name suggests agrees.
 bool may_be_same_element(const AtomLabel& a, const AtomLabel& b) {
-  if (a.name == b.name && a.residue_name == b.residue_name) return true;
-  const std::array first{guess_element(a), a.atomic_number};
-  const std::array second{guess_element(b), b.atomic_number};
-  const auto in_second = [&](std::uint8_t element) {
-    return element != 0 && (element == second[0] || element == second[1]);
+  if (a.name == b.name || upper(a.name.view()) == upper(b.name.view())) return true;
+  // The last is for ions, such as CA for CHARMM's CAL.
+  const auto elements = [](const AtomLabel& label) {
+    return std::array{guess_element(label), label.atomic_number,
+                      element_from_symbol(label.name.view())};
   };
-  return first[0] == 0 || second[0] == 0 || std::ranges::any_of(first, in_second) ||
-         upper(a.name.view()) == upper(b.name.view());
+  const auto first = elements(a), second = elements(b);
+  const auto in_second = [&](std::uint8_t element) {
+    return element != 0 && std::ranges::count(second, element) > 0;
+  };
+  return first[0] == 0 || second[0] == 0 || std::ranges::any_of(first, in_second);
 }
 
 // Whether atom `i` has traded names with an atom of its residue that has another charge.

@@ -30,6 +30,12 @@ std::uint8_t charmm_ion(std::string_view name) {
   return 0;
 }
 
+// Alone in its residue, NA is sodium whatever the residue is called.
+std::uint8_t element_of_lone_ion(std::string_view name) {
+  return name == "NA" || name == "NI" || name == "CS" ? element_from_symbol(name)
+                                                      : charmm_ion(name);
+}
+
 // Mixed case marks a symbol. In capitals, CA, CD, HG, NE and the like are names in a protein.
 bool is_plain_symbol(char first, char second) {
   if (second >= 'a') return first <= 'Z';
@@ -116,17 +122,22 @@ std::uint8_t guess_element(const AtomLabel& label) {
 }
 
 void guess_unknown_elements(std::span<AtomLabel> labels) {
+  // A system has few pairs of names, and guessing takes longer than looking one up.
+  struct Guess {
+    ShortName name, residue_name;
+    std::uint8_t element = 0;
+  };
+  std::array<Guess, kNameHashes> guesses{};
   for (std::size_t i = 0; i < labels.size(); ++i) {
     AtomLabel& label = labels[i];
     if (label.atomic_number != 0) continue;
-    const bool alone = (i == 0 || !same_residue(labels[i - 1], label)) &&
-                       (i + 1 == labels.size() || !same_residue(label, labels[i + 1]));
-    // Alone in its residue, NA is sodium whatever the residue is called.
-    if (const std::string_view name = alone ? letters(label.name.view()) : ""; alone) {
-      label.atomic_number = name == "NA" || name == "NI" || name == "CS" ? element_from_symbol(name)
-                                                                         : charmm_ion(name);
-    }
-    if (label.atomic_number == 0) label.atomic_number = guess_element(label);
+    if ((i == 0 || !same_residue(labels[i - 1], label)) && residue_end(labels, i) == i + 1)
+      label.atomic_number = element_of_lone_ion(letters(label.name.view()));
+    if (label.atomic_number != 0) continue;
+    Guess& guess = guesses[name_hash(label.name) ^ name_hash(label.residue_name) / 2];
+    if (!same_name(guess.name, label.name) || !same_name(guess.residue_name, label.residue_name))
+      guess = {label.name, label.residue_name, guess_element(label)};
+    label.atomic_number = guess.element;
   }
 }
 

@@ -9,16 +9,22 @@
 namespace darkfield {
 namespace {
 
-// Poses may differ in their charges, as those of AM1-BCC do, but not in the sum. Docking programs
-// renumber a declared pose's residue; without a declaration, another number is another molecule.
-bool same_molecule(const FilePart& a, const FilePart& b) {
+// Docking programs renumber a declared pose's residue; without a declaration, another number is
+// another molecule.
+bool same_labels(const FilePart& a, const FilePart& b) {
   const bool declared = a.declared || b.declared;
   const auto same = [&](const AtomLabel& x, const AtomLabel& y) {
     return x.name == y.name && x.atomic_number == y.atomic_number && x.chain == y.chain &&
            x.residue_name == y.residue_name && (declared || same_residue(x, y));
   };
-  return std::ranges::equal(a.labels, b.labels, same) && a.bonds.size() == b.bonds.size() &&
-         std::abs(a.total_charge() - b.total_charge()) < 0.5;
+  return std::ranges::equal(a.labels, b.labels, same);
+}
+
+// Poses may differ a little in their charges, as those of AM1-BCC do.
+bool same_molecule(const FilePart& a, const FilePart& b) {
+  const auto near = [](double x, double y) { return std::abs(x - y) < 0.2; };
+  return same_labels(a, b) && a.bonds == b.bonds &&
+         std::ranges::equal(a.charges, b.charges, near) && near(a.total_charge(), b.total_charge());
 }
 
 void keep_first_locations(const std::string& file, FilePart& part, Observer& observer) {
@@ -147,10 +153,12 @@ class PartChooser {
       const FilePart* copy = nullptr;
       bool touches = false;
       for (std::size_t j = i + 1; j < parts.size() && !settled[i]; ++j) {
-        if (!same_molecule(parts[i], parts[j])) continue;
+        if (!same_labels(parts[i], parts[j])) continue;
+        const bool overlap = positions_overlap(parts[i].positions, parts[j].positions);
+        if (!overlap && !same_molecule(parts[i], parts[j])) continue;
         settled[j] = true;
         if (copy == nullptr) copy = &parts[j];
-        touches = touches || (parts[i].labels.size() >= kChainAtoms &&
+        touches = touches || (!overlap && parts[i].labels.size() >= kChainAtoms &&
                               positions_touch(parts[i].positions, parts[j].positions));
       }
       if (copy == nullptr || touches) continue;

@@ -161,8 +161,8 @@ class AtomSites : public CifVisitor {
       raw_names_.push_back(name);
       locations_.push_back((cif_text(row_[kLocation]) + ' ')[0]);
     } else if (const std::size_t atom = frame_.positions.size() - 1;
-               atom < raw_names_.size() && raw_names_[atom] != name) {
-      fail_other_atoms(at(row_line_), frames_.size());
+               !renamed_ && atom < raw_names_.size() && raw_names_[atom] != name) {
+      renamed_ = at(row_line_);
     }
   }
 
@@ -187,6 +187,7 @@ class AtomSites : public CifVisitor {
       at(row_line_).fail("frame {} has {}, but frame 0 has {}", frames_.size(),
                          counted(frame_.positions.size(), "atom"), readable_count(labels_.size()));
     }
+    if (renamed_) fail_other_atoms(*renamed_, frames_.size());
     check_frame(reader_.name(), frames_.size(), frame_);
     observer_.check_cancelled();
     frame_.cell = cell_from_sides(sides_);
@@ -220,6 +221,7 @@ class AtomSites : public CifVisitor {
   std::vector<Frame> frames_;
   std::vector<AtomLabel> labels_;
   std::vector<ShortName> raw_names_;
+  std::optional<Place> renamed_;  // where a later frame first names an atom otherwise
   std::string locations_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
@@ -180,7 +181,8 @@ Coordinates open_pdb(const Path& path, Observer& observer) {
       if (batch.full()) batch.move_to(labels);
       locations.push_back(pdb_location(line));
       names += name;
-    } else if (!renamed && count < labels.size() && names.compare(4 * count, 4, name) != 0) {
+    } else if (!renamed && count < labels.size() &&
+               std::memcmp(&names[4 * count], name.data(), 4) != 0) {
       renamed = reader.place();
     }
     ++count;

@@ -1,5 +1,7 @@
 #include "io/repeated_atoms.hpp"
 
+#include <bit>
+#include <bitset>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -40,7 +42,13 @@ AtomPair doubled_in_residue(const Atoms& atoms, std::size_t begin, std::size_t e
   const auto count = [&](const ShortName& name) {
     return std::ranges::count(labels, name, &AtomLabel::name);
   };
-  for (std::size_t j = 1; j < labels.size() && labels.size() <= kLargestResidue; ++j) {
+  std::bitset<kNameHashes> seen;  // by hash; most names are new, and need no search
+  for (std::size_t j = 0; j < labels.size() && labels.size() <= kLargestResidue; ++j) {
+    const std::size_t hash = name_hash(labels[j].name);
+    if (!seen[hash]) {
+      seen[hash] = true;
+      continue;
+    }
     for (std::size_t i = 0; i < j; ++i) {
       if (!same_name(labels[i].name, labels[j].name)) continue;
       const double squared =
@@ -155,8 +163,8 @@ std::string locations_in_residue_names(std::span<const AtomLabel> labels) {
   std::string locations;
   const AtomLabel* lettered = nullptr;
   for (std::size_t i = 0; i < labels.size(); ++i) {
-    const std::string_view name = labels[i].residue_name.view();
-    if (name.size() != 4 || name[0] < 'A' || name[0] > 'D') continue;
+    const auto name = std::bit_cast<std::array<char, sizeof(ShortName)>>(labels[i].residue_name);
+    if (name[3] == '\0' || name[4] != '\0' || name[0] < 'A' || name[0] > 'D') continue;
     // CALA and DOPC are names of their own.
     if (name[0] > 'B' && (lettered == nullptr || !same_residue(*lettered, labels[i]))) continue;
     locations.resize(labels.size(), ' ');

@@ -37,7 +37,7 @@ TEST_F(Topology, PdbqtTakesTheFirstPose) {
   EXPECT_EQ(atoms.labels[0].atomic_number, 6);
   EXPECT_EQ(atoms.labels[1].atomic_number, 7);
   EXPECT_TRUE(atoms.labels[1].hetero);
-  EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("several poses")));
+  EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("2 models or poses")));
   EXPECT_ERROR(atoms_of("b.pdbqt", pdb_line("N", "A   1", 1)), "b.pdbqt:1: the line is too short");
 }
 
@@ -54,7 +54,7 @@ TEST_F(Topology, Mol2) {
   EXPECT_EQ(atoms.labels[0].residue, 17);
   EXPECT_EQ(atoms.labels[0].atomic_number, 6);
   EXPECT_THAT(atoms.radii, ElementsAre(1.7F, 1.75F));
-  EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("several molecules")));
+  EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("2 models or poses")));
   EXPECT_ERROR(atoms_of("b.mol2", file(2, "NO_CHARGES", rows)), "pdb2pqr");
   EXPECT_EQ(read_points(scratch / "b.mol2", warnings).at(1), (Vec3{4, 5, 6}));
   EXPECT_ERROR(atoms_of("b.mol2", file(1, "bcc", "1 C 1 2 3 C.3\n")), "no partial charges");
@@ -127,8 +127,8 @@ TEST_F(Topology, RealFiles) {
   for (const auto& [name, count, charge] : cases) {
     const Path path = real_data("molecules") / name;
     LineReader reader(path);
-    const Atoms atoms = name.ends_with("psf")        ? read_psf(reader)
-                        : name.starts_with("parmed") ? read_prmtop(reader)
+    const Atoms atoms = name.ends_with("psf")        ? Atoms(read_psf(reader))
+                        : name.starts_with("parmed") ? Atoms(read_prmtop(reader))
                                                      : open({path}).atoms;
     EXPECT_EQ(atoms.size(), count) << name;
     EXPECT_NEAR(atoms.total_charge(), charge, 1e-5) << name;

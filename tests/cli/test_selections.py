@@ -1,0 +1,97 @@
+"""Selections take the residues that they name, and keep the charges of groups."""
+
+import numpy as np
+import pytest
+from reference import KT_PER_E, write_dcd
+
+# Residue, atom, x, y, charge, mass. A cap and two residues with unknown names, then a free ligand
+# with a backbone's names, a water with an unknown name and an extra point, and an ion.
+SYSTEM = [
+    ("1 FOR", "CF", -1.4, 0, 0.25, 12.011),
+    ("2 XAA", "N", 0, 0, -0.5, 14.007),
+    ("2 XAA", "H", 0, 1, 0.25, 3.024),
+    ("2 XAA", "CA", 1.4, 0, 0.125, 12.011),
+    ("2 XAA", "HA", 1.4, 1, 0.5, 3.024),
+    ("2 XAA", "C", 2.8, 0, 0.5, 12.011),
+    ("3 XBB", "N", 4.2, 0, -0.5, 14.007),
+    ("3 XBB", "CA", 5.6, 0, 0.125, 12.011),
+    ("3 XBB", "C", 7, 0, 0.25, 12.011),
+    ("4 LIG", "N", 0, 5, -2, 14.007),
+    ("4 LIG", "CA", 1.4, 5, 0, 12.011),
+    ("4 LIG", "C", 2.8, 5, 0, 12.011),
+    ("5 AQ", "OW", 0, 9, 0, 15.999),
+    ("5 AQ", "HW1", 0.76, 9.59, 0.5, 1.008),
+    ("5 AQ", "HW2", -0.76, 9.59, 0.5, 1.008),
+    ("5 AQ", "MW", 0, 9.15, -1, 0),
+    ("6 SOD", "SOD", 9, 9, 1, 22.99),
+]
+BONDS = [1, 2, 2, 3, 2, 4, 4, 5, 4, 6, 6, 7, 7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 13, 15, 14, 15]
+
+
+@pytest.fixture(params=["pqr", "psf"])
+def select(request, darkfield, tmp_path):
+    pqr, psf = "", f"PSF\n{len(SYSTEM)} !NATOM\n"
+    for residue, name, x, y, charge, mass in SYSTEM:
+        number, residue_name = residue.split()
+        pqr += f"ATOM 1 {name} {residue_name} {number} {x:.3f} {y:.3f} 0.000 {charge:.4f} 1.5\n"
+        psf += f"1 A {residue} {name} T {charge:.4f} {mass:.4f} 0\n"
+    (tmp_path / "a.pqr").write_text(pqr)
+    (tmp_path / "a.psf").write_text(f"{psf}{len(BONDS) // 2} !NBOND\n{' '.join(map(str, BONDS))}\n")
+    write_dcd(tmp_path / "a.dcd", [np.array([[*atom[2:4], 0] for atom in SYSTEM])])
+    files = ["a.pqr"] if request.param == "pqr" else ["a.psf", "a.dcd"]
+    return lambda text, *keys, **options: darkfield(
+        "run", "probe", *files, f"select={text}", "-nogpu", *keys, **options
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "atoms", "charge", "merged"),
+    [
+        ("protein", 9, 1, 0),
+        ("protein and not hydrogen", 7, 1, 2),
+        ("backbone", 6, 0.75, 2),
+        ("protein and name CA", 2, 0.25, 0),
+        ("water", 4, 0, 0),
+        ("not name H*", 13, 0, 4),
+        ("element C N O", 11, -1, 5),
+        ("not resname SOD CLA POT", 16, -1, 0),
+    ],
+)
+def test_atoms_and_charge(select, text, atoms, charge, merged):
+    report = select(text, "--json").json
+    assert (report["atoms"], report["total_charge"]) == (atoms, charge)
+    assert report.get("merged_charges", 0) == merged
+
+
+def test_a_hydrogens_charge_goes_to_its_own_atom(select, tmp_path):
+    (tmp_path / "p.txt").write_text("-3 0 0\n")
+    arguments = ["resid 2 and not hydrogen", "points.file=p.txt"]
+    expected = KT_PER_E * (-0.25 / 3 + 0.625 / 4.4 + 0.5 / 5.8)
+    assert select(*arguments, "--json").json["potentials"] == pytest.approx([expected], rel=1e-5)
+    assert "2 charges of hydrogens" in select(*arguments).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "cause"),
+    [
+        ("water and element O", 1, "is zero once they have those of their hydrogens"),
+        ("protein or resname LIGG", 2, "no residue is called 'LIGG'; did you mean 'LIG'?"),
+        ("not resname NA", 2, "the file has 'SOD'"),
+        ("not chain Q", 2, "no atom has the chain 'Q'"),
+        ("resid 2 30", 2, "no residue has the number '30'"),
+    ],
+)
+def test_refusals(select, text, status, cause):
+    assert cause in select(text, status=status).stderr
+
+
+def test_nucleic_follows_the_phosphates(darkfield, tmp_path):
+    names = ["P", "O5'", "C5'", "C4'", "C3'", "O3'"]
+    residues = [("DA", 0), ("5MC", 9), ("PSU", 18), ("ATP", 40)]
+    text = "".join(
+        f"ATOM 1 {name} {residue} {number} {x + 1.5 * i:.3f} 0.000 0.000 -0.125 1.5\n"
+        for number, (residue, x) in enumerate(residues)
+        for i, name in enumerate(names)
+    )
+    (tmp_path / "a.pqr").write_text(text + "ATOM 1 N9 ADE 9 0.000 9.000 0.000 1.000 1.5\n")
+    assert darkfield("check", "probe", "a.pqr", "select=nucleic", "--json").json["atoms"] == 18
