@@ -160,6 +160,34 @@ OrderCheck::Survey OrderCheck::survey(const Frame& frame, std::size_t step) cons
   return found;
 }
 
+// Two distant atoms that have traded places leave bonds as long as wrapping does, but each atom
+// then sits at a bond's length from the other's partner.
+std::optional<Bond> OrderCheck::traded_atoms(std::span<const Length> spanning,
+                                             std::span<const Vec3> positions) const {
+  constexpr std::size_t kMostCompared = 64;
+  const auto fits = [&](std::uint32_t atom, std::uint32_t partner, double usual) {
+    const auto is_theirs = [&](const Length& known) {
+      return known.bond == Bond{atom, partner} || known.bond == Bond{partner, atom};
+    };
+    const double length = std::sqrt(distance_squared(positions[atom], positions[partner]));
+    return std::abs(length - usual) < 0.12 && std::ranges::none_of(lengths_, is_theirs);
+  };
+  for (std::size_t i = 0; i < spanning.size() && spanning.size() <= kMostCompared; ++i) {
+    const Length& one = spanning[i];
+    for (const Length& other : spanning.first(i)) {
+      for (const int end : {0, 1}) {
+        for (const int own : {0, 1}) {
+          if (fits(other.bond[end], one.bond[1 - own], one.usual) &&
+              fits(one.bond[own], other.bond[1 - end], other.usual)) {
+            return Bond{one.bond[own], other.bond[end]};
+          }
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 void OrderCheck::check_bonds(std::span<const AtomLabel> labels, const std::string& file,
                              const Frame& frame) const {
   Survey found = survey(frame, 1);
@@ -171,16 +199,23 @@ void OrderCheck::check_bonds(std::span<const AtomLabel> labels, const std::strin
   const double slack = std::clamp(6 * noise, 0.45, 4.0);
   std::size_t broken = 0, shrunk = 0;
   std::string example;
+  std::vector<Length> spanning;
   for (const auto& [bond, usual] : lengths_) {
     const auto& [a, b] = bond;
     const double length = std::sqrt(distance_squared(frame.positions[a], frame.positions[b]));
     shrunk += length > 0.07 * usual && length < 0.13 * usual;
+    if (length > std::max(found.wrapped, usual + slack)) spanning.push_back({bond, usual});
     if (length <= usual + slack || (length > found.wrapped && !most) || broken++ > 0) continue;
     example = fmt::format(", such as {:.1f} Å from {} to {}", length, atom_text(labels, a),
                           atom_text(labels, b));
   }
   if (2 * shrunk > lengths_.size()) fail_in_nanometres(file, 0.1 * lengths_[0].usual);
-  if (!most && broken <= tolerated_) return;
+  if (!most && broken <= tolerated_) {
+    const auto traded = traded_atoms(spanning, frame.positions);
+    if (!traded) return;
+    refuse(file, fmt::format("the bonds of {} and {} are crossed", atom_text(labels, (*traded)[0]),
+                             atom_text(labels, (*traded)[1])));
+  }
   refuse(file, fmt::format("{} of {} have an impossible length{}",
                            broken > 0 ? readable_count(broken) : "most",
                            counted(lengths_.size(), "bond"), example));

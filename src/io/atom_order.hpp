@@ -1,6 +1,7 @@
 // Checks that a file of coordinates lists a topology's atoms in the same order, and in Å.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,6 +36,8 @@ class OrderCheck {
   };
   struct Survey;
   Survey survey(const Frame& frame, std::size_t step) const;
+  std::optional<Bond> traded_atoms(std::span<const Length> spanning,
+                                   std::span<const Vec3> positions) const;
   [[noreturn]] void refuse(const std::string& file, const std::string& sign) const;
 
   std::string file_;

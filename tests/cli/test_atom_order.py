@@ -29,6 +29,12 @@ def test_two_atoms_that_have_traded_places_in_a_later_part(run, xyz):
     assert run([xyz], [traded], keys=["check_order=0"]).json["frames"] == 2
 
 
+def test_distant_atoms_that_have_traded_places(run, xyz):
+    far = np.linalg.norm(xyz - xyz[1], axis=1).argmax()
+    xyz[[1, far]] = xyz[[far, 1]]
+    assert "are crossed" in run([xyz], status=1).stderr
+
+
 def test_another_order_in_a_later_frame(run, xyz):
     shuffled = np.random.default_rng(0).permutation(xyz)
     assert "in frame 2, most bonds" in run([xyz, xyz, shuffled], status=1).stderr
