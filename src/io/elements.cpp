@@ -3,6 +3,7 @@
 #include <cmath>
 #include <gemmi/elem.hpp>
 
+#include "base/labels.hpp"
 #include "base/text.hpp"
 
 namespace darkfield {
@@ -27,6 +28,12 @@ std::uint8_t charmm_ion(std::string_view name) {
     if (name == ion) return element;
   }
   return 0;
+}
+
+// Alone in its residue, NA is sodium whatever the residue is called.
+std::uint8_t element_of_lone_ion(std::string_view name) {
+  return name == "NA" || name == "NI" || name == "CS" ? element_from_symbol(name)
+                                                      : charmm_ion(name);
 }
 
 // Mixed case marks a symbol. In capitals, CA, CD, HG, NE and the like are names in a protein.
@@ -66,8 +73,10 @@ std::uint8_t element_from_symbol(std::string_view symbol) {
 }
 
 std::uint8_t element_from_gaff_type(std::string_view type) {
-  if (type.empty() || type[0] < 'a') return 0;
-  return element_from_symbol(type == "cl" || type == "br" ? type : type.substr(0, 1));
+  if (type == "cl" || type == "br" || type == "f" || type == "i") return element_from_symbol(type);
+  const bool organic = !type.empty() && std::string_view("chnops").find(type[0]) < 6;
+  if (!organic || type.size() > 2 || type == "si" || type == "se") return 0;
+  return element_from_symbol(type.substr(0, 1));
 }
 
 std::uint8_t element_from_mass(double mass) {
@@ -77,8 +86,20 @@ std::uint8_t element_from_mass(double mass) {
   return 0;
 }
 
+std::uint8_t element_from_mass_or_name(double mass, const AtomLabel& label) {
+  constexpr double kLightestAtom = 0.9, kThreeHeavyHydrogens = 9.2;
+  if (const std::uint8_t element = element_from_mass(mass)) return element;
+  const std::uint8_t guess = guess_element(label);
+  if (guess == 0) return 0;
+  // Virtual hydrogens have no mass.
+  if (guess == 1) return mass < 5 ? 1 : 0;
+  const double excess = mass - atomic_mass(guess);
+  return mass > kLightestAtom && std::abs(excess) < kThreeHeavyHydrogens ? guess : 0;
+}
+
 std::uint8_t guess_element(const AtomLabel& label) {
   const std::string_view name = letters(label.name.view());
+  if (name == "W" && label.residue_name.view().ends_with('W')) return 0;  // a bead of water
   if (name.size() <= 1) return element_from_symbol(name);
 
   const std::string_view residue = letters(label.residue_name.view());
@@ -86,17 +107,37 @@ std::uint8_t guess_element(const AtomLabel& label) {
     if (const std::uint8_t ion = charmm_ion(name)) return ion;
     if (const std::uint8_t ion = element_from_symbol(name)) return ion;
   }
+  if (name == "CA" && residue == "CAL") return charmm_ion(residue);
+  if (name == "OM" && (residue == "SWM" || residue == "TIP")) return 0;  // a water's extra site
   if (name.size() == 2 && is_plain_symbol(name[0], name[1])) {
     if (const std::uint8_t element = element_from_symbol(name)) return element;
   }
   constexpr std::string_view kOrganic = "HCNOSPFhcnospf";
-  const bool organic = std::find(kOrganic.begin(), kOrganic.end(), name[0]) != kOrganic.end();
-  return element_from_symbol(organic ? name.substr(0, 1) : name);
+  if (std::find(kOrganic.begin(), kOrganic.end(), name[0]) != kOrganic.end())
+    return element_from_symbol(name.substr(0, 1));
+  // AC5 of NAD, and DB of a deuteron or a Drude particle, are not elements after bismuth.
+  constexpr std::uint8_t kBismuth = 83;
+  const std::uint8_t element = element_from_symbol(name);
+  return element <= kBismuth ? element : 0;
 }
 
 void guess_unknown_elements(std::span<AtomLabel> labels) {
-  for (AtomLabel& label : labels) {
-    if (label.atomic_number == 0) label.atomic_number = guess_element(label);
+  // A system has few pairs of names, and guessing takes longer than looking one up.
+  struct Guess {
+    ShortName name, residue_name;
+    std::uint8_t element = 0;
+  };
+  std::array<Guess, kNameHashes> guesses{};
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    AtomLabel& label = labels[i];
+    if (label.atomic_number != 0) continue;
+    if ((i == 0 || !same_residue(labels[i - 1], label)) && residue_end(labels, i) == i + 1)
+      label.atomic_number = element_of_lone_ion(letters(label.name.view()));
+    if (label.atomic_number != 0) continue;
+    Guess& guess = guesses[name_hash(label.name) ^ name_hash(label.residue_name) / 2];
+    if (!same_name(guess.name, label.name) || !same_name(guess.residue_name, label.residue_name))
+      guess = {label.name, label.residue_name, guess_element(label)};
+    label.atomic_number = guess.element;
   }
 }
 
