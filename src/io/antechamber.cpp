@@ -2,8 +2,8 @@
 
 #include "io/atom_record.hpp"
 #include "io/elements.hpp"
-#include "io/number_row.hpp"
 #include "io/pdb_record.hpp"
+#include "io/table_row.hpp"
 
 namespace darkfield {
 
@@ -11,13 +11,13 @@ namespace darkfield {
 Atoms read_antechamber(LineReader& reader) {
   constexpr std::size_t kNumbersAt = 30;
   Atoms atoms;
-  NumberRow row;
+  TableRow row;
   std::string spaced;
   for (std::string_view line; reader.next(line);) {
     if (!is_atom_line(line)) continue;
     line = aligned_atom_line(reader, line, spaced);
     check_atom_count(reader, atoms.size() + 1);
-    const auto& words = row.split(line.substr(kNumbersAt));
+    const Cells words = row.split(line.substr(kNumbersAt));
     if (words.size() < 4) reader.fail("expected x, y, z and a charge from column 31");
     atoms.positions.push_back(read_position(reader, words[0], words[1], words[2]));
     atoms.charges.push_back(read_charge(reader, words[3]));

@@ -3,129 +3,56 @@
 #include <cmath>
 
 #include "base/limits.hpp"
-#include "base/readable.hpp"
-#include "base/text.hpp"
-#include "io/atom_record.hpp"
-#include "io/decimal_marks.hpp"
 #include "io/npy.hpp"
-#include "io/table_layout.hpp"
+#include "io/table.hpp"
 
 namespace darkfield {
 namespace {
 
-bool is_total(std::string_view label) {
-  return label == "total" || label == "totals" || label == "sum";
+Table read_one_frame(LineReader& reader, TableOf wanted) {
+  TableReader tables(reader, wanted);
+  Table table = tables.read();
+  if (table.rows() == 0)
+    fail("{}: no rows of numbers; expected x, y, z and perhaps q", reader.name());
+  if (tables.has_more())
+    reader.fail("a second frame starts here; keep one, or convert the frames to DCD or XTC");
+  require_angstroms(table);
+  return table;
 }
 
-void read_row(const LineReader& reader, const TableLayout& layout, const TableRow& row,
-              DecimalMarks& marks, Atoms& atoms) {
-  const Cells& cells = row.cells();
-  // Where separators mark every cell, the last ones may be empty if nothing needs them.
-  const bool may_be_short = layout.named && row.separated();
-  if (cells.size() > layout.width || (cells.size() < layout.width && !may_be_short)) {
-    reader.fail("the row has {}, but the table has {} columns", counted(cells.size(), "value"),
-                layout.width);
-  }
-  if (layout.symbols && is_numeric(cells[0])) {
-    reader.fail("the row starts with a number, but the first row starts with text");
-  }
-  if (cells[0].size() >= 3 && is_letter(cells[0][0]) && is_total(lower(cells[0])))
-    reader.fail("the row is called {}, so it is no atom or point; remove it", quote(cells[0]));
-  for (const std::size_t column : layout.column) {
-    if (column < cells.size()) marks.check(reader, row.written(column));
-  }
-  const auto cell = [&](int what) {
-    return layout.column[what] < cells.size() ? cells[layout.column[what]] : "";
-  };
-  check_atom_count(reader, atoms.positions.size() + 1);
-  atoms.positions.push_back(read_position(reader, cell(0), cell(1), cell(2)));
-  if (layout.has_charges()) atoms.charges.push_back(read_charge(reader, cell(3)));
-}
-
-// Whether the last row holds the sums or the means of the others, whatever it is called.
-bool ends_in_summary(const Atoms& atoms) {
-  const std::size_t last = atoms.positions.size() - 1;
-  const auto value = [&](std::size_t row, std::size_t what) {
-    return what < 3 ? atoms.positions[row][what] : atoms.charges[row];
-  };
-  bool sums = last >= 2, means = sums, all_zero = true;
-  for (std::size_t what = 0; what < (atoms.charges.empty() ? 3 : 4) && (sums || means); ++what) {
-    double sum = 0;
-    for (std::size_t row = 0; row < last; ++row) sum += value(row, what);
-    const double given = value(last, what), slack = 0.006 + 1e-4 * std::abs(given);
-    sums = sums && std::abs(given - sum) < slack;
-    means = means && std::abs(given - sum / static_cast<double>(last)) < slack;
-    all_zero = all_zero && given == 0;
-  }
-  return (sums || means) && !all_zero;
-}
-
-// `lines` stands at the first row of numbers.
-Atoms read_rows(TableLines& lines, TableLayout layout, Observer& observer) {
-  const LineReader& reader = lines.reader;
-  const TableRow& row = lines.row;
-  Atoms atoms;
-  DecimalMarks marks;
-  do {
-    if (std::ssize(atoms.positions) == layout.count && lone_integer(row.cells())) {
-      observer.warn(reader.place().text() +
-                    ": the file has several frames; using the first. For all of them, convert it "
-                    "to DCD or XTC");
-      break;
-    }
-    if (layout.symbols && atoms.positions.size() == 1) {
-      if (const auto later = find_later_layout(lines))
-        std::tie(layout, atoms) = std::pair(*later, Atoms());
-    }
-    if (!row.cells().empty()) read_row(reader, layout, row, marks, atoms);
-  } while (lines.next());
-  const bool has_labels = layout.width > (layout.has_charges() ? 4 : 3) && layout.count == 0;
-  if (has_labels && ends_in_summary(atoms))
-    lines.doubt("the last row holds the sums or means of the others; remove it if it is not data");
-  for (const std::string& doubt : lines.doubts) observer.warn(doubt);
-  if (layout.symbols && std::ssize(atoms.positions) < layout.count) {
-    reader.fail("the header claims {}, but the file has {}", counted(layout.count, "atom"),
-                atoms.positions.size());
-  }
-  return atoms;
-}
-
-void warn_of_fourth_column(const std::string& file, std::string_view advice, Observer& observer) {
-  observer.warn(
-      fmt::format("{}: taking the first three of its four columns of numbers as x, y and z, and "
-                  "ignoring the last; {}",
-                  file, advice));
+// Charges that are all 1 e or more are those of ions, and so whole or halves.
+bool are_masses_or_radii(const std::vector<double>& values) {
+  return values.size() > 1 && std::ranges::min(values) >= 1 &&
+         std::ranges::any_of(values, [](double value) { return std::fmod(value, 0.5) != 0; });
 }
 
 }  // namespace
 
 bool text_table_has_charges(LineReader& reader) {
-  TableLines lines{reader};
-  const TableLayout layout = find_layout(lines);
-  while (layout.symbols && lines.next()) {
-    if (!lines.row.cells().empty()) return find_later_layout(lines).value_or(layout).has_charges();
+  const Table table = TableReader(reader, TableOf::charges).peek();
+  return table.rows() == 0 || table.has(Heading::charge);
+}
+
+Atoms read_text_table(LineReader& reader, Observer& /*observer*/) {
+  Table table = read_one_frame(reader, TableOf::charges);
+  if (!table.named && are_masses_or_radii(table.values)) {
+    fail(
+        "{}: the last column looks like masses or radii; if it holds charges, name it q in a "
+        "header",
+        reader.name());
   }
-  return layout.has_charges();
+  return {std::move(table.positions), std::move(table.values), {}, {}};
 }
 
-Atoms read_text_table(LineReader& reader, Observer& observer) {
-  TableLines lines{reader};
-  return read_rows(lines, find_layout(lines), observer);
+std::vector<Vec3> read_text_points(LineReader& reader, Observer& /*observer*/) {
+  return read_one_frame(reader, TableOf::points).positions;
 }
 
-std::vector<Vec3> read_text_points(LineReader& reader, Observer& observer) {
-  TableLines lines{reader};
-  const TableLayout layout = find_layout(lines);
-  if (layout.has_charges() && !layout.named) {
-    warn_of_fourth_column(reader.name(), "a header can name the columns", observer);
-  }
-  return read_rows(lines, layout, observer).positions;
-}
-
-std::vector<Vec3> read_npy_points(const Path& path, Observer& observer) {
+std::vector<Vec3> read_npy_points(const Path& path, Observer& /*observer*/) {
   Atoms atoms = read_npy_table(path);
   if (!atoms.charges.empty()) {
-    warn_of_fourth_column(path.string(), "points have shape (N, 3)", observer);
+    fail("{}: the array has four columns, and points have shape (N, 3); save only x, y and z",
+         path.string());
   }
   return std::move(atoms.positions);
 }

@@ -13,11 +13,11 @@ namespace darkfield {
 Atoms read_text_table(LineReader& reader, Observer& observer);
 Atoms read_npy_table(const Path& path);
 
-// The same tables as targets. They warn of a fourth column that no header names.
+// The same tables as targets. They refuse a fourth column that no header names.
 std::vector<Vec3> read_text_points(LineReader& reader, Observer& observer);
 std::vector<Vec3> read_npy_points(const Path& path, Observer& observer);
 
-// Reads only as far as the first row of numbers.
+// Reads only the first rows. True of a file with none, so that reading it gives the reason.
 bool text_table_has_charges(LineReader& reader);
 
 }  // namespace darkfield

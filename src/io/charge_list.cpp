@@ -6,7 +6,7 @@
 #include "io/atom_record.hpp"
 #include "io/geometry_files.hpp"
 #include "io/map_files.hpp"
-#include "io/number_row.hpp"
+#include "io/table_row.hpp"
 
 namespace darkfield {
 namespace {
@@ -46,9 +46,9 @@ ChargeList read_charge_list(LineReader& reader) {
   bool by_atom = false;
   constexpr std::int64_t kMostAtoms = 99'999;
   std::vector<std::optional<double>> charges;
-  NumberRow row;
+  TableRow row;
   for (std::string_view line; reader.next(line);) {
-    const Words& words = row.split(line);
+    const Cells words = row.split(before_comment(line));
     if (words.empty() || words[0].starts_with("//")) continue;
     if (line.starts_with("All values are reported")) return {read_pyresp_charges(reader)};
     if (words.size() == 2 && !decimal_comma_advice(trim(line)).empty())

@@ -33,7 +33,8 @@ struct EspBlock {
   std::vector<double> values;
   double length_unit = 1;  // Å in a unit of `points`
   bool length_stated = true;
-  std::string units;  // of `values`: a name from kPotentialUnits
+  std::string units;       // of `values`: a name from kPotentialUnits
+  double temperature = 0;  // K, of kT/e, or 0
 };
 
 // Each reads the next geometry of a file that may have several, or returns false at its end.

@@ -2,33 +2,27 @@
 #pragma once
 
 #include <functional>
-#include <span>
 
 #include "io/esp_files.hpp"
-#include "io/number_row.hpp"
+#include "io/table_row.hpp"
 
 namespace darkfield {
 
-using EspNumbers = std::span<const std::string_view>;
-
 // Passes blank lines and comments.
-bool next_esp_row(LineReader& reader, NumberRow& row, std::string_view& line, EspNumbers& words);
+bool next_esp_row(LineReader& reader, TableRow& row, std::string_view& line, Cells& words);
 
-double read_potential(const LineReader& reader, std::string_view word);
 // From the first three of `words`, in Bohr, to Å.
-Vec3 read_nucleus(const LineReader& reader, EspNumbers words);
+Vec3 read_nucleus(const LineReader& reader, Cells words);
 
 // Calls `take` on each of the rows that a header claims; it returns whether the row is a `noun`.
 // Nothing is reserved on the header's word.
 void read_claimed_rows(LineReader& reader, std::int64_t count, std::string_view noun,
-                       const std::function<bool(EspNumbers)>& take);
+                       const std::function<bool(Cells)>& take);
 // Rows of V x y z in atomic units.
 void read_esp_points(LineReader& reader, std::int64_t count, EspBlock& block);
 
 bool starts_gaussian_esp(std::string_view line);
 // `line` is the first that is no comment, and `reader` stands after it.
 bool starts_espot(LineReader& reader, std::string_view line);
-// Reads from the start of the file.
-EspFile esp_table_kind(LineReader& reader);
 
 }  // namespace darkfield

@@ -8,12 +8,13 @@
 namespace darkfield {
 namespace {
 
-// Atoms, then points, in five columns each, which touch from 10,000 points on.
+// Atoms, then points, in five columns each, which touch from 10,000 points on. The line may go
+// on, with the charge and a name.
 std::optional<std::array<std::int64_t, 2>> espot_counts(std::string_view line) {
   constexpr std::size_t kWidth = 5;
   std::vector<std::string_view> words;
   split_words(line, words);
-  if (words.empty() || words.size() > 4) return std::nullopt;
+  if (words.empty()) return std::nullopt;
   const std::size_t start = words[0].data() - line.data(), stop = start + words[0].size();
   if (start < kWidth && stop >= 2 * kWidth) {
     words.insert(words.begin() + 1, line.substr(kWidth, stop - kWidth));
@@ -32,29 +33,32 @@ bool starts_espot(LineReader& reader, std::string_view line) {
   constexpr std::size_t kLeastIndent = 10;
   const auto counts = espot_counts(line);
   if (!counts) return false;
-  NumberRow row;
-  EspNumbers words;
+  TableRow row;
+  Cells words = row.split(line);
+  const std::size_t first_width = words.size();
   if (!next_esp_row(reader, row, line, words)) return false;
   if (line.find_first_not_of(' ') >= kLeastIndent && line.find('.') != std::string_view::npos)
     return true;
   const std::size_t width = words.size();
+  const bool has_element = width == 4 && (parse_integer(words[3]) || !parse_real(words[3]));
+  const bool like_table = width == 4 && (!has_element || first_width == 4);
   for (std::int64_t i = 0; i < (*counts)[0]; ++i) {
     if (!next_esp_row(reader, row, line, words)) return false;
   }
-  return words.size() == 4 && width != 4;
+  return words.size() == 4 && !like_table;
 }
 
 bool read_espot(LineReader& reader, EspBlock& block) {
   block = {};
-  NumberRow row;
+  TableRow row;
   std::string_view line;
-  if (EspNumbers words; !next_esp_row(reader, row, line, words)) return false;
+  if (Cells words; !next_esp_row(reader, row, line, words)) return false;
   const auto counts = espot_counts(line);
   if (!counts) {
     reader.fail("expected the end of the file, or the next counts of atoms and points, not {}",
                 quote(trim(line)));
   }
-  read_claimed_rows(reader, (*counts)[0], "atom", [&](EspNumbers words) {
+  read_claimed_rows(reader, (*counts)[0], "atom", [&](Cells words) {
     const auto element = words.size() > 3 ? parse_integer(words[3]) : 0;
     if (words.size() < 3 || (!element && parse_real(words[3]))) return false;
     block.nuclei.push_back(read_nucleus(reader, words));

@@ -45,7 +45,7 @@ bool read_gaussian_esp(LineReader& reader, EspBlock& block) {
     begun = true;
     if (const auto charge = labelled(reader, line, "CHARGE")) block.total_charge = *charge;
     if (const auto atoms = labelled(reader, line, "#ATOMS")) {
-      read_claimed_rows(reader, *atoms, "atom", [&](EspNumbers words) {
+      read_claimed_rows(reader, *atoms, "atom", [&](Cells words) {
         if (words.size() < 4 || words.size() > 5 || parse_real(words[0])) return false;
         block.elements.push_back(element_from_symbol(words[0]));
         block.nuclei.push_back(read_nucleus(reader, words.subspan(1)));

@@ -4,7 +4,7 @@
 #include "io/antechamber.hpp"
 #include "io/elements.hpp"
 #include "io/molecule_files.hpp"
-#include "io/xyz.hpp"
+#include "io/table.hpp"
 
 namespace darkfield {
 
@@ -25,7 +25,15 @@ void read_geometries(const Path& path, Observer& observer, const std::function<v
   if (extension != ".xyz" && extension != ".ac") return complete(read_structure(path, observer));
   LineReader reader(path);
   if (extension == ".ac") return complete(read_antechamber(reader));
-  read_xyz(reader, complete);
+  TableReader frames(reader, TableOf::geometry);
+  do {
+    Table frame = frames.read();
+    if (frame.rows() == 0) fail("{}: the file is empty", reader.name());
+    Atoms atoms{std::move(frame.positions), {}, {}, {}};
+    for (const std::uint8_t element : frame.elements)
+      atoms.labels.emplace_back().atomic_number = element;
+    complete(std::move(atoms));
+  } while (frames.has_more());
 }
 
 }  // namespace darkfield

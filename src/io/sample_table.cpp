@@ -6,52 +6,21 @@
 #include "base/text.hpp"
 #include "base/written_path.hpp"
 #include "io/decimal_marks.hpp"
-#include "io/table_row.hpp"
+#include "io/table_header.hpp"
 
 namespace darkfield {
 namespace {
 
 using CsvCells = std::vector<std::string>;
 
-// After another separator too, so that trying a wrong one does not look inside a cell.
-bool may_open_quote(std::string_view before) {
-  return before.empty() || before.ends_with(',') || before.ends_with(';');
-}
-
-CsvCells split_cells(std::string_view line, char separator) {
-  CsvCells cells(1);
-  bool quoted = false;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    const char c = line[at];
-    if (c == '"' && quoted && line.substr(at).starts_with("\"\"")) {
-      cells.back() += line[at++];
-    } else if (c == '"' && (quoted || may_open_quote(trim(cells.back())))) {
-      quoted = !quoted;
-    } else if (c != separator || quoted) {
-      cells.back() += c;
-    } else if (separator != ' ' || !cells.back().empty()) {
-      cells.emplace_back();
-    }
+// As written, with a doubled quote made single.
+CsvCells text_cells(const TableRow& row) {
+  CsvCells cells(row.written().begin(), row.written().end());
+  for (std::string& cell : cells) {
+    for (std::size_t at = 0; (at = cell.find("\"\"", at)) != std::string::npos;)
+      cell.erase(++at, 1);
   }
-  for (std::string& cell : cells) cell = std::string(trim(cell));
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
-}
-
-// Commas come late, since beside semicolons or tabs they are decimal. Blanks count only before a
-// number, since a lone file's name may have them.
-char find_separator(const std::vector<std::pair<std::string, Place>>& lines) {
-  for (const char separator : {';', '\t', ',', ' '}) {
-    std::size_t split = 0;
-    for (const auto& [line, place] : lines) {
-      const CsvCells cells = split_cells(line, separator);
-      const bool pads = separator == '\t' && cells.size() > 1 &&
-                        (cells[0].ends_with(',') || cells[1].starts_with(','));
-      split += cells.size() > 1 && !pads && (separator != ' ' || parse_cell(cells.back())) ? 1 : 0;
-    }
-    if (2 * split >= lines.size()) return separator;
-  }
-  return ',';
 }
 
 // Whether a cell ends like the name of a file, which a title or a heading does not.
@@ -68,7 +37,7 @@ struct CsvColumns {
 };
 
 bool is_file_heading(const std::string& cell) {
-  return is_among(lower(cell), "file files filename file_name path image");
+  return column_named(cell) == Heading::file;
 }
 bool names_file_column(const CsvCells& cells) {
   return std::ranges::any_of(cells, is_file_heading);
@@ -78,8 +47,13 @@ void read_header(const CsvCells& cells, CsvColumns& columns) {
   columns = {0, {}, cells.size(), names_file_column(cells)};
   for (std::size_t i = cells.size(); i-- > 0;) {
     if (is_file_heading(cells[i])) columns.file = i;
-    if (lower(cells[i]).starts_with("target") || is_among(lower(cells[i]), "label class"))
+    if (column_named(cells[i]) == Heading::target)
       columns.targets.insert(columns.targets.begin(), i);
+  }
+  // Under a heading that is empty, pandas and R number the rows.
+  if (!columns.named || !columns.targets.empty() || !cells[0].empty()) return;
+  for (std::size_t i = 1; i < cells.size(); ++i) {
+    if (i != columns.file) columns.targets.push_back(i);
   }
 }
 
@@ -93,16 +67,28 @@ bool is_row_of_units(const CsvCells& cells) {
 
 class SampleTable {
  public:
-  SampleTable(const Path& path, char separator)
-      : folders_{path.parent_path(), Path()}, separator_(separator) {}
+  explicit SampleTable(const Path& path) : folders_{path.parent_path(), Path()} {}
 
   void add(std::string_view line, const Place& place) {
-    CsvCells cells = split_cells(line, separator_);
+    if (line.find_first_not_of(",;\t ") == std::string_view::npos) return;
+    if (line[0] == '#' && starts_comment(line) &&
+        !find_written_path(trim(line.substr(0, line.find_first_of(",;\t"))), folders_)) {
+      return;
+    }
+    row_.split(line, separator_);
+    if (separator_ == 0 && row_.separator() == '\t') row_.split(line, '\t');
+    CsvCells cells = text_cells(row_);
+    // Blanks separate only before a number, since a file's name may have them.
+    if (row_.separator() == ' ' && cells.size() > 1 && !parse_cell(cells.back()) &&
+        !names_file_column(cells)) {
+      cells = {std::string(trim(line))};
+    }
     const std::string name = columns_.file < cells.size() ? cells[columns_.file] : "";
     const auto file = name.empty() ? std::nullopt : find_written_path(name, folders_);
     std::error_code ignored;
     if (file && !std::filesystem::is_directory(*file, ignored)) {
       rows.push_back({*file, targets(std::move(cells), place), place});
+      if (separator_ == 0) separator_ = row_.separator();
     } else {
       add_title(cells, name, place);
     }
@@ -124,6 +110,7 @@ class SampleTable {
       place.fail("cannot find the file {} from this table's folder or the working directory",
                  quote(name));
     read_header(cells, columns_);
+    if (columns_.named) separator_ = row_.separator();
   }
 
   CsvCells targets(CsvCells cells, const Place& place) {
@@ -137,7 +124,8 @@ class SampleTable {
     if (columns_.targets.empty()) chosen = std::move(cells);
     for (const std::string& cell : chosen) {
       if (!parse_cell(cell)) continue;
-      if (separator_ == ',' && cell.find(',') != std::string::npos && may_group_thousands(cell))
+      if (row_.separator() == ',' && cell.find(',') != std::string::npos &&
+          may_group_thousands(cell))
         place.fail("the comma of {} may be decimal or group thousands; use a point", quote(cell));
       marks_.check(place, cell);
     }
@@ -145,7 +133,8 @@ class SampleTable {
   }
 
   std::array<Path, 2> folders_;
-  char separator_;
+  TableRow row_;
+  char separator_ = 0;  // of the header or the first row
   CsvColumns columns_;
   DecimalMarks marks_;
   std::size_t titles_ = 0;
@@ -158,26 +147,11 @@ bool is_sample_table(const Path& path) {
 }
 
 std::vector<SampleRow> read_sample_table(const Path& path) {
-  constexpr std::size_t kSurveyed = 1000;  // lines that settle the separator
   LineReader reader(path);
+  SampleTable table(path);
   std::string joined;
-  std::string_view line;
-  const auto is_comment = [&] {
-    const std::array<Path, 2> folders{path.parent_path(), Path()};
-    return starts_comment(line) &&
-           !find_written_path(trim(line.substr(0, line.find_first_of(",;\t"))), folders);
-  };
-  const auto next = [&] {
-    while (next_table_line(reader, joined, line)) {
-      if (line.find_first_not_of(",;\t ") != std::string_view::npos && !is_comment()) return true;
-    }
-    return false;
-  };
-  std::vector<std::pair<std::string, Place>> first;
-  while (first.size() < kSurveyed && next()) first.emplace_back(line, reader.place());
-  SampleTable table(path, find_separator(first));
-  for (const auto& [text, place] : first) table.add(text, place);
-  while (next()) table.add(line, reader.place());
+  for (std::string_view line; next_table_line(reader, joined, line);)
+    table.add(line, reader.place());
   if (table.rows.empty())
     fail("{}: no row names a file that is there; write FILE,TARGET on each", reader.name());
   return std::move(table.rows);

@@ -42,23 +42,14 @@ def test_a_renamed_pdb(probe, tmp_path):
     assert "b.pqr: this looks like a PDB file" in probe("b.pqr").stderr
 
 
-@pytest.mark.parametrize(("name", "warns"), [("p.txt", True), ("p.npy", True), ("p.csv", False)])
-def test_a_fourth_column_of_points(probe, tmp_path, name, warns):
+def test_a_fourth_column_of_points_needs_a_name(probe, tmp_path):
     (tmp_path / "ion.txt").write_text("0 0 0 1\n")
-    (tmp_path / "p.txt").write_text("0 0 2 7\n")
+    (tmp_path / "p.txt").write_text("7 0 0 2\n")
     (tmp_path / "p.csv").write_text("id,x,y,z\n7,0,0,2\n")
-    np.save(tmp_path / "p.npy", [[0, 0, 2, 7]])
-    result = probe("ion.txt", f"points.file={name}")
-    assert result.json["potentials"] == pytest.approx([KT_PER_E / 2])
-    assert ("ignoring the last" in result.stderr) == warns
-
-
-def test_an_xyz_file_of_several_frames(probe, tmp_path):
-    frames = (f"2\nstep {x}\nNa 0 0 0 1\nCl {x} 0 0 -1\n" for x in (2, 4))
-    (tmp_path / "run.xyz").write_text("".join(frames))
-    result = probe("run.xyz")
-    assert "run.xyz:5: the file has several frames; using the first" in result.stderr
-    assert result.json["energy"] == pytest.approx(-KT_PER_E / 2)
+    np.save(tmp_path / "p.npy", [[7, 0, 0, 2]])
+    assert probe("ion.txt", "points.file=p.csv").json["potentials"] == pytest.approx([KT_PER_E / 2])
+    assert "put a header" in probe("ion.txt", "points.file=p.txt", status=1).stderr
+    assert "shape (N, 3)" in probe("ion.txt", "points.file=p.npy", status=1).stderr
 
 
 @pytest.mark.parametrize(("names", "warns"), [("N CA", True), ("N CA OT1", False)])

@@ -1,4 +1,4 @@
-// Tables that could be read in two ways: each gives the right atoms, a warning or a refusal.
+// Tables that could be read in two ways: each gives the right atoms or a refusal.
 #include "io/esp_files.hpp"
 #include "io/sample_table.hpp"
 #include "support/molecules.hpp"
@@ -6,31 +6,98 @@
 namespace darkfield::test {
 namespace {
 
-using testing::ElementsAre, testing::HasSubstr;
+using testing::ElementsAre;
 
-class DoubtfulTables : public MoleculeTest {
- protected:
-  void expect_warning(std::string_view text, std::size_t atoms, const char* cause) {
-    warnings.messages.clear();
-    EXPECT_EQ(atoms_of("a.csv", text).size(), atoms) << text;
-    EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr(cause))) << text;
+class DoubtfulTables : public MoleculeTest {};
+
+const std::string kPairRows = "0 0 0 1\n1 0 0 -1\n";
+
+TEST_F(DoubtfulTables, ProseAboveTheRowsChangesNothing) {
+  for (const std::string title :
+       {"# a pair of ions", "# charges of two ions", "# x, y, z in Angstrom; q in e",
+        "# charge = 0 e", "# cutoff 1.2 nm, made at 3 pm", "# Au cluster", "# energy in au",
+        "Charges of run seven", "# centre of mass frame", "# 1 2 3 4", "#5 0 0 1", "! note",
+        "x/Å y/Å z/Å q/e", "# converted from nm\nx (Å) y (Å) z (Å) q", "2\n10 10 10"}) {
+    const Atoms atoms = atoms_of("a.txt", title + "\n" + kPairRows);
+    EXPECT_THAT(atoms.positions, ElementsAre(Vec3{}, Vec3{1, 0, 0})) << title;
+    EXPECT_THAT(atoms.charges, ElementsAre(1, -1)) << title;
   }
-};
-
-TEST_F(DoubtfulTables, AreReadWithAWarning) {
-  expect_warning("a,b,c,d\n1,0,0,1\n", 1, "a.csv:2: the header above does not name x, y and z");
-  expect_warning("0,1,2,3\n1,0,0,1\n", 2, "a.csv:1: this row is taken as data");
-  expect_warning("Coordinates in nm\nx;y;z;q\n1;0;0;1\n", 1, "a.csv:1: the title speaks of");
-  expect_warning("n;x;y;z;q\n#1;1;0;0;1\n#2;2;0;0;1\nC;3;3;3;1\n", 1, "a.csv:2: rows that start");
-  expect_warning("n;x;y;z;q\nA;1;2;3;1\nB;3;2;0;1\nSumme;4;4;3;2\n", 3, "a.csv:4: the last row");
-  expect_warning("n;x;y;z;q\nA;1;2;3;1\nB;3;2;0;1\nMoyenne;2;2;1,5;1\n", 3, "sums or means");
+  EXPECT_THAT(warnings.messages, testing::IsEmpty());
 }
 
-TEST_F(DoubtfulTables, AreRefusedWithTheCause) {
-  EXPECT_ERROR(atoms_of("a.csv", "q,rx,ry,rz\n1,0,0,0\n"), "the header above has 'q'");
-  EXPECT_ERROR(atoms_of("a.csv", "id,X1,X2,X3\n1,0,0,0\n"), "the header above has 'X1'");
-  EXPECT_ERROR(atoms_of("a.csv", "x;y;z;q\nnm;nm;nm;e\n1;0;0;1\n"), "a.csv:2: the row of units");
-  EXPECT_ERROR(atoms_of("a.csv", "x;y;z;q\n1;0;0;1\n#NV;0;0;1\n"), "a.csv:3: x is '#NV'");
+TEST_F(DoubtfulTables, NamesPickTheColumns) {
+  for (const char* text :
+       {"# q rx ry rz\n0.5 1 2 3\n", "# columns: charge x y z\n0.5 1 2 3\n",
+        "force_x,pos_x,pos_y,pos_z,formal_charge,partial charge\n9,1,2,3,9,0.5\n",
+        "\tx\ty\tz\tq\n0\t1\t2\t3\t0.5\n", "x,y,z,q,note\n#4,5,6,1,old\n1,2,3,0.5,a; b; c; d\n",
+        "1\nProperties=species:S:1:pos:R:3:masses:R:1:initial_charges:R:1\nO 1 2 3 16 0.5\n",
+        "1\n\n8 1 2 3 0.5\n"}) {
+    const Atoms atoms = atoms_of("a.xyz", text);
+    EXPECT_THAT(atoms.positions, ElementsAre(Vec3{1, 2, 3})) << text;
+    EXPECT_THAT(atoms.charges, ElementsAre(0.5)) << text;
+  }
+}
+
+TEST_F(DoubtfulTables, OtherQuantitiesAreNoCharges) {
+  for (const char* text : {"# x y z mass\n1 2 3 16\n", "x,y,z,radius\n1,2,3,1\n",
+                           "1\nProperties=species:S:1:pos:R:3:masses:R:1\nO 1 2 3 16\n",
+                           "1\nwith forces\nO 1 2 3 0.1 0.2 0.3\n"}) {
+    const Path path = scratch.write("a.xyz", text);
+    EXPECT_ERROR(open({path}), "no partial charges");
+    EXPECT_THAT(read_points(path, warnings), ElementsAre(Vec3{1, 2, 3})) << text;
+  }
+  EXPECT_ERROR(atoms_of("a.xyz", "O 0 0 0 15.999\nH 1 0 0 1.008\n"), "masses or radii");
+  EXPECT_ERROR(atoms_of("a.xyz", "0 0 0 1.52\n1 0 0 1.2\n"), "masses or radii");
+  EXPECT_THAT(atoms_of("a.xyz", "x y z q\n0 0 0 1.25\n1 0 0 1.75\n").charges,
+              ElementsAre(1.25, 1.75));
+}
+
+TEST_F(DoubtfulTables, ColumnsThatAreDescribedButNotNamedAreRefused) {
+  for (const std::string title :
+       {"a,b,c,d", "id,X1,X2,X3", "# q a b c", "# charge posx posy posz", "# charge,position",
+        "# order is q x y z here", "# x y z mass of each atom", "# positions and masses"}) {
+    EXPECT_ERROR(atoms_of("a.txt", title + "\n" + kPairRows), "a.txt:1: '" + title + "' seems to");
+  }
+}
+
+TEST_F(DoubtfulTables, OtherUnitsOfLengthAreRefused) {
+  for (const std::string title : {"# coordinates in nm", "Lengths in nanometres", "# Bohr",
+                                  "# atomic units", "# positions [a.u.]", "x/pm y/pm z/pm q"}) {
+    EXPECT_ERROR(atoms_of("a.txt", title + "\n" + kPairRows), "must be in Å");
+  }
+  EXPECT_ERROR(atoms_of("a.txt", kPairRows + "# all in nm\n"), "a.txt:3: this line has 'nm'");
+  EXPECT_ERROR(atoms_of("a.csv", "x;y;z;q\nnm;nm;nm;e\n1;0;0;1\n"), "a.csv:2: this line has 'nm'");
+}
+
+TEST_F(DoubtfulTables, RowsThatMayBeNoAtomsAreRefused) {
+  for (const auto& [text, cause] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"0,1,2,3\n1,0,0,1\n", "a.csv:1: this row may be data, or pandas's"},
+           {",0,1,2,3\n0,1,0,0,1\n", "a.csv:1: this row may be data"},
+           {"0 1 2 3\n1.0 0.0 0.0 1.0\n", "a.csv:1: this row may be data"},
+           {"0,0.5,0.0,0.0\n1,1.5,0.0,1.0\n", "a.csv:1: the first column may be an index"},
+           {"n;x;y;z;q\n#1;1;0;0;1\nC;3;3;3;1\n", "a.csv:2: #1 may be a row's name"},
+           {"n;x;y;z;q\nA;1;2;3;1\nB;3;2;0;1\nSumme;4;4;3;2\n", "a.csv:4: the last row"},
+           {"n;x;y;z;q\nA;1;2;3;1\nB;3;2;0;1\nMoyenne;2;2;1,5;1\n", "sums or means"},
+           {"1,0,0,1\n0,2,0,1\n0,0,3,1\n1,1,1,-1\n2,3,4,2\n", "a.csv:5: the last row"},
+           {"x;y;z;q\n1;0;0;1\n#NV;0;0;1\n", "a.csv:3: x is '#NV'"},
+           {"2\n1 5 0 0\n-1 6 0 0\n", "the header claims 2 atoms, but has 1"},
+           {"1\n\nO 0 0 0 1\n1\n\nO 0 0 1 1\n", "a.csv:4: a second frame"}}) {
+    EXPECT_ERROR(atoms_of("a.csv", text), cause);
+  }
+  EXPECT_EQ(atoms_of("a.csv", "n,x,y,z,q\nC1,0,0,0,1\nC2,2,0,0,1\nC3,1,0,0,1\n").size(), 3U);
+}
+
+TEST_F(DoubtfulTables, ACountNeedsNoTitle) {
+  for (const char* text : {"2\n0 0 0\n1 2 3\n", "2\nO 0 0 0\nH 1 2 3\n"}) {
+    EXPECT_THAT(read_points(scratch.write("a.xyz", text), warnings),
+                ElementsAre(Vec3{}, Vec3{1, 2, 3}));
+  }
+}
+
+TEST_F(DoubtfulTables, AnIndexIsNoTarget) {
+  scratch.write("a.mol2", "");
+  const auto rows = read_sample_table(scratch.write("a.csv", ",file,dG\n0,a.mol2,-2.5\n"));
+  EXPECT_THAT(rows.at(0).targets, ElementsAre("-2.5"));
 }
 
 TEST_F(DoubtfulTables, ATitleMayHaveNumbers) {

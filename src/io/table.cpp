@@ -1,0 +1,362 @@
+#include "io/table.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/readable.hpp"
+#include "base/text.hpp"
+#include "io/atom_record.hpp"
+#include "io/elements.hpp"
+
+namespace darkfield {
+namespace {
+
+constexpr std::size_t kValueAt = 3, kLabelAt = 4;
+constexpr std::string_view kPandas = "this row may be data, or pandas's numbers for the columns";
+constexpr std::string_view kNameColumns = "put a header such as 'x y z q' above the rows";
+
+bool is_numeric(std::string_view cell) {
+  return parse_real(cell) || lower(cell) == "nan" || lower(cell) == "inf";
+}
+
+// A symbol, which a number may follow as in "C12", or an atomic number. X and Bq mark a site that
+// is no atom.
+std::uint8_t read_element(const LineReader& reader, std::string_view word) {
+  if (const auto number = parse_integer(word); number >= 0 && number <= kElements) return *number;
+  const std::string symbol = lower({word.begin(), std::ranges::find_if_not(word, is_letter)});
+  const std::uint8_t element = element_from_symbol(symbol);
+  if (element == 0 && !is_among(symbol, "x bq ep lp"))
+    reader.fail("{} is not an element", quote(word));
+  return element;
+}
+
+bool is_summary_name(std::string_view label) {
+  constexpr std::array<std::string_view, 5> kNames{"total", "totals", "sum", "mean", "average"};
+  return std::ranges::any_of(kNames, [&](std::string_view name) {
+    return std::ranges::equal(label, name, [](char a, char b) { return (a | ' ') == b; });
+  });
+}
+
+// As pandas heads columns that have no names.
+bool counts_from_zero(Cells cells) {
+  if (cells[0].empty()) cells = cells.subspan(1);
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i] != std::to_string(i)) return false;
+  }
+  return cells.size() >= 3;
+}
+
+// Whether the last row is `share` of the sum of the others, with `least` numbers that are not 0.
+bool ends_in_sum(const Table& table, double share, std::size_t least) {
+  const std::size_t last = table.rows() - 1;
+  std::size_t not_zero = 0;
+  for (std::size_t what = 0; what < (table.values.empty() ? 3 : 4); ++what) {
+    const auto at = [&](std::size_t row) {
+      return what < 3 ? table.positions[row][what] : table.values[row];
+    };
+    double sum = 0;
+    for (std::size_t row = 0; row < last; ++row) sum += at(row);
+    if (std::abs(at(last) - share * sum) > 0.006 + 1e-4 * std::abs(at(last))) return false;
+    not_zero += at(last) != 0;
+  }
+  return not_zero >= least;
+}
+
+}  // namespace
+
+bool TableReader::next_line() {
+  if (!next_table_line(reader_, joined_, line_)) return false;
+  const std::string_view text = before_comment(line_);
+  comment_ = line_.substr(text.size());
+  // Only a header shows that a cell is empty. Numbers alone may be lined up by several tabs.
+  const bool lined_up = now_.separator == '\t' && text.find("\t\t") != std::string::npos &&
+                        text.find_first_not_of("0123456789+-.,eE \t") == std::string::npos;
+  if (text.empty() && comment_.size() > 1 && is_digit(comment_[1])) {
+    const Cells cells = row_.split(comment_.substr(1), now_.separator);
+    const Headings& columns = now_.table.columns;
+    if (row_.separator() != ' ' && parse_integer(cells[0]) &&
+        (columns.empty() ? cells.size() == 5
+                         : cells.size() == columns.size() && columns[0] > Heading::potential)) {
+      reader_.fail("#{} may be a row's name or start a comment; quote it, or put a blank after #",
+                   cells[0]);
+    }
+  }
+  row_.split(text, lined_up ? 0 : now_.separator);
+  return true;
+}
+
+// The header is heard before any title, and among titles another unit before Å.
+void TableReader::note_units(std::string_view text, bool from_header) {
+  StatedUnits said = units_in(text);
+  StatedUnits& units = now_.table.units;
+  if (!said.potential.empty() && (from_header || units.potential.empty()))
+    units.potential = said.potential;
+  if (said.length.empty() || now_.length_from_header) return;
+  if (!from_header && !units.length.empty() && units.angstroms != 1) return;
+  units.length = said.length;
+  units.angstroms = said.angstroms;
+  now_.table.length_place = reader_.place();
+  now_.length_from_header = from_header;
+}
+
+// A header names x, y and z. It may follow a word and a colon, as in "columns: q x y z".
+bool TableReader::take_header(std::string_view text, bool in_comment) {
+  if (const std::size_t colon = text.rfind(": "); in_comment && colon != std::string::npos)
+    text.remove_prefix(colon + 1);
+  TableRow names;
+  names.split(in_comment ? trim(text) : text);
+  if (names.separator() == '\t' && !in_comment) names.split(text, '\t');
+  Headings columns = columns_named(names);
+  for (const Heading axis : {Heading::x, Heading::y, Heading::z}) {
+    if (std::ranges::count(columns, axis) == 0) return false;
+  }
+  now_.table.columns = std::move(columns);
+  now_.table.named = true;
+  now_.header_in_comment = in_comment;
+  now_.separator = in_comment ? 0 : names.separator();
+  now_.length_from_header = false;
+  note_units(text, true);
+  return true;
+}
+
+// A line above the rows: a title, a comment, the header, or a row of units under it.
+void TableReader::take_title() {
+  constexpr std::size_t kMostTitles = 200;
+  const Headings& columns = now_.table.columns;
+  const Cells cells = row_.written();
+  if (trim(line_).empty() || (cells.empty() && now_.titles.size() >= kMostTitles)) return;
+  const bool has_header = now_.table.named && !now_.header_in_comment;
+  if (has_header && cells.size() > 1) {
+    for (std::size_t i = 0; i < std::min(cells.size(), columns.size()); ++i) {
+      if (columns[i] <= Heading::z || columns[i] == Heading::potential)
+        note_units((columns[i] <= Heading::z ? "x " : "potential ") + std::string(cells[i]), true);
+    }
+  }
+  if (now_.titles.size() >= kMostTitles) now_.titles.pop_back();
+  now_.titles.push_back({std::string(trim(line_)), reader_.place()});
+  const bool is_header =
+      cells.empty() ? !has_header && !comment_.empty() && take_header(comment_.substr(1), true)
+                    : take_header(before_comment(line_), false);
+  if (!is_header || !comment_.empty()) note_units(line_, false);
+}
+
+// A row with a spoilt cell or two is no title, and must reach the code that refuses it.
+bool TableReader::is_row() const {
+  const Cells cells = row_.cells();
+  const Headings& columns = now_.table.columns;
+  const std::size_t numbers = std::ranges::count_if(cells, is_numeric);
+  if (numbers == 0 || numbers >= 3) return numbers > 0;
+  if (cells.size() == 1) return wanted_ == TableOf::potentials;
+  if (numbers == 2 && (cells.size() <= (row_.separator() == ' ' ? 3 : 4) || is_numeric(cells[0])))
+    return true;
+  return now_.table.named && !now_.header_in_comment && cells.size() >= 3 &&
+         cells.size() <= columns.size();
+}
+
+// The count that starts a frame, or 0.
+std::int64_t TableReader::frame_count() const {
+  const Cells cells = row_.cells();
+  const bool alone = cells.size() == 1 || (wanted_ == TableOf::geometry && cells.size() == 2);
+  return alone ? std::max<std::int64_t>(parse_integer(cells[0]).value_or(0), 0) : 0;
+}
+
+// Whether the line after a count is a row. Four bare numbers may be ORCA's q x y z, and are none.
+bool TableReader::lacks_title() const {
+  const Cells cells = row_.cells();
+  if (!is_row() || wanted_ == TableOf::potentials) return is_row();
+  if (cells.size() == 3)
+    return wanted_ != TableOf::geometry && std::ranges::all_of(cells, is_numeric);
+  return element_from_symbol(cells[0]) != 0 && std::ranges::all_of(cells.subspan(1), is_numeric);
+}
+
+// Stops at the first row, or returns false at the end of the file.
+bool TableReader::find_rows() {
+  Table& table = now_.table;
+  bool after_count = table.count > 0;
+  while (next_line()) {
+    if (std::exchange(after_count, false) && !lacks_title()) {
+      table.columns = extended_xyz_columns(reader_, line_);
+      table.named = !table.columns.empty();
+      note_units(line_, false);
+      if (table.named || wanted_ == TableOf::geometry) continue;
+      now_.titles.push_back({std::string(trim(line_)), reader_.place()});
+      take_header(line_, true);
+    } else if (table.count == 0 && !table.named && frame_count() > 0) {
+      table.count = frame_count();
+      check_atom_count(reader_, table.count);
+      after_count = true;
+    } else if (wanted_ == TableOf::geometry && table.count == 0 && !row_.cells().empty()) {
+      reader_.fail("expected the count of atoms of an XYZ file, found {}", quote(trim(line_)));
+    } else if (is_row()) {
+      return true;
+    } else {
+      take_title();
+    }
+  }
+  return false;
+}
+
+// For the first row of a table that has no header.
+void TableReader::assume_columns() {
+  const Cells cells = row_.cells();
+  Table& table = now_.table;
+  now_.counts_columns = table.count == 0 && counts_from_zero(cells);
+  if (now_.counts_columns && row_.separator() != ' ') reader_.fail("{}; {}", kPandas, kNameColumns);
+  const bool is_xyz = table.count > 0 && wanted_ != TableOf::potentials;
+  const bool labelled = wanted_ == TableOf::geometry || (is_xyz && cells.size() > 4) ||
+                        cells[0].empty() || (is_letter(cells[0][0]) && !is_numeric(cells[0]));
+  const std::size_t numbers = cells.size() - (labelled ? 1 : 0);
+  Headings columns;
+  columns.reserve(cells.size());
+  if (labelled) columns.push_back(Heading::element);
+  if (wanted_ == TableOf::potentials && (numbers == 1 || numbers == 4))
+    columns.push_back(Heading::potential);
+  if (numbers == 3 || numbers == 4 || (is_xyz && numbers > 4))
+    columns.insert(columns.end(), {Heading::x, Heading::y, Heading::z});
+  if (wanted_ == TableOf::charges && numbers == 4) columns.push_back(Heading::charge);
+  if (is_xyz && numbers >= 3 && labelled) columns.resize(cells.size(), Heading::other);
+  if (columns.size() != cells.size()) {
+    reader_.fail("the row has {}, and nothing says which are x, y and z; {}",
+                 counted(numbers, "value"), kNameColumns);
+  }
+  for (const auto& [text, place] : now_.titles) {
+    if (wanted_ == TableOf::geometry || numbers == 1 || !contradicts(text, columns)) continue;
+    place.fail(
+        "{} seems to describe the columns, but is not a header that names them; write one with x, "
+        "y, z and {} in their order",
+        quote(text), wanted_ == TableOf::potentials ? "V" : "any charge q");
+  }
+  table.columns = std::move(columns);
+}
+
+void TableReader::place_columns() {
+  Table& table = now_.table;
+  if (now_.header_in_comment && table.columns.size() != row_.cells().size()) table.named = false;
+  if (!table.named) assume_columns();
+  const Heading value = wanted_ == TableOf::potentials ? Heading::potential : Heading::charge;
+  const std::array needed{Heading::x, Heading::y, Heading::z,
+                          wanted_ == TableOf::points ? Heading::x : value};
+  for (std::size_t what = 0; what < needed.size(); ++what) {
+    now_.at[what] = std::ranges::find(table.columns, needed[what]) - table.columns.begin();
+    if (std::ranges::count(table.columns, needed[what]) > 1) {
+      reader_.fail("the header above names {} twice; rename one of those columns",
+                   what < 3 ? std::string(1, "xyz"[what]) : "the charge or potential");
+    }
+  }
+  if (wanted_ == TableOf::points) now_.at[kValueAt] = table.columns.size();
+  const auto label = std::ranges::find_if(table.columns, [&](Heading column) {
+    return wanted_ == TableOf::geometry ? column == Heading::element : column > Heading::potential;
+  });
+  now_.at[kLabelAt] = label - table.columns.begin();
+  now_.first_row = reader_.place();
+}
+
+void TableReader::take_row() {
+  const Cells cells = row_.cells();
+  Table& table = now_.table;
+  const std::size_t width = table.columns.size();
+  // Where separators mark every cell, the last ones may be empty if nothing needs them.
+  const bool may_be_short = table.named && row_.separator() != ' ';
+  const bool may_vary = wanted_ == TableOf::geometry && cells.size() >= 4;
+  if (!may_vary && (cells.size() > width || (cells.size() < width && !may_be_short))) {
+    reader_.fail("the row has {}, but the table has {} columns", counted(cells.size(), "value"),
+                 width);
+  }
+  const auto cell = [&](std::size_t what) {
+    return now_.at[what] < cells.size() ? cells[now_.at[what]] : "";
+  };
+  const std::string_view label = cell(kLabelAt);
+  now_.last_label_is_word =
+      now_.at[kLabelAt] < width && (label.empty() || (label.size() > 3 && is_letter(label.back())));
+  if (is_summary_name(label))
+    reader_.fail("the row is called {}, so it is no atom or point; remove it", quote(label));
+  for (std::size_t what = 0; what <= kValueAt; ++what) {
+    if (now_.at[what] < cells.size()) marks_.check(reader_, row_.written()[now_.at[what]]);
+  }
+  const auto has_point = [](std::string_view text) { return text.find('.') != std::string::npos; };
+  if (now_.counts_columns && std::ranges::any_of(cells, has_point)) {
+    now_.first_row.fail("{}; {}", kPandas, kNameColumns);
+  }
+  now_.numbers_rows = now_.numbers_rows && std::ranges::all_of(cells[0], is_digit) &&
+                      std::ranges::all_of(cells.subspan(1), has_point);
+
+  check_atom_count(reader_, table.rows() + 1);
+  if (now_.at[0] < width)
+    table.positions.push_back(read_position(reader_, cell(0), cell(1), cell(2)));
+  if (wanted_ == TableOf::geometry) {
+    table.elements.push_back(read_element(reader_, label));
+  } else if (now_.at[kValueAt] < width) {
+    const auto read_value = wanted_ == TableOf::potentials ? read_potential : read_charge;
+    table.values.push_back(read_value(reader_, cell(kValueAt)));
+  }
+}
+
+void TableReader::check_rows() const {
+  const Table& table = now_.table;
+  const std::size_t rows = table.rows();
+  if (table.count > 0 && now_.separator == 0 && !std::cmp_equal(rows, table.count)) {
+    reader_.fail("the header claims {}, but has {} after its line of title",
+                 counted(table.count, "atom"), rows);
+  }
+  if (table.positions.size() < 2 || wanted_ == TableOf::geometry) return;
+  if (!table.named && now_.numbers_rows && table.columns.size() == 4 && now_.at[kLabelAt] == 4) {
+    now_.first_row.fail("the first column may be an index or an atomic number; {}", kNameColumns);
+  }
+  const bool by_label = now_.last_label_is_word && table.count == 0;
+  if ((rows >= (by_label ? 3 : 5) && ends_in_sum(table, 1, by_label ? 1 : 3)) ||
+      (rows >= 3 && by_label && !table.values.empty() && ends_in_sum(table, 1.0 / (rows - 1), 1))) {
+    reader_.fail(
+        "the last row holds the sums or means of the others; remove it, or if it is data, "
+        "move it up");
+  }
+}
+
+Table TableReader::read(std::size_t most_rows) {
+  now_ = {};
+  Table& table = now_.table;
+  table.count = std::exchange(next_count_, 0);
+  for (bool starts = find_rows(); starts;) {
+    starts = false;
+    place_columns();
+    do {
+      if (!comment_.empty()) note_units(comment_, false);
+      if (row_.cells().empty()) continue;
+      if (table.count > 0 && table.has(Heading::x) && (next_count_ = frame_count()) > 0) break;
+      // What seemed the first row was a title with numbers if a header follows, or in an XYZ file
+      // a longer row.
+      const bool doubted = table.rows() == 1 && !table.named;
+      const bool is_longer =
+          table.count > 0 && table.columns.size() == 3 && row_.cells().size() > 3;
+      if (doubted && (is_longer || (table.columns[0] == Heading::element &&
+                                    take_header(before_comment(line_), false)))) {
+        table.positions.clear();
+        table.values.clear();
+        table.elements.clear();
+        starts = is_longer || find_rows();
+        break;
+      }
+      take_row();
+      if (table.rows() == most_rows) return std::move(table);
+    } while (next_line());
+  }
+  if (wanted_ != TableOf::potentials || table.count == 0) check_rows();
+  return std::move(table);
+}
+
+void require_angstroms(const Table& table) {
+  if (table.units.length.empty() || table.units.angstroms == 1) return;
+  table.length_place.fail(
+      "this line has {}, but coordinates must be in Å; multiply them by {:g}, and head their "
+      "column 'x (Å)'",
+      quote(table.units.length), table.units.angstroms);
+}
+
+double read_potential(const LineReader& reader, std::string_view word) {
+  constexpr double kLargest = 1e15;
+  const double value = reader.real(word, "the potential");
+  if (std::abs(value) > kLargest) reader.fail("the potential {} is too large", quote(word));
+  return value;
+}
+
+}  // namespace darkfield

@@ -1,0 +1,34 @@
+// What the words above a table's rows say: the names of its columns, and its units.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/table_row.hpp"
+
+namespace darkfield {
+
+enum class Heading { x, y, z, charge, potential, element, file, target, other };
+using Headings = std::vector<Heading>;
+
+// The one rule for headings: a known name in any case, with nothing beside it but units and words
+// such as "coord" or "partial". So "X (Å)" and "pos_x" are x, and "force_x" is not.
+Heading column_named(std::string_view heading);
+// The same for each cell. A unit that blanks have set apart is no column.
+Headings columns_named(const TableRow& row);
+// From the Properties= of an extended XYZ file's title, or none.
+Headings extended_xyz_columns(const LineReader& reader, std::string_view title);
+
+// Whether a line that is no header speaks of other columns than `assumed`.
+bool contradicts(std::string_view line, const Headings& assumed);
+
+struct StatedUnits {
+  std::string length;     // as written, or empty
+  double angstroms = 0;   // in that unit
+  std::string potential;  // a name from kPotentialUnits, or empty
+};
+// The units in such as "x (bohr)" or "potential in eV". That of a number, as in "5 nm", is none.
+StatedUnits units_in(std::string_view text);
+
+}  // namespace darkfield
