@@ -109,7 +109,8 @@ std::vector<std::string> strings(const char* const* list) {
 
 std::vector<Options> read_keys(const char* const* keys,
                                std::initializer_list<std::string_view> types) {
-  constexpr std::string_view kForCfgs = "name from warm_start field surface surface_range scale";
+  constexpr std::string_view kForCfgs =
+      "name from warm_start field surface surface_range scale add_units";
   std::vector<Section> sections;
   std::vector<std::string> known{"gpu_index"};
   for (const std::string_view type : types) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iterator>
+#include <numeric>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -10,6 +11,7 @@
 #include "io/elements.hpp"
 #include "io/map_header.hpp"
 #include "io/number_text.hpp"
+#include "io/table_header.hpp"
 
 namespace darkfield {
 namespace {
@@ -59,21 +61,60 @@ Words next_numbers(LineReader& reader, std::size_t least, std::size_t most, std:
 
 // Passes the two comments, and returns the numbers after them. A comment may be blank, or blank
 // lines may have pushed it down.
-Words read_comments(LineReader& reader, std::string& units) {
+Words read_comments(LineReader& reader, std::vector<std::string>& texts) {
   constexpr std::string_view kWhat = "the count of atoms and the origin, after two comment lines";
   int blanks = 0;
   std::string_view line;
   for (int comments = 0; comments < 2; ++comments) {
     if (!reader.next(line)) reader.fail("the file ends in the two comment lines");
-    if (units.empty()) units = stated_units(line);
+    texts.emplace_back(line);
     blanks += trim(line).empty() ? 1 : 0;
   }
   for (line = next_filled_line(reader, kWhat); blanks-- > 0;
        line = next_filled_line(reader, kWhat)) {
     if (std::string_view rest = line; parse_integer(take_number(rest))) break;
-    if (units.empty()) units = stated_units(line);
+    texts.emplace_back(line);
   }
   return numbers_of(reader, line, 4, 5, kWhat);
+}
+
+// Sets the units, which are atomic unless a comment states others. Returns whether the comments
+// say what the values are. The first is the user's title, so a later one overrules it.
+bool read_contents(const std::vector<std::string>& comments, Map& map) {
+  // In order: Gaussian's potential is "from Total SCF Density".
+  constexpr std::array<std::array<std::string_view, 2>, 9> kContents{
+      {{"hartree potential", "a Hartree potential, whose sign is an electron's"},
+       {"potential", ""},
+       {"property: esp", ""},
+       {"density", "a density"},
+       {"e/a0^3", "a density"},
+       {"orbital", "an orbital"},
+       {"mo coefficients", "an orbital"},
+       {"property: psi", "an orbital"},
+       {"locali", "a localisation function"}}};
+  bool is_described = false;
+  for (const std::string& comment : comments) {
+    read_map_comment(comment, map);
+    if (map.units.empty()) map.units = units_in(comment).potential;
+    const std::string text = lower(comment);
+    for (const auto& [words, quantity] : kContents) {
+      if (text.find(words) == std::string::npos) continue;
+      map.other_quantity = quantity;
+      is_described = true;
+      break;
+    }
+  }
+  map.usual_units = "au";
+  if (!map.units.empty()) map.other_quantity.clear();
+  return is_described || !map.units.empty();
+}
+
+// A cation's potential keeps its sign too, but falls far more slowly.
+bool falls_like_density(std::span<const float> values) {
+  constexpr double kFall = 50;
+  const double least = std::ranges::min(values);
+  return least >= 0 &&
+         std::reduce(values.begin(), values.end(), 0.0) > kFall * least * values.size();
 }
 
 Vec3 read_vector(const LineReader& reader, const Words& words, std::string_view what) {
@@ -131,7 +172,9 @@ void write_cube(OutputFile& file, const MapView& map) {
 Map read_cube(const Path& path, MapPart part) {
   LineReader reader(path);
   Map map;
-  const Words words = read_comments(reader, map.units);
+  std::vector<std::string> comments;
+  const Words words = read_comments(reader, comments);
+  const bool is_described = read_contents(comments, map);
   const std::int64_t atoms = reader.integer(words[0], "the count of atoms");
   constexpr auto kMost = static_cast<std::int64_t>(limits::kAtoms);
   if (atoms > kMost || atoms < -kMost) reader.fail("the count of atoms, {}, is too large", atoms);
@@ -139,6 +182,7 @@ Map read_cube(const Path& path, MapPart part) {
   bool in_angstroms = false;
   map.grid = read_axes(reader, read_vector(reader, words, "a part of the origin"), in_angstroms);
   check_claimed_grid(reader.place().text(), map.grid, path, kLeastNumberBytes);
+  if (atoms < 0 && !is_described) map.other_quantity = "an orbital";
   if (part == MapPart::header) return map;
 
   for (std::int64_t i = 0; i < std::abs(atoms); ++i) {
@@ -157,6 +201,7 @@ Map read_cube(const Path& path, MapPart part) {
   allocate_values(map, path);
   const std::string_view rest = read_numbers(reader, map.values);
   if (!rest.empty()) reader.fail("found {} after the values", quote(rest));
+  if (!is_described && falls_like_density(map.values)) map.other_quantity = "a density";
   return map;
 }
 

@@ -17,6 +17,7 @@ struct Header {
   Grid grid;
   bool has_counts = false;
   bool has_origin = false;
+  bool by_volmap = false;
   int deltas = 0;
   std::optional<std::int64_t> items;
 };
@@ -65,12 +66,13 @@ void read_array(const LineReader& reader, const Words& words, Header& header) {
 }
 
 // Reads up to and including "data follows".
-Header read_header(LineReader& reader, std::string& units) {
+Header read_header(LineReader& reader, Map& map) {
   Header header;
   Words words;
   for (std::string_view line; reader.next(line);) {
     const std::size_t comment = std::min(line.find('#'), line.size());
-    if (units.empty()) units = stated_units(line.substr(comment));
+    read_map_comment(line.substr(comment), map);
+    header.by_volmap |= line.find("VMD volmap", comment) != std::string_view::npos;
     const std::string text = lower(line.substr(0, comment));
     split_words(text, words);
     if (words.empty() || words[0] == "attribute") continue;
@@ -122,7 +124,7 @@ void write_dx(OutputFile& file, const MapView& map) {
 Map read_dx(const Path& path, MapPart part) {
   LineReader reader(path);
   Map map;
-  const Header header = read_header(reader, map.units);
+  const Header header = read_header(reader, map);
   if (!header.has_counts) reader.fail("no 'gridpositions counts' before the values");
   if (!header.has_origin) reader.fail("no 'origin' before the values");
   if (header.deltas < 3) reader.fail("{} of 3 'delta' lines before the values", header.deltas);
@@ -132,13 +134,25 @@ Map read_dx(const Path& path, MapPart part) {
     reader.fail("the array has {} items, but a grid of {} has {}", *header.items,
                 readable_size(map.grid.size), counted(map.grid.count(), "point"));
   }
-  if (part == MapPart::header) return map;
+  // VMD says what the map holds in the name of the field, after the values.
+  if (part == MapPart::header && !header.by_volmap) return map;
 
-  allocate_values(map, path);
-  // VMD states the units in the name of the field, after the values.
-  std::string_view line = read_numbers(reader, map.values);
+  std::string_view line;
+  if (part == MapPart::whole) {
+    allocate_values(map, path);
+    line = read_numbers(reader, map.values);
+  } else {
+    constexpr std::size_t kVolmapNumberBytes = 16;
+    reader.expect(kVolmapNumberBytes * map.grid.count());
+  }
   do {
-    if (map.units.empty()) map.units = stated_units(line);
+    if (line.empty() || is_digit(line.back())) continue;
+    read_map_comment(line, map);
+    // volmap's Coulomb maps state an origin half a voxel above the point of their first value.
+    if (header.by_volmap && line.find("\"Potential (kT/e at ") != std::string_view::npos) {
+      for (int a = 0; a < 3; ++a)
+        map.grid.origin[a] = header.grid.origin[a] - header.grid.spacing[a] / 2;
+    }
     if (lower(trim(line)).ends_with("data follows")) {
       reader.fail("a second array of values; put each map in a file of its own");
     }

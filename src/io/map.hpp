@@ -17,6 +17,7 @@ struct MapView {
   std::string title;             // one line of ASCII, such as "electrostatic potential"
   std::string units;             // a name from kPotentialUnits
   const Atoms* atoms = nullptr;  // for the formats that list them
+  double temperature = 0;        // K, stated with kT/e unless it is 0
 };
 
 // Values on a grid, z fastest, as read.
@@ -26,6 +27,9 @@ struct Map {
   std::string units;         // a name from kPotentialUnits if the file states one, or empty
   std::vector<Vec3> nuclei;  // Å, for the formats that list them
   std::vector<std::uint8_t> elements;
+  std::string usual_units;     // those of its format, if that has a convention
+  double temperature = 0;      // K, if the file states that of its kT/e
+  std::string other_quantity;  // what a cube holds if that is no potential, such as "a density"
 };
 
 // How far a reader goes. After `header`, a Map has no values.

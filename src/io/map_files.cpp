@@ -9,12 +9,13 @@
 namespace darkfield {
 namespace {
 
-enum class MapFormat { dx, mrc, ccp4, cube };
+enum class MapFormat { dx, mrc, map, ccp4, cube };
 
 std::optional<MapFormat> find_map_format(const Path& path) {
   const std::string extension = format_extension(path);
   if (extension == ".dx") return MapFormat::dx;
-  if (extension == ".mrc" || extension == ".map") return MapFormat::mrc;
+  if (extension == ".mrc") return MapFormat::mrc;
+  if (extension == ".map") return MapFormat::map;
   if (extension == ".ccp4") return MapFormat::ccp4;
   if (extension == ".cube" || extension == ".cub") return MapFormat::cube;
   return std::nullopt;
@@ -27,6 +28,7 @@ MapFormat map_format_of(const Path& path) {
 }
 
 MrcPlacement placement_of(MapFormat format) {
+  if (format == MapFormat::map) return MrcPlacement::both;
   return format == MapFormat::ccp4 ? MrcPlacement::start : MrcPlacement::origin;
 }
 
@@ -42,9 +44,13 @@ bool is_map_file(const Path& path) {
   return find_map_format(path).has_value();
 }
 
+bool starts_on_lattice(const Path& name) {
+  return placement_of(map_format_of(name)) != MrcPlacement::origin;
+}
+
 void check_map_writable(const Path& name, const Grid& grid) {
   const MapFormat format = map_format_of(name);
-  if (format == MapFormat::mrc || format == MapFormat::ccp4) {
+  if (format != MapFormat::dx && format != MapFormat::cube) {
     make_mrc_header(name, grid, placement_of(format));
   }
 }
@@ -60,8 +66,8 @@ void write_map(OutputFile& file, const Path& name, const MapView& map) {
   }
 }
 
-Grid read_map_grid(const Path& path) {
-  return read_part(path, MapPart::header).grid;
+Map read_map_header(const Path& path) {
+  return read_part(path, MapPart::header);
 }
 
 Map read_map(const Path& path) {

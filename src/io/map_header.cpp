@@ -12,6 +12,24 @@ namespace {
 
 constexpr std::string_view kSignature = "Darkfield: ";
 
+std::string stated_units(std::string_view comment) {
+  comment = trim(comment);
+  if (comment.find(kSignature) != std::string_view::npos) {
+    for (const PotentialUnit& unit : kPotentialUnits) {
+      if (comment.ends_with(fmt::format(" in {}", unit.name))) return std::string(unit.name);
+    }
+    return "";
+  }
+  // In other programs' comments, "V" and "au" may as well be an element or a unit of length.
+  for (const PotentialUnit& unit : kPotentialUnits) {
+    const std::size_t at = comment.find(unit.name);
+    if (at == std::string_view::npos || !unit.name.ends_with("/e")) continue;
+    const std::string_view rest = comment.substr(at + unit.name.size());
+    if (rest.empty() || (!is_letter(rest[0]) && rest[0] != '/')) return std::string(unit.name);
+  }
+  return "";
+}
+
 }  // namespace
 
 std::size_t checked_side(std::string_view where, std::int64_t count) {
@@ -68,7 +86,9 @@ void allocate_values(Map& map, const Path& path) {
 
 std::string map_comment(const MapView& map) {
   constexpr std::size_t kLongest = 80;
-  const std::string ending = map.units.empty() ? "" : " in " + map.units;
+  std::string ending = map.units.empty() ? "" : " in " + map.units;
+  if (map.units == kPotentialUnits[0].name && map.temperature > 0)
+    ending = fmt::format(" at {:.8g} K{}", map.temperature, ending);
   std::string comment = std::string(kSignature) + map.title;
   comment = (comment.substr(0, kLongest - ending.size()) + ending).substr(0, kLongest);
   for (char& c : comment) {
@@ -77,22 +97,14 @@ std::string map_comment(const MapView& map) {
   return comment;
 }
 
-std::string stated_units(std::string_view comment) {
-  comment = trim(comment);
-  if (comment.find(kSignature) != std::string_view::npos) {
-    for (const PotentialUnit& unit : kPotentialUnits) {
-      if (comment.ends_with(fmt::format(" in {}", unit.name))) return std::string(unit.name);
-    }
-    return "";
-  }
-  // In other programs' comments, "V" and "au" may as well be an element or a unit of length.
-  for (const PotentialUnit& unit : kPotentialUnits) {
-    const std::size_t at = comment.find(unit.name);
-    if (at == std::string_view::npos || !unit.name.ends_with("/e")) continue;
-    const std::string_view rest = comment.substr(at + unit.name.size());
-    if (rest.empty() || (!is_letter(rest[0]) && rest[0] != '/')) return std::string(unit.name);
-  }
-  return "";
+void read_map_comment(std::string_view comment, Map& map) {
+  if (!map.units.empty()) return;
+  map.units = stated_units(comment);
+  const std::size_t at = comment.rfind(" at ");
+  if (map.units != kPotentialUnits[0].name || at == std::string_view::npos) return;
+  const std::string_view rest = comment.substr(at + 4);
+  const auto kelvin = parse_real(trim(rest.substr(0, rest.find('K'))));
+  if (kelvin >= 0.01 && rest.find('K') != std::string_view::npos) map.temperature = *kelvin;
 }
 
 double round_to_digits(double value, int digits) {

@@ -25,11 +25,11 @@ void check_claimed_grid(std::string_view where, const Grid& grid, const Path& pa
 // Makes room for the values of `map.grid`, if they fit in memory.
 void allocate_values(Map& map, const Path& path);
 
-// "Darkfield: TITLE in UNITS" in at most 80 printable ASCII characters.
+// "Darkfield: TITLE in UNITS", with "at T K" before kT/e, in at most 80 printable ASCII characters.
 std::string map_comment(const MapView& map);
 
-// The name from kPotentialUnits that a comment states, or "".
-std::string stated_units(std::string_view comment);
+// Takes the units that a comment states, with their temperature, unless `map` has units already.
+void read_map_comment(std::string_view comment, Map& map);
 
 // `value` rounded to so many significant decimal digits.
 double round_to_digits(double value, int digits);

@@ -225,10 +225,8 @@ Map read_mrc(const Path& path, MapPart part) {
   Map map;
   map.grid = mrc_grid(file.name(), header);
   check_claimed_grid(file.name(), map.grid, path, static_cast<double>(type.bytes));
-  for (const auto& label : header.labels) {
-    if (!map.units.empty()) break;
-    map.units = stated_units({label.data(), strnlen(label.data(), label.size())});
-  }
+  for (const auto& label : header.labels)
+    read_map_comment({label.data(), strnlen(label.data(), label.size())}, map);
   if (part == MapPart::header) return map;
 
   skip_extended_header(file, header.extended_bytes);

@@ -41,9 +41,9 @@ std::int32_t start_in_voxels(const Path& name, const Grid& grid, int axis) {
   const double voxels = grid.origin[axis] / grid.spacing[axis];
   if (std::abs(voxels - std::round(voxels)) > kTolerance || std::abs(voxels) > kLargestWord) {
     fail(
-        "{}: a .ccp4 map must start a whole number of voxels from zero, and this grid starts at "
+        "{}: a {} file must start a whole number of voxels from zero, and this grid starts at "
         "{:.10g} along {}; name the file .mrc",
-        name.string(), voxels, "xyz"[axis]);
+        name.string(), format_extension(name), voxels, "xyz"[axis]);
   }
   return static_cast<std::int32_t>(std::lround(voxels));
 }
@@ -59,15 +59,17 @@ MrcHeader make_mrc_header(const Path& name, const Grid& grid, MrcPlacement place
            readable_size(grid.size));
     }
     header.size[a] = header.intervals[a] = static_cast<std::int32_t>(grid.size[a]);
-    header.cell[a] = static_cast<float>(grid.spacing[a] * side);
+    if (placement != MrcPlacement::start) header.origin[a] = static_cast<float>(grid.origin[a]);
+    if (placement != MrcPlacement::origin) header.start[a] = start_in_voxels(name, grid, a);
+    // ChimeraX ignores a start that is more than ten cells from zero.
+    if (const std::int32_t least = std::abs(header.start[a]) / 10;
+        static_cast<std::size_t>(least) >= std::ranges::max(grid.size)) {
+      header.intervals[a] = least + 1;
+    }
+    header.cell[a] = static_cast<float>(grid.spacing[a] * header.intervals[a]);
     if (!std::isnormal(header.cell[a])) {
       fail("{}: the spacing {:g} does not fit the MRC format's single precision; use .dx",
            name.string(), grid.spacing[a]);
-    }
-    if (placement == MrcPlacement::origin) {
-      header.origin[a] = static_cast<float>(grid.origin[a]);
-    } else {
-      header.start[a] = start_in_voxels(name, grid, a);
     }
   }
   header.mode = 2;

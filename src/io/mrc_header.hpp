@@ -40,6 +40,7 @@ static_assert(sizeof(MrcHeader) == 1024);
 enum class MrcPlacement {
   origin,  // ORIGIN, in Å
   start,   // NSTART, in voxels, which is all that viewers read from a file named .ccp4
+  both,    // for a file named .map, which ChimeraX reads as CCP4 and others as MRC
 };
 
 // A header for float32 values with x fastest, without statistics or labels. Throws an Error that

@@ -7,6 +7,7 @@
 #include "compute/electric_field.hpp"
 #include "compute/frame_statistics.hpp"
 #include "compute/potential.hpp"
+#include "layers/addend.hpp"
 #include "layers/coulomb_options.hpp"
 #include "layers/field_writers.hpp"
 #include "layers/molecule_layers.hpp"
@@ -49,10 +50,7 @@ class CoulombLayer final : public Layer {
     const Targets& targets = problem_.targets;
     tensor_.shape =
         targets.grid ? Shape{1, 1, targets.grid->size, 3} : Shape{1, 1, {1, 1, targets.count()}, 1};
-    if (setup.options.given("add")) {
-      check_addend(setup.options, field_);
-      addend_file_ = setup.options.file("add");
-    }
+    addend_file_ = plan_addend(setup.options, field_);
   }
 
   Value value() const override { return &tensor_; }
@@ -62,7 +60,7 @@ class CoulombLayer final : public Layer {
     const Targets& targets = problem_.targets;
     std::size_t per_point = sizeof(float) + (frames() > 1 ? sizeof(double) : 0);
     if (wants_deviation_) per_point += sizeof(float) + sizeof(double);
-    if (!addend_file_.empty()) per_point += sizeof(float);
+    if (!addend_file_.path.empty()) per_point += sizeof(float);
     if (wants_electric_) per_point += 3 * (sizeof(float) + (frames() > 1 ? sizeof(double) : 0));
     const std::string shape =
         targets.grid ? readable_size(targets.grid->size) : readable_count(targets.count());
@@ -84,7 +82,7 @@ class CoulombLayer final : public Layer {
   }
 
   void prepare() override {
-    if (!addend_file_.empty()) addend_ = read_addend(addend_file_, field_);
+    if (!addend_file_.path.empty()) addend_ = read_addend(addend_file_, field_);
     tensor_.values.reset(problem_.targets.count());
     if (frames() > 1) statistics_.emplace(wants_deviation_);
     if (!wants_electric_) return;
@@ -202,7 +200,7 @@ class CoulombLayer final : public Layer {
   double tolerance_;
   Potential potential_;
   bool verify_;
-  Path addend_file_;
+  AddendFile addend_file_;
   HostArray<float> addend_;
 
   bool wants_electric_;

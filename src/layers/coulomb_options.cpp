@@ -1,6 +1,5 @@
 #include "layers/coulomb_options.hpp"
 
-#include "base/readable.hpp"
 #include "io/map_files.hpp"
 
 namespace darkfield {
@@ -14,11 +13,6 @@ std::string describe_medium(const Options& options) {
   std::string text = fmt::format("ε = {:g}{}", dielectric, by_distance ? "r" : "");
   if (salt > 0) return text + fmt::format(", {:g} M salt", salt);
   return dielectric == 1 && !by_distance ? "vacuum, " + text : text;
-}
-
-std::string describe_grid(const Grid& grid) {
-  return fmt::format("{} points from ({:.4f}, {:.4f}, {:.4f}) at {:g} Å", readable_size(grid.size),
-                     grid.origin[0], grid.origin[1], grid.origin[2], grid.spacing[0]);
 }
 
 }  // namespace
@@ -59,14 +53,19 @@ OptionTable coulomb_options() {
        .type = Type::file,
        .help = "Sums onto this map, which must be on the same grid; see like in [grid].",
        .claim = [](const Path& path) { return is_map_file(path) ? Claim::possible : Claim::none; }},
+      {.key = "add_units",
+       .type = Type::choice,
+       .help = "Of the map in add, if its file states none.",
+       .choices = units},
       {.key = "surface",
        .type = Type::choice,
        .fallback = "viewer",
        .help = "Colours a picture's surface by ε = 4r as viewers do, or by the law of the map.",
        .choices = {"viewer", "map"}},
       {"surface_range", Type::real, "0",
-       "The surface's colours run over ± this. 0 means 10 kT/e for viewer, and fitted for map.", 0,
-       1e12},
+       "The surface's colours run over ± this, in kT/e for viewer and in units for map. 0 means 10 "
+       "kcal/mol/e for viewer, and fitted for map.",
+       0, 1e12},
   };
 }
 
@@ -113,31 +112,6 @@ bool wants_electric_field(const Options& options, const Field& field) {
   const double pairs =
       static_cast<double>(field.source.atoms.size()) * static_cast<double>(targets.count());
   return options.text("field") != "0" && !targets.grid && pairs <= kMostPairs;
-}
-
-void check_addend(const Options& options, const Field& field) {
-  const std::optional<Grid>& grid = field.where.targets.grid;
-  if (!grid) options.place("add").fail("add needs a [grid], not [points]");
-  const Path path = options.file("add");
-  const Grid other = read_map_grid(path);
-  // MRC and cube files round their geometry.
-  const double slack = std::pow(0.01 * std::ranges::min(grid->spacing), 2);
-  if (other.size != grid->size || distance_squared(other.box().low, grid->box().low) > slack ||
-      distance_squared(other.box().high, grid->box().high) > slack) {
-    fail("{}: the map has {}, but the grid has {}; add like={} to use the map's", path.string(),
-         describe_grid(other), describe_grid(*grid), path.string());
-  }
-}
-
-HostArray<float> read_addend(const Path& path, const Field& field) {
-  Map map = read_map(path);
-  const auto unit = std::ranges::find(kPotentialUnits, map.units, &PotentialUnit::name);
-  if (unit != kPotentialUnits.end()) {
-    const double factor = coulomb_constant(field.unit, field.temperature) /
-                          coulomb_constant(*unit, field.temperature);
-    for (float& value : map.values) value = static_cast<float>(value * factor);
-  }
-  return std::move(map.values);
 }
 
 }  // namespace darkfield

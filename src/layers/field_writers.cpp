@@ -31,8 +31,10 @@ void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<
           const Output& output, Observer& observer) {
   // Viewers take ε = 4r, since in a vacuum a charged molecule's whole surface has one sign.
   constexpr double kViewerDielectric = 4, kViewerRange = 10, kColourTolerance = 1e-3;
-  const PotentialUnit& thermal = kPotentialUnits[0];
-  const PairLaw viewer{coulomb_constant(thermal, field.temperature) / kViewerDielectric, true};
+  // Their range is in kcal/mol/e, and surface_range is in kT/e.
+  const PotentialUnit &thermal = kPotentialUnits[0], &molar = kPotentialUnits[1];
+  const PotentialUnit& unit = field.surface_range > 0 ? thermal : molar;
+  const PairLaw viewer{coulomb_constant(unit, field.temperature) / kViewerDielectric, true};
   const std::string over_frames = statistic(field, output);
 
   PotentialPicture picture;
@@ -44,7 +46,12 @@ void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<
   picture.map_caption = (over_frames.empty() ? "" : over_frames + ", ") + field.medium;
   picture.surface_caption = field.surface_by_map ? field.medium : "ε = 4r";
   if (!over_frames.empty()) picture.surface_caption += ", first frame";
-  picture.surface_units = field.surface_by_map ? field.unit.name : thermal.name;
+  picture.surface_units = field.surface_by_map ? field.unit.name : unit.name;
+  if (!field.surface_by_map && field.surface_range == 0) {
+    picture.range_advice = fmt::format("over {:.0f} kT/e",
+                                       kViewerRange * coulomb_constant(thermal, field.temperature) /
+                                           coulomb_constant(molar, field.temperature));
+  }
   picture.surface_range =
       field.surface_range > 0 || field.surface_by_map ? field.surface_range : kViewerRange;
   if (field.ions != nullptr) {
@@ -88,13 +95,15 @@ Writer field_writer(const Field& field, const HostArray<float>& values, const Ou
     };
   }
   if (!is_map_file(output.path)) return {};
+  if (starts_on_lattice(output.path) && field.where.move_to_lattice) field.where.move_to_lattice();
   check_map_writable(output.path, *grid);
   return [&, output](OutputFile& file, Scheduler& /*scheduler*/) {
     const std::string over_frames = statistic(field, output);
     const std::string title =
         "electrostatic potential" + (over_frames.empty() ? "" : " (" + over_frames + ")");
     write_map(file, output.path,
-              {*grid, values, title, std::string(field.unit.name), &field.source.atoms});
+              {*grid, values, title, std::string(field.unit.name), &field.source.atoms,
+               field.temperature});
   };
 }
 

@@ -1,6 +1,8 @@
 // [grid]: regular targets, the same for every frame.
 #include "layers/grid.hpp"
 
+#include <cmath>
+
 #include "base/limits.hpp"
 #include "base/readable.hpp"
 #include "io/map_files.hpp"
@@ -29,11 +31,14 @@ class GridLayer final : public Layer {
         grid_(make_grid(setup.options, source_.atoms)),
         value_{{grid_}} {
     check_grid(grid_);
-    if (source_.frames == 1) return;
-    const Box box = grid_.box();
-    for (std::size_t i = 0; i < source_.atoms.size(); ++i) {
-      if (box.contains(source_.atoms.positions[i])) watched_.push_back(i);
-    }
+    watch_atoms();
+    if (setup.options.given("like") || setup.options.given("origin")) return;
+    value_.move_to_lattice = [this] {
+      for (int a = 0; a < 3; ++a)
+        grid_.origin[a] = std::round(grid_.origin[a] / grid_.spacing[a]) * grid_.spacing[a] + 0.0;
+      value_.targets.grid->origin = grid_.origin;
+      watch_atoms();
+    };
   }
 
   Value value() const override { return &value_; }
@@ -69,6 +74,15 @@ class GridLayer final : public Layer {
   }
 
  private:
+  void watch_atoms() {
+    if (source_.frames == 1) return;
+    watched_.clear();
+    const Box box = grid_.box();
+    for (std::size_t i = 0; i < source_.atoms.size(); ++i) {
+      if (box.contains(source_.atoms.positions[i])) watched_.push_back(i);
+    }
+  }
+
   const AtomsValue& source_;
   Observer& observer_;
   Grid grid_;

@@ -67,8 +67,7 @@ class IonsLayer final : public Layer {
         solute_(field_.source.atoms),
         grid_(*field_.where.targets.grid),
         solute_distance_(setup.options.real("solute_distance")),
-        ion_distance_(setup.options.real("ion_distance")),
-        with_solute_(setup.options.flag("solute")) {
+        ion_distance_(setup.options.real("ion_distance")) {
     const Options& options = setup.options;
     const double charge = solute_.total_charge() + before_.planned_ion_charge;
     species_ = charge >= 0.5 ? kChloride : kSodium;
@@ -76,6 +75,7 @@ class IonsLayer final : public Layer {
     count_ = options.given("count") ? options.integer("count")
                                     : neutralising_count(setup, species_, charge);
     field_.ions = &ions_;
+    field_.ions_follow_solute |= options.flag("solute");
     field_.planned_ion_charge += species_.charge * static_cast<double>(count_);
   }
 
@@ -151,7 +151,7 @@ class IonsLayer final : public Layer {
 
   // The ions' residue numbers follow the solute's highest.
   Atoms with_ions() const {
-    Atoms atoms = with_solute_ ? solute_ : Atoms{};
+    Atoms atoms = field_.ions_follow_solute ? solute_ : Atoms{};
     AtomLabel unnamed{ShortName("X"), ShortName("UNK"), {}, {}, 1};
     atoms.labels.resize(atoms.size(), unnamed);
     atoms.radii.resize(atoms.size(), vdw_radius(0));
@@ -178,10 +178,9 @@ class IonsLayer final : public Layer {
   Field& field_;
   const Field& before_;
   const Atoms& solute_;
-  Grid grid_;
+  const Grid& grid_;
   double solute_distance_;
   double ion_distance_;
-  bool with_solute_;
   IonSpecies species_ = kSodium;
   std::size_t count_ = 0;
   bool written_ = false;

@@ -45,7 +45,7 @@ std::unique_ptr<Layer> batch_grid(const LayerSetup& setup) {
 }
 
 std::unique_ptr<Layer> batch_coulomb(const LayerSetup& setup) {
-  refuse_keys(setup.options, {"add", "surface", "surface_range"});
+  refuse_keys(setup.options, {"add", "add_units", "surface", "surface_range"});
   const Grid& grid = setup.input<TargetsValue>().targets.grid.value();
   PairLaw law = read_law(setup.options);
   law.scale *= setup.options.real("scale");

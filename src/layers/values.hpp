@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -26,6 +27,8 @@ struct AtomsValue {
 struct TargetsValue {
   Targets targets;
   bool on_atoms = false;  // target i is atom i
+  // While outputs are claimed: moves a grid to whole voxels from zero. Empty if a key has fixed it.
+  std::function<void()> move_to_lattice = {};
 };
 
 struct Ion {
@@ -53,6 +56,7 @@ struct Field {
   // bring.
   const std::vector<Ion>* ions = nullptr;
   double planned_ion_charge = 0;
+  bool ions_follow_solute = false;  // in a file of atoms
 
   // Minus the gradient, as x, y and z for each scattered target; empty if it is not computed.
   std::span<const float> electric = {};

@@ -28,7 +28,7 @@ double quantile(std::vector<float>& values, double fraction) {
 
 }  // namespace
 
-ColourScale::ColourScale(double range) : ColourScale(-range, range, round_step(range / 3)) {}
+ColourScale::ColourScale(double range) : ColourScale(range, round_step(range / 3)) {}
 
 ColourScale ColourScale::fitted(std::vector<float> values) {
   constexpr double kTail = 0.02;
@@ -37,42 +37,31 @@ ColourScale ColourScale::fitted(std::vector<float> values) {
   const double low = quantile(values, kTail), high = quantile(values, 1 - kTail);
   const double largest = std::max(-low, high);
   if (largest == 0) return ColourScale(1);
-  if ((low <= 0 && high >= 0) || high - low < 1e-5 * largest) {
-    const double step = round_step(largest / 3);
-    const double range = std::ceil(largest / step) * step;
-    return {-range, range, step};
-  }
-  const double step = round_step((high - low) / 6);
-  return {std::floor(low / step) * step, std::ceil(high / step) * step, step};
+  const double step = round_step(largest / 3);
+  return {std::ceil(largest / step) * step, step};
 }
 
 Colour ColourScale::colour(double value) const {
   if (std::isnan(value)) return {0.6F, 0.6F, 0.6F};
-  if (low_ < 0 && high_ > 0) return along(value < 0 ? kReds : kBlues, std::abs(value) / high_);
-  // White is kept for zero.
-  const bool negative = low_ < 0;
-  const double weakest = negative ? high_ : low_;
-  const double palest = weakest == 0 ? 0 : 0.08;
-  const double fraction = (negative ? weakest - value : value - weakest) / (high_ - low_);
-  return along(negative ? kReds : kBlues, palest + (1 - palest) * std::max(fraction, 0.0));
+  return along(value < 0 ? kReds : kBlues, std::abs(value) / range_);
 }
 
 void ColourScale::draw_bar(Canvas& canvas, const Rect& rect, std::string_view units) const {
-  const double per_pixel = (high_ - low_) / rect.height;
+  const double per_pixel = 2 * range_ / rect.height;
   for (int row = 0; row < rect.height; ++row) {
     canvas.fill({rect.left, rect.top + row, rect.width, 1},
-                colour(high_ - (row + 0.5) * per_pixel));
+                colour(range_ - (row + 0.5) * per_pixel));
   }
   canvas.frame(rect, 1, kInk);
   const auto label = [](double value) { return (value > 0 ? "+" : "") + tick_label(value); };
-  const std::vector<double> values = ticks(low_, high_, step_);
+  const std::vector<double> values = ticks(-range_, range_, step_);
   const double left = rect.right() + 12, room = canvas.width() - left - 4;
   TextStyle style{.size = 21};
   for (const double value : values) {
     style.size *= std::min(1.0, room / text_width(label(value), style));
   }
   for (const double value : values) {
-    const double y = rect.top + (high_ - value) / per_pixel;
+    const double y = rect.top + (range_ - value) / per_pixel;
     canvas.line({rect.right() + 1.0, y}, {rect.right() + 6.0, y}, 1.5, kInk);
     draw_text(canvas, {left, y}, label(value), style);
   }

@@ -8,8 +8,7 @@
 
 namespace darkfield {
 
-// A scale that spans zero is symmetric and white in the middle. One that does not runs from pale
-// to dark in the colour of its sign.
+// Symmetric about zero, which is white, even for values that all have one sign.
 class ColourScale {
  public:
   // From -range to +range.
@@ -24,14 +23,14 @@ class ColourScale {
   // An upright bar in `rect`, with numbers on its right and `units` above.
   void draw_bar(Canvas& canvas, const Rect& rect, std::string_view units) const;
 
-  double low() const { return low_; }
-  double high() const { return high_; }
+  double low() const { return -range_; }
+  double high() const { return range_; }
   double step() const { return step_; }  // between the numbers on the bar
 
  private:
-  ColourScale(double low, double high, double step) : low_(low), high_(high), step_(step) {}
+  ColourScale(double range, double step) : range_(range), step_(step) {}
 
-  double low_, high_, step_;
+  double range_, step_;
 };
 
 }  // namespace darkfield

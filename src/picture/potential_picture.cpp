@@ -87,13 +87,14 @@ std::string in_brackets(const std::string& caption) {
 }
 
 // Under the surface's bar, if most of the surface has the colour of one of its ends.
-void note_saturation(Canvas& canvas, std::span<const float> potentials, const ColourScale& scale) {
+void note_saturation(Canvas& canvas, std::span<const float> potentials, const ColourScale& scale,
+                     const std::string& advice) {
   const std::size_t beyond = std::ranges::count_if(
       potentials, [&](float value) { return value < scale.low() || value > scale.high(); });
   if (2 * beyond <= potentials.size()) return;
   const std::string share = fmt::format("{}% is off this", 100 * beyond / potentials.size());
   Point at{kSurfaceBar.left - 2.0, kSurfaceBar.bottom() + 16.0};
-  for (const char* line : {share.c_str(), "scale; raise", "surface_range"}) {
+  for (const char* line : {share.c_str(), "scale; raise", "surface_range", advice.c_str()}) {
     at.y += 24;
     draw_text(canvas, at, line, {.size = 19});
   }
@@ -117,7 +118,7 @@ void draw_surfaces(Canvas& canvas, const PotentialPicture& picture, const Surfac
   front_view.draw(canvas, std::span(potentials).first(in_front), scale, picture.ions);
   back_view.draw(canvas, std::span(potentials).subspan(in_front), scale, picture.ions);
   scale.draw_bar(canvas, kSurfaceBar, picture.surface_units);
-  note_saturation(canvas, potentials, scale);
+  note_saturation(canvas, potentials, scale, picture.range_advice);
   draw_heading(canvas, kSurfaceLine, "Surface",
                fmt::format("coloured by the potential {} Å outside it{}{}", kProbeRadius,
                            in_brackets(picture.surface_caption),

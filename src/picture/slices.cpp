@@ -79,8 +79,7 @@ void draw_map(Canvas& canvas, const Panel& panel, const ColourScale& scale) {
       const float value = panel.values[row * rect.width + x];
       Colour colour = scale.colour(value);
       const double level = std::round(value / scale.step()) * scale.step();
-      const bool on_bar = std::abs(2 * level - scale.low() - scale.high()) <
-                          scale.high() - scale.low() + scale.step();
+      const bool on_bar = std::abs(level) < scale.high() + scale.step() / 2;
       if (panel.distances[row * rect.width + x] > 0 && on_bar) {
         colour = mix(colour, kInk, 0.22F * contour(panel.values, rect, x, y, level, 1));
       }

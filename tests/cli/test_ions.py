@@ -68,3 +68,11 @@ def test_a_second_layer_keeps_the_ions_of_the_first(darkfield, backend, tmp_path
     written = darkfield(*command, "-o", "ions.pdb")
     assert "3 CL, leaving a charge of +0.0000 e" in written.stdout + written.stderr
     assert f"{xyz[0, 0]:12.3f}" not in written.stdout
+
+
+def test_an_earlier_layer_may_ask_for_the_solute(darkfield, tmp_path):
+    (tmp_path / "a.txt").write_text("0 0 0 -3\n")
+    layers = "[net]\n[atoms]\n[grid]\nspacing=2\n[coulomb]\n[ions]\nion=MG\ncount=1\nsolute=1\n"
+    (tmp_path / "two.cfg").write_text(f"{layers}[ions]\n")
+    darkfield("run", "two.cfg", "a.txt", "-nogpu", "-o", "all.pqr")
+    assert list(read_pqr(tmp_path / "all.pqr")[1]) == [-3, 2, 1]

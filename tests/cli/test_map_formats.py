@@ -67,7 +67,7 @@ def test_griddataformats_reads_our_maps(write, name):
     np.testing.assert_array_equal(grid.grid.astype(np.float32), values)
 
 
-@pytest.mark.parametrize("name", ["m.mrc", "m.mrc.gz", "m.map"])
+@pytest.mark.parametrize("name", ["m.mrc", "m.mrc.gz"])
 def test_mrcfile_finds_our_maps_valid(write, name):
     path, values = write(name)
     complaints = io.StringIO()
@@ -96,15 +96,32 @@ def test_gemmi_places_our_ccp4(write):
         assert ccp4.grid.get_nearest_point(position).value == values[index]
 
 
-def test_ccp4_off_the_lattice_is_refused(potential, tmp_path):
-    result = potential(*grid_keys(OFF_LATTICE), "-o", "m.ccp4", status=1)
+@pytest.mark.parametrize("keys", [["spacing=0.7"], ["size=3"], ["size=2", "spacing=0.001"]])
+def test_a_free_grid_moves_to_whole_voxels_for_a_dot_map(potential, tmp_path, keys):
+    usual = potential(*keys, "--json").json["grid"]
+    grid = potential(*keys, "-o", "a.npy", "-o", "m.map", "--json").json["grid"]
+    assert np.abs(np.subtract(grid["origin"], usual["origin"])).max() <= grid["spacing"][0] / 2
+    assert mrcfile.validate(tmp_path / "m.map", print_file=io.StringIO())
+    with mrcfile.open(tmp_path / "m.map") as mrc:
+        start = np.array(mrc.nstart.tolist())
+        assert_close(start * mrc.voxel_size.tolist(), grid["origin"])
+        assert_close(mrc.header.origin.tolist(), grid["origin"])
+        assert abs(start).max() <= 10 * max(mrc.header.mx, mrc.header.my, mrc.header.mz)  # ChimeraX
+        values = mrc.data.T
+    potential("like=m.map", "-o", "b.npy")
+    np.testing.assert_allclose(values, np.load(tmp_path / "b.npy"), rtol=1e-4, atol=1e-2)
+
+
+@pytest.mark.parametrize("name", ["m.ccp4", "m.map"])
+def test_a_fixed_grid_off_the_lattice_is_refused(potential, tmp_path, name):
+    result = potential(*grid_keys(OFF_LATTICE), "-o", name, status=1)
     assert "name the file .mrc" in result.stderr
-    assert not (tmp_path / "m.ccp4").exists()
+    assert not (tmp_path / name).exists()
 
 
 @pytest.mark.parametrize("name", ["m.dx", "m.dx.gz", "m.mrc", "m.map", "m.ccp4", "m.cube"])
 def test_pymol_reads_our_maps(write, tmp_path, name):
-    origin = ON_LATTICE if name == "m.ccp4" else OFF_LATTICE
+    origin = ON_LATTICE if name in ("m.map", "m.ccp4") else OFF_LATTICE
     path, values = write(name, origin)
     report = tmp_path / "pymol.json"
     subprocess.run([sys.executable, "-c", PYMOL_SCRIPT, path, report], check=True, timeout=120)
@@ -137,16 +154,23 @@ def assert_read_as(potential, tmp_path, path, origin, spacing, values):
     grid = potential(f"like={path}", "-o", "alone.npy", "--json").json["grid"]
     assert_close(grid["origin"], origin)
     assert_close(grid["spacing"], spacing)
-    potential(f"like={path}", f"add={path}", "-o", "sum.npy")
+    potential(f"like={path}", f"add={path}", "add_units=kT/e", "-o", "sum.npy")
     expected = np.load(tmp_path / "alone.npy") + values
     np.testing.assert_allclose(np.load(tmp_path / "sum.npy"), expected, rtol=1e-6, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["test.dx", "barnase_vmd_coulomb_1A.dx.gz", "test.ccp4"])
+@pytest.mark.parametrize("name", ["test.dx", "test.ccp4"])
 def test_we_read_real_maps_as_griddataformats_does(potential, tmp_path, real_data, name):
     path = real_data(f"maps/{name}")
     theirs = gridData.Grid(str(path))
     assert_read_as(potential, tmp_path, path, theirs.origin, theirs.delta, theirs.grid)
+
+
+def test_vmds_coulomb_map_lies_where_its_values_belong(darkfield, tmp_path, real_data, barnase):
+    path = real_data("maps/barnase_vmd_coulomb_1A.dx.gz")
+    darkfield("run", "potential", barnase, f"like={path}", "-nogpu", "-o", "ours.npy")
+    ratio = np.load(tmp_path / "ours.npy") / gridData.Grid(str(path)).grid
+    assert np.median(abs(ratio - 1)) < 1e-3
 
 
 def test_we_read_turned_axes_as_gemmi_does(potential, tmp_path, real_data):

@@ -55,7 +55,7 @@ TEST_F(MapFiles, AreKnownByExtension) {
 
 TEST_F(MapFiles, GiveBackTheGridValuesAndUnits) {
   const auto values = varied(kMapGrid.count());
-  for (const char* name : {"m.dx", "m.dx.gz", "m.mrc", "m.MAP.gz", "m.cube", "m.cub.gz"}) {
+  for (const char* name : {"m.dx", "m.dx.gz", "m.mrc", "m.MRC.gz", "m.cube", "m.cub.gz"}) {
     for (const PotentialUnit& unit : kPotentialUnits) {
       const Path path = save(name, {kMapGrid, values, "potential", std::string(unit.name)});
       const Map map = read_map(path);
@@ -299,9 +299,10 @@ TEST(RealMaps, DxOfVmdAndGridDataFormats) {
   EXPECT_EQ(small.grid, (Grid{{20.1, 3, -10}, {1, 1, 1}, {2, 2, 2}}));
   EXPECT_THAT(values_of(small), ElementsAre(1, 1, 1, 1, 1e-6F, -1e6F, 1, 1));
   const Map vmd = read_map(real_data("maps/barnase_vmd_coulomb_1A.dx.gz"));
-  EXPECT_EQ(vmd.grid, (Grid{{-16.5, -17.5, -22.5}, {1, 1, 1}, {39, 33, 42}}));
+  EXPECT_EQ(vmd.grid, (Grid{{-17, -18, -23}, {1, 1, 1}, {39, 33, 42}}));
   EXPECT_EQ(values_of(vmd).back(), 23.2906F);
   EXPECT_EQ(vmd.units, "kT/e");
+  EXPECT_EQ(vmd.temperature, 298.15);
 }
 
 TEST(RealMaps, Ccp4OfAmberAndGemmi) {

@@ -259,7 +259,7 @@ TEST(ColourScale, FitsRoundEndsAndIgnoresSpikes) {
     return std::array{scale.low(), scale.high()};
   };
   EXPECT_THAT(ends(-28, 11), ElementsAre(-30, 30));
-  EXPECT_THAT(ends(-980, -420), ElementsAre(-1000, -400));
+  EXPECT_THAT(ends(-980, -420), ElementsAre(-1000, 1000));
   EXPECT_THAT(ends(0, 0), ElementsAre(-1, 1));
   EXPECT_THAT(ends(3, 3), ElementsAre(-3, 3));
   EXPECT_EQ(ColourScale(10).colour(0).green, 1);
