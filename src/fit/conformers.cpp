@@ -48,9 +48,12 @@ EspBlock read_table(const Source& source, const ReferenceFiles& files) {
   return block;
 }
 
-EspBlock read_sampled_map(const Source& source, const ReferenceFiles& files, Observer& observer) {
+EspBlock read_sampled_map(const Source& source, const ReferenceFiles& files) {
   const std::string name = source.file.string();
   Map map = read_map(source.file);
+  if (!map.other_quantity.empty())
+    fail("{}: the file holds {}; a fit needs the electrostatic potential", name,
+         map.other_quantity);
   if (map.nuclei.empty() && source.geometry == nullptr)
     fail("{}: the file has no atoms; add the geometry, as an .xyz file", name);
   const bool own = !map.nuclei.empty();
@@ -59,10 +62,11 @@ EspBlock read_sampled_map(const Source& source, const ReferenceFiles& files, Obs
                                            own ? map.nuclei : geometry->positions, files.shells);
   if (sample.points.empty())
     fail("{}: no point of the map lies in the shells round the atoms", name);
-  constexpr double kNoticeable = 0.1;
-  if (sample.missing > kNoticeable) {
-    observer.warn(fmt::format("{}: the map lacks {:.0f}% of the shells round the atoms", name,
-                              100 * sample.missing));
+  if (constexpr double kMostMissing = 1.0 / 3; sample.missing > kMostMissing) {
+    fail(
+        "{}: the map lacks {:.0f}% of the shells round the atoms; use a larger map, or smaller "
+        "shells=",
+        name, 100 * sample.missing);
   }
   EspBlock block;
   for (const std::size_t i : sample.points) {
@@ -70,15 +74,10 @@ EspBlock read_sampled_map(const Source& source, const ReferenceFiles& files, Obs
     block.values.push_back(map.values[i]);
     if (!std::isfinite(map.values[i])) fail("{}: a value outside the atoms is not finite", name);
   }
-  // An ion's potential keeps its sign too, but falls far more slowly.
-  constexpr double kDensityFall = 50;
-  if (const auto [low, high] = std::ranges::minmax(block.values);
-      source.is_cube() && map.units.empty() && low >= 0 && high > kDensityFall * low) {
-    observer.warn(name + ": the values look like an electron density, not a potential");
-  }
   block.nuclei = std::move(map.nuclei);
   block.elements = std::move(map.elements);
-  block.units = map.units.empty() && source.is_cube() ? "au" : map.units;
+  block.units = map.units.empty() ? map.usual_units : map.units;
+  block.temperature = map.temperature;
   return block;
 }
 
@@ -140,8 +139,7 @@ void place_sites(const Geometry& geometry, const ReferenceFiles& files, Conforme
   conformer.elements = std::move(elements);
 }
 
-Conformer complete(const Source& source, const ReferenceFiles& files, EspBlock block,
-                   Observer& observer) {
+Conformer complete(const Source& source, const ReferenceFiles& files, EspBlock block) {
   Conformer conformer{source.file.string(), std::move(block.nuclei), std::move(block.elements),
                       block.total_charge,   std::move(block.points), std::move(block.values)};
   for (Vec3& point : conformer.points) {
@@ -149,13 +147,12 @@ Conformer complete(const Source& source, const ReferenceFiles& files, EspBlock b
   }
   const auto stated = std::ranges::find(kPotentialUnits, block.units, &PotentialUnit::name);
   const PotentialUnit& unit = stated != kPotentialUnits.end() ? *stated : files.unit;
-  const double to_hartree = kBohr / coulomb_constant(unit, files.temperature);
+  const double to_hartree =
+      kBohr / coulomb_constant(unit, block.temperature > 0 ? block.temperature : files.temperature);
   for (double& value : conformer.values) value *= to_hartree;
 
-  if (source.kind == EspFile::espot) {
-    const std::string doubt = doubt_about_atoms(conformer.elements, conformer.sites, true);
-    if (!doubt.empty()) observer.warn(conformer.name + ": " + doubt);
-  }
+  if (source.kind == EspFile::espot)
+    files.refuse(conformer.name, doubt_about_atoms(conformer.elements, conformer.sites, true));
   if (source.nuclei != nullptr) {
     conformer.sites = source.nuclei->positions;
     conformer.elements = source.nuclei->elements;
@@ -163,11 +160,14 @@ Conformer complete(const Source& source, const ReferenceFiles& files, EspBlock b
   conformer.nuclei = conformer.sites;
   if (source.geometry != nullptr) place_sites(*source.geometry, files, conformer);
   conformer.elements.resize(conformer.sites.size());
-  if (source.kind != EspFile::none) {  // a map's points were chosen by the atoms
-    const std::string doubt = doubt_about_points(real_atoms(conformer), conformer.points,
-                                                 block.length_unit == kBohr, block.length_stated);
-    const Path& file = source.points.empty() ? source.file : source.points;
-    if (!doubt.empty()) observer.warn(file.string() + ": " + doubt);
+  if (source.kind == EspFile::none) return conformer;  // a map's points were chosen by the atoms
+  const std::string file = (source.points.empty() ? source.file : source.points).string();
+  files.refuse(file, doubt_about_points(real_atoms(conformer), conformer.points,
+                                        block.length_unit == kBohr, block.length_stated));
+  if (!source.has_atoms() && !files.sites_from_molecule) {
+    const Path& geometry = (source.nuclei != nullptr ? source.nuclei : source.geometry)->file;
+    files.refuse(fmt::format("{} does not go with {}", file, geometry.string()),
+                 doubt_about_geometry(conformer.elements, conformer.sites, conformer.points));
   }
   return conformer;
 }
@@ -190,7 +190,7 @@ void read_conformers(const ReferenceSources& reference, Observer& observer,
     std::size_t count = 0;
     const auto pass_on = [&](EspBlock block) {
       observer.check_cancelled();
-      Conformer conformer = complete(source, files, std::move(block), observer);
+      Conformer conformer = complete(source, files, std::move(block));
       if (++count > 1) conformer.name += fmt::format(" (geometry {})", count);
       take(conformer);
     };
@@ -199,7 +199,7 @@ void read_conformers(const ReferenceSources& reference, Observer& observer,
       LineReader reader(source.file);
       for (EspBlock block; read(reader, block);) pass_on(std::exchange(block, {}));
     } else {
-      pass_on(source.kind == EspFile::none ? read_sampled_map(source, files, observer)
+      pass_on(source.kind == EspFile::none ? read_sampled_map(source, files)
                                            : read_table(source, files));
     }
     observer.progress("reading", double(&source - sources.data() + 1) / double(sources.size()));

@@ -4,6 +4,7 @@
 
 #include "base/readable.hpp"
 #include "fit/dot.hpp"
+#include "fit/plausibility.hpp"
 #include "fit/stages.hpp"
 
 namespace darkfield {
@@ -30,11 +31,13 @@ void check_fixed_atoms(const Conformer& conformer, const std::vector<std::uint32
 
 Descent::Descent(FitSystem& system, const Learned& learned, Method method, double tolerance,
                  Observer& observer)
-    : law_(system.plan().law),
+    : system_(system),
+      law_(system.plan().law),
       forward_(method, tolerance, observer),
       backward_(method, tolerance, observer) {
   system.read(observer, [&](Conformer& conformer, const Species& species, double weight) {
     reference_squares_ += weight * dot(conformer.values, conformer.values);
+    weights_ += weight * static_cast<double>(conformer.values.size());
     samples_.push_back({std::move(conformer), species.first, weight});
   });
   if (reference_squares_ == 0)
@@ -49,6 +52,19 @@ Descent::Descent(FitSystem& system, const Learned& learned, Method method, doubl
         "learning positions alone needs a molecule file with charges; or set "
         "learn=charges,positions");
   }
+  // Least squares would outlast the descent of many atoms, and cannot judge sites that will move.
+  constexpr std::size_t kMostForFreeFit = 300;
+  if (!learned.positions && start_.size() <= kMostForFreeFit) {
+    NormalEquations equations(start_.size());
+    for (const auto& [conformer, first, weight] : samples_)
+      equations.add(law_, conformer.sites, first, conformer.points, conformer.values, weight);
+    const FreeFit free_fit(system, equations);
+    std::vector<double> allowed = free_fit.charges(), change(allowed.size(), 1);
+    project(allowed, false);
+    project(change, true);
+    // Where the constraints fix the total, any charges that keep them have it.
+    if (dot(change, change) < 1e-12) free_fit.check_totals(allowed);
+  }
   if (!learned.positions) return;
   if (samples_.size() > 1)
     fail("positions can be learned for one conformer, but there are {}", samples_.size());
@@ -56,6 +72,14 @@ Descent::Descent(FitSystem& system, const Learned& learned, Method method, doubl
   std::iota(movable_.begin(), movable_.end(), 0);
   if (learned.movable) movable_ = learned.movable(system.atoms(system.species()[0]));
   check_fixed_atoms(samples_[0].conformer, movable_, system.molecule_file());
+}
+
+void Descent::check_fitted() const {
+  constexpr double kMostError = 0.5;
+  darkfield::check_fitted(system_, fitted_.charges, fitted_.relative_error,
+                          reference_squares_ / weights_, kMostError,
+                          "raise max_batches or learning_rate, check the geometry, units= and the "
+                          "constraints");
 }
 
 void Descent::constrain(const FitSystem& system, Observer& observer) {

@@ -30,6 +30,8 @@ class Descent {
   double evaluate(Scheduler& scheduler, std::span<const float> values, std::span<float> gradient);
   // As of the last `evaluate`.
   const FittedCharges& fitted() const { return fitted_; }
+  // Refuses those charges if they are absurd, or miss most of the potential.
+  void check_fitted() const;
 
  private:
   struct Sample {
@@ -46,9 +48,11 @@ class Descent {
   void project(std::vector<double>& vector, bool is_change) const;
   void apply(std::span<const float> values);
 
+  const FitSystem& system_;
   PairLaw law_;
   std::vector<Sample> samples_;
   double reference_squares_ = 0;
+  double weights_ = 0;  // summed over the points
   std::vector<double> start_;
   std::size_t learned_charges_ = 0;
   std::vector<std::uint32_t> movable_;

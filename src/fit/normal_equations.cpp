@@ -66,6 +66,7 @@ void NormalEquations::add(const PairLaw& law, std::span<const Vec3> sites, std::
     reference_squares_ += at(n, n);
   }
   points_ += points.size();
+  weights_ += weight * static_cast<double>(points.size());
 }
 
 std::vector<double> NormalEquations::times(std::span<const double> charges) const {

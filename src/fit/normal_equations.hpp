@@ -22,6 +22,7 @@ class NormalEquations {
   std::size_t points() const { return points_; }
   double matrix(std::size_t i, std::size_t j) const { return matrix_[i * size() + j]; }
   double reference_squares() const { return reference_squares_; }
+  double mean_square() const { return reference_squares_ / weights_; }
 
   // Of half the squared error.
   std::vector<double> gradient(std::span<const double> charges) const;
@@ -36,6 +37,7 @@ class NormalEquations {
   std::vector<double> matrix_;
   std::vector<double> right_;
   double reference_squares_ = 0;
+  double weights_ = 0;  // summed over the points
   std::size_t points_ = 0;
 };
 

@@ -67,8 +67,7 @@ ReferenceSources::ReferenceSources(ReferenceFiles files, Observer& observer)
     });
     const Geometry& last = geometries_.back();
     if (format_extension(file) != ".xyz") continue;
-    const std::string doubt = doubt_about_atoms(last.elements, last.positions, false);
-    if (!doubt.empty()) observer.warn(file.string() + ": " + doubt);
+    files_.refuse(file.string(), doubt_about_atoms(last.elements, last.positions, false));
   }
   find_sources();
   const std::optional<std::size_t> naming = naming_geometry();

@@ -23,6 +23,12 @@ struct ReferenceFiles {
   double temperature = 298.15;
 
   Shells shells;
+  bool accepts_any = false;
+
+  // Throws `doubt` about `source`, unless it is empty or anything is accepted.
+  void refuse(std::string_view source, std::string_view doubt) const {
+    if (!doubt.empty() && !accepts_any) fail("{}: {}", source, doubt);
+  }
 };
 
 class ReferenceSources {

@@ -28,8 +28,8 @@ FitStage::Problem FitStage::problem(std::span<const Species> molecules, Starting
     if (const std::optional<double>& value = start[charge]) {
       made.constraints.add({{{charge, 1}}, *value, name, kRoundingOfFiles});
     } else if (!made.constraints.fixed_value(charge)) {
-      fail("{} has no charge to keep; give it as frozen={}:CHARGE, or in a file with initial={}",
-           name, charge + 1, advice);
+      fail("{} has no charge to keep; give it as frozen={}:CHARGE, or in a file with initial=",
+           name, charge + 1);
     }
   }
   std::set<std::string> warned;

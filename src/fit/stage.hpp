@@ -38,8 +38,6 @@ struct FitStage {
   std::vector<Held> held;             // at their starting charges
   std::vector<Constraint> preferred;  // dropped with a warning if they contradict earlier ones
 
-  std::string advice;  // for a held charge that has no value
-
   bool starts_from_zero = false;
   std::vector<AtomGroup> averaged;  // start from their mean
 

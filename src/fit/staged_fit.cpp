@@ -3,16 +3,11 @@
 #include "base/memory.hpp"
 #include "base/readable.hpp"
 #include "fit/least_squares.hpp"
+#include "fit/plausibility.hpp"
 #include "fit/stages.hpp"
 
 namespace darkfield {
 namespace {
-
-double total_of(const Species& species, const std::vector<double>& charges) {
-  double total = 0;
-  for (const std::size_t i : species.charges()) total += charges[i];
-  return total;
-}
 
 NormalEquations gather(FitSystem& system, Observer& observer) {
   NormalEquations equations(0);
@@ -36,38 +31,7 @@ bool leaves_total_to_data(const RestraintPlan& plan) {
   return plan.total == RestraintPlan::Total::automatic && plan.controls.empty();
 }
 
-// `shown` are the charges of a fit without constraints, whose total is well determined.
-void warn_of_total(const FitSystem& system, const FittedCharges& fit,
-                   const std::vector<double>& shown, Observer& observer) {
-  constexpr double kOffWhole = 0.2, kOffTotal = 0.5;
-  for (const Species& species : system.species()) {
-    const double used = total_of(species, fit.charges), seen = total_of(species, shown);
-    if (std::abs(used - seen) < (fit.total_inferred ? kOffWhole : kOffTotal)) continue;
-    observer.warn(fmt::format(
-        "the potential is that of a total charge of {:.2f} e, but the fit has {:g} e{}", seen,
-        std::round(used * 1e6) / 1e6 + 0.0,
-        fit.total_inferred ? ", the nearest whole number; check the units and the geometry"
-                           : "; check charge= and the units"));
-  }
-}
-
 }  // namespace
-
-void warn_if_hopeless(const FittedCharges& fit, Observer& observer) {
-  constexpr double kLargeCharge = 4, kLargeError = 0.5;
-  const double largest = std::ranges::max(fit.charges, {}, [](double q) { return std::abs(q); });
-  if (std::abs(largest) > kLargeCharge) {
-    observer.warn(fmt::format(
-        "a charge of {:.1f} e is unlikely; check the potential's units=, or restrain buried atoms",
-        largest));
-  }
-  if (fit.relative_error > kLargeError) {
-    observer.warn(fmt::format(
-        "the relative RMS error is {:.2f}, which is usual only for a potential as weak as an "
-        "alkane's; check the geometry, the units and the constraints",
-        fit.relative_error));
-  }
-}
 
 std::vector<AtomGroup> summed_groups(const FitStage& stage) {
   std::vector<AtomGroup> groups;
@@ -98,13 +62,12 @@ void check_constraints(const FitSystem& system) {
 FittedCharges fit_in_stages(FitSystem& system, Observer& observer) {
   const NormalEquations equations = gather(system, observer);
   const std::size_t count = equations.size();
-  const std::vector<double> shown =
-      solve_least_squares(equations, ConstraintSet(count), {std::vector<double>(count)}).charges;
+  const FreeFit free_fit(system, equations);
 
   FittedCharges fit;
   std::optional<Constraint> total = stated_total(system);
   if (!total && std::ranges::any_of(system.plan().restraints, leaves_total_to_data)) {
-    const double whole = std::round(total_of(system.species()[0], shown)) + 0.0;
+    const double whole = free_fit.whole_total();
     total =
         sum_of(system.species()[0].charges(), whole,
                fmt::format("the total charge {:g} that the potential shows (see charge=)", whole));
@@ -135,11 +98,16 @@ FittedCharges fit_in_stages(FitSystem& system, Observer& observer) {
     std::ranges::copy(summed_groups(stage), std::back_inserter(fit.sums));
   }
   fit.stages = stages.size();
-  if (!determined)
-    observer.warn(
-        "the points do not determine every charge; add points, a restraint or constraints");
-  warn_if_hopeless(fit, observer);
-  warn_of_total(system, fit, shown, observer);
+  if (!determined) {
+    system.plan().reference.refuse(
+        system.plan().reference.potentials[0].string(),
+        "the points do not determine every charge; add points or constraints, or set restraint= "
+        "and restrain_hydrogens=1");
+  }
+  free_fit.check_totals(fit.charges);
+  // The potential has passed, so this is what the constraints ask for, unless no charges do better.
+  check_fitted(system, fit.charges, fit.relative_error, equations.mean_square(), 1,
+               "check the constraints");
   return fit;
 }
 

@@ -26,9 +26,6 @@ std::optional<Constraint> stated_total(const FitSystem& system);
 // Throws the Error of any contradiction that is known before fitting.
 void check_constraints(const FitSystem& system);
 
-// Of charges that are absurd, or that miss most of the potential.
-void warn_if_hopeless(const FittedCharges& fit, Observer& observer);
-
 FittedCharges fit_in_stages(FitSystem& system, Observer& observer);
 
 }  // namespace darkfield

@@ -65,10 +65,6 @@ std::vector<FitStage> stages_of_files(const RestraintPlan& plan, const ControlLa
     if (!plan.strengths.empty())
       stage.strength = plan.strengths[std::min(stages.size(), plan.strengths.size()) - 1];
   }
-  if (stages.size() > 1) {
-    stages[0].advice =
-        fmt::format("; or if {} is the first stage, swap the control files", plan.controls[1].file);
-  }
   return stages;
 }
 

@@ -23,10 +23,12 @@ FitSystem::FitSystem(FitPlan plan, Observer& observer)
     for (const RespControl& control : restraint.controls) controls_.push_back(&control);
   }
   if (!controls_.empty()) layout_.emplace(controls_);
-  if (controls_.size() > 1 && controls_[0]->start != RespControl::Start::zero &&
-      controls_[1]->start == RespControl::Start::zero) {
-    observer.warn(fmt::format("{} starts from 0, and so discards the charges of {}; swap them",
-                              controls_[1]->file, controls_[0]->file));
+  for (std::size_t i = 1; i < controls_.size(); ++i) {
+    if (controls_[i]->start != RespControl::Start::zero) continue;
+    fail(
+        "{0} starts from 0, and so discards the charges of {1}; if {0} is the first stage, swap "
+        "the control files, or else give it iqopt = 2",
+        controls_[i]->file, controls_[i - 1]->file);
   }
   if (plan_.initial.empty()) return;
   LineReader reader(plan_.initial);
@@ -50,7 +52,7 @@ void FitSystem::read(Observer& observer, const Take& take) {
     if (molecule >= listed)
       fail("{} has nmol = {}, but {} is one more", controls_[0]->file, listed, conformer.name);
     Species& species = species_[layout_ ? layout_->species_of[molecule] : 0];
-    adopt_elements(species, conformer, observer);
+    adopt_elements(species, conformer);
     if (conformer.total_charge && !layout_) {
       if (stated_total_.value_or(*conformer.total_charge) != *conformer.total_charge)
         fail("{}: the total charge differs from an earlier conformer's", conformer.name);
@@ -95,7 +97,7 @@ AtomGroup FitSystem::preset_atoms() const {
   return atoms;
 }
 
-void FitSystem::adopt_elements(Species& species, const Conformer& conformer, Observer& observer) {
+void FitSystem::adopt_elements(Species& species, const Conformer& conformer) {
   if (species.elements.empty()) {
     species.elements = conformer.elements;
     elements_from_ = conformer.name;
@@ -115,24 +117,19 @@ void FitSystem::adopt_elements(Species& species, const Conformer& conformer, Obs
   if (species.conformers == 0) {
     species.positions = conformer.sites;
     const std::string source =
-        elements_from_ == "elements=" ? elements_from_ : molecule_file().string();
+        layout_ || elements_from_ == "elements=" ? elements_from_ : molecule_file().string();
     const std::string doubt = doubt_about_elements(species.elements, species.positions);
-    if (!doubt.empty() && !source.empty())
-      observer.warn(fmt::format("{}: {}; check the order of the elements", source, doubt));
-  } else {
-    compare_bonds(species, conformer, observer);
+    if (!doubt.empty() && !source.empty()) {
+      plan_.reference.refuse(
+          source, doubt + "; check the order of the elements, or set accept=any if it is meant so");
+    }
+  } else if (const auto bond = broken_bond(species.elements, species.positions, conformer.sites)) {
+    plan_.reference.refuse(
+        conformer.name,
+        fmt::format("atom {} is {}bonded to atom {}, unlike in the first conformer; the atoms must "
+                    "be in the same order, or set accept=any if the bonds do change",
+                    bond->atom + 1, bond->in_first ? "not " : "", bond->other + 1));
   }
-}
-
-void FitSystem::compare_bonds(const Species& species, const Conformer& conformer,
-                              Observer& observer) const {
-  const auto first = find_bonds(species.elements, species.positions).neighbours;
-  const auto now = find_bonds(species.elements, conformer.sites).neighbours;
-  const auto differing = std::ranges::mismatch(first, now).in1;
-  if (differing == first.end()) return;
-  observer.warn(fmt::format(
-      "{}: atom {} has other bonds than in the first conformer; atoms are matched by their order",
-      conformer.name, differing - first.begin() + 1));
 }
 
 StartingCharges FitSystem::starting_charges() const {

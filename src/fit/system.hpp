@@ -38,8 +38,7 @@ class FitSystem {
 
  private:
   void check_initial() const;
-  void adopt_elements(Species& species, const Conformer& conformer, Observer& observer);
-  void compare_bonds(const Species& species, const Conformer& conformer, Observer& observer) const;
+  void adopt_elements(Species& species, const Conformer& conformer);
 
   FitPlan plan_;
   ReferenceSources files_;

@@ -3,15 +3,18 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <tuple>
 #include <vector>
 
 #include "base/units.hpp"
 #include "fit/bonds.hpp"
+#include "io/elements.hpp"
 
 namespace darkfield {
 namespace {
 
 constexpr std::size_t kSample = 300;
+constexpr std::uint8_t kOxygen = 8, kFluorine = 9;
 
 // From each of an even sample of `from`, scaled, to the nearest other place of `atoms`; sorted.
 std::vector<double> clearances(std::span<const Vec3> from, double scale,
@@ -34,48 +37,86 @@ struct Placement {
   explicit Placement(const std::vector<double>& sorted)
       : near(sorted[sorted.size() / 50]), typical(sorted[sorted.size() / 2]) {}
 
-  bool inside() const { return near < 1.3; }
+  bool inside() const { return near < 1; }
   bool far() const { return typical > 3.6; }
-  bool usual() const { return !inside() && !far(); }
+  bool usual() const { return near > 1.3 && !far(); }
 
   double near;
   double typical;
 };
 
+struct Surroundings {
+  std::size_t bonds = 0;  // to elements up to fluorine
+  double nearest = Box::kInfinity;
+  std::size_t nearest_atom = 0;
+};
+
+// By distance alone, since find_bonds trusts the elements.
+Surroundings surroundings_of(std::size_t atom, std::span<const std::uint8_t> elements,
+                             std::span<const Vec3> atoms) {
+  const double reach = elements[atom] == kHydrogen ? 1.45 : 1.6;
+  Surroundings found;
+  for (std::size_t j = 0; j < atoms.size(); ++j) {
+    if (j == atom || elements[j] == 0) continue;
+    const double distance = std::sqrt(distance_squared(atoms[j], atoms[atom]));
+    found.bonds += distance < reach && elements[j] <= kFluorine;
+    if (distance < found.nearest) found = {found.bonds, distance, j};
+  }
+  return found;
+}
+
 }  // namespace
 
 std::string doubt_about_atoms(std::span<const std::uint8_t> elements, std::span<const Vec3> atoms,
                               bool read_in_bohr) {
-  // Hydrogen's bonds are 0.9 to 1.5 Å long, and others under 2.4.
-  std::vector<Vec3> hydrogens;
+  std::vector<Vec3> hydrogens, known;
+  double radius = 0;
   for (std::size_t i = 0; i < elements.size(); ++i) {
+    if (elements[i] == 0) continue;
+    known.push_back(atoms[i]);
     if (elements[i] == kHydrogen) hydrogens.push_back(atoms[i]);
+    radius += covalent_radius(elements[i]);
   }
+  // Sites of no element may lie anywhere. Only espot, which is in Bohr, may name no elements.
+  if (!known.empty() || !read_in_bohr) atoms = known;
   if (atoms.size() < 2) return "";
   const std::vector<double> bonds = clearances(hydrogens.empty() ? atoms : hydrogens, 1, atoms);
   const double typical = bonds[(bonds.size() - 1) / 2];
-  const bool wrong = read_in_bohr ? typical < 0.72 : typical > (hydrogens.empty() ? 2.4 : 1.7);
-  if (!wrong) return "";
+  // Hydrogen's bonds are 0.73 to 1.65 Å long, and others under 1.45 times two covalent radii.
+  const double longest = hydrogens.empty() ? 2.9 * radius / static_cast<double>(atoms.size()) : 1.7;
+  if (read_in_bohr ? typical >= 0.72 : typical >= 0.3 && typical <= longest) return "";
+  const char* unit = read_in_bohr ? "Bohr" : "Å";
   return fmt::format(
-      "read in {}, the atoms are {:.2f} Å from their neighbours; they seem to be in {}",
-      read_in_bohr ? "Bohr" : "Å", typical, read_in_bohr ? "Å" : "Bohr");
+      "read in {}, the atoms are {:.2f} Å from their neighbours, so they seem to be in {}; convert "
+      "them to {}, or set accept=any if they are meant so",
+      unit, typical,
+      read_in_bohr  ? "Å"
+      : typical < 1 ? "nm"
+                    : "Bohr",
+      unit);
 }
 
 std::string doubt_about_elements(std::span<const std::uint8_t> elements,
                                  std::span<const Vec3> atoms) {
-  constexpr double kBonded = 1.45, kAlone = 1.9;  // Å from a hydrogen
+  constexpr double kAlone = 2, kShortestBridge = 1.05, kLongestToLight = 1.19;  // Å from a hydrogen
   for (std::size_t i = 0; i < atoms.size() && atoms.size() > 1; ++i) {
-    if (elements[i] != kHydrogen) continue;
-    const auto within = [&](double reach) {
-      std::size_t count = 0;
-      for (std::size_t j = 0; j < atoms.size(); ++j) {
-        if (j != i && elements[j] != 0 && distance_squared(atoms[j], atoms[i]) < reach * reach)
-          ++count;
-      }
-      return count;
-    };
-    if (within(kBonded) > 1 || within(kAlone) == 0)
-      return fmt::format("atom {} is a hydrogen with {} bonds", i + 1, within(kBonded));
+    const std::uint8_t element = elements[i];
+    if (element != kHydrogen && element != kCarbon && element != kOxygen) continue;
+    const auto [bonds, nearest, other] = surroundings_of(i, elements, atoms);
+    const std::uint8_t partner = elements[other];
+    if (element == kOxygen && bonds > 3)
+      return fmt::format("atom {} is an oxygen with {} bonds", i + 1, bonds);
+    if (element == kCarbon && bonds == 1 && partner == kOxygen &&
+        surroundings_of(other, elements, atoms).bonds > 2)
+      return fmt::format("atom {} is a carbon in the place of a carbonyl's oxygen", i + 1);
+    // A hydrogen may bridge two atoms, as in diborane or a strong hydrogen bond.
+    if (element != kHydrogen ||
+        (bonds == 2 && nearest > kShortestBridge && partner != kCarbon && partner != kHydrogen))
+      continue;
+    if (bonds > 1 || nearest > kAlone)
+      return fmt::format("atom {} is a hydrogen with {} bonds", i + 1, bonds);
+    if (partner >= kCarbon && partner <= kFluorine && nearest > kLongestToLight)
+      return fmt::format("atom {} is a hydrogen with a bond of {:.2f} Å", i + 1, nearest);
   }
   return "";
 }
@@ -84,20 +125,53 @@ std::string doubt_about_points(std::span<const Vec3> atoms, std::span<const Vec3
                                bool read_in_bohr, bool unit_stated) {
   const Placement as_read(clearances(points, 1, atoms));
   if (as_read.usual()) return "";
+  const bool far = as_read.far() && !as_read.inside();
   const std::string seen = fmt::format(
       "{}read in {} its points {} {:.2f} Å {} the atoms",
       unit_stated ? "" : "the file states no unit of length, and ", read_in_bohr ? "Bohr" : "Å",
-      as_read.inside() ? "come within" : "lie about",
-      as_read.inside() ? as_read.near : as_read.typical, as_read.inside() ? "of" : "from");
-  if (unit_stated) return seen + "; check that they go with this geometry";
-  const Placement other(clearances(points, read_in_bohr ? 1 / kBohr : kBohr, atoms));
-  if (other.usual()) {
+      far ? "lie about" : "come within", far ? as_read.typical : as_read.near, far ? "from" : "of");
+  if (!unit_stated &&
+      Placement(clearances(points, read_in_bohr ? 1 / kBohr : kBohr, atoms)).usual()) {
     return fmt::format("{}; they seem to be in {}", seen,
                        read_in_bohr ? "Å: set length_unit=angstrom" : "Bohr: set length_unit=bohr");
   }
-  return seen +
-         "; check that they go with this geometry, and the order of the columns, or set "
-         "length_unit=";
+  if (const Placement shrunk(clearances(points, kBohr, atoms));
+      far && shrunk.usual() && shrunk.near < 2) {
+    return seen +
+           ", as if Bohr had been taken for Å; check their unit, or set accept=any if they are "
+           "meant so";
+  }
+  // Points that are only unusually near or far are judged by how well charges fit them.
+  if (!as_read.inside()) return "";
+  return seen + "; check that they go with this geometry" +
+         (unit_stated ? "" : ", and the order of the columns, or set length_unit=");
+}
+
+std::string doubt_about_geometry(std::span<const std::uint8_t> elements,
+                                 std::span<const Vec3> atoms, std::span<const Vec3> points) {
+  constexpr double kLeastShare = 0.85, kUsual = 1.4;  // Å; no common scheme has points nearer
+  std::vector<std::pair<double, std::size_t>> hydrogens;
+  double heavy = Box::kInfinity;
+  std::size_t heavy_atom = 0;
+  for (std::size_t i = 0; i < atoms.size(); ++i) {
+    if (elements[i] == 0) continue;
+    double least = Box::kInfinity;
+    for (const Vec3& point : points) least = std::min(least, distance_squared(point, atoms[i]));
+    if (elements[i] == kHydrogen) {
+      hydrogens.emplace_back(std::sqrt(least), i);
+    } else if (least < heavy * heavy) {
+      std::tie(heavy, heavy_atom) = std::pair(std::sqrt(least), i);
+    }
+  }
+  if (hydrogens.empty()) return "";
+  std::ranges::sort(hydrogens);
+  const double typical = hydrogens[hydrogens.size() / 2].first;
+  const auto [least, atom] = std::min(hydrogens[0], std::pair(heavy, heavy_atom));
+  if (least >= kUsual || least >= kLeastShare * typical) return "";
+  return fmt::format(
+      "points come within {:.2f} Å of atom {}, but keep {:.2f} Å from most hydrogens; give the "
+      "geometry of this conformer and orientation",
+      least, atom + 1, typical);
 }
 
 }  // namespace darkfield

@@ -1,4 +1,4 @@
-// Noticing geometries that cannot be right. Each check returns what looks wrong, or "".
+// Noticing geometries that cannot be right. Each check returns the cause and its fix, or "".
 #pragma once
 
 #include <cstdint>
@@ -20,5 +20,9 @@ std::string doubt_about_elements(std::span<const std::uint8_t> elements,
 // Points should lie just outside the atoms. Another unit is suggested only if none was stated.
 std::string doubt_about_points(std::span<const Vec3> atoms, std::span<const Vec3> points,
                                bool read_in_bohr, bool unit_stated);
+
+// Points that were laid round this geometry keep as far from one hydrogen as from the others.
+std::string doubt_about_geometry(std::span<const std::uint8_t> elements,
+                                 std::span<const Vec3> atoms, std::span<const Vec3> points);
 
 }  // namespace darkfield

@@ -128,7 +128,8 @@ std::unique_ptr<Layer> make_coulomb(const LayerSetup& setup) {
   return planning_layer(Tensor{}, {"potential"});
 }
 
-std::unique_ptr<Layer> make_fit_cost(const LayerSetup& /*setup*/) {
+std::unique_ptr<Layer> make_fit_cost(const LayerSetup& setup) {
+  setup.fit->plan.reference.accepts_any = setup.options.choice("accept") == 1;
   return planning_layer(Tensor{}, {"squared error"});
 }
 
@@ -220,7 +221,8 @@ LayerType grid_section() {
 LayerType coulomb_section() {
   OptionTable options = coulomb_options();
   std::erase_if(options, [](const Option& option) {
-    return std::ranges::count(split("add field scale surface surface_range", ' '), option.key) > 0;
+    return std::ranges::count(split("add add_units field scale surface surface_range", ' '),
+                              option.key) > 0;
   });
   std::ranges::find(options, "units", &Option::key)->help =
       "Of a reference whose file states none, and of the picture.";
@@ -250,7 +252,13 @@ std::vector<LayerType> fit_sections() {
          .type = Type::choice,
          .fallback = "sse",
          .help = "The sum of squared errors.",
-         .choices = {"sse"}}},
+         .choices = {"sse"}},
+        {.key = "accept",
+         .type = Type::choice,
+         .fallback = "plausible",
+         .help = "plausible refuses geometries, potentials and charges that no real molecule has. "
+                 "any is for models that are not meant to be one.",
+         .choices = {"plausible", "any"}}},
        make_fit_cost},
       {"restraint",
        "Restrains and constrains the charges, in stages. Several of these run one after another.",

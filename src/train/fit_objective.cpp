@@ -28,7 +28,6 @@ class FitObjective final : public Objective {
  public:
   FitObjective(ChargeFit& fit, Observer& observer)
       : fit_(fit),
-        observer_(observer),
         descent_(std::make_unique<Descent>(fit.system(), fit.job().learned, fit.job().method,
                                            fit.job().tolerance, observer)) {}
 
@@ -66,19 +65,17 @@ class FitObjective final : public Objective {
 
   void report(Report& report, std::span<const float> values) const override {
     describe_fit(fit_.system(), report);
-    const FittedCharges& result = fitted(values);
-    warn_if_hopeless(result, observer_);
-    report_fit(fit_.system(), result, report);
+    report_fit(fit_.system(), fitted(values), report);
   }
 
  private:
   const FittedCharges& fitted(std::span<const float> values) const {
     descent_->evaluate(*scheduler_, values, {});
+    descent_->check_fitted();
     return descent_->fitted();
   }
 
   ChargeFit& fit_;
-  Observer& observer_;
   std::unique_ptr<OneBackend> scheduler_;
   std::unique_ptr<Descent> descent_;
   const Parameters* parameters_ = nullptr;

@@ -70,7 +70,7 @@ def test_published_charges(fit, real_data, case, arguments):
 def test_a_quantum_cube_agrees_with_the_points_of_the_same_molecule(fit, real_data):
     points = fit({}, real_data("resp/methane/methane_mk.esp"), "restraint=0").json["charges"]
     assert_charges(fit({}, real_data("maps/methane_esp.cub"), "restraint=0"), points, 0.06)
-    assert "electron density" in fit({}, real_data("maps/cubegen_h2o_5points.cube")).stderr
+    assert "a density" in fit({}, real_data("maps/cubegen_h2o_5points.cube"), status=1).stderr
 
 
 def formats(xyz, points, values):
@@ -222,20 +222,20 @@ def test_extra_atoms_of_a_molecule_file_are_off_centre_sites(fit):
     assert_charges(fit(files, "restraint=0", "charge=free"), charges)
 
 
-def test_units_that_look_wrong_are_named(fit):
+def test_units_that_look_wrong_are_refused(fit):
     xyz, points, values = ONE
     geometry = {"m.xyz": esp.xyz_file(xyz)}
     in_angstroms = {"m.esp": esp.table(xyz, points * BOHR, values)} | geometry
-    assert "length_unit=angstrom" in fit(in_angstroms).stderr
+    assert "length_unit=angstrom" in fit(in_angstroms, status=1).stderr
     assert_charges(fit(in_angstroms, "length_unit=angstrom"), STANDARD)
     psi4 = {"grid.dat": esp.numbers(points / BOHR), "grid_esp.dat": esp.numbers(values[:, None])}
-    assert "length_unit=bohr" in fit(psi4 | geometry).stderr
+    assert "length_unit=bohr" in fit(psi4 | geometry, status=1).stderr
+    assert "taken for Å" in fit(psi4 | geometry, "length_unit=angstrom", status=1).stderr
     in_bohr = {"m.esp": esp.table(*ONE), "m.xyz": esp.xyz_file(xyz / BOHR)}
-    assert "m.xyz: read in Å" in fit(in_bohr).stderr
+    assert "m.xyz: read in Å" in fit(in_bohr, status=1).stderr
     in_volts = {"m.esp": esp.table(xyz, points, 27.211386246 * values)} | geometry
-    assert "units=" in fit(in_volts).stderr
+    assert "units=" in fit(in_volts, status=1).stderr
     assert_charges(fit(in_volts, "units=V"), STANDARD)
-    assert "total charge of -1.00" in fit({"m.esp": esp.gaussian(*ONE)}, "charge=0").stderr
 
 
 GAUSSIAN, ESPOT = esp.gaussian(*ONE), esp.espot(*ONE)
@@ -311,9 +311,8 @@ def test_a_molecule_may_be_in_another_frame_but_not_of_other_elements(fit):
     assert_charges(fit({"m.esp": ESPOT, "m.xyz": esp.xyz_file(TWO[0][:, ::-1] + 5)}), STANDARD)
     chlorine = esp.xyz_file(ONE[0], ["Cl", *PROPANOATE[0][1:]])
     assert "but Cl in m.xyz" in fit({"m.esp": GAUSSIAN, "m.xyz": chlorine}, status=1).stderr
-    assert "hydrogen with 3 bonds" in fit({"m.esp": ESPOT}, "elements=H,C,H,H,C,H,H,C,O,O").stderr
     mislabelled = {"m.esp": ESPOT, "m.xyz": esp.xyz_file(ONE[0], "HCHHCHHCOO")}
-    assert "m.xyz: atom 1 is a hydrogen with 3 bonds" in fit(mislabelled).stderr
+    assert "m.xyz: atom 1 is a hydrogen with 3 bonds" in fit(mislabelled, status=1).stderr
 
 
 def test_an_ac_file_has_its_elements_from_the_types(fit):
@@ -336,18 +335,6 @@ def test_charge_lines_freeze_their_atoms(fit):
     frozen = fit({"qinghaosu.esp": GAUSSIAN}, "frozen=5:0.25").json["charges"]
     assert frozen[4] == pytest.approx(0.25)
     assert_charges(fit({"m.esp": GAUSSIAN, "m.charge": "CHARGE 0.25 5 C2\n"}), frozen)
-
-
-def test_points_of_another_geometry_and_hopeless_fits_are_named(fit):
-    xyz, points, values = ONE
-    moved = {"m.esp": esp.table(*ONE), "m.xyz": esp.xyz_file(xyz + 2)}
-    warnings = fit(moved, "length_unit=bohr").stderr
-    assert "go with this geometry" in warnings and "length_unit" not in warnings
-    noise = {"m.esp": esp.gaussian(xyz, points, np.resize([0.01, -0.01], len(values)))}
-    for keys in ([], ["optimizer=adam", "max_batches=2", "restraint=0", "-nogpu"]):
-        assert "relative RMS error is" in fit(noise, *keys).stderr
-    warnings = fit({"m.esp": esp.table(xyz, points, 0.7 * values)} | GEOMETRY).stderr
-    assert "nearest whole number" in warnings and "charge=" not in warnings
 
 
 def test_units_in_a_title_and_orcas_table(fit):

@@ -11,7 +11,7 @@ def test_a_fit_resumes_with_the_keys_of_its_own_checkpoint(darkfield, tmp_path):
     whole = darkfield(*fit, *loop, "max_batches=6").json["charges"]
 
     # This one's checkpoint has the name of the job.
-    darkfield(*fit, *loop, "max_batches=3", "charge=2", "-o", "resp.mol2")
+    darkfield(*fit, *loop, "max_batches=3", "charge=-0.8", "-o", "resp.mol2")
     for keys in (loop, []):
         darkfield(*fit, *loop, "max_batches=3", "-o", "a.mol2")
         resumed = darkfield(*fit, *keys, "max_batches=6", "-o", "a.mol2", "--resume")
