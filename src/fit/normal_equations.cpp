@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/threads.hpp"
+#include "compute/blas_tasks.hpp"
 
 namespace darkfield {
 namespace {
@@ -48,8 +49,7 @@ void NormalEquations::add(const PairLaw& law, std::span<const Vec3> sites, std::
   const std::size_t parts =
       std::clamp<std::size_t>(n * points.size() / kPairsPerPart, 1, kMostParts);
   std::vector<std::vector<double>> grams(parts);
-  parallel_for(parts, [&](std::size_t part) {
-    set_thread_count(1);  // of OpenBLAS, until this part ends
+  for_each_blas_task(parts, thread_count(), [&](std::size_t part) {
     const std::size_t start = points.size() * part / parts;
     const std::size_t count = points.size() * (part + 1) / parts - start;
     grams[part] =

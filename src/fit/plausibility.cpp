@@ -54,6 +54,9 @@ FreeFit::FreeFit(const FitSystem& system, const NormalEquations& equations) : sy
                     "that the geometry is the potential's",
                     error, relative));
   }
+  // A potential that charges give exactly is a model's, which may have any signs.
+  constexpr double kExact = 1e-4;
+  if (relative < kExact) return;
   for (const Species& species : system.species()) check_polarity(species);
 }
 

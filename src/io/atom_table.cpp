@@ -33,7 +33,7 @@ bool text_table_has_charges(LineReader& reader) {
   return table.rows() == 0 || table.has(Heading::charge);
 }
 
-Atoms read_text_table(LineReader& reader, Observer& /*observer*/) {
+Atoms read_text_table(LineReader& reader) {
   Table table = read_one_frame(reader, TableOf::charges);
   if (!table.named && are_masses_or_radii(table.values)) {
     fail(
@@ -44,11 +44,11 @@ Atoms read_text_table(LineReader& reader, Observer& /*observer*/) {
   return {std::move(table.positions), std::move(table.values), {}, {}};
 }
 
-std::vector<Vec3> read_text_points(LineReader& reader, Observer& /*observer*/) {
+std::vector<Vec3> read_text_points(LineReader& reader) {
   return read_one_frame(reader, TableOf::points).positions;
 }
 
-std::vector<Vec3> read_npy_points(const Path& path, Observer& /*observer*/) {
+std::vector<Vec3> read_npy_points(const Path& path) {
   Atoms atoms = read_npy_table(path);
   if (!atoms.charges.empty()) {
     fail("{}: the array has four columns, and points have shape (N, 3); save only x, y and z",

@@ -319,10 +319,10 @@ Atoms read_structure(const Path& path, Observer& observer) {
 
 std::vector<Vec3> read_points(const Path& path, Observer& observer) {
   const Format& format = format_of(path);
-  if (format.read == from_npy) return read_npy_points(path, observer);
+  if (format.read == from_npy) return read_npy_points(path);
   if (format.kind == MoleculeFile::charge_table) {
     LineReader reader(path);
-    return read_text_points(reader, observer);
+    return read_text_points(reader);
   }
   if (format.open == nullptr) return read_structure(path, observer).positions;
   Atoms atoms = first_frame_of(path, format.open(path, observer), observer);

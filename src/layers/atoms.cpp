@@ -136,8 +136,7 @@ LayerType atoms_layer() {
            {"frames", Type::text, "",
             "N, or FIRST:LAST:STEP with any part left out. Frames count from 0, LAST is included, "
             "and -1 is the last. All by default, but of the poses in a PQR, PDBQT or MOL2 file, "
-            "the "
-            "first."},
+            "the first."},
            {"molecule", Type::text, "",
             "Of the molecules or models in a PQR, PDBQT or MOL2 file: N, counted from 0, or all "
             "to sum them."},
@@ -148,8 +147,11 @@ LayerType atoms_layer() {
            {"align", Type::text, "", "Superposes each frame on the first by these atoms."},
            {"center", Type::flag, "1",
             "In a network: moves the mean of each molecule's atoms to the origin."},
-           {"rotate", Type::flag, "0",
-            "In a network: 1 gives each training sample a new random turn."},
+           {.key = "rotate",
+            .type = Type::flag,
+            .fallback = "0",
+            .help = "In a network: 1 gives each training sample a new random turn.",
+            .for_training = true},
            {"shift", Type::real, "0",
             "In a network: the most Å along each axis by which each training sample is moved at "
             "random.",

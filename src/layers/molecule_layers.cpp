@@ -18,7 +18,7 @@ void refuse_keys(const Options& options, std::initializer_list<std::string_view>
 
 std::unique_ptr<Layer> batch_atoms(const LayerSetup& setup) {
   const Options& options = setup.options;
-  refuse_keys(options, {"frames", "select", "align"});
+  refuse_keys(options, {"frames", "select", "align", "molecule", "check_order"});
   if (!setup.label.starts_with("0 "))
     options.place().fail("a network takes one [atoms], as its first layer");
   MoleculeInput& input = setup.model->molecules.value();

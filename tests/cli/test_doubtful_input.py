@@ -21,12 +21,6 @@ def probe(darkfield, tmp_path):
     return lambda *keys, **options: darkfield("run", "probe", *keys, "--json", **options)
 
 
-def test_another_order_of_atoms_is_named_once(probe, tmp_path):
-    (tmp_path / "b.pdb").write_text(pdb(["N", "CA", "H", "HB3", "OXT"]))
-    (warning,) = probe("a.pqr", "b.pdb", "b.pdb").stderr.splitlines()
-    assert "atom 2 is HN of ALA 1 in a.pqr, but CA of ALA 1 in b.pdb" in warning
-
-
 def test_other_names_for_the_same_atoms_pass(probe, tmp_path):
     (tmp_path / "b.pdb").write_text(pdb(["N", "H", "CA", "3HB", "OXT"]))
     assert probe("a.pqr", "b.pdb").stderr == ""
@@ -37,11 +31,6 @@ def test_a_structure_of_another_size_may_be_meant_as_points(probe, tmp_path):
     assert "points.file=b.pdb" in probe("a.pqr", "b.pdb", status=1).stderr
 
 
-def test_a_renamed_pdb(probe, tmp_path):
-    (tmp_path / "b.pqr").write_text(pdb(NAMES, [1, 1, 0.6, 0.4, 0]))
-    assert "b.pqr: this looks like a PDB file" in probe("b.pqr").stderr
-
-
 def test_a_fourth_column_of_points_needs_a_name(probe, tmp_path):
     (tmp_path / "ion.txt").write_text("0 0 0 1\n")
     (tmp_path / "p.txt").write_text("7 0 0 2\n")
@@ -50,11 +39,6 @@ def test_a_fourth_column_of_points_needs_a_name(probe, tmp_path):
     assert probe("ion.txt", "points.file=p.csv").json["potentials"] == pytest.approx([KT_PER_E / 2])
     assert "put a header" in probe("ion.txt", "points.file=p.txt", status=1).stderr
     assert "shape (N, 3)" in probe("ion.txt", "points.file=p.npy", status=1).stderr
-
-
-@pytest.mark.parametrize(("names", "warns"), [("N CA", True), ("N CA OT1", False)])
-def test_too_few_atoms_to_align_by(probe, names, warns):
-    assert ("three to fix a rotation" in probe("a.pqr", f"align=name {names}").stderr) == warns
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_the_solute_and_the_map_with_its_ions(darkfield, small_pqr, tmp_path):
     [(-3, [], "NA", 3), (2, [], "CL", 2), (0, [], "NA", 0), (-5, ["ion=CA"], "CA", 2)],
 )
 def test_neutralising(darkfield, tmp_path, charge, keys, ion, count):
-    (tmp_path / "a.txt").write_text(f"0 0 0 {charge}\n")
+    (tmp_path / "a.txt").write_text(f"0 0 0 {charge + 1}\n1 0 0 -1\n")
     result = darkfield("run", "ions", "a.txt", "spacing=1", *keys, "-o", "ions.pdb", "--json")
     assert (result.json["ion"], len(result.json["ions"])) == (ion, count)
     assert ("will leave a charge of -1" in result.stderr) == (charge == -5)

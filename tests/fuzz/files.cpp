@@ -131,8 +131,8 @@ void trajectories(std::string_view bytes) {
 }
 
 void tables(std::string_view bytes) {
-  attempt_lines(bytes, [](LineReader& lines) { check(read_text_table(lines, quiet)); });
-  attempt_lines(bytes, [](LineReader& lines) { check(read_text_points(lines, quiet)); });
+  attempt_lines(bytes, [](LineReader& lines) { check(read_text_table(lines)); });
+  attempt_lines(bytes, [](LineReader& lines) { check(read_text_points(lines)); });
   attempt_lines(bytes, [](LineReader& lines) { check(read_esp_table(lines)); });
   attempt_lines(bytes, text_table_has_charges);
 }

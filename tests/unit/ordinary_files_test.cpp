@@ -53,7 +53,7 @@ template <auto kRead>
 std::string topology(const Path& path) {
   EXPECT_EQ(molecule_file_kind(path), MoleculeFile::topology);
   LineReader reader(path);
-  return told(kRead(reader));
+  return told(Atoms(kRead(reader)));
 }
 
 std::string points(const Path& path) {
