@@ -28,8 +28,6 @@ Topology from_lines(const Path& path, Observer& observer, const MoleculeChoice& 
   LineReader reader(path);
   if constexpr (std::is_invocable_v<decltype(kRead), LineReader&>) {
     return {kRead(reader)};
-  } else if constexpr (std::is_invocable_v<decltype(kRead), LineReader&, Observer&>) {
-    return {kRead(reader, observer)};
   } else {
     return kRead(reader, observer, choice);
   }
