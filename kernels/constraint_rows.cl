@@ -17,6 +17,7 @@ enum { FREE_VELOCITY = 0, JACOBIAN = 5, BODY_STEP = 17 * LANES, MATRIX_STEP = 5 
 enum { INVERSE_DIAGONAL = 1, CFM = 2, LO = 3, HI = 4 };
 enum { MU = 1, NORMAL_GAIN = 2, TANGENT_GAIN = 3, COUPLING = 1 };
 enum { INVERSE_OWN = 4, INVERSE_NORMAL = 2, INVERSE_TANGENT = 3 };
+enum { VELOCITY_ALLOWANCE = 20, HIGH_FRICTION = 10, HIGH_MASS = 1000000000 };
 
 typedef struct {
   uint first_step, steps, first_term, problem, form, looks_up_normals;
@@ -72,6 +73,29 @@ INLINE real bounded_row(global const real* terms, global real* impulse, real* no
   return residual * residual;
 }
 
+INLINE real scaled_square(const real* e, real factor) {
+  real sum = 0;
+#pragma unroll
+  for (int k = 0; k < 3; ++k) sum += (factor * e[k]) * (factor * e[k]);
+  return sum;
+}
+
+// Alart and Curnier's.
+INLINE real velocity_residual(const real* r, const real* u, real mu, real diagonal, real factor) {
+  const real push[3] = {diagonal * r[0], diagonal * r[1], diagonal * r[2]};
+  const real radius = mu * fmax(push[0] - u[0], (real)0);
+  const real z[2] = {push[1] - u[1], push[2] - u[2]};
+  const real slip = sqrt(z[0] * z[0] + z[1] * z[1]);
+  real e[3] = {push[0] < u[0] ? push[0] : u[0], u[1], u[2]};
+  if (slip > radius) {
+    const real shrink = radius / slip;
+    e[1] = push[1] - shrink * z[0];
+    e[2] = push[2] - shrink * z[1];
+  }
+  return scaled_square(e, factor);
+}
+
+// FCLib's.
 INLINE real cone_residual(const real* r, const real* u, real mu, real factor) {
   real e[3] = {u[0] + mu * sqrt(u[1] * u[1] + u[2] * u[2]), u[1], u[2]};
   const real z[3] = {r[0] - e[0], r[1] - e[1], r[2] - e[2]};
@@ -83,10 +107,17 @@ INLINE real cone_residual(const real* r, const real* u, real mu, real factor) {
     e[1] = r[1] - shrink * z[1];
     e[2] = r[2] - shrink * z[2];
   }
-  real sum = 0;
-#pragma unroll
-  for (int k = 0; k < 3; ++k) sum += (factor * e[k]) * (factor * e[k]);
-  return sum;
+  return scaled_square(e, factor);
+}
+
+// As steering_error in src/compute/constraint_answer.hpp. A NaN in `velocity` fails the comparison,
+// and so is kept.
+INLINE real measure_contact(const real* r, const real* u, real mu, real normal_gain, real factor) {
+  const real velocity = velocity_residual(r, u, mu, 1 / normal_gain, factor);
+  if (mu > HIGH_FRICTION || normal_gain > HIGH_MASS) return velocity;
+  const real allowed = velocity * ((real)1 / (VELOCITY_ALLOWANCE * VELOCITY_ALLOWANCE));
+  const real fclib = cone_residual(r, u, mu, factor);
+  return fclib > allowed ? fclib : allowed;
 }
 
 // Takes the step that would make the contact stick, if that ends inside the cone. Otherwise clamps
@@ -95,7 +126,7 @@ INLINE real contact(global const real* normal, int stride, global real* impulses
                     real* change, real factor, bool measures) {
   const real r[3] = {AT(impulses, 0), AT(impulses, 1), AT(impulses, 2)};
   const real mu = AT(normal, MU);
-  if (measures) return cone_residual(r, u, mu, factor);
+  if (measures) return measure_contact(r, u, mu, AT(normal, NORMAL_GAIN), factor);
   global const real* first = normal + stride;
   global const real* second = first + stride;
 

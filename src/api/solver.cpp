@@ -81,6 +81,15 @@ df_status df_solver_solve(df_solver* solver, size_t body_count, const df_body* b
     const PgsInput input{problem, {impulses, warm != 0 ? row_count : 0}};
     const PgsResult result = solve_constraints(solver->runtime.for_work(cost, solver->observer),
                                                {&input, 1}, solver->settings)[0];
+    // The words are the same at every step of a simulation, so that Python shows them once.
+    if (const PgsSettings& settings = solver->settings;
+        !result.converged && settings.tolerance > 0) {
+      solver->observer.warn(
+          fmt::format("a solve did not converge to {:g}, and gives the best answer that it saw; "
+                      "raise sweeps, or "
+                      "set tolerance=0 for a fixed number of them",
+                      settings.tolerance));
+    }
     std::ranges::copy(result.r, impulses);
     if (velocities != nullptr) std::ranges::copy(result.v, velocities);
     if (convergence != nullptr)

@@ -33,15 +33,30 @@ std::pair<double, double> bounds(const Row& row, std::span<const double> r) {
   return {-most, most};
 }
 
-// The square of s r − P(s r − û).
-double cone_residual(const double* r, const double* u, double mu, double s) {
-  const Vec3 shifted{u[0] + mu * length(u[1], u[2]), u[1], u[2]};
+// The square of s r − P(s r − û). A friction that stands for "no slip" would turn the rounding of u
+// into an error of any size, so there a slip that is rounding beside `unit` counts as none.
+double cone_residual(const double* r, const double* u, double mu, double s, double unit) {
+  constexpr double kNoSlip = 1e6, kRounding = 1e-14;
+  const double speed = length(u[1], u[2]);
+  if (mu > kNoSlip && speed > 0 && speed <= kRounding * unit)
+    return cone_residual(r, Vec3{u[0], 0, 0}.data(), mu, s, unit);
+  const Vec3 shifted{u[0] + mu * speed, u[1], u[2]};
   const Vec3 z{s * r[0] - shifted[0], s * r[1] - shifted[1], s * r[2] - shifted[2]};
   const double slip = length(z[1], z[2]);
   if (z[0] >= 0 && slip <= mu * z[0]) return distance_squared(shifted, {});
   const double normal = std::max((z[0] + mu * slip) / (1 + mu * mu), 0.0);
   const double shrink = slip > 0 ? mu * normal / slip : 0;
   return distance_squared({s * r[0], s * r[1], s * r[2]}, {normal, shrink * z[1], shrink * z[2]});
+}
+
+// The square of Alart and Curnier's residual, where `s` is the contact's W_nn. It is at least the
+// square of the speed at which the bodies sink into each other.
+double velocity_residual(const double* r, const double* u, double mu, double s) {
+  const double normal = std::min(s * r[0], u[0]), radius = mu * std::max(s * r[0] - u[0], 0.0);
+  const double z[2]{s * r[1] - u[1], s * r[2] - u[2]}, slip = length(z[0], z[1]);
+  if (slip <= radius) return distance_squared({normal, u[1], u[2]}, {});
+  return distance_squared({normal, s * r[1], s * r[2]},
+                          {0, radius / slip * z[0], radius / slip * z[1]});
 }
 
 double row_velocity(const ConstraintProblem& problem, const ConstraintAnswer& answer,
@@ -82,22 +97,36 @@ std::vector<double> body_velocities(const ConstraintProblem& problem, std::span<
   return v;
 }
 
+// The sizes of the terms of row `i`'s velocity, added up.
+double velocity_terms(const ConstraintProblem& problem, const ConstraintAnswer& answer,
+                      std::size_t i) {
+  if (problem.has_matrix()) return std::abs(problem.q[i]);
+  const Row& row = problem.rows[i];
+  double terms = std::abs(row.target);
+  for (const int side : {0, 1}) {
+    if (row.body[side] == kWorld) continue;
+    const double* v = &answer.v[std::size_t{6} * row.body[side]];
+    for (int k = 0; k < 6; ++k) terms += std::abs(row.jacobian[side][k] * v[k]);
+  }
+  return terms;
+}
+
+// Its u is left empty.
+ConstraintAnswer cold_start(const ConstraintProblem& problem) {
+  ConstraintAnswer cold{std::vector<double>(problem.size()), {}, {}};
+  make_feasible(problem, cold.r);
+  cold.v = body_velocities(problem, cold.r);
+  return cold;
+}
+
 // A velocity whose terms cancel is mostly rounding, so a row that its bounds do not excuse counts
 // for at least a small share of those terms.
 double cold_squares(const ConstraintProblem& problem) {
   constexpr double kShare = 1e-6;
-  ConstraintAnswer cold{std::vector<double>(problem.size()), {}, {}};
-  make_feasible(problem, cold.r);
-  cold.v = body_velocities(problem, cold.r);
+  const ConstraintAnswer cold = cold_start(problem);
   return sum_over(problem.size(), [&](std::size_t i) {
-    const Row& row = problem.rows[i];
     const double u = row_velocity(problem, cold, i), residual = row_residual(problem, cold.r, i, u);
-    double terms = std::abs(row.target);
-    for (const int side : {0, 1}) {
-      if (row.body[side] == kWorld) continue;
-      const double* v = &cold.v[std::size_t{6} * row.body[side]];
-      for (int k = 0; k < 6; ++k) terms += std::abs(row.jacobian[side][k] * v[k]);
-    }
+    const double terms = velocity_terms(problem, cold, i);
     const double least = std::abs(u - residual) <= kShare * terms ? kShare * terms : 0;
     return std::max(residual * residual, least * least);
   });
@@ -155,22 +184,61 @@ ConstraintAnswer answer_for(const ConstraintProblem& problem, std::vector<double
     return std::sqrt(sum_over(count, square)) / unit;
   };
   if (!problem.has_cones()) {
-    answer.error = answer.scaled_error = error(problem.size(), [&](std::size_t i) {
-      answer.u[i] = row_velocity(problem, answer, i);
-      const double residual = row_residual(problem, answer.r, i, answer.u[i]);
-      return residual * residual;
-    });
+    answer.error = answer.scaled_error = answer.steering_error =
+        error(problem.size(), [&](std::size_t i) {
+          answer.u[i] = row_velocity(problem, answer, i);
+          const double residual = row_residual(problem, answer.r, i, answer.u[i]);
+          return residual * residual;
+        });
     return answer;
   }
-  answer.error = error(problem.friction.size(), [&](std::size_t c) {
+  const std::size_t contacts = problem.friction.size();
+  std::vector<double> scaled(contacts), steering(contacts);
+  answer.error = error(contacts, [&](std::size_t c) {
     for (std::size_t i = 3 * c; i < 3 * c + 3; ++i) answer.u[i] = row_velocity(problem, answer, i);
-    return cone_residual(&answer.r[3 * c], &answer.u[3 * c], problem.friction[c], 1);
+    const double *own = &answer.r[3 * c], *u = &answer.u[3 * c];
+    const double mu = problem.friction[c], diagonal = problem.diagonal(3 * c);
+    const double square = cone_residual(own, u, mu, 1, unit);
+    const double velocity = velocity_residual(own, u, mu, diagonal);
+    scaled[c] = cone_residual(own, u, mu, diagonal, unit);
+    steering[c] = mu > kHighFriction || diagonal < 1 / kHighMass
+                      ? velocity
+                      : std::max(square, velocity / (kVelocityAllowance * kVelocityAllowance));
+    return square;
   });
-  answer.scaled_error = error(problem.friction.size(), [&](std::size_t c) {
-    return cone_residual(&answer.r[3 * c], &answer.u[3 * c], problem.friction[c],
-                         problem.diagonal(3 * c));
-  });
+  answer.scaled_error = error(contacts, [&](std::size_t c) { return scaled[c]; });
+  answer.steering_error = error(contacts, [&](std::size_t c) { return steering[c]; });
   return answer;
+}
+
+std::vector<VelocityResidual> velocity_residuals(const ConstraintProblem& problem,
+                                                 const ConstraintAnswer& answer) {
+  const ConstraintAnswer cold = cold_start(problem);
+  const std::size_t rows_each = problem.has_cones() ? 3 : 1;
+  std::vector<VelocityResidual> residuals(problem.size() / rows_each);
+  sum_over(residuals.size(), [&](std::size_t index) {
+    auto& [now, at_first, terms] = residuals[index];
+    const std::size_t first = index * rows_each;
+    const double diagonal = problem.diagonal(first);
+    Vec3 cold_u{};
+    for (std::size_t k = 0; k < rows_each; ++k) {
+      cold_u[k] =
+          problem.has_matrix() ? problem.q[first + k] : row_velocity(problem, cold, first + k);
+      terms += diagonal * std::abs(answer.r[first + k]);
+    }
+    if (problem.has_cones()) {
+      const double mu = problem.friction[index];
+      now = std::sqrt(velocity_residual(&answer.r[first], &answer.u[first], mu, diagonal));
+      at_first = std::sqrt(velocity_residual(&cold.r[first], cold_u.data(), mu, diagonal));
+    } else {
+      now = std::abs(row_residual(problem, answer.r, first, answer.u[first]));
+      at_first = std::abs(row_residual(problem, cold.r, first, cold_u[0]));
+    }
+    // A row that its bounds excuse has no rounding to pass on, however fast it is.
+    if (now > 0) terms += velocity_terms(problem, cold, first);
+    return 0;
+  });
+  return residuals;
 }
 
 }  // namespace darkfield

@@ -6,6 +6,7 @@
 #include "base/geometry.hpp"
 #include "base/limits.hpp"
 #include "compute/constraint_check.hpp"
+#include "compute/islands.hpp"
 #include "compute/pgs_course.hpp"
 
 namespace darkfield {
@@ -98,7 +99,7 @@ class SweepWorker final : public Worker {
         sweeper_->read_kept(kept);
       }
       ConstraintAnswer answer = answer_for(*plan_.members[p].problem, std::move(kept[p]));
-      if (courses[p].audit(sweeps, answer.error)) saved_.audited[p] = std::move(answer.r);
+      if (courses[p].audit(sweeps, answer.steering_error)) saved_.audited[p] = std::move(answer.r);
     }
   }
 
@@ -177,7 +178,7 @@ Checkpoint sweep_batch(Scheduler& scheduler, std::span<const PgsInput> inputs,
 std::optional<std::size_t> find_doubtful(const Checkpoint& run) {
   const double rounding = run.in_doubles ? 1e-7 : kFloatDoubt;
   for (std::size_t p = 0; p < run.courses.size(); ++p) {
-    const double claimed = run.courses[p].best(), error = run.answers[p].error;
+    const double claimed = run.courses[p].best(), error = run.answers[p].steering_error;
     const bool agree = std::abs(error - claimed) <= std::min(error, claimed) + rounding;
     if (!agree || !std::isfinite(run.courses[p].history().back().error)) return p;
   }
@@ -193,7 +194,7 @@ Checkpoint sweep_checked(Scheduler& scheduler, std::span<const PgsInput> inputs,
   if (standby == nullptr || !p) return run;
   const std::string message =
       fmt::format("it returned wrong numbers (error {:.1e}, where it claimed {:.1e})",
-                  run.answers[*p].error, run.courses[*p].history().back().error);
+                  run.answers[*p].steering_error, run.courses[*p].history().back().error);
   run = {};
   run = sweep_batch(scheduler, inputs, settings, standby);
   if (scheduler.standby() != nullptr && find_doubtful(run) != p) {
@@ -207,10 +208,10 @@ void take(Checkpoint& run, std::size_t p, const ConstraintProblem& problem, PgsR
   ConstraintAnswer answer = std::move(run.answers[p]);
   if (!run.audited[p].empty()) {
     ConstraintAnswer earlier = answer_for(problem, std::move(run.audited[p]));
-    if (!(answer.error <= earlier.error)) answer = std::move(earlier);
+    if (!(answer.steering_error <= earlier.steering_error)) answer = std::move(earlier);
   }
-  const double least = run.in_doubles ? 0 : answer.error;
-  if (result.history.empty() || answer.error < result.error) {
+  const double least = run.in_doubles ? 0 : answer.steering_error;
+  if (result.history.empty() || answer.steering_error < result.steering_error) {
     static_cast<ConstraintAnswer&>(result) = std::move(answer);
   }
   for (const auto& [sweeps, error] : run.courses[p].history()) {
@@ -221,37 +222,70 @@ void take(Checkpoint& run, std::size_t p, const ConstraintProblem& problem, PgsR
   result.in_doubles = run.in_doubles;
 }
 
-// Rounding builds up in the bodies' states, so a backend can see less error than there is. Starting
-// again from the impulses clears it. `course` is that of the run which gave `result`.
-void sweep_again(Scheduler& scheduler, const ConstraintProblem& problem,
-                 const PgsSettings& settings, Course course, PgsResult& result) {
-  constexpr int kReruns = 8;
-  constexpr double kGain = 0.8, kFinest = 1e-14;
+// Sweeps on from `result` until its steering error is `again.tolerance`.
+Course sweep_on(Scheduler& scheduler, const ConstraintProblem& problem, const PgsSettings& again,
+                PgsResult& result) {
+  const PgsInput input{problem, result.r};
+  Checkpoint rerun = sweep_checked(scheduler, {&input, 1}, again);
+  take(rerun, 0, problem, result);
+  return std::move(rerun.courses[0]);
+}
+
+// Sweeps the lagging islands by themselves, so that the rest neither costs time nor hides them.
+Course sweep_islands(Scheduler& scheduler, const ConstraintProblem& problem,
+                     const LaggingIslands& lagging, double limit, PgsSettings again,
+                     PgsResult& result) {
+  const ConstraintProblem part = islands_alone(problem, lagging);
+  const std::vector<std::uint32_t>& rows = lagging.rows;
+  std::vector<double> r(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) r[i] = lagging.scales[i] * result.r[rows[i]];
+  PgsResult own;
+  static_cast<ConstraintAnswer&>(own) = answer_for(part, std::move(r));
+  again.tolerance = own.steering_error * limit / lagging.error / 2;
+  Course course = sweep_on(scheduler, part, again, own);
+  for (std::size_t i = 0; i < rows.size(); ++i) result.r[rows[i]] = own.r[i] / lagging.scales[i];
+  static_cast<ConstraintAnswer&>(result) = answer_for(problem, std::move(result.r));
+  result.sweeps += own.sweeps;
+  result.in_doubles = own.in_doubles;
+  result.history.push_back({result.sweeps, result.steering_error});
+  return course;
+}
+
+// The host judges the answer, and the sweeps go on while it falls short. A backend can see less
+// error than there is, since rounding builds up in the bodies' states, which starting again from
+// the impulses clears, and since it measures the problem as a whole. `course` is that of the run
+// which gave `result`.
+void settle(Scheduler& scheduler, const ConstraintProblem& problem, const PgsSettings& settings,
+            Course course, PgsResult& result) {
+  constexpr int kReruns = 12;
+  constexpr double kGain = 0.8, kFinest = 5e-15;
+  const double limit = velocity_limit(settings.tolerance);
   PgsSettings again = settings;
   again.observer = nullptr;
   bool gained = true;
-  for (int round = 0; round < kReruns && result.sweeps < settings.sweeps; ++round) {
+  for (int round = 0;; ++round) {
+    const bool passes = result.error <= settings.tolerance;
+    const LaggingIslands lagging = passes ? find_lagging(problem, result, limit) : LaggingIslands{};
+    result.velocity_error = std::max(lagging.error, result.steering_error);
+    result.converged = passes && result.velocity_error <= limit;
+    if (result.converged || round == kReruns || result.sweeps >= settings.sweeps) return;
     if (!course.met_goal() && !(course.stalled() && gained)) return;
-    if (result.error > settings.tolerance) {
-      again.tolerance /= 2;
-    } else if (result.hides_error(settings.tolerance) && result.error > kFinest) {
-      again.tolerance =
-          std::max(result.error * 2 * settings.tolerance / result.scaled_error, kFinest);
-    } else {
-      return;
-    }
     if (!result.in_doubles && settings.precision == PgsSettings::Precision::automatic &&
         scheduler.standby() != nullptr) {
-      scheduler.fall_back(DeviceError(
-          fmt::format("its single precision stalled at an error of {:.1e}", result.error)));
+      scheduler.fall_back(
+          DeviceError(fmt::format("its single precision stalled at an error of {:.1e}",
+                                  std::max(result.error, lagging.error))));
     }
     again.sweeps = settings.sweeps - result.sweeps;
-    const PgsInput input{problem, result.r};
-    Checkpoint rerun = sweep_checked(scheduler, {&input, 1}, again);
-    const double before = result.error;
-    take(rerun, 0, problem, result);
-    gained = result.error < kGain * before;
-    course = std::move(rerun.courses[0]);
+    const double before = result.steering_error;
+    if (!lagging.rows.empty()) {
+      course = sweep_islands(scheduler, problem, lagging, limit, again, result);
+    } else {
+      const double enough = before * settings.tolerance / result.error / 2;
+      again.tolerance = std::min(again.tolerance / 2, std::max(enough, kFinest));
+      course = sweep_on(scheduler, problem, again, result);
+    }
+    gained = result.steering_error < kGain * before;
   }
 }
 
@@ -282,8 +316,7 @@ std::vector<PgsResult> solve_constraints(Scheduler& scheduler, std::span<const P
     const ConstraintProblem& problem = inputs[p].problem;
     PgsResult& result = results[p];
     take(run, p, problem, result);
-    sweep_again(scheduler, problem, settings, std::move(run.courses[p]), result);
-    result.converged = result.error <= settings.tolerance;
+    settle(scheduler, problem, settings, std::move(run.courses[p]), result);
   }
   return results;
 }

@@ -2,6 +2,7 @@
 // it would get alone.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -36,20 +37,23 @@ struct PgsInput {
 struct PgsResult : ConstraintAnswer {
   struct Check {
     std::size_t sweeps;
-    double error;  // as the backend measured it; for floats, never under the host's least
+    double error;  // the steering error as the backend measured it; for floats, never under the
+                   // host's least
   };
 
+  // Whether `error` is within the tolerance, and `velocity_error` within velocity_limit.
   bool converged = false;
+  double velocity_error = 0;  // the steering error, or the worst island's once `error` has passed
   std::size_t sweeps = 0;
   std::size_t colours = 0;
   bool in_doubles = true;
   std::vector<Check> history;
-
-  // The error of cones between light bodies can be small while their velocities are still off.
-  bool hides_error(double tolerance) const {
-    return tolerance > 0 && scaled_error > 20 * tolerance;
-  }
 };
+
+// However loose the tolerance, a twentieth of a body's fall is not "at rest".
+inline double velocity_limit(double tolerance) {
+  return std::max(tolerance, std::min(kVelocityAllowance * tolerance, 0.05));
+}
 
 // A fault in a problem, a start or the settings is an Error.
 std::vector<PgsResult> solve_constraints(Scheduler& scheduler, std::span<const PgsInput> inputs,

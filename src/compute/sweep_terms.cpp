@@ -101,7 +101,7 @@ void fill_pack(const SweepPlan& plan, std::size_t index, Real* into) {
       const std::int32_t row = plan.rows[(pack.first_step + step) * lanes + lane];
       if (row == kNoRow) {
         Terms padding{};
-        padding[term::kInverseDiagonal] = 1;
+        padding[term::kInverseDiagonal] = padding[term::kNormalGain] = 1;
         put(step, padding);
       } else if (!problem.has_cones()) {
         Terms terms = body_terms(plan, problem, row, link);

@@ -1,6 +1,7 @@
 // The arithmetic of a sweep, with one bundle in each SIMD lane.
 #include <limits>
 
+#include "compute/constraint_answer.hpp"
 #include "compute/simd_targets.hpp"
 #include "compute/sweep_terms.hpp"
 #include "cpu/constraints.hpp"
@@ -54,9 +55,7 @@ class Slice {
   }
   static HWY_INLINE V squared(V x, V y) { return hn::MulAdd(x, x, y * y); }
 
-  HWY_INLINE void add_square(V residual) {
-    squares_ = hn::MulAdd(factor_ * residual, factor_ * residual, squares_);
-  }
+  HWY_INLINE V square(V residual) const { return (factor_ * residual) * (factor_ * residual); }
 
   HWY_INLINE void load_states(V* state) const {
     static constexpr Real kStill[6]{};
@@ -130,7 +129,8 @@ class Slice {
       if (kMeasures) {
         const V diagonal = hn::Set(Tag(), 1) / gain;
         // Adding zero times u keeps a NaN that Min and Max would drop.
-        add_square(hn::MulAdd(zero, u, Min(Max(u, diagonal * (r - hi)), diagonal * (r - lo))));
+        squares_ = squares_ + square(hn::MulAdd(
+                                  zero, u, Min(Max(u, diagonal * (r - hi)), diagonal * (r - lo))));
       } else {
         const V next = hn::Min(hn::Max(hn::NegMulAdd(factor_ * gain, u, r), lo), hi);
         push(terms, next - r, state);
@@ -185,7 +185,7 @@ class Slice {
                           V* change) {
     const V r[3]{at(impulses, 0), at(impulses, 1), at(impulses, 2)};
     const V mu = at(normal, term::kMu), zero = hn::Zero(Tag());
-    if (kMeasures) return cone_residual(r, u, mu);
+    if (kMeasures) return measure_contact(r, u, mu, at(normal, term::kNormalGain));
     const Real *first = normal + stride, *second = first + stride;
 
     const V n = hn::Max(r[0] - factor_ * at(normal, term::kNormalGain) * u[0], zero);
@@ -212,18 +212,39 @@ class Slice {
     }
   }
 
-  HWY_INLINE void cone_residual(const V* r, const V* u, V mu) {
+  // As ConstraintAnswer::steering_error. A NaN in `velocity` fails the comparison, and so is kept.
+  HWY_INLINE void measure_contact(const V* r, const V* u, V mu, V normal_gain) {
+    const V velocity = velocity_residual(r, u, mu, hn::Set(Tag(), 1) / normal_gain);
+    const V allowed = velocity * hn::Set(Tag(), 1 / (kVelocityAllowance * kVelocityAllowance));
+    const V fclib = cone_residual(r, u, mu);
+    const auto alone =
+        hn::Or(mu > hn::Set(Tag(), kHighFriction), normal_gain > hn::Set(Tag(), kHighMass));
+    squares_ =
+        squares_ + hn::IfThenElse(alone, velocity, hn::IfThenElse(fclib > allowed, fclib, allowed));
+  }
+
+  HWY_INLINE V velocity_residual(const V* r, const V* u, V mu, V diagonal) const {
+    const V push[3]{diagonal * r[0], diagonal * r[1], diagonal * r[2]};
+    const V radius = mu * hn::Max(push[0] - u[0], hn::Zero(Tag()));
+    const V z[2]{push[1] - u[1], push[2] - u[2]};
+    const V slip = hn::Sqrt(squared(z[0], z[1])), shrink = radius / slip;
+    const auto slides = slip > radius;
+    return square(hn::IfThenElse(push[0] < u[0], push[0], u[0])) +
+           square(hn::IfThenElse(slides, push[1] - shrink * z[0], u[1])) +
+           square(hn::IfThenElse(slides, push[2] - shrink * z[1], u[2]));
+  }
+
+  HWY_INLINE V cone_residual(const V* r, const V* u, V mu) const {
     const V zero = hn::Zero(Tag());
     const V shifted = hn::MulAdd(mu, hn::Sqrt(squared(u[1], u[2])), u[0]);
     const V z[3]{r[0] - shifted, r[1] - u[1], r[2] - u[2]};
     const V slip = hn::Sqrt(squared(z[1], z[2]));
-    // A NaN counts as inside, and so reaches the sum.
     const auto outside = hn::Or(z[0]<zero, slip> mu * z[0]);
     const V n = hn::Max(hn::MulAdd(mu, slip, z[0]) / hn::MulAdd(mu, mu, hn::Set(Tag(), 1)), zero);
     const V shrink = hn::IfThenElseZero(slip > zero, mu * n / slip);
-    add_square(hn::IfThenElse(outside, r[0] - n, shifted));
-    add_square(hn::IfThenElse(outside, r[1] - shrink * z[1], u[1]));
-    add_square(hn::IfThenElse(outside, r[2] - shrink * z[2], u[2]));
+    return square(hn::IfThenElse(outside, r[0] - n, shifted)) +
+           square(hn::IfThenElse(outside, r[1] - shrink * z[1], u[1])) +
+           square(hn::IfThenElse(outside, r[2] - shrink * z[2], u[2]));
   }
 
   V factor_, squares_;

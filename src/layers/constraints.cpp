@@ -112,7 +112,8 @@ class ConstraintsLayer final : public Layer {
           options.place().text());
     }
     for (const char* key : kSceneKeys) {
-      if (options.overridden(key)) options.place(key).fail("{} is for a scene, not a file", key);
+      if (options.given("scene") ? options.overridden(key) : options.given(key))
+        options.place(key).fail("{} is for a scene, not a file", key);
     }
     for (const Path& path : options.files("file")) value_.items.push_back(load(path));
     for (const Item& item : value_.items) warn_of_large_matrix(item, setup.observer);

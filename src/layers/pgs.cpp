@@ -133,11 +133,6 @@ class PgsLayer final : public Layer {
       PgsResult& result = results_[i];
       if (item.posed.velocities) result.v = item.posed.velocities(result.r);
       result.v.resize(result.v.size() - item.posed.padding);
-      if (!result.converged || !result.hides_error(settings_.tolerance)) continue;
-      observer_.warn(
-          fmt::format("{}: the scaled error is {:.3g}, so the velocities are less exact than the "
-                      "tolerance suggests",
-                      item.name, result.scaled_error));
     }
   }
 
@@ -159,7 +154,8 @@ class PgsLayer final : public Layer {
       const PgsResult& result = results_[i];
       const Item& item = input_.items[i];
       missed += result.converged ? 0 : 1;
-      if (result.error > results_[worst].error) worst = i;
+      const auto rank = [](const PgsResult& r) { return std::pair{!r.converged, r.error}; };
+      if (rank(result) > rank(results_[worst])) worst = i;
       problems.push_back({{"name", item.name},
                           {"rows", item.rows},
                           {"colours", result.colours},
@@ -172,7 +168,7 @@ class PgsLayer final : public Layer {
     const auto most = [&](auto figure) { return std::ranges::max_element(results_, {}, figure); };
     report.json["converged"] = missed == 0;
     report.json["sweeps"] = most(&PgsResult::sweeps)->sweeps;
-    report.json["error"] = results_[worst].error;
+    report.json["error"] = most(&PgsResult::error)->error;
     report.json["scaled_error"] = most(&PgsResult::scaled_error)->scaled_error;
     report.json["colours"] = most(&PgsResult::colours)->colours;
     report.json["precision"] =
@@ -183,11 +179,17 @@ class PgsLayer final : public Layer {
       report.lines.push_back({"contents", fmt::format("{}: {}", name, contents)});
     }
     if (missed == 0) return;
+    const PgsResult& failed = results_[worst];
+    const std::string cause =
+        failed.error <= settings_.tolerance
+            ? fmt::format("some velocities are off by {:.3g} of those that needed correcting",
+                          failed.velocity_error)
+            : fmt::format("its error is {:.3g}", failed.error);
     report.unconverged = fmt::format(
-        "{} did not converge to {:g}: its error is {:.3g} after {}{}{}", input_.items[worst].name,
-        settings_.tolerance, results_[worst].error, counted(results_[worst].sweeps, "sweep"),
+        "{} did not converge to {:g}: {} after {}{}{}", input_.items[worst].name,
+        settings_.tolerance, cause, counted(failed.sweeps, "sweep"),
         missed > 1 ? fmt::format("; {} also fell short", counted(missed - 1, "other problem")) : "",
-        results_[worst].in_doubles ? "" : "; single precision stalls between 1e-7 and 1e-4");
+        failed.in_doubles ? "" : "; single precision stalls between 1e-7 and 1e-4");
   }
 
  private:
@@ -200,8 +202,10 @@ class PgsLayer final : public Layer {
   void note_output(const Path& path, const SolutionWriter& chosen) {
     contents_[path.string()] = chosen.contents();
     if (!chosen.holds_impulses_alone() || !suggests_velocities(path)) return;
-    observer_.warn(fmt::format(
-        "{} will hold the impulses r; velocities go to NAME.u.npy or NAME.v.npy", path.string()));
+    fail<UsageError>(
+        "{}: the name suggests velocities, but the file would hold the impulses; call it "
+        "NAME.v.npy for the bodies' velocities, NAME.u.npy for the rows', or NAME.r.npy",
+        path.string());
   }
 
   std::string summary(std::size_t i) const {

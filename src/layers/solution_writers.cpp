@@ -46,8 +46,9 @@ char npy_quantity(const Path& name) {
 
 bool suggests_velocities(const Path& name) {
   std::string stem = lower(format_stem(name));
+  if (stem.ends_with(".r")) return false;
   std::ranges::replace_if(
-      stem, [](char c) { return !is_letter(c); }, ' ');
+      stem, [](char c) { return !is_letter(c) && !is_digit(c); }, ' ');
   return std::ranges::any_of(split(stem, ' '), [](std::string_view word) {
     return word == "u" || word == "v" || word == "vel" || word.starts_with("velocit");
   });

@@ -256,12 +256,12 @@ def test_light_bodies_get_the_same_velocities(darkfield, real_data, tmp_path):
 
 
 def test_only_exact_names_hold_velocities(darkfield, problem, tmp_path):
-    names = "r.npy", "velocity.npy", "run_u.npy", "run.u.npy"
+    names = "r.npy", "run_v2.npy", "v.r.npy", "run.u.npy"
     result = darkfield(*RUN, "p.hdf5", *(f"-o{name}" for name in names), "--json")
     assert [result.json["contents"][name][0] for name in names] == list("rrru")
-    for name in names[1:3]:
-        assert f"{name} will hold the impulses" in result.stderr
-        assert np.array_equal(np.load(tmp_path / name), np.load(tmp_path / "r.npy"))
+    for name in "velocity.npy", "run_u.npy":
+        assert "NAME.v.npy" in darkfield(*RUN, "p.hdf5", "-o", name, status=2).stderr
+        assert not (tmp_path / name).exists()
     refused = darkfield(*RUN, "p.hdf5", "warm_start=run.u.npy", status=2)
     assert "needs the impulses" in refused.stderr
 
