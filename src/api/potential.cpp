@@ -3,6 +3,7 @@
 
 #include "api/kept_runtime.hpp"
 #include "base/limits.hpp"
+#include "compute/probes.hpp"
 #include "layers/coulomb_options.hpp"
 #include "layers/grid.hpp"
 
@@ -28,11 +29,13 @@ struct df_potential {
     // What a sum has learned of one system's errors does not hold for another.
     if (const std::pair now{atoms.size(), targets.count()}; now != std::exchange(sizes, now))
       sum.emplace(read_method(keys[1]), keys[1].real("tolerance"), observer);
-    const PotentialProblem problem{atoms, targets, read_law(keys[1])};
+    const std::span out(&required(values, "values"), targets.count());
+    const Probes probes({atoms, targets, read_law(keys[1])}, false);
+    const PotentialProblem problem = probes.problem();
     const double cost =
         runtime.is_settled() ? 0 : sum->estimate(problem, runtime.cpu(observer)).cost;
-    sum->compute(runtime.for_work(cost, observer), problem,
-                 {&required(values, "values"), targets.count()});
+    sum->compute(runtime.for_work(cost, observer), problem, out);
+    probes.add_coincident(out);
   }
 };
 

@@ -2,86 +2,178 @@
 
 #include <cmath>
 #include <limits>
-#include <random>
+#include <numeric>
+
+#include "base/random.hpp"
+#include "base/threads.hpp"
 
 namespace darkfield {
 namespace {
 
-using Sample = ErrorSample::Drawn;
+// An even sample can miss a small molecule in a large grid, or a few large charges among many small
+// ones, and with them most of the error. So some targets are drawn from boxes round atoms.
+struct SampledBox {
+  Vec3 centre;
+  Vec3 reach;               // half of each side
+  std::size_t members = 0;  // the targets inside
+  std::vector<std::size_t> drawn = {};
 
-// An even sample can miss a small molecule in a large grid, and with it most of the error and of
-// the potential. So some points are drawn close to atoms, weighted by the room that atoms take up.
-void sample_near_atoms(const Atoms& atoms, const Grid& grid, std::size_t tries,
-                       std::mt19937_64& random, std::vector<Sample>& samples) {
-  constexpr double kReach = 4, kRoomPerAtom = 30;  // Å, Å³
-  double room = 1;
-  for (int a = 0; a < 3; ++a) room *= std::max(grid.box().side(a), 2 * kReach);
-  const double share = std::min(1.0, kRoomPerAtom * static_cast<double>(atoms.size()) / room);
-  for (std::size_t i = 0; i < tries; ++i) {
-    const Vec3& atom = atoms.positions[random() % atoms.size()];
-    Size3 index{};
-    bool inside = true;
-    for (int a = 0; a < 3 && inside; ++a) {
-      const double offset = kReach * (static_cast<double>(random()) * 0x1p-63 - 1);
-      const double at = std::round((atom[a] + offset - grid.origin[a]) / grid.spacing[a]);
-      inside = at >= 0 && at < static_cast<double>(grid.size[a]);
-      if (inside) index[a] = static_cast<std::size_t>(at);
+  // It has no branches, which scattered points would make several times as slow.
+  bool holds(const Vec3& point) const {
+    const auto outside = [&](int a) { return std::abs(point[a] - centre[a]) - reach[a]; };
+    return std::max(std::max(outside(0), outside(1)), outside(2)) <= 0;
+  }
+};
+
+// An atom's share of the squared error goes with its squared charge, and so does its share of the
+// boxes. Their sides are spread evenly in the logarithm, since errors have every range.
+std::vector<SampledBox> boxes_round_atoms(const PotentialProblem& problem, std::size_t count) {
+  constexpr double kLeastReach = 2, kGoldenRatio = 0.6180339887;
+  if (count == 0) return {};
+  const std::vector<double>& charges = problem.atoms.charges;
+  const double total = std::inner_product(charges.begin(), charges.end(), charges.begin(), 0.0);
+  const Box all = problem.targets.box();
+  const double longest = std::max({all.side(0), all.side(1), all.side(2)});
+  const double range = std::max(longest / 4 / kLeastReach, 2.0);
+  std::vector<SampledBox> boxes;
+  double passed = 0;
+  for (std::size_t i = 0; i < charges.size(); ++i) {
+    passed += charges[i] * charges[i];
+    while (passed * static_cast<double>(count) >
+           (static_cast<double>(boxes.size()) + 0.5) * total) {
+      const double phase = std::fmod(static_cast<double>(boxes.size()) * kGoldenRatio, 1);
+      const double reach = kLeastReach * std::pow(range, phase);
+      Vec3 centre = problem.atoms.positions[i];
+      for (int a = 0; a < 3; ++a) centre[a] = std::clamp(centre[a], all.low[a], all.high[a]);
+      boxes.push_back({centre, {reach, reach, reach}});
     }
-    if (inside) samples.push_back({flatten(index, grid.size), share / static_cast<double>(tries)});
+  }
+  return boxes;
+}
+
+// Also moves the box's faces to lie halfway between grid points.
+void draw_in_box(const Grid& grid, std::size_t draws, Random& random, SampledBox& part) {
+  Size3 first, size;
+  for (int a = 0; a < 3; ++a) {
+    const auto nearest = [&](double at) {
+      return std::clamp(std::round((at - grid.origin[a]) / grid.spacing[a]), 0.0,
+                        static_cast<double>(grid.size[a] - 1));
+    };
+    const double low = nearest(part.centre[a] - part.reach[a]);
+    const double high = nearest(part.centre[a] + part.reach[a]);
+    first[a] = static_cast<std::size_t>(low);
+    size[a] = static_cast<std::size_t>(high - low) + 1;
+    part.centre[a] = grid.origin[a] + (low + high) / 2 * grid.spacing[a];
+    part.reach[a] = (high - low + 1) / 2 * grid.spacing[a];
+  }
+  part.members = volume(size);
+  while (part.drawn.size() < draws) {
+    Size3 index;
+    for (int a = 0; a < 3; ++a) index[a] = first[a] + random.below(size[a]);
+    part.drawn.push_back(flatten(index, grid.size));
   }
 }
 
-std::vector<Sample> draw_samples(const PotentialProblem& problem, std::size_t wanted) {
-  const std::size_t count = problem.targets.count();
-  std::vector<Sample> samples;
+void draw_in_box(std::span<const Vec3> points, std::size_t draws, Random& random,
+                 SampledBox& part) {
+  std::vector<std::size_t> inside;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (part.holds(points[i])) inside.push_back(i);
+  }
+  part.members = inside.size();
+  while (!inside.empty() && part.drawn.size() < draws)
+    part.drawn.push_back(inside[random.below(inside.size())]);
+}
+
+// Each weight is one over the draws that its target could expect, which leaves the sums unbiased.
+std::vector<ErrorSample::Drawn> draw_samples(const PotentialProblem& problem, std::size_t wanted) {
+  const Targets& targets = problem.targets;
+  const std::size_t count = targets.count();
+  std::vector<ErrorSample::Drawn> samples;
   if (count <= wanted) {
     for (std::size_t i = 0; i < count; ++i) samples.push_back({i, 1});
     return samples;
   }
-  std::mt19937_64 random(count);
-  const std::size_t near = problem.targets.grid ? wanted / 4 : 0, even = wanted - near;
-  const std::size_t stratum = count / even;
-  for (std::size_t i = 0; i < even; ++i) {
-    samples.push_back({i * count / even + random() % stratum, 1 / static_cast<double>(even)});
+  // A box takes a pass over scattered points, which must cost little beside the sum itself.
+  constexpr std::size_t kMostBoxes = 64, kPairsPerBox = 16384;
+  const std::size_t affordable =
+      targets.grid ? kMostBoxes : wanted * problem.atoms.size() / kPairsPerBox;
+  std::vector<SampledBox> boxes =
+      boxes_round_atoms(problem, std::min({wanted / 4, kMostBoxes, affordable}));
+  const std::size_t per_box = ceil_div(wanted / 4, kMostBoxes);
+  const auto draw = [&](std::size_t b) {
+    Random random{count, wanted, b};
+    if (targets.grid) return draw_in_box(*targets.grid, per_box, random, boxes[b]);
+    draw_in_box(targets.points, per_box, random, boxes[b]);
+  };
+  if (targets.points.size() > kWorthThreads) {
+    parallel_for(boxes.size(), draw);
+  } else {
+    for (std::size_t b = 0; b < boxes.size(); ++b) draw(b);
   }
-  if (near > 0) sample_near_atoms(problem.atoms, *problem.targets.grid, near, random, samples);
+  for (const SampledBox& part : boxes) {
+    for (const std::size_t target : part.drawn) samples.push_back({target, 0});
+  }
+
+  Random random{count, wanted};
+  const std::size_t even = wanted - samples.size();
+  for (std::size_t i = 0; i < even; ++i) {
+    const std::size_t first = i * count / even;
+    samples.push_back({first + random.below((i + 1) * count / even - first), 0});
+  }
+  for (auto& [target, weight] : samples) {
+    const Vec3 point = targets.point(target);
+    double expected = static_cast<double>(even) / static_cast<double>(count);
+    for (const SampledBox& part : boxes) {
+      if (part.holds(point))
+        expected += static_cast<double>(part.drawn.size()) / static_cast<double>(part.members);
+    }
+    weight = 1 / expected;
+  }
   return samples;
 }
 
 }  // namespace
 
-ErrorSample::ErrorSample(const PotentialProblem& problem, std::size_t wanted)
-    : drawn_(draw_samples(problem, wanted)) {
+ErrorSample::ErrorSample(const PotentialProblem& problem, std::size_t wanted,
+                         const Observer& observer)
+    : drawn_(draw_samples(problem, wanted)), is_whole_(problem.targets.count() <= wanted) {
   points_.reserve(drawn_.size());
-  for (const Sample& sample : drawn_) points_.push_back(problem.targets.point(sample.target));
-  exact_ = exact_sum(problem.atoms, problem.law, points_);
+  for (const Drawn& sample : drawn_) points_.push_back(problem.targets.point(sample.target));
+  exact_ = exact_sum(problem.atoms, problem.law, points_, observer);
 }
 
 SampledError ErrorSample::error(std::span<const float> values) const {
   std::vector<float> sampled;
   sampled.reserve(drawn_.size());
-  for (const Sample& sample : drawn_) sampled.push_back(values[sample.target]);
+  for (const Drawn& sample : drawn_) sampled.push_back(values[sample.target]);
   return error_at_points(sampled);
 }
 
 SampledError ErrorSample::error_at_points(std::span<const float> values) const {
   const auto is_clear = [](const ExactValue& value) { return value.nearest_squared >= 1; };
   const bool use_all = 16 * std::size_t(std::ranges::count_if(exact_, is_clear)) < exact_.size();
+  std::vector<std::pair<double, double>> terms;
   double error = 0, potential = 0, weight = 0;
-  SampledError result;
   for (std::size_t i = 0; i < drawn_.size(); ++i) {
     const double value = values[i];
-    if (!std::isfinite(value)) return {Box::kInfinity, drawn_.size()};
+    if (!std::isfinite(value)) return {Box::kInfinity, drawn_.size(), Box::kInfinity};
     if (!use_all && !is_clear(exact_[i])) continue;
-    error += drawn_[i].weight * std::pow(value - exact_[i].potential, 2);
-    potential += drawn_[i].weight * std::pow(exact_[i].potential, 2);
+    terms.emplace_back(drawn_[i].weight * std::pow(value - exact_[i].potential, 2),
+                       drawn_[i].weight * std::pow(exact_[i].potential, 2));
+    error += terms.back().first;
+    potential += terms.back().second;
     weight += drawn_[i].weight;
-    ++result.points;
   }
   constexpr double kLeastFloat = std::numeric_limits<float>::min();
-  result.relative =
+  const double relative =
       std::sqrt(error / weight) / std::max(std::sqrt(potential / weight), kLeastFloat);
-  return result;
+  double variance = 0;  // of the logarithm of error / potential
+  if (!is_whole_ && error > 0 && potential > 0) {
+    for (const auto& [above, below] : terms)
+      variance += std::pow(above / error - below / potential, 2);
+  }
+  return {relative, terms.size(), relative * std::exp(3 * std::sqrt(variance) / 2)};
 }
 
 }  // namespace darkfield

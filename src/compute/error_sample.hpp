@@ -13,6 +13,8 @@ namespace darkfield {
 struct SampledError {
   double relative = 0;  // RMS error over RMS potential; infinite if a sampled value is not finite
   std::size_t points = 0;
+  // `relative` plus three standard errors. It is far higher if a few points hold most of the error.
+  double upper = 0;
 };
 
 // About `wanted` targets, the same on every run, with their exact potentials.
@@ -20,10 +22,10 @@ class ErrorSample {
  public:
   struct Drawn {
     std::size_t target;
-    double weight;
+    double weight;  // how many targets it stands for
   };
 
-  ErrorSample(const PotentialProblem& problem, std::size_t wanted);
+  ErrorSample(const PotentialProblem& problem, std::size_t wanted, const Observer& observer = {});
 
   // Uses the targets that lie at least 1 Å from every atom, or all if hardly any does. An RMS
   // potential under the least normal float counts as that, since no float keeps its digits there.
@@ -37,6 +39,7 @@ class ErrorSample {
   std::vector<Drawn> drawn_;
   std::vector<Vec3> points_;
   std::vector<ExactValue> exact_;
+  bool is_whole_;  // every target is drawn
 };
 
 }  // namespace darkfield

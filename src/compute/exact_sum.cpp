@@ -69,11 +69,14 @@ namespace darkfield {
 
 HWY_EXPORT(exact_block);
 
-std::vector<ExactValue> exact_sum(const Atoms& atoms, const PairLaw& law,
-                                  std::span<const Vec3> points) {
-  if (points.empty()) return {};
+namespace {
+
+constexpr std::size_t kBlock = 64;  // points
+
+std::vector<ExactValue> sum_on_all_threads(const Atoms& atoms, const PairLaw& law,
+                                           std::span<const Vec3> points) {
   // Where points are few the atoms are split too, in a way that does not depend on the threads.
-  constexpr std::size_t kBlock = 64, kEnoughTasks = 128, kFewestAtoms = 2048;
+  constexpr std::size_t kEnoughTasks = 128, kFewestAtoms = 2048;
   const std::size_t blocks = ceil_div(points.size(), kBlock);
   const std::size_t per_part =
       std::max(kFewestAtoms, ceil_div(atoms.size(), ceil_div(kEnoughTasks, blocks)));
@@ -93,6 +96,23 @@ std::vector<ExactValue> exact_sum(const Atoms& atoms, const PairLaw& law,
     total.nearest_squared = std::min(total.nearest_squared, values[i].nearest_squared);
   }
   values.resize(points.size());
+  return values;
+}
+
+}  // namespace
+
+std::vector<ExactValue> exact_sum(const Atoms& atoms, const PairLaw& law,
+                                  std::span<const Vec3> points, const Observer& observer) {
+  constexpr std::size_t kPairsBetweenChecks = std::size_t{1} << 27;
+  const std::size_t at_once = round_up(kPairsBetweenChecks / (atoms.size() + 1) + 1, kBlock);
+  std::vector<ExactValue> values;
+  values.reserve(points.size());
+  for (std::size_t first = 0; first < points.size(); first += at_once) {
+    if (first > 0) observer.check_cancelled();
+    const std::vector<ExactValue> some = sum_on_all_threads(
+        atoms, law, points.subspan(first, std::min(at_once, points.size() - first)));
+    values.insert(values.end(), some.begin(), some.end());
+  }
   return values;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/atoms.hpp"
+#include "base/observer.hpp"
 #include "compute/pair_law.hpp"
 
 namespace darkfield {
@@ -15,6 +16,6 @@ struct ExactValue {
 };
 
 std::vector<ExactValue> exact_sum(const Atoms& atoms, const PairLaw& law,
-                                  std::span<const Vec3> points);
+                                  std::span<const Vec3> points, const Observer& observer = {});
 
 }  // namespace darkfield

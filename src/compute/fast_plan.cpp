@@ -39,28 +39,43 @@ class NearShare {
     if (!grid_) points_ = sample(problem.targets.points, 61, 0.75);
   }
 
+  // Each count is the larger of a fair estimate and a small share of the most that a search can
+  // reach. The second keeps the cutoff from growing until it just takes in a distant cluster.
   double operator()(double cutoff) const {
-    double even = 0, clumped = 0;
+    constexpr double kShareOfReach = 0.1, kCellReach = 1.85;
+    double even = 0, close = 0, reached = 0;
     for (const Vec3& atom : atoms_) {
-      double share = 1;
-      for (int a = 0; a < 3; ++a) {
-        const double spacing = grid_ ? grid_->spacing[a] : 1;
-        // A cube of the volume of the cutoff sphere, swept over a tile.
-        const double reach = 0.85 * cutoff + (grid_ ? kTileSide * spacing / 2 : cutoff / 3);
-        const double low = box_.low[a] - spacing / 2, high = box_.high[a] + spacing / 2;
-        const double overlap = std::min(high, atom[a] + reach) - std::max(low, atom[a] - reach);
-        share *= std::max(overlap, 0.0) / (high - low);
-      }
-      even += share;
+      // A cube of the volume of the cutoff sphere.
+      even += std::max(share_of_box(atom, 0.85 * cutoff, cutoff),
+                       kShareOfReach * share_of_box(atom, cutoff, cutoff));
       // Scattered points may crowd round the atoms, and not fill their box.
       for (const Vec3& point : points_) {
-        if (distance_squared(atom, point) < 2 * cutoff * cutoff) clumped += 1.0 / points_.size();
+        const double apart = std::max({std::abs(atom[0] - point[0]), std::abs(atom[1] - point[1]),
+                                       std::abs(atom[2] - point[2])});
+        if (apart >= kCellReach * cutoff) continue;
+        reached += kShareOfReach;
+        if (distance_squared(atom, point) < 2 * cutoff * cutoff) close += 1;
       }
     }
+    const double clumped =
+        points_.empty() ? 0 : std::max(close, reached) / static_cast<double>(points_.size());
     return std::max(even, clumped) / static_cast<double>(atoms_.size());
   }
 
  private:
+  // The share of the targets' box in a cube round `atom`, swept over a tile.
+  double share_of_box(const Vec3& atom, double half_side, double cutoff) const {
+    double share = 1;
+    for (int a = 0; a < 3; ++a) {
+      const double spacing = grid_ ? grid_->spacing[a] : 1;
+      const double reach = half_side + (grid_ ? kTileSide * spacing / 2 : cutoff / 3);
+      const double low = box_.low[a] - spacing / 2, high = box_.high[a] + spacing / 2;
+      const double overlap = std::min(high, atom[a] + reach) - std::max(low, atom[a] - reach);
+      share *= std::max(overlap, 0.0) / (high - low);
+    }
+    return share;
+  }
+
   std::optional<Grid> grid_;
   Box box_;
   std::vector<Vec3> atoms_;
@@ -88,6 +103,15 @@ double node_count(const NodeRange& nodes) {
 // Screening adds an exponential to every pair.
 double law_cost(const PairLaw& law) {
   return law.screened() ? 2.5 : 0;
+}
+
+double spline_cost(std::size_t grade, const Costs& costs) {
+  return std::pow(kGrades.at(grade).order / 8.0, 3) * costs.atom;
+}
+
+double interpolation_cost(const Targets& targets, std::size_t grade, const Costs& costs) {
+  return static_cast<double>(targets.count()) *
+         (targets.grid ? costs.grid_point : spline_cost(grade, costs));
 }
 
 }  // namespace
@@ -149,9 +173,7 @@ std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t
   const double pair_cost = (on_grid ? costs.near_pair * (setting.degree + 7) / 17  //
                                     : costs.near_point_pair) +
                            law_cost(problem.law);
-  const double spline_cost = std::pow(setting.order / 8.0, 3) * costs.atom;
-  const double fixed_cost = costs.fast_setup + atoms * (costs.atom + spline_cost) / 2 +
-                            targets * (on_grid ? costs.grid_point : spline_cost);
+  const double fixed_cost = linear_cost(problem, grade, costs);
 
   std::optional<CostedPlan> best;
   for (int k = 0; k < kStepsTried; ++k) {
@@ -169,9 +191,16 @@ std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t
     if (best && fixed_cost + near_cost > best->cost) break;
     const double mesh_cost = costs.mesh_node * (from + to) / 2 * setting.per_octave / 2;
     const double cost = fixed_cost + near_cost + mesh_cost;
-    if (!best || cost < best->cost) best = {plan, atom_box, cost};
+    if (!best || cost < best->cost)
+      best = {plan, atom_box, cost, near_cost + interpolation_cost(problem.targets, grade, costs)};
   }
   return best;
+}
+
+double linear_cost(const PotentialProblem& problem, std::size_t grade, const Costs& costs) {
+  const auto atoms = static_cast<double>(problem.atoms.size());
+  return costs.fast_setup + atoms * (costs.atom + spline_cost(grade, costs)) / 2 +
+         interpolation_cost(problem.targets, grade, costs);
 }
 
 double direct_cost(const PotentialProblem& problem, const Costs& costs) {

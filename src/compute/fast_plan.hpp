@@ -63,7 +63,8 @@ struct PotentialProblem {
 struct CostedPlan {
   FastPlan plan;
   Box atom_box;
-  double cost = 0;  // in the units of Costs
+  double cost = 0;         // in the units of Costs
+  double target_cost = 0;  // the part of it that is left once the meshes are solved
 };
 
 // The cheapest plan of this grade that fits the backend's memory. There is none if atoms and
@@ -71,6 +72,8 @@ struct CostedPlan {
 std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t grade,
                                     const BackendInfo& backend);
 
+// What the fast method costs besides its meshes and its near field.
+double linear_cost(const PotentialProblem& problem, std::size_t grade, const Costs& costs);
 double direct_cost(const PotentialProblem& problem, const Costs& costs);
 
 }  // namespace darkfield

@@ -7,9 +7,15 @@
 namespace darkfield {
 namespace {
 
-constexpr std::size_t kSamples = 128;
+constexpr std::size_t kSamples = 128, kEnoughSamples = 4096;
 // The sampled error must be under this share of the tolerance, since the sample has its own spread.
 constexpr double kMargin = 0.7;
+
+// A sample that costs little beside even the set-up of the fast method.
+std::size_t cheap_samples(const Atoms& atoms) {
+  constexpr std::size_t kPairs = std::size_t{1} << 20, kMost = 2048;
+  return std::min(kPairs / atoms.size(), kMost);
+}
 
 }  // namespace
 
@@ -30,28 +36,29 @@ class Potential::SumWorker final : public Worker {
   void run(Range piece, const Tick& tick) override {
     const std::span<float> out = task_.values_.subspan(piece.first, piece.count);
     if (task_.float64_) return run_exact(piece, out);
-    const Array<float>& values = sum_.evaluate(piece, tick);
-    // The host would only be waiting for a device now.
-    {
+    const auto meanwhile = [&] {
       const std::lock_guard lock(*task_.mutex_);
-      if (task_.checked_ && !task_.sample_) task_.sample_.emplace(*task_.problem_, kSamples);
+      if (task_.checked_ && !task_.sample_)
+        task_.sample_.emplace(*task_.problem_, task_.samples_, task_.observer_);
       task_.used_fast_ |= fast_;
-    }
-    values.download(out);
+    };
+    sum_.evaluate(piece, tick, meanwhile, out);
   }
 
  private:
   void load() {
     std::unique_lock lock(*task_.mutex_);
-    const auto plan = choose_plan(*task_.problem_, task_.method_, task_.grade_, backend_.info());
-    if (!plan && task_.method_ == Method::fast) {
+    std::vector<SumPart> parts =
+        plan_parts(*task_.problem_, task_.method_, task_.grade_, backend_.info(), task_.observer_);
+    fast_ = std::ranges::any_of(parts, &SumPart::is_fast);
+    if (!fast_ && task_.method_ == Method::fast) {
       task_.observer_.warn("no mesh fits atoms and targets this far apart; using the direct sum");
       task_.method_ = Method::direct;
     }
-    task_.plan_ = plan;
+    if (fast_) task_.samples_ = std::max(task_.samples_, cheap_samples(task_.problem_->atoms));
+    task_.parts_ = parts;
     lock.unlock();
-    sum_.load(*task_.problem_, plan);
-    fast_ = plan.has_value();
+    sum_.load(*task_.problem_, std::move(parts), task_.observer_);
     round_ = task_.round_;
   }
 
@@ -60,13 +67,14 @@ class Potential::SumWorker final : public Worker {
     std::vector<Vec3> points(piece.count);
     for (std::size_t i = 0; i < piece.count; ++i)
       points[i] = problem.targets.point(piece.first + i);
-    std::ranges::transform(exact_sum(problem.atoms, problem.law, points), out.begin(),
+    std::ranges::transform(exact_sum(problem.atoms, problem.law, points, task_.observer_),
+                           out.begin(),
                            [](const ExactValue& v) { return static_cast<float>(v.potential); });
   }
 
   Potential& task_;
   Backend& backend_;
-  PotentialSum sum_;
+  SumOfParts sum_;
   std::size_t round_ = 0;
   bool fast_ = false;
 };
@@ -84,10 +92,11 @@ std::size_t Potential::grain() const {
   return grid->size[0] > 1 ? grid->size[1] * grid->size[2] : grid->size[2];
 }
 
-void Potential::compute(Scheduler& scheduler, const PotentialProblem& problem,
-                        std::span<float> values) {
+SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& problem,
+                                std::span<float> values, std::optional<std::size_t> samples) {
   problem_ = &problem;
   values_ = values;
+  samples_ = samples.value_or(kSamples);
   sample_.reset();
   const std::size_t first_grade = grade_;
   const auto on_any_rank = [&](bool holds) { return scheduler.largest(holds ? 1 : 0) > 0; };
@@ -97,14 +106,16 @@ void Potential::compute(Scheduler& scheduler, const PotentialProblem& problem,
     Backend* const standby = scheduler.standby();
     scheduler.run(*this);
     used_fast_ = on_any_rank(used_fast_);
-    if (float64_ || !checked_) return;
-    // A rank whose share was empty has no sample, and follows the others.
-    SampledError error = sample_ ? sample_->error(values) : SampledError{};
-    error.relative = scheduler.largest(error.relative);
-    if (error.relative <= kMargin * tolerance_) return;
+    if (!checked_ || (float64_ && !samples)) return {};
+    const SampledError error = measure(scheduler);
+    if (error.upper <= tolerance_) return error;
+    if (float64_) {
+      fail("the potential cannot be held in float32 to tolerance={:g}: its error is {:.1e}",
+           tolerance_, error.relative);
+    }
     // A device that failed on the way may have left wrong pieces.
     if (on_any_rank(scheduler.standby() != standby) || refine(error)) continue;
-    const bool is_wrong = standby != nullptr && sample_ && device_is_wrong(*standby, error);
+    const bool is_wrong = standby != nullptr && device_is_wrong(*standby, error);
     if (on_any_rank(is_wrong)) {
       if (is_wrong) {
         scheduler.fall_back(DeviceError(
@@ -114,6 +125,19 @@ void Potential::compute(Scheduler& scheduler, const PotentialProblem& problem,
     } else {
       give_up_method(error);
     }
+  }
+}
+
+// The sample grows while its own spread leaves open whether the tolerance holds.
+SampledError Potential::measure(Scheduler& scheduler) {
+  for (;; samples_ *= 8, sample_.reset()) {
+    if (!sample_) sample_.emplace(*problem_, samples_, observer_);
+    SampledError error = sample_->error(values_);
+    error.relative = scheduler.largest(error.relative);
+    error.upper = std::max(scheduler.largest(error.upper), error.relative / kMargin);
+    if (error.upper <= tolerance_ || error.relative > kMargin * tolerance_ ||
+        samples_ >= kEnoughSamples)
+      return error;
   }
 }
 
@@ -129,13 +153,14 @@ bool Potential::refine(const SampledError& error) {
 
 // Whether the same sum on `standby` passes, and by more than two backends' rounding may differ.
 // Where charges all but cancel, the standby may pass by luck, so one rounding of the terms' sizes
-// is always excused.
+// is always excused. A sum in several parts is not tried; the direct sum that follows it is.
 bool Potential::device_is_wrong(Backend& standby, const SampledError& error) const {
   constexpr double kRoundingSpread = 16;
+  if (parts_.size() != 1) return false;
   const ErrorSample& sample = sample_.value();
   const Targets targets{std::nullopt, sample.points()};
   PotentialSum sum(standby);
-  sum.load({problem_->atoms, targets, problem_->law}, plan_);
+  sum.load({problem_->atoms, targets, problem_->law}, parts_[0].plan);
   std::vector<float> values(targets.count());
   sum.evaluate({0, values.size()}, [&](double) { observer_.check_cancelled(); }).download(values);
   const double second = sample.error_at_points(values).relative;
@@ -143,7 +168,8 @@ bool Potential::device_is_wrong(Backend& standby, const SampledError& error) con
 
   Atoms sizes{problem_->atoms.positions, problem_->atoms.charges, {}, {}};
   for (double& charge : sizes.charges) charge = std::abs(charge) * FLT_EPSILON / 2;
-  const std::vector<ExactValue> rounding = exact_sum(sizes, problem_->law, sample.points());
+  const std::vector<ExactValue> rounding =
+      exact_sum(sizes, problem_->law, sample.points(), observer_);
   for (std::size_t i = 0; i < values.size(); ++i)
     values[i] += static_cast<float>(rounding[i].potential);
   return error.relative > sample.error_at_points(values).relative;
@@ -164,11 +190,17 @@ void Potential::give_up_method(const SampledError& error) {
 
 Potential::Estimate Potential::estimate(const PotentialProblem& problem,
                                         const BackendInfo& info) const {
-  const auto plan = choose_plan(problem, method_, grade_, info);
-  const auto slab = static_cast<double>(std::min(problem.targets.count(), info.tuning.slab_points));
-  const double bytes = 2.0 * sizeof(Particle) * static_cast<double>(problem.atoms.size()) +
-                       sizeof(float) * slab + (plan ? plan->plan.mesh_bytes() : 0);
-  return {plan.has_value(), plan ? plan->cost : direct_cost(problem, info.tuning.costs), bytes};
+  Estimate total{false, 0, 0};
+  for (const SumPart& part : plan_parts(problem, method_, grade_, info, observer_)) {
+    const PotentialProblem own = part.of(problem);
+    total.fast |= part.is_fast();
+    total.cost += part.cost;
+    total.bytes +=
+        static_cast<double>(2 * sizeof(Particle) * own.atoms.size() +
+                            sizeof(float) * std::min(own.targets.count(), info.tuning.slab_points));
+    if (part.plan) total.bytes += part.plan->plan.mesh_bytes();
+  }
+  return total;
 }
 
 }  // namespace darkfield

@@ -7,7 +7,7 @@
 
 #include "base/observer.hpp"
 #include "compute/error_sample.hpp"
-#include "compute/potential_sum.hpp"
+#include "compute/sum_parts.hpp"
 
 namespace darkfield {
 
@@ -19,7 +19,10 @@ class Potential final : private Task {
  public:
   Potential(Method method, double tolerance, Observer& observer);
 
-  void compute(Scheduler& scheduler, const PotentialProblem& problem, std::span<float> values);
+  // Returns the error of the result, at `samples` targets or more. Where the sum is in float64 it
+  // is measured only if `samples` is given.
+  SampledError compute(Scheduler& scheduler, const PotentialProblem& problem,
+                       std::span<float> values, std::optional<std::size_t> samples = {});
 
   // For a sum that is meant to cancel, whose error relative to itself says nothing.
   void skip_checks() { checked_ = false; }
@@ -46,6 +49,7 @@ class Potential final : private Task {
     ranks.broadcast(owner, values_.subspan(share.first, share.count));
   }
   std::unique_ptr<Worker> bind(Backend& backend) override;
+  SampledError measure(Scheduler& scheduler);
   bool refine(const SampledError& error);
   bool device_is_wrong(Backend& standby, const SampledError& error) const;
   void give_up_method(const SampledError& error);
@@ -60,8 +64,9 @@ class Potential final : private Task {
   // The run in progress. Workers load again when `round_` changes.
   const PotentialProblem* problem_ = nullptr;
   std::span<float> values_;
+  std::size_t samples_ = 0;
   std::optional<ErrorSample> sample_;
-  std::optional<CostedPlan> plan_;  // of the last worker to load
+  std::vector<SumPart> parts_;  // of the last worker to load
   std::size_t round_ = 0;
   bool used_fast_ = false;
   // For what workers change. It is held by pointer so that the task can move.

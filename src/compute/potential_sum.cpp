@@ -21,8 +21,9 @@ void PotentialSum::load(const PotentialProblem& problem, const std::optional<Cos
   targets_ = &problem.targets;
   law_ = problem.law;
   fast_ = plan.has_value();
-  cost_per_target_ = (plan ? plan->cost : direct_cost(problem, backend_.info().tuning.costs)) /
-                     static_cast<double>(targets_->count());
+  cost_per_target_ =
+      (plan ? plan->target_cost : direct_cost(problem, backend_.info().tuning.costs)) /
+      static_cast<double>(targets_->count());
   if (!plan) {
     pack_particles(atoms.positions, atoms.charges, law_.scale, packed_);
     cells_.atoms.upload(packed_);
@@ -34,11 +35,12 @@ void PotentialSum::load(const PotentialProblem& problem, const std::optional<Cos
   far_.solve(cells_);
 }
 
-// A piece is about one launch's work, but no thinner than the kernels' tiles, and with enough
-// points to fill the device many times over, so that the last round of work-groups wastes little.
+// A piece is about one launch's work, but no thinner than the kernels' tiles. The direct sum can
+// cut its atoms instead, so it takes enough points to fill the device many times over, and the last
+// round of work-groups wastes little.
 std::size_t PotentialSum::piece(Range remaining) const {
-  const auto fewest =
-      static_cast<double>(std::max(std::size_t{1} << 18, backend_.slab_points() / 8));
+  const auto fewest = static_cast<double>(
+      fast_ ? std::size_t{1} << 14 : std::max(std::size_t{1} << 18, backend_.slab_points() / 8));
   const double timely = backend_.info().tuning.launch_evaluations / cost_per_target_;
   const auto wanted = static_cast<std::size_t>(std::clamp(timely, std::min(fewest, 1e12), 1e12));
   if (!targets_->grid) {

@@ -1,12 +1,12 @@
 // [coulomb]: the potential of the atoms at the targets, and its statistics over frames.
 #include <algorithm>
-#include <numeric>
 
 #include "base/profile.hpp"
 #include "base/readable.hpp"
 #include "compute/electric_field.hpp"
 #include "compute/frame_statistics.hpp"
 #include "compute/potential.hpp"
+#include "compute/probes.hpp"
 #include "layers/coulomb_options.hpp"
 #include "layers/field_writers.hpp"
 #include "layers/molecule_layers.hpp"
@@ -14,25 +14,6 @@
 
 namespace darkfield {
 namespace {
-
-// The sums know the self pair by its distance, so they also skip other atoms in the very same
-// place, such as a Drude particle on its core.
-void add_coincident(const Atoms& atoms, const PairLaw& law, std::span<float> values) {
-  const auto place = [&](std::uint32_t i) -> const Vec3& { return atoms.positions[i]; };
-  std::vector<std::uint32_t> order(atoms.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, place);
-  const double at_source = law.at_source();
-  for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
-    double charge = 0;
-    for (; end < order.size() && place(order[end]) == place(order[first]); ++end) {
-      charge += atoms.charges[order[end]];
-    }
-    for (const std::uint32_t i : std::span(order).subspan(first, end - first)) {
-      values[i] = static_cast<float>(values[i] + (charge - atoms.charges[i]) * at_source);
-    }
-  }
-}
 
 class CoulombLayer final : public Layer {
  public:
@@ -52,6 +33,14 @@ class CoulombLayer final : public Layer {
     if (setup.options.given("add")) {
       check_addend(setup.options, field_);
       addend_file_ = setup.options.file("add");
+    }
+    probes_.emplace(problem_, field_.where.on_atoms);
+    if (frames() > 1 && !field_.where.on_atoms && probes_->are_atoms()) {
+      fail(
+          "{} of the points lie on atoms of the first frame, which then move, so they could be "
+          "those atoms or fixed places; give no points to follow the atoms, leave the atoms out "
+          "with select=, or take one frame with frames=",
+          readable_count(probes_->atom_count()));
     }
   }
 
@@ -95,15 +84,18 @@ class CoulombLayer final : public Layer {
 
   void forward(std::size_t frame, Scheduler& scheduler) override {
     const Stopwatch watch;
-    potential_.compute(scheduler, problem_, tensor_.values);
+    if (frame > 0) probes_.emplace(problem_, field_.where.on_atoms);
+    const PotentialProblem problem = probes_->problem();
+    const SampledError error =
+        potential_.compute(scheduler, problem, tensor_.values, samples(frame));
     seconds_ += watch.seconds();
     used_fast_ |= potential_.used_fast();
-    if (verify_) verify(frame);
-    if (field_.law.skips_self) add_coincident(problem_.atoms, field_.law, tensor_.values);
+    if (error.relative >= verified_.relative) verified_ = error;
+    probes_->add_coincident(tensor_.values);
     if (field_.where.on_atoms) sum_energy();
     for (std::size_t i = 0; i < addend_.size(); ++i) tensor_.values[i] += addend_[i];
     if (statistics_) statistics_->add(tensor_.values);
-    if (wants_electric_) electric_.compute(scheduler, problem_, electric_values_);
+    if (wants_electric_) electric_.compute(scheduler, problem, electric_values_);
     if (electric_statistics_) electric_statistics_->add(electric_values_);
   }
 
@@ -162,12 +154,11 @@ class CoulombLayer final : public Layer {
  private:
   std::size_t frames() const { return field_.source.frames; }
 
-  // Keeps the worst frame's error. The first frame gets the larger sample.
-  void verify(std::size_t frame) {
+  // With --verify it is the larger sample that each result must pass.
+  std::optional<std::size_t> samples(std::size_t frame) const {
     constexpr std::size_t kFirstSample = 4096, kLaterSample = 512;
-    const SampledError error =
-        ErrorSample(problem_, frame == 0 ? kFirstSample : kLaterSample).error(tensor_.values);
-    if (error.relative >= verified_.relative) verified_ = error;
+    if (!verify_) return std::nullopt;
+    return frame == 0 ? kFirstSample : kLaterSample;
   }
 
   void sum_energy() {
@@ -184,7 +175,8 @@ class CoulombLayer final : public Layer {
       for (const float* at = electric_values_.begin(); at != electric_values_.end(); at += 3)
         fields.push_back({at[0], at[1], at[2]});
     } else if (electric_declined_) {
-      report.lines.push_back({"field", "left out, since it takes the direct sum; field=1 adds it"});
+      report.lines.push_back(
+          {"field", "left out, since it takes the direct sum; field=1 adds it", true});
     }
     if (!written_) report.table = [this] { return point_table(field_, tensor_.values); };
     if (!field_.where.on_atoms) return;
@@ -198,7 +190,8 @@ class CoulombLayer final : public Layer {
   Observer& observer_;
   Tensor tensor_;
   const Field& field_;
-  PotentialProblem problem_;
+  PotentialProblem problem_;  // with the points as given
+  std::optional<Probes> probes_;
   double tolerance_;
   Potential potential_;
   bool verify_;
@@ -219,7 +212,7 @@ class CoulombLayer final : public Layer {
   bool used_fast_ = false;
   double seconds_ = 0;
   double energy_ = 0;
-  SampledError verified_;
+  SampledError verified_;  // of the worst frame
 };
 
 }  // namespace

@@ -86,11 +86,9 @@ Field read_field(const LayerSetup& setup) {
   const Options& options = setup.options;
   if (options.given("scale"))
     options.place("scale").fail("scale is for a network's input; a map keeps its units");
-  PairLaw law = read_law(options);
-  law.skips_self = setup.input<TargetsValue>().on_atoms && law.softening > 0;
   return {setup.input<AtomsValue>(),
           setup.input<TargetsValue>(),
-          law,
+          read_law(options),
           kPotentialUnits.at(options.choice("units")),
           options.real("temperature"),
           describe_medium(options),

@@ -1,5 +1,6 @@
 // The promise of `tolerance`, on the shapes that strain it.
 #include "bench/systems.hpp"
+#include "compute/gaussian_sum.hpp"
 #include "compute/potential.hpp"
 #include "io/molecule_files.hpp"
 #include "support/backends.hpp"
@@ -116,6 +117,36 @@ TEST(SampledError, CountsZerosAsWrongWhereverAFloatCouldHoldTheValues) {
   EXPECT_DOUBLE_EQ(error(1e-28), 1);
   EXPECT_DOUBLE_EQ(error(1e-36), 1);
   EXPECT_LT(error(1e-46), 1e-8);
+}
+
+TEST(NearField, EndsWithNoJumpAndNoKink) {
+  for (const PairLaw& law : {PairLaw{}, {1, true}, {1, false, 0.3}, {1, true, 0.3}}) {
+    const Grade& grade = grades()[0];
+    const NearField near = fit_near_field(
+        law, gaussian_sum(law, grade.narrowest, grade.per_octave, 100), grade.cutoff, grade.degree);
+    for (const double x : {1.0, 0.999}) {
+      double value = 0;
+      for (int k = near.degree; k >= 0; --k) value = value * x + near.coefficients[k];
+      EXPECT_NEAR(value + law(grade.cutoff * grade.cutoff * (x + 1) / 2), 0, 1e-7);
+    }
+  }
+}
+
+TEST(SampledError, SeesAnErrorRoundOneLargeChargeAmongMany) {
+  Atoms atoms = water_box({45, 45, 45});
+  atoms.charges[4000] = 300;
+  const std::vector<Vec3> points = random_points(6000, bounding_box(atoms.positions), 1);
+  for (const Targets& targets : {Targets{centred_cube(atoms, 20, 2.2)}, {std::nullopt, points}}) {
+    std::vector<float> values;
+    std::vector<Vec3> all;
+    for (std::size_t i = 0; i < targets.count(); ++i) all.push_back(targets.point(i));
+    for (const ExactValue& exact : exact_sum(atoms, {}, all)) {
+      const bool close = distance_squared(all[values.size()], atoms.positions[4000]) < 16;
+      values.push_back(static_cast<float>(exact.potential * (close ? 1.01 : 1)));
+    }
+    const double actual = ErrorSample({atoms, targets, {}}, all.size()).error(values).relative;
+    EXPECT_NEAR(ErrorSample({atoms, targets, {}}, 128).error(values).relative, actual, actual / 2);
+  }
 }
 
 TEST(SampledError, SeesAnErrorThatOnlyASmallMoleculeInALargeGridHas) {
