@@ -157,7 +157,7 @@ SampledError ErrorSample::error_at_points(std::span<const float> values) const {
   double error = 0, potential = 0, weight = 0;
   for (std::size_t i = 0; i < drawn_.size(); ++i) {
     const double value = values[i];
-    if (!std::isfinite(value)) return {Box::kInfinity, drawn_.size(), Box::kInfinity};
+    if (!std::isfinite(value)) return {Box::kInfinity, drawn_.size()};
     if (!use_all && !is_clear(exact_[i])) continue;
     terms.emplace_back(drawn_[i].weight * std::pow(value - exact_[i].potential, 2),
                        drawn_[i].weight * std::pow(exact_[i].potential, 2));
@@ -173,7 +173,7 @@ SampledError ErrorSample::error_at_points(std::span<const float> values) const {
     for (const auto& [above, below] : terms)
       variance += std::pow(above / error - below / potential, 2);
   }
-  return {relative, terms.size(), relative * std::exp(3 * std::sqrt(variance) / 2)};
+  return {relative, terms.size(), std::sqrt(variance) / 2};
 }
 
 }  // namespace darkfield

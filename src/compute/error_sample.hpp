@@ -13,8 +13,9 @@ namespace darkfield {
 struct SampledError {
   double relative = 0;  // RMS error over RMS potential; infinite if a sampled value is not finite
   std::size_t points = 0;
-  // `relative` plus three standard errors. It is far higher if a few points hold most of the error.
-  double upper = 0;
+  // The standard error of log(relative). It is high if a few points hold most of the error, and 0
+  // if every target is in the sample.
+  double spread = 0;
 };
 
 // About `wanted` targets, the same on every run, with their exact potentials.

@@ -99,7 +99,7 @@ SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& pr
   samples_ = samples.value_or(kSamples);
   sample_.reset();
   const std::size_t first_grade = grade_;
-  const auto on_any_rank = [&](bool holds) { return scheduler.largest(holds ? 1 : 0) > 0; };
+  const auto on_any_rank = [&](bool is_so) { return scheduler.largest(is_so ? 1 : 0) > 0; };
   while (true) {
     ++round_;
     used_fast_ = false;
@@ -108,7 +108,7 @@ SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& pr
     used_fast_ = on_any_rank(used_fast_);
     if (!checked_ || (float64_ && !samples)) return {};
     const SampledError error = measure(scheduler);
-    if (error.upper <= tolerance_) return error;
+    if (holds(error)) return error;
     if (float64_) {
       fail("the potential cannot be held in float32 to tolerance={:g}: its error is {:.1e}",
            tolerance_, error.relative);
@@ -128,16 +128,28 @@ SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& pr
   }
 }
 
-// The sample grows while its own spread leaves open whether the tolerance holds.
+bool Potential::holds(const SampledError& error) const {
+  return error.relative <= tolerance_ * std::min(kMargin, std::exp(-3 * error.spread));
+}
+
+// The sample grows while its spread leaves open whether the tolerance holds. A small sample can
+// also miss an error's peaks altogether, so it settles a close case only if that looks like
+// water's.
 SampledError Potential::measure(Scheduler& scheduler) {
-  for (;; samples_ *= 8, sample_.reset()) {
+  constexpr double kEvenSpread = 0.16, kClose = 0.1;
+  constexpr std::size_t kGrowth = 8;
+  // Ranks whose plans differ must still take the same turns.
+  samples_ = static_cast<std::size_t>(scheduler.largest(static_cast<double>(samples_)));
+  for (;; samples_ = std::min(kGrowth * samples_, kEnoughSamples), sample_.reset()) {
     if (!sample_) sample_.emplace(*problem_, samples_, observer_);
     SampledError error = sample_->error(values_);
     error.relative = scheduler.largest(error.relative);
-    error.upper = std::max(scheduler.largest(error.upper), error.relative / kMargin);
-    if (error.upper <= tolerance_ || error.relative > kMargin * tolerance_ ||
-        samples_ >= kEnoughSamples)
+    error.spread = scheduler.largest(error.spread);
+    if (error.spread == 0 || error.relative > kMargin * tolerance_ || samples_ >= kEnoughSamples)
       return error;
+    const bool is_ordinary =
+        error.spread < kEvenSpread && error.relative < 2 * grades()[grade_].error;
+    if (holds(error) && (is_ordinary || error.relative < kClose * tolerance_)) return error;
   }
 }
 

@@ -50,6 +50,7 @@ class Potential final : private Task {
   }
   std::unique_ptr<Worker> bind(Backend& backend) override;
   SampledError measure(Scheduler& scheduler);
+  bool holds(const SampledError& error) const;
   bool refine(const SampledError& error);
   bool device_is_wrong(Backend& standby, const SampledError& error) const;
   void give_up_method(const SampledError& error);
