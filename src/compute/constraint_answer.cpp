@@ -81,10 +81,9 @@ double row_velocity(const ConstraintProblem& problem, const ConstraintAnswer& an
 
 // The part of row `i`'s velocity `u` that its bounds do not excuse.
 double row_residual(const ConstraintProblem& problem, std::span<const double> r, std::size_t i,
-                    double u) {
+                    double u, double diagonal) {
   const auto [lo, hi] = bounds(problem.rows[i], r);
   if (lo == hi && r[i] == lo) return 0;
-  const double diagonal = problem.diagonal(i);
   return std::clamp(u, diagonal * (r[i] - hi), diagonal * (r[i] - lo));
 }
 
@@ -125,7 +124,8 @@ double cold_squares(const ConstraintProblem& problem) {
   constexpr double kShare = 1e-6;
   const ConstraintAnswer cold = cold_start(problem);
   return sum_over(problem.size(), [&](std::size_t i) {
-    const double u = row_velocity(problem, cold, i), residual = row_residual(problem, cold.r, i, u);
+    const double u = row_velocity(problem, cold, i),
+                 residual = row_residual(problem, cold.r, i, u, problem.diagonal(i));
     const double terms = velocity_terms(problem, cold, i);
     const double least = std::abs(u - residual) <= kShare * terms ? kShare * terms : 0;
     return std::max(residual * residual, least * least);
@@ -176,10 +176,9 @@ std::vector<Vec6> body_impulses(const ConstraintProblem& problem, std::span<cons
   return sums;
 }
 
-ConstraintAnswer answer_for(const ConstraintProblem& problem, std::vector<double> r) {
+ConstraintAnswer answer_for(const ConstraintProblem& problem, double unit, std::vector<double> r) {
   ConstraintAnswer answer{std::move(r), std::vector<double>(problem.size()), {}};
   answer.v = body_velocities(problem, answer.r);
-  const double unit = error_unit(problem);
   const auto error = [&](std::size_t count, const auto& square) {
     return std::sqrt(sum_over(count, square)) / unit;
   };
@@ -187,7 +186,8 @@ ConstraintAnswer answer_for(const ConstraintProblem& problem, std::vector<double
     answer.error = answer.scaled_error = answer.steering_error =
         error(problem.size(), [&](std::size_t i) {
           answer.u[i] = row_velocity(problem, answer, i);
-          const double residual = row_residual(problem, answer.r, i, answer.u[i]);
+          const double residual =
+              row_residual(problem, answer.r, i, answer.u[i], problem.diagonal(i));
           return residual * residual;
         });
     return answer;
@@ -231,8 +231,8 @@ std::vector<VelocityResidual> velocity_residuals(const ConstraintProblem& proble
       now = std::sqrt(velocity_residual(&answer.r[first], &answer.u[first], mu, diagonal));
       at_first = std::sqrt(velocity_residual(&cold.r[first], cold_u.data(), mu, diagonal));
     } else {
-      now = std::abs(row_residual(problem, answer.r, first, answer.u[first]));
-      at_first = std::abs(row_residual(problem, cold.r, first, cold_u[0]));
+      now = std::abs(row_residual(problem, answer.r, first, answer.u[first], diagonal));
+      at_first = std::abs(row_residual(problem, cold.r, first, cold_u[0], diagonal));
     }
     // A row that its bounds excuse has no rounding to pass on, however fast it is.
     if (now > 0) terms += velocity_terms(problem, cold, first);

@@ -47,7 +47,8 @@ void make_feasible(const ConstraintProblem& problem, std::span<double> r);
 // Jᵀ r, for each body.
 std::vector<Vec6> body_impulses(const ConstraintProblem& problem, std::span<const double> r);
 
-ConstraintAnswer answer_for(const ConstraintProblem& problem, std::vector<double> r);
+// `unit` is the problem's error_unit.
+ConstraintAnswer answer_for(const ConstraintProblem& problem, double unit, std::vector<double> r);
 
 std::vector<VelocityResidual> velocity_residuals(const ConstraintProblem& problem,
                                                  const ConstraintAnswer& answer);

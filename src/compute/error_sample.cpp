@@ -95,7 +95,7 @@ std::vector<ErrorSample::Drawn> draw_samples(const PotentialProblem& problem, st
     return samples;
   }
   // A box takes a pass over scattered points, which must cost little beside the sum itself.
-  constexpr std::size_t kMostBoxes = 64, kPairsPerBox = 16384;
+  constexpr std::size_t kMostBoxes = 64, kPairsPerBox = 32768;
   const std::size_t affordable =
       targets.grid ? kMostBoxes : wanted * problem.atoms.size() / kPairsPerBox;
   std::vector<SampledBox> boxes =

@@ -98,7 +98,8 @@ class SweepWorker final : public Worker {
         kept = saved_.r;
         sweeper_->read_kept(kept);
       }
-      ConstraintAnswer answer = answer_for(*plan_.members[p].problem, std::move(kept[p]));
+      ConstraintAnswer answer =
+          answer_for(*plan_.members[p].problem, courses[p].unit(), std::move(kept[p]));
       if (courses[p].audit(sweeps, answer.steering_error)) saved_.audited[p] = std::move(answer.r);
     }
   }
@@ -169,7 +170,8 @@ Checkpoint sweep_batch(Scheduler& scheduler, std::span<const PgsInput> inputs,
     scheduler.run(task);
   }
   for (std::size_t p = 0; p < inputs.size(); ++p) {
-    saved.answers.push_back(answer_for(inputs[p].problem, std::move(saved.r[p])));
+    saved.answers.push_back(
+        answer_for(inputs[p].problem, saved.courses[p].unit(), std::move(saved.r[p])));
   }
   return saved;
 }
@@ -207,7 +209,8 @@ Checkpoint sweep_checked(Scheduler& scheduler, std::span<const PgsInput> inputs,
 void take(Checkpoint& run, std::size_t p, const ConstraintProblem& problem, PgsResult& result) {
   ConstraintAnswer answer = std::move(run.answers[p]);
   if (!run.audited[p].empty()) {
-    ConstraintAnswer earlier = answer_for(problem, std::move(run.audited[p]));
+    ConstraintAnswer earlier =
+        answer_for(problem, run.courses[p].unit(), std::move(run.audited[p]));
     if (!(answer.steering_error <= earlier.steering_error)) answer = std::move(earlier);
   }
   const double least = run.in_doubles ? 0 : answer.steering_error;
@@ -240,11 +243,12 @@ Course sweep_islands(Scheduler& scheduler, const ConstraintProblem& problem,
   std::vector<double> r(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) r[i] = lagging.scales[i] * result.r[rows[i]];
   PgsResult own;
-  static_cast<ConstraintAnswer&>(own) = answer_for(part, std::move(r));
+  static_cast<ConstraintAnswer&>(own) = answer_for(part, error_unit(part), std::move(r));
   again.tolerance = own.steering_error * limit / lagging.error / 2;
   Course course = sweep_on(scheduler, part, again, own);
   for (std::size_t i = 0; i < rows.size(); ++i) result.r[rows[i]] = own.r[i] / lagging.scales[i];
-  static_cast<ConstraintAnswer&>(result) = answer_for(problem, std::move(result.r));
+  static_cast<ConstraintAnswer&>(result) =
+      answer_for(problem, error_unit(problem), std::move(result.r));
   result.sweeps += own.sweeps;
   result.in_doubles = own.in_doubles;
   result.history.push_back({result.sweeps, result.steering_error});

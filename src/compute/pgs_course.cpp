@@ -16,10 +16,10 @@ Course::Course(const ConstraintProblem& problem, const PgsSettings& settings)
       adapts_(!settings.relaxation),
       carries_(settings.momentum),
       relaxation_(settings.relaxation.value_or(problem.has_cones() ? 1 : 1.3)),
-      scale_(1 / error_unit(problem)) {}
+      unit_(error_unit(problem)) {}
 
 Pace Course::pace() const {
-  return {ended_ ? 0 : relaxation_ * kDamping.at(damping_), scale_};
+  return {ended_ ? 0 : relaxation_ * kDamping.at(damping_), 1 / unit_};
 }
 
 Verdict Course::judge(std::size_t sweeps, double error) {

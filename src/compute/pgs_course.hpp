@@ -28,6 +28,7 @@ class Course {
   // Long runs are thinned, but the last check is always there.
   const std::vector<PgsResult::Check>& history() const { return history_; }
   Pace pace() const;
+  double unit() const { return unit_; }  // the problem's error_unit
 
   // Takes the error of a check, which it ignores once it has ended.
   Verdict judge(std::size_t sweeps, double error);
@@ -52,7 +53,7 @@ class Course {
   double goal_;
   bool adapts_, carries_;
   double relaxation_;
-  double scale_;
+  double unit_;
   bool in_doubles_ = true, ended_ = false, stalled_ = false;
   double best_ = kUnknown, least_audited_ = kUnknown;
   std::vector<PgsResult::Check> history_;

@@ -4,8 +4,6 @@
 #include <cfloat>
 #include <numeric>
 
-#include "base/threads.hpp"
-
 namespace darkfield {
 namespace {
 
@@ -43,32 +41,60 @@ bool is_near_copy(const Vec3& atom, const Vec3& point) {
   return within_rounding(atom, point, kRoundedTwice);
 }
 
-// The atoms that come within kProbeReach of each small cell, in a hash table.
+// Space in cells a quarter of an Å wide, hashed to a number of slots.
+class CellHash {
+ public:
+  explicit CellHash(std::size_t least_slots) : bits_(std::bit_width(least_slots | 4095)) {}
+
+  std::size_t slots() const { return std::size_t{1} << bits_; }
+  std::size_t slot(const Vec3& at) const { return slot(cell(at[0]), cell(at[1]), cell(at[2])); }
+
+  // Calls `body` with the slot of each cell within kProbeReach of `at`.
+  template <class Body>
+  void for_slots_round(const Vec3& at, const Body& body) const {
+    for (auto x = cell(at[0] - kProbeReach); x <= cell(at[0] + kProbeReach); ++x) {
+      for (auto y = cell(at[1] - kProbeReach); y <= cell(at[1] + kProbeReach); ++y) {
+        for (auto z = cell(at[2] - kProbeReach); z <= cell(at[2] + kProbeReach); ++z)
+          body(slot(x, y, z));
+      }
+    }
+  }
+
+ private:
+  // Round numbers lie in the middle of a cell, and every coordinate gives a positive index.
+  static std::uint64_t cell(double x) { return static_cast<std::int64_t>(4 * x + (0x1p30 + 0.5)); }
+
+  std::size_t slot(std::uint64_t x, std::uint64_t y, std::uint64_t z) const {
+    return (x * 0x9E3779B97F4A7C15 + y * 0xBF58476D1CE4E5B9 + z * 0x94D049BB133111EB) >>
+           (64 - bits_);
+  }
+
+  int bits_;
+};
+
+// The indices of `all` that lie within kProbeReach of one of `others`, and of a few that do not.
+std::vector<std::size_t> close_to_any(std::span<const Vec3> all, std::span<const Vec3> others) {
+  const CellHash hash(64 * others.size());
+  std::vector<bool> taken(hash.slots());
+  for (const Vec3& other : others)
+    hash.for_slots_round(other, [&](std::size_t slot) { taken[slot] = true; });
+  std::vector<std::size_t> close;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (taken[hash.slot(all[i])]) close.push_back(i);
+  }
+  return close;
+}
+
+// Finds the atom at a point, among the `candidates`.
 class AtomFinder {
  public:
-  AtomFinder(const Atoms& atoms, Box region) : atoms_(atoms) {
-    for (int a = 0; a < 3; ++a) {
-      region.low[a] -= kProbeReach;
-      region.high[a] += kProbeReach;
-    }
-    std::vector<std::uint32_t> inside;
-    for (std::uint32_t i = 0; i < atoms.size(); ++i) {
-      if (region.contains(atoms.positions[i])) inside.push_back(i);
-    }
-    heads_.assign(std::bit_ceil(2 * inside.size() + 4096), kNoAtom);
-    links_.reserve(inside.size() * 5 / 4);
-    for (const std::uint32_t i : inside) {
-      const Fixed3 low = cell(atoms.positions[i], -kProbeReach);
-      const Fixed3 high = cell(atoms.positions[i], kProbeReach);
-      for (Fixed x = low[0]; x <= high[0]; ++x) {
-        for (Fixed y = low[1]; y <= high[1]; ++y) {
-          for (Fixed z = low[2]; z <= high[2]; ++z) {
-            std::uint32_t& head = heads_[slot({x, y, z})];
-            links_.push_back({i, head});
-            head = links_.size() - 1;
-          }
-        }
-      }
+  AtomFinder(const Atoms& atoms, std::span<const std::size_t> candidates)
+      : atoms_(atoms), hash_(candidates.size()), heads_(hash_.slots(), kNoAtom) {
+    for (const std::size_t i : candidates) {
+      hash_.for_slots_round(atoms.positions[i], [&](std::size_t slot) {
+        links_.push_back({static_cast<std::uint32_t>(i), heads_[slot]});
+        heads_[slot] = links_.size() - 1;
+      });
     }
   }
 
@@ -76,7 +102,7 @@ class AtomFinder {
   // `by_charge`, it also matters which it is of atoms in one place.
   template <class Test>
   std::uint32_t find(const Vec3& point, bool by_charge, const Test& matches) const {
-    const std::uint32_t head = heads_[slot(cell(point, 0))];
+    const std::uint32_t head = heads_[hash_.slot(point)];
     for (const bool exact : {true, false}) {
       std::uint32_t found = kNoAtom;
       for (std::uint32_t at = head; at != kNoAtom; at = links_[at].next) {
@@ -104,22 +130,8 @@ class AtomFinder {
     std::uint32_t atom, next;
   };
 
-  // Cells are a quarter of an Å wide, and round numbers lie in the middle of one.
-  static Fixed3 cell(const Vec3& position, double shift) {
-    Fixed3 index;
-    for (int a = 0; a < 3; ++a)
-      index[a] = to_fixed(position[a] + shift + 0.125) >> (kFixedBits - 2);
-    return index;
-  }
-
-  std::size_t slot(const Fixed3& index) const {
-    std::uint64_t hash = 0;
-    for (const Fixed part : index)
-      hash = (std::rotl(hash, 21) + static_cast<std::uint64_t>(part)) * 0x9E3779B97F4A7C15;
-    return (hash >> 32) & (heads_.size() - 1);
-  }
-
   const Atoms& atoms_;
+  CellHash hash_;
   std::vector<std::uint32_t> heads_;
   std::vector<Link> links_;
 };
@@ -132,25 +144,28 @@ Probes::Probes(const PotentialProblem& given, bool on_atoms)
   const bool softened = law_.softening > 0;
   const std::span<const Vec3> points = targets_.points;
   const bool as_many = points.size() == atoms_.size();
-  if (on_atoms || (as_many && std::ranges::equal(points, atoms_.positions, is_rounded_copy))) {
+  if (on_atoms || (as_many && std::ranges::equal(atoms_.positions, points, is_rounded_copy))) {
     targets_.points = atoms_.positions;
     atom_count_ = points.size();
     law_.skips_self = softened;
     return;
   }
 
-  const AtomFinder finder(atoms_, bounding_box(points));
-  owners_.assign(points.size(), kNoAtom);
+  // Most points are far from every atom, and the smaller set sifts the larger at little cost.
+  const bool few_points = points.size() < atoms_.size();
+  std::vector<std::size_t> close =
+      few_points ? close_to_any(atoms_.positions, points) : close_to_any(points, atoms_.positions);
+  std::vector<std::size_t> whole(std::min(points.size(), atoms_.size()));
+  std::iota(whole.begin(), whole.end(), 0);
+  const AtomFinder finder(atoms_, few_points ? close : whole);
   const auto match = [&](const auto& matches) {
-    parallel_for(ceil_div(points.size(), kWorthThreads), [&](std::size_t run) {
-      const std::size_t first = run * kWorthThreads;
-      for (std::size_t i = first; i < std::min(points.size(), first + kWorthThreads); ++i) {
-        if (owners_[i] != kNoAtom) continue;
-        const bool in_order = as_many && matches(atoms_.positions[i], points[i]);
-        owners_[i] = in_order ? i : finder.find(points[i], softened, matches);
-      }
+    std::erase_if(few_points ? whole : close, [&](std::size_t i) {
+      const bool in_order = as_many && matches(atoms_.positions[i], points[i]);
+      const std::uint32_t atom = in_order ? i : finder.find(points[i], softened, matches);
+      if (atom != kNoAtom) matches_.push_back({i, atom});
+      return atom != kNoAtom;
     });
-    atom_count_ = points.size() - std::ranges::count(owners_, kNoAtom);
+    atom_count_ = matches_.size();
   };
   match(is_rounded_copy);
   // In a list of atoms, the rest may be a last digit off: two programs need not round alike.
@@ -160,9 +175,7 @@ Probes::Probes(const PotentialProblem& given, bool on_atoms)
 
   law_.skips_self = softened;
   moved_.assign(points.begin(), points.end());
-  for (std::size_t i = 0; i < moved_.size(); ++i) {
-    if (owners_[i] != kNoAtom) moved_[i] = atoms_.positions[owners_[i]];
-  }
+  for (const auto& [point, atom] : matches_) moved_[point] = atoms_.positions[atom];
   targets_.points = moved_;
 }
 
@@ -183,9 +196,10 @@ void Probes::add_coincident(std::span<float> values) const {
     }
   }
   const double at_source = law_.at_source();
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::size_t atom = owners_.empty() ? i : owners_[i];
-    if (atom != kNoAtom) values[i] = static_cast<float>(values[i] + others[atom] * at_source);
+  for (std::size_t i = 0; i < atom_count_; ++i) {
+    const auto [point, atom] =
+        matches_.empty() ? Match{i, static_cast<std::uint32_t>(i)} : matches_[i];
+    values[point] = static_cast<float>(values[point] + others[atom] * at_source);
   }
 }
 

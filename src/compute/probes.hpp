@@ -33,7 +33,11 @@ class Probes {
   const Atoms& atoms_;
   Targets targets_;
   PairLaw law_;
-  std::vector<std::uint32_t> owners_;  // each point's atom; empty if point i is atom i
+  struct Match {
+    std::size_t point;
+    std::uint32_t atom;
+  };
+  std::vector<Match> matches_;  // empty if point i is atom i
   std::vector<Vec3> moved_;
   std::size_t atom_count_ = 0;
 };

@@ -60,6 +60,9 @@ def test_a_point_that_is_meant_to_be_close_feels_the_atom():
     x = np.array([0.001, 0.004, 0.01, 1])
     points = np.outer(x, [1, 0, 0])
     assert df.potential([[0, 0, 0]], [1], points=points) == pytest.approx(KT_PER_E / x, rel=1e-5)
+    assert df.potential([[0, 0, 0]], [1], points=points[0]) == pytest.approx(
+        1e3 * KT_PER_E, rel=1e-5
+    )
 
 
 def test_a_softened_scan_through_an_atom_has_no_hole():
