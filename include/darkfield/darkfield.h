@@ -223,7 +223,7 @@ void df_solver_free(df_solver* solver);
 /* With `friction`, each three rows are a contact in Coulomb's cone, normal first, with one
  * coefficient; their bounds are not read. `impulses` has one for each row, and with `warm` it is
  * also the start. `velocities`, unless NULL, receives six for each body. Not to converge is no
- * failure: `convergence` tells. */
+ * failure: `convergence` tells, and the warning callback is called. */
 df_status df_solver_solve(df_solver* solver, size_t body_count, const df_body* bodies,
                           size_t row_count, const df_row* rows, const double* friction, int warm,
                           double* impulses, double* velocities, df_convergence* convergence);

@@ -31,11 +31,12 @@ int usual_sign(const BondGraph& graph, std::size_t atom) {
     return std::ranges::any_of(
         bonded, [&](std::size_t i) { return std::ranges::count(elements, graph.elements[i]) > 0; });
   };
-  if (graph.elements[atom] == kHydrogen) return has({7, 8, 9}) ? 1 : 0;
+  if (graph.elements[atom] == kHydrogen) return has({kNitrogen, kOxygen, kFluorine}) ? 1 : 0;
   // Sites of no element may hold the lone pairs' charge.
   if (std::ranges::count(graph.elements, 0) > 0 || graph.size() < 3) return 0;
-  if (graph.elements[atom] == 8) return has({kCarbon, 15, 16}) ? -1 : 0;
-  return graph.elements[atom] == 7 && bonded.size() < 3 && !has({7, 8}) ? -1 : 0;
+  if (graph.elements[atom] == kOxygen) return has({kCarbon, kPhosphorus, kSulfur}) ? -1 : 0;
+  return graph.elements[atom] == kNitrogen && bonded.size() < 3 && !has({kNitrogen, kOxygen}) ? -1
+                                                                                              : 0;
 }
 
 }  // namespace

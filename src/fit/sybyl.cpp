@@ -8,8 +8,6 @@
 namespace darkfield {
 namespace {
 
-constexpr std::uint8_t kNitrogen = 7, kOxygen = 8, kPhosphorus = 15, kSulfur = 16;
-
 class Perception {
  public:
   explicit Perception(const BondGraph& graph) : graph_(graph), spare_(graph.size()) {

@@ -14,7 +14,6 @@ namespace darkfield {
 namespace {
 
 constexpr std::size_t kSample = 300;
-constexpr std::uint8_t kOxygen = 8, kFluorine = 9;
 
 // From each of an even sample of `from`, scaled, to the nearest other place of `atoms`; sorted.
 std::vector<double> clearances(std::span<const Vec3> from, double scale,
