@@ -56,8 +56,12 @@ bool is_nonmetal(std::uint8_t atomic_number) {
   return atomic_number < 64 && (kBits >> atomic_number & 1) != 0;  // H, B-F, Si-Cl, Se, Br, I
 }
 
+double covalent_radius(std::uint8_t atomic_number) {
+  return gemmi::Element(int{atomic_number}).covalent_r();
+}
+
 double usual_bond_length(std::uint8_t a, std::uint8_t b) {
-  return double{gemmi::Element(int{a}).covalent_r()} + gemmi::Element(int{b}).covalent_r();
+  return covalent_radius(a) + covalent_radius(b);
 }
 
 std::vector<Bond> bonds_by_distance(std::span<const std::uint8_t> elements,

@@ -10,12 +10,16 @@
 
 namespace darkfield {
 
+inline constexpr std::uint8_t kHydrogen = 1, kCarbon = 6, kNitrogen = 7, kOxygen = 8, kFluorine = 9,
+                              kPhosphorus = 15, kSulfur = 16, kChlorine = 17;
+
 using Bond = std::array<std::uint32_t, 2>;  // the indices of two atoms
 
 // Whether the element's bonds are covalent, and so of a steady length. False if it is unknown.
 bool is_nonmetal(std::uint8_t atomic_number);
 
-// The sum of two known elements' covalent radii, in Å.
+// Of a known element, and the sum for two of them, in Å.
+double covalent_radius(std::uint8_t atomic_number);
 double usual_bond_length(std::uint8_t a, std::uint8_t b);
 
 // The pairs that are at most 0.4 Å further apart than usual. A hydrogen has one bond at most: to

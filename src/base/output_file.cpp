@@ -12,7 +12,6 @@
 #include <new>
 #include <utility>
 
-#include "base/earlier_files.hpp"
 #include "base/geometry.hpp"
 #include "base/temporaries.hpp"
 
@@ -181,7 +180,6 @@ void OutputFile::finish() {
 
 void OutputFile::commit() {
   finish();
-  mark_as_own_output(temporary_);
   if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno();
   forget_temporary(temporary_.native());
   temporary_.clear();

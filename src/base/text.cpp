@@ -76,7 +76,11 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 bool is_among(std::string_view word, std::string_view list) {
-  return std::ranges::count(split(list, ' '), word) > 0;
+  for (std::size_t end = 0; end != std::string_view::npos; list.remove_prefix(end + 1)) {
+    end = list.find(' ');
+    if (list.substr(0, end) == word) return true;
+  }
+  return false;
 }
 
 std::string_view without_comment(std::string_view line, std::string_view marks) {
@@ -128,10 +132,11 @@ std::string printable(std::string_view text, std::string_view kept) {
   result.reserve(text.size());
   for (std::size_t at = 0; at < text.size(); ++at) {
     const auto c = static_cast<unsigned char>(text[at]);
-    // U+0080 to U+009F are control characters too, and terminals obey them.
+    // U+0080 to U+009F are control characters too, and terminals obey them, also as bare bytes.
     const bool is_c1 = c == 0xC2 && at + 1 < text.size() && (text[at + 1] & 0xE0) == 0x80;
     const bool is_control = (c < ' ' || c == 0x7f) && kept.find(text[at]) == std::string_view::npos;
-    result += is_c1 || is_control ? '?' : text[at];
+    const bool is_bare_c1 = (c & 0xE0) == 0x80 && (at == 0 || (text[at - 1] & 0x80) == 0);
+    result += is_c1 || is_bare_c1 || is_control ? '?' : text[at];
     at += is_c1 ? 1 : 0;
   }
   return result;
@@ -147,7 +152,10 @@ std::string quote(std::string_view text) {
 
 bool is_near_miss(std::string_view word, std::string_view known) {
   constexpr std::size_t kLong = 7, kShortestStart = 3;
-  const std::size_t slips = known.size() >= kLong ? 2 : known.size() > kShortestStart ? 1 : 0;
+  const std::size_t slips = known.size() >= kLong ? 2 : 1;
+  // Most words of three letters are one slip from some other.
+  if (known.size() <= kShortestStart)
+    return word.size() == known.size() + 1 && word.starts_with(known);
   return (word.size() >= kShortestStart && known.starts_with(word)) ||
          (word.size() <= known.size() + slips && edit_distance(word, known) <= slips);
 }

@@ -16,8 +16,7 @@ Path portable_path(std::string_view written) {
 std::optional<Path> find_written_path(std::string_view written, std::span<const Path> folders) {
   for (const Path& form : {Path(written), portable_path(written)}) {
     for (const Path& folder : folders) {
-      std::error_code ignored;
-      if (Path path = folder / form; std::filesystem::exists(path, ignored)) return path;
+      if (Path path = folder / form; path_exists(path)) return path;
     }
   }
   return std::nullopt;

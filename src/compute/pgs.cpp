@@ -142,7 +142,7 @@ class SweepTask final : public Task {
     }
     if (!single && !in_doubles && settings_.observer != nullptr) {
       settings_.observer->warn(
-          "this device has no double precision, so it sweeps in single; -nogpu has");
+          "this device has no double precision, so it sweeps in single; -nogpu sweeps in double");
     }
     return std::make_unique<SweepWorker>(backend, batch_, settings_.sweeps, in_doubles, saved_);
   }

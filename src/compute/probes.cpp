@@ -139,7 +139,7 @@ class AtomFinder {
 }  // namespace
 
 Probes::Probes(const PotentialProblem& given, bool on_atoms)
-    : atoms_(given.atoms), targets_(given.targets), law_(given.law) {
+    : atoms_(given.atoms), given_(given.targets), targets_(given.targets), law_(given.law) {
   if (targets_.grid) return;
   const bool softened = law_.softening > 0;
   const std::span<const Vec3> points = targets_.points;

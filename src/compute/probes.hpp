@@ -20,7 +20,7 @@ class Probes {
   Probes& operator=(const Probes&) = delete;
 
   // What to sum. It lasts as long as this object and `given`'s atoms and targets.
-  PotentialProblem problem() const { return {atoms_, targets_, law_}; }
+  PotentialProblem problem() const { return {atoms_, given_.grid ? given_ : targets_, law_}; }
   // How many points are atoms, and whether that is half of them or more.
   std::size_t atom_count() const { return atom_count_; }
   bool are_atoms() const { return 2 * atom_count_ >= targets_.count(); }
@@ -31,6 +31,7 @@ class Probes {
 
  private:
   const Atoms& atoms_;
+  const Targets& given_;  // a grid may still move while outputs are claimed
   Targets targets_;
   PairLaw law_;
   struct Match {

@@ -53,12 +53,13 @@ ResidueKind kind_by_atoms(std::span<const AtomLabel> residue, ResidueKind named)
     const std::string name = plain_atom_name(label);
     return name.ends_with('\'') || name == "P" || name.starts_with("BB");
   };
-  if (named == ResidueKind::protein || (named == ResidueKind::water && count(6) == 0)) return named;
+  if (named == ResidueKind::protein || (named == ResidueKind::water && count(kCarbon) == 0))
+    return named;
   if (named == ResidueKind::nucleic && std::ranges::any_of(residue, in_sugar_phosphate))
     return named;
-  const std::ptrdiff_t oxygens = count(8);
-  const bool water =
-      oxygens > 0 && count(1) == 2 * oxygens && 3 * oxygens + count(0) == std::ssize(residue);
+  const std::ptrdiff_t oxygens = count(kOxygen);
+  const bool water = oxygens > 0 && count(kHydrogen) == 2 * oxygens &&
+                     3 * oxygens + count(0) == std::ssize(residue);
   return water ? ResidueKind::water : ResidueKind::other;
 }
 
@@ -160,7 +161,6 @@ std::vector<ResidueKind> residue_kinds(const Atoms& atoms, std::span<const Bond>
       const std::uint8_t element = atoms.labels[i].atomic_number;
       if (!is_nonmetal(element) || residues.kind_of(i) == ResidueKind::water) continue;
       elements[i] = element;
-      constexpr std::uint8_t kChlorine = 17;
       unsettled = unsettled || (residues.kind_of(i) == ResidueKind::other && element < kChlorine);
     }
     if (unsettled) found = bonds_by_distance(elements, atoms.positions);

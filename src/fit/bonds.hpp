@@ -6,14 +6,12 @@
 #include <span>
 #include <vector>
 
+#include "base/covalent.hpp"
 #include "base/geometry.hpp"
 
 namespace darkfield {
 
 using AtomGroup = std::vector<std::size_t>;
-
-inline constexpr std::uint8_t kHydrogen = 1, kCarbon = 6, kNitrogen = 7, kOxygen = 8, kFluorine = 9,
-                              kPhosphorus = 15, kSulfur = 16;
 
 struct BondGraph {
   std::vector<std::uint8_t> elements;

@@ -57,11 +57,10 @@ FreeFit::FreeFit(const FitSystem& system, const NormalEquations& equations) : sy
   }
   // A potential that charges give exactly is a model's, which may have any signs.
   constexpr double kExact = 1e-4;
-  if (relative < kExact) return;
-  for (const Species& species : system.species()) check_polarity(species);
+  for (const Species& species : system.species()) check_polarity(species, relative < kExact);
 }
 
-void FreeFit::check_polarity(const Species& species) const {
+void FreeFit::check_polarity(const Species& species, bool any_signs) const {
   constexpr double kReversed = -0.15, kFaint = 0.08, kFaintInAlkane = 0.003,
                    kStrongHydrogen = 0.75;  // e
   const BondGraph graph = find_bonds(species.elements, species.positions);
@@ -73,7 +72,7 @@ void FreeFit::check_polarity(const Species& species) const {
     if (sign > 0) excess += charges_[species.first + i] - kStrongHydrogen;
     largest = std::max(largest, std::abs(charges_[species.first + i]));
   }
-  if (sum < kReversed * atoms) {
+  if (!any_signs && sum < kReversed * atoms) {
     refuse_fit(
         system_,
         "the potential makes oxygen or nitrogen positive, or their hydrogens negative; if it "

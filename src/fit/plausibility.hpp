@@ -20,7 +20,7 @@ class FreeFit {
   void check_totals(const std::vector<double>& charges) const;
 
  private:
-  void check_polarity(const Species& species) const;
+  void check_polarity(const Species& species, bool any_signs) const;
 
   const FitSystem& system_;
   std::vector<double> charges_;

@@ -55,10 +55,6 @@ float vdw_radius(std::uint8_t atomic_number) {
   return gemmi::Element(int{atomic_number}).vdw_r();
 }
 
-double covalent_radius(std::uint8_t atomic_number) {
-  return gemmi::Element(int{atomic_number}).covalent_r();
-}
-
 double atomic_mass(std::uint8_t atomic_number) {
   return gemmi::Element(int{atomic_number}).weight();
 }

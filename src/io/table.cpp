@@ -47,20 +47,20 @@ bool counts_from_zero(Cells cells) {
   return cells.size() >= 3;
 }
 
-// Whether the last row is `share` of the sum of the others, with `least` numbers that are not 0.
-bool ends_in_sum(const Table& table, double share, std::size_t least) {
+// Whether the last row of a table of charges is the sum of the others, and not just by being zero.
+bool ends_in_sum(const Table& table) {
   const std::size_t last = table.rows() - 1;
   std::size_t not_zero = 0;
-  for (std::size_t what = 0; what < (table.values.empty() ? 3 : 4); ++what) {
+  for (std::size_t what = 0; what <= kValueAt; ++what) {
     const auto at = [&](std::size_t row) {
-      return what < 3 ? table.positions[row][what] : table.values[row];
+      return what < kValueAt ? table.positions[row][what] : table.values[row];
     };
     double sum = 0;
     for (std::size_t row = 0; row < last; ++row) sum += at(row);
-    if (std::abs(at(last) - share * sum) > 0.006 + 1e-4 * std::abs(at(last))) return false;
+    if (std::abs(at(last) - sum) > 0.006 + 1e-4 * std::abs(at(last))) return false;
     not_zero += at(last) != 0;
   }
-  return not_zero >= least;
+  return not_zero >= 3;
 }
 
 }  // namespace
@@ -221,10 +221,12 @@ void TableReader::assume_columns() {
                  counted(numbers, "value"), kNameColumns);
   }
   for (const auto& [text, place] : now_.titles) {
-    if (wanted_ == TableOf::geometry || numbers == 1 || !contradicts(text, columns)) continue;
+    if (wanted_ == TableOf::geometry || numbers == 1 ||
+        !contradicts(text, columns, table.count == 0 && &text == &now_.titles.back().text))
+      continue;
     place.fail(
         "{} seems to describe the columns, but is not a header that names them; write one with x, "
-        "y, z and {} in their order",
+        "y, z and {} in their order, or start a title with #",
         quote(text), wanted_ == TableOf::potentials ? "V" : "any charge q");
   }
   table.columns = std::move(columns);
@@ -267,8 +269,6 @@ void TableReader::take_row() {
     return now_.at[what] < cells.size() ? cells[now_.at[what]] : "";
   };
   const std::string_view label = cell(kLabelAt);
-  now_.last_label_is_word =
-      now_.at[kLabelAt] < width && (label.empty() || (label.size() > 3 && is_letter(label.back())));
   if (is_summary_name(label))
     reader_.fail("the row is called {}, so it is no atom or point; remove it", quote(label));
   for (std::size_t what = 0; what <= kValueAt; ++what) {
@@ -278,7 +278,7 @@ void TableReader::take_row() {
   if (now_.counts_columns && std::ranges::any_of(cells, has_point)) {
     now_.first_row.fail("{}; {}", kPandas, kNameColumns);
   }
-  now_.numbers_rows = now_.numbers_rows && std::ranges::all_of(cells[0], is_digit) &&
+  now_.numbers_rows = now_.numbers_rows && parse_integer(cells[0]) &&
                       std::ranges::all_of(cells.subspan(1), has_point);
 
   check_atom_count(reader_, table.rows() + 1);
@@ -301,15 +301,14 @@ void TableReader::check_rows() const {
   }
   if (table.positions.size() < 2 || wanted_ == TableOf::geometry) return;
   if (!table.named && now_.numbers_rows && table.columns.size() == 4 && now_.at[kLabelAt] == 4) {
-    now_.first_row.fail("the first column may be an index or an atomic number; {}", kNameColumns);
+    now_.first_row.fail("the first column may be an index, an atomic number or a charge; {}",
+                        kNameColumns);
   }
-  const bool by_label = now_.last_label_is_word && table.count == 0;
-  if ((rows >= (by_label ? 3 : 5) && ends_in_sum(table, 1, by_label ? 1 : 3)) ||
-      (rows >= 3 && by_label && !table.values.empty() && ends_in_sum(table, 1.0 / (rows - 1), 1))) {
+  // Three atoms of a small lattice may add up by chance, but seldom where rows have labels.
+  const std::size_t least_rows = now_.at[kLabelAt] < table.columns.size() ? 3 : 5;
+  if (table.count == 0 && rows >= least_rows && !table.values.empty() && ends_in_sum(table))
     reader_.fail(
-        "the last row holds the sums or means of the others; remove it, or if it is data, "
-        "move it up");
-  }
+        "the last row holds the sums of the others; remove it, or if it is data, move it up");
 }
 
 Table TableReader::read(std::size_t most_rows) {
@@ -320,7 +319,8 @@ Table TableReader::read(std::size_t most_rows) {
     starts = false;
     place_columns();
     do {
-      if (!comment_.empty()) note_units(comment_, false);
+      if (!comment_.empty() && (row_.cells().empty() || table.rows() == 0))
+        note_units(comment_, false);
       if (row_.cells().empty()) continue;
       if (table.count > 0 && table.has(Heading::x) && (next_count_ = frame_count()) > 0) break;
       // What seemed the first row was a title with numbers if a header follows, or in an XYZ file

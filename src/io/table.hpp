@@ -87,7 +87,6 @@ class TableReader {
     Place first_row = {};
     bool counts_columns = false;  // the first row is 0 1 2 3
     bool numbers_rows = true;     // only the first cell is a whole number, in every row so far
-    bool last_label_is_word = false;
   } now_;
 };
 

@@ -25,11 +25,13 @@ constexpr std::array<Spellings<Heading>, 8> kColumnNames{
      {Heading::element, "element symbol species"},
      {Heading::file, "file files filename path image"},
      {Heading::target, "label class"}}};
-constexpr std::array<Spellings<double>, 4> kLengthNames{
+constexpr std::array<Spellings<double>, 6> kLengthNames{
     {{1, "Å å Å ang angs angstrom angstroms angstroem ångström Ångström"},
      {kBohr, "bohr bohrs a0"},
      {10, "nm nanometer nanometers nanometre nanometres"},
-     {0.01, "pm picometer picometers picometre picometres"}}};
+     {0.01, "pm picometer picometers picometre picometres"},
+     {1e4, "um µm μm micron microns"},
+     {1e10, "metre metres meter meters"}}};
 constexpr std::string_view kAtomicUnits = "au a.u";
 constexpr std::array<Spellings<std::string_view>, 5> kPotentialNames{
     {{"V", "v ev volt volts"},
@@ -79,16 +81,6 @@ std::vector<std::string> plain_words(std::string_view text) {
 
 bool is_unit_word(const std::string& word) {
   return look_up(kLengthNames, word) || look_up(kPotentialNames, word) || word == "in";
-}
-
-// As "x1 x2 x3" or "a b c".
-bool are_three_alike(Cells cells) {
-  const auto alike = [](std::string_view a, std::string_view b) {
-    const auto [from, to] = std::ranges::mismatch(a, b);
-    return a.size() == b.size() && from != a.end() && *to == *from + 1 && !parse_real(a) &&
-           std::equal(from + 1, a.end(), to + 1);
-  };
-  return alike(cells[0], cells[1]) && alike(cells[1], cells[2]);
 }
 
 }  // namespace
@@ -145,7 +137,7 @@ Headings extended_xyz_columns(const LineReader& reader, std::string_view title) 
   return columns;
 }
 
-bool contradicts(std::string_view line, const Headings& assumed) {
+bool contradicts(std::string_view line, const Headings& assumed, bool is_last) {
   Headings numbers = assumed, spoken;
   std::erase_if(numbers, [](Heading column) { return column > Heading::potential; });
   bool other_quantity = false;
@@ -162,21 +154,15 @@ bool contradicts(std::string_view line, const Headings& assumed) {
            std::ranges::search(spoken, numbers).empty();
   }
 
-  // A name for each column, none of which is known, is told from prose by its form.
+  // A line with a cell for each column may be their names, or a spoilt row. A comment of that
+  // length is more often prose, so it counts only if it puts the charge first.
   TableRow row;
-  const Cells cells = row.split(line.substr(starts_comment(line) ? 1 : 0));
-  if (row.separator() != ' ' && cells.size() > 1 && is_among(cells[0], "q Q charge") &&
-      !parse_real(cells[1]))
-    return true;
-  if (cells.size() < 3 || (cells.size() != assumed.size() && cells.size() != numbers.size()))
-    return false;
-  if (are_three_alike(cells) || are_three_alike(cells.last(3))) return true;
-  const auto is_name = [](std::string_view cell) {
-    return !cell.empty() && is_letter(cell[0]) && cell.find_first_of(" =") == std::string::npos;
-  };
-  return std::ranges::all_of(cells, is_name) &&
-         (row.separator() != ' ' || is_among(cells[0], "q Q charge") ||
-          is_among(cells.back(), "mass radius"));
+  const bool is_comment = starts_comment(line);
+  const Cells cells = row.split(line.substr(is_comment ? 1 : 0));
+  if (!is_comment)
+    return is_last && (cells.size() == assumed.size() || cells.size() == numbers.size());
+  return cells.size() > 1 && cells.size() <= assumed.size() &&
+         is_among(cells[0], "q Q chg charge") && cells[1] != "=" && !parse_real(cells[1]);
 }
 
 StatedUnits units_in(std::string_view text) {
@@ -185,14 +171,17 @@ StatedUnits units_in(std::string_view text) {
   const std::vector<std::string> words = plain_words(text);
   for (const std::string& word : words) {
     std::optional<double> length = look_up(kLengthNames, word);
-    // Au is gold, and other things than lengths are in atomic units.
-    if (is_among(word, kAtomicUnits) && text.find("Au") == std::string::npos &&
-        (of_length || std::all_of(words.data(), &word, [](const std::string& earlier) {
-           return is_among(earlier, kLinkWords) || is_among(earlier, "all everything");
-         }))) {
+    // Other things than lengths are in atomic units, and "Au cluster" is of gold.
+    const bool starts_line = std::all_of(words.data(), &word, [](const std::string& earlier) {
+      return is_among(earlier, kLinkWords) || is_among(earlier, "all everything");
+    });
+    if (is_among(word, kAtomicUnits) &&
+        (of_length || (starts_line && text.find("Au") == std::string::npos)))
       length = kBohr;
-    }
-    if (length && !of_number && units.length.empty()) {
+    if (word == "m" && of_length) length = look_up(kLengthNames, "metre");
+    // Another unit outranks Å, so that a line with both is refused.
+    if (length && (!of_number || text.find('(' + word) != std::string::npos) &&
+        (units.length.empty() || units.angstroms == 1)) {
       units.length = word;
       units.angstroms = *length;
     }

@@ -20,8 +20,9 @@ Headings columns_named(const TableRow& row);
 // From the Properties= of an extended XYZ file's title, or none.
 Headings extended_xyz_columns(const LineReader& reader, std::string_view title);
 
-// Whether a line that is no header speaks of other columns than `assumed`.
-bool contradicts(std::string_view line, const Headings& assumed);
+// Whether a line that is no header speaks of other columns than `assumed`. `is_last` is for the
+// line right above the rows, where a header would stand.
+bool contradicts(std::string_view line, const Headings& assumed, bool is_last);
 
 struct StatedUnits {
   std::string length;     // as written, or empty

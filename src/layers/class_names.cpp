@@ -26,14 +26,13 @@ std::string unescaped(std::string_view text) {
   return name;
 }
 
-}  // namespace
-
 std::vector<std::string> parse_class_names(std::string_view value) {
   std::vector<std::string> names;
   for (const std::string_view name : split(value, ',')) names.push_back(unescaped(name));
   return names;
 }
 
+// Describes the first of `names` that has another index in `trained`, if there is one.
 std::optional<std::string> moved_class(std::span<const std::string> trained,
                                        std::span<const std::string> names) {
   std::map<std::string, std::size_t> index;
@@ -46,6 +45,8 @@ std::optional<std::string> moved_class(std::span<const std::string> trained,
   }
   return std::nullopt;
 }
+
+}  // namespace
 
 ClassNames read_class_names(const Options& net, const DataFile& data, std::size_t classes,
                             Purpose purpose) {

@@ -17,11 +17,6 @@ struct ClassNames {
 ClassNames read_class_names(const Options& net, const DataFile& data, std::size_t classes,
                             Purpose purpose);
 
-// Describes the first of `names` that has another index in `trained`, if there is one.
-std::optional<std::string> moved_class(std::span<const std::string> trained,
-                                       std::span<const std::string> names);
-
-std::vector<std::string> parse_class_names(std::string_view value);
 // As the value of class_names, with %XX for what that cannot hold.
 std::string class_names_value(std::vector<std::string> names);
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/earlier_files.hpp"
 #include "base/readable.hpp"
 
 namespace darkfield {
@@ -70,6 +71,7 @@ void ImageOutputs::write_each(std::size_t index, const Prediction& prediction) c
     OutputFile file(path_for(output, index));
     write(file, output, index, prediction);
     file.commit();
+    mark_as_own_output(file.name());
   }
 }
 

@@ -6,6 +6,7 @@
 #include <list>
 #include <map>
 
+#include "base/earlier_files.hpp"
 #include "base/limits.hpp"
 #include "base/readable.hpp"
 #include "compute/constraint_check.hpp"
@@ -144,7 +145,10 @@ class PgsLayer final : public Layer {
                    settings_.tolerance);
       files.back().finish();
     }
-    for (OutputFile& file : files) file.commit();
+    for (OutputFile& file : files) {
+      file.commit();
+      mark_as_own_output(file.name());
+    }
   }
 
   void report(Report& report) const override {

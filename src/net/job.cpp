@@ -5,6 +5,7 @@
 #include "net/job_arguments.hpp"
 #include "net/registry.hpp"
 #include "net/resolved_cfg.hpp"
+#include "net/stray_keys.hpp"
 #include "net/trained_keys.hpp"
 
 namespace darkfield {
@@ -82,37 +83,6 @@ std::vector<Section> read_sections(const std::string& name, std::span<const std:
   return read_cfg(reader, Path(name).parent_path(), observer, refuses_repeated_keys);
 }
 
-// Published darknet cfgs carry keys that darknet itself never reads. Such a key is dropped with a
-// warning, unless it looks like a misspelling of one in `meant`.
-void drop_stray_keys(Section& section, const OptionTable& table, const OptionTable& meant,
-                     Observer& observer) {
-  std::erase_if(section.entries, [&](const Entry& entry) {
-    if (find_option(table, entry.key) != nullptr) return false;
-    const std::string unknown = fmt::format("[{}] has no key {}", section.type, quote(entry.key));
-    std::vector<std::string> near;
-    for (const Option& option : meant) {
-      if (option.type != Option::Type::ignored && entry.key != option.key &&
-          is_near_miss(entry.key, option.key))
-        near.push_back(option.key);
-    }
-    if (!near.empty()) entry.place.fail("{}{}", unknown, suggestion(entry.key, near));
-    observer.warn(fmt::format("{}: {}, so the line is skipped", entry.place.text(), unknown));
-    return true;
-  });
-}
-
-// Darknet never reads a key of Darkfield's own, so in [net] it is misplaced rather than stray.
-void refuse_layer_keys_in_net(const Job& job) {
-  for (const Entry& entry : job.net.entries) {
-    if (find_option(job.net_table(), entry.key) != nullptr) continue;
-    for (const auto& [type, section] : job.layers) {
-      const Option* option = find_option(type->options, entry.key);
-      if (option != nullptr && (!type->is_darknets || option->for_all))
-        entry.place.fail("{} is a key of [{}], not of [net]", entry.key, section.type);
-    }
-  }
-}
-
 // Without [cost], the keys of a fit would only be unknown or idle.
 void refuse_fit_without_cost(const Section& net, std::span<const Section> layers) {
   const auto atoms = std::ranges::find(layers, "atoms", &Section::type);
@@ -167,12 +137,7 @@ Job make_job(const std::string& name, std::vector<Section> sections, Purpose pur
     section.type = type->name;
     job.layers.push_back({type, std::move(section)});
   }
-  refuse_layer_keys_in_net(job);
-  drop_stray_keys(job.net, job.net_table(), net_options(job.has_model(), Purpose::training),
-                  observer);
-  for (auto& [type, section] : job.layers) {
-    if (type->is_darknets) drop_stray_keys(section, type->options, type->options, observer);
-  }
+  drop_stray_keys(job, observer);
   return job;
 }
 

@@ -120,7 +120,7 @@ void assign_file(std::span<const Slot> slots, const std::string& file) {
         "name",
         file, taker);
   }
-  if (std::error_code ignored; best.size() > 1 && !std::filesystem::exists(file, ignored))
+  if (best.size() > 1 && !path_exists(file))
     fail<UsageError>("{}: there is no such file; an output needs -o before it", file);
   if (best.size() > 1)
     fail<UsageError>("{}: say what this file is for with {}", file, alternatives(best));
@@ -145,7 +145,7 @@ void assign_file(std::span<const Slot> slots, const std::string& file) {
 
 bool is_file(const Path& path) {
   std::error_code ignored;
-  return std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
+  return path_exists(path) && !std::filesystem::is_directory(path, ignored);
 }
 
 void fold_arguments(std::span<const std::string> arguments, Job& job, bool only_checks) {
@@ -161,9 +161,7 @@ void fold_arguments(std::span<const std::string> arguments, Job& job, bool only_
     }
   }
   for (const std::string& file : files) {
-    std::error_code ignored;
-    if (!std::filesystem::exists(file, ignored) && !Path(file).has_extension() &&
-        files.size() < arguments.size()) {
+    if (!path_exists(file) && !Path(file).has_extension() && files.size() < arguments.size()) {
       fail<UsageError>("{} is not a file or KEY=VALUE; put quotes round a value with blanks in it",
                        quote(file));
     }

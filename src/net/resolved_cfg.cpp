@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 
 namespace darkfield {
@@ -36,7 +37,11 @@ Found look_at(const Path& path) {
 }
 
 std::array<Path, 2> names_for(const Path& weights) {
-  return {Path(weights).replace_extension(".cfg"), weights.native() + ".cfg"};
+  const Path longer = weights.native() + ".cfg";
+  // NAME.cfg is not the cfg of NAME.backup, nor NAME.weights.cfg that of NAME.weights.bak.
+  return {
+      format_extension(weights) == ".weights" ? Path(weights).replace_extension(".cfg") : longer,
+      longer};
 }
 
 std::string section_text(const Section& section, const Options& options, const OptionTable& table) {
@@ -62,7 +67,7 @@ std::string section_text(const Section& section, const Options& options, const O
 }  // namespace
 
 std::string resolved_cfg(const Job& job, std::string_view data) {
-  std::string text = data.empty() ? "" : fmt::format("# data={}\n", printable(data));
+  std::string text = data.empty() ? "" : fmt::format("# data={}\n", printable(data, "\n"));
   text += section_text(job.net, job.net_keys(), job.net_table());
   for (const JobLayer& layer : job.layers)
     text += section_text(layer.section, layer.keys(), layer.type->options);
@@ -70,7 +75,7 @@ std::string resolved_cfg(const Job& job, std::string_view data) {
 }
 
 Path resolved_cfg_path(const Path& weights) {
-  const auto [plain, longer] = names_for(weights);
+  const auto [plain, longer] = names_for(follow_links(weights));
   const Found second = look_at(longer);
   if (second == Found::nothing && look_at(plain) <= Found::ours) return plain;
   if (second > Found::ours)
@@ -87,9 +92,10 @@ bool is_resolved_cfg(const Path& path) {
 }
 
 std::optional<Path> find_resolved_cfg(const Path& weights) {
-  const auto [plain, longer] = names_for(weights);
-  for (const Path& path : {longer, plain}) {
-    if (is_resolved_cfg(path)) return path;
+  for (const Path& file : {follow_links(weights), weights}) {
+    const auto [plain, longer] = names_for(file);
+    if (is_resolved_cfg(longer)) return longer;
+    if (is_resolved_cfg(plain)) return plain;
   }
   return std::nullopt;
 }

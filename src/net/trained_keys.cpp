@@ -1,5 +1,7 @@
 #include "net/trained_keys.hpp"
 
+#include <utility>
+
 #include "base/text.hpp"
 #include "net/resolved_cfg.hpp"
 
@@ -26,13 +28,32 @@ std::string canonical_value(const Options& options, const Option& option) {
   return join(parts, ",");
 }
 
-// Compares the first `count` layers. An override is deliberate, and passes if `trusts_overrides`.
-void require_same_layers(const Job& job, std::span<const Section> trained, std::size_t count,
-                         bool trusts_overrides, std::string_view advice) {
-  for (std::size_t index = 0; index < std::min({count, job.layers.size(), trained.size()});
-       ++index) {
+struct LayerPair {
+  std::size_t index;  // in the job
+  const Section* trained;
+};
+
+// Pairs the job's layers with the trained sections, in order, among the types that `counts`.
+std::vector<LayerPair> pair_layers(const Job& job, std::span<const Section> trained,
+                                   bool (*counts)(const Section&)) {
+  std::vector<LayerPair> pairs;
+  auto then = trained.begin();
+  for (std::size_t index = 0; index < job.layers.size(); ++index) {
+    if (!counts(job.layers[index].section)) continue;
+    then = std::find_if(then, trained.end(), counts);
+    if (then == trained.end()) break;
+    pairs.push_back({index, &*then++});
+  }
+  return pairs;
+}
+
+// An override is deliberate, and passes if `trusts_overrides`.
+void require_same_layers(const Job& job, std::span<const Section> trained, bool trusts_overrides,
+                         std::string_view advice) {
+  const auto computes = [](const Section& section) { return section.type != "dropout"; };
+  for (const auto& [index, found] : pair_layers(job, trained, computes)) {
     const auto& [type, section] = job.layers[index];
-    const Section& then = trained[index];
+    const Section& then = *found;
     if (then.type != section.type) {
       const bool only_ends_otherwise =
           is_among(then.type, "softmax cost") || is_among(section.type, "softmax cost");
@@ -71,28 +92,30 @@ void follow_weights(Job& job, const Path& weights, const std::vector<Section>& t
   const Options net = job.net_keys();
   const std::span<const Section> layers = std::span(trained).subspan(1);
   if (job.purpose == Purpose::running) {
-    require_same_layers(job, layers, layers.size(), true,
-                        fmt::format("run {} with that cfg", weights.string()));
+    require_same_layers(job, layers, true, fmt::format("run {} with that cfg", weights.string()));
     return inherit(job.net, trained[0], "letter_box center_crop class_names whole_molecules");
   }
   // Fine-tuning may change an activation, but the file's values must land in the same places.
-  const std::size_t count = net.given("load_layers") ? net.integer("load_layers") : layers.size();
-  for (std::size_t index = 0; index < std::min({count, layers.size(), job.layers.size()});
-       ++index) {
+  const auto has_weights = [](const Section& section) {
+    return is_among(section.type, "convolutional connected");
+  };
+  for (const auto& [index, then] : pair_layers(job, layers, has_weights)) {
+    if (net.given("load_layers") && std::cmp_greater_equal(index, net.integer("load_layers")))
+      break;
     const auto& [type, section] = job.layers[index];
-    if (find_option(type->options, "batch_normalize") == nullptr) continue;
-    bool same = layers[index].type == section.type;
+    bool same = then->type == section.type;
     for (const Option& option : type->options) {
       same = same && (!is_among(option.key, "filters size groups output batch_normalize") ||
                       canonical_value(job.layers[index].keys(), option) ==
-                          canonical_value({layers[index], type->options}, option));
+                          canonical_value({*then, type->options}, option));
     }
     if (!same)
       section.place.fail(
           "layer {} has another shape in {} ({}); load_layers={} takes only the layers before it",
-          index, weights.string(), layers[index].place.text(), index);
+          index, weights.string(), then->place.text(), index);
   }
-  if (!net.given("center_crop")) inherit(job.net, trained[0], "center_crop");
+  if (!net.given("center_crop") && !net.given("letter_box"))
+    inherit(job.net, trained[0], "letter_box center_crop");
 }
 
 }  // namespace
@@ -105,7 +128,7 @@ void follow_training(Job& job, const JobRequest& request) {
   const std::optional<Path> beside =
       net.given("weights") ? find_resolved_cfg(net.file("weights")) : std::nullopt;
   if (!saved.empty()) {
-    require_same_layers(job, std::span(saved).subspan(1), saved.size(), false,
+    require_same_layers(job, std::span(saved).subspan(1), false,
                         "repeat the first run's keys, or leave out --resume");
     inherit(job.net, saved[0], "letter_box center_crop");
   } else if (const auto trained = beside ? read_resolved_cfg(*beside) : std::vector<Section>();

@@ -1,5 +1,7 @@
 #include "train/dataset.hpp"
 
+#include <zlib.h>
+
 #include <cmath>
 #include <set>
 
@@ -17,6 +19,13 @@ namespace darkfield {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Of the bytes in the middle, which is enough to tell samples apart.
+std::uint32_t middle_checksum(std::span<const std::byte> bytes) {
+  const std::size_t count = std::min<std::size_t>(bytes.size(), 1024);
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()) + (bytes.size() - count) / 2,
+                 count);
+}
 
 class Molecules final : public Dataset {
  public:
@@ -119,6 +128,10 @@ class IdxImages final : public Tensors {
   }
 
   std::size_t size() const override { return array_.shape[0]; }
+  std::uint32_t identity(std::size_t sample) const override {
+    const std::size_t count = array_.values.size() / size();
+    return middle_checksum(std::as_bytes(std::span(&array_.values[sample * count], count)));
+  }
 
  private:
   void read(std::size_t sample, std::size_t width, std::size_t height,
@@ -154,6 +167,10 @@ class ArraySamples final : public Tensors {
   }
 
   std::size_t size() const override { return values_.size() / shape.sample_size(); }
+  std::uint32_t identity(std::size_t sample) const override {
+    const std::size_t count = shape.sample_size();
+    return middle_checksum(std::as_bytes(std::span(&values_[sample * count], count)));
+  }
 
  private:
   void read(std::size_t sample, std::size_t /*width*/, std::size_t /*height*/,
@@ -226,25 +243,31 @@ std::unique_ptr<Dataset> open_array(const Path& path, const std::string& key, co
 // some image lies in `root` itself.
 std::vector<std::string> class_folders(const Path& root, std::span<const Path> images) {
   std::vector<std::string> words;
-  std::set<std::string> with_own_images;
   for (const Path& image : images) {
     const Path relative = image.lexically_relative(root);
     if (!relative.has_parent_path()) return {};
     words.push_back(relative.begin()->string());
-    if (relative.parent_path() == words.back()) with_own_images.insert(words.back());
+    if (relative.parent_path() != words.back() &&
+        is_among(lower(words.back()), "train training val valid validation test testing"))
+      fail("{}: this looks like a part of a split, not a class; name it with train= or valid=",
+           (root / words.back()).string());
   }
-  // Otherwise data/train and data/valid would pass for two classes.
+  const std::set<std::string> with_images(words.begin(), words.end());
   for (const Path& folder : subfolders_of(root)) {
-    if (!with_own_images.contains(folder.filename()))
-      fail(
-          "{}: this would be a class, but no image lies in it directly; name the folder that "
-          "holds a folder for each class",
-          folder.string());
+    if (!with_images.contains(folder.filename()))
+      fail("{}: this folder of a class has no image", folder.string());
   }
   return words;
 }
 
 }  // namespace
+
+// The rest of the path may change when the data moves.
+std::uint32_t Dataset::identity(std::size_t sample) const {
+  const Path& file = files[sample];
+  const std::string name = file.parent_path().filename() / file.filename();
+  return middle_checksum(std::as_bytes(std::span(name)));
+}
 
 std::unique_ptr<Dataset> open_dataset(const Path& path, const std::string& key, const Options& net,
                                       const Model& model, LabelKind& kind, Observer& observer) {

@@ -21,6 +21,8 @@ class Dataset {
   virtual ~Dataset() = default;
 
   virtual std::size_t size() const = 0;
+  // A checksum that tells the sample in another run, whatever its place in the set.
+  virtual std::uint32_t identity(std::size_t sample) const;
   // Whether `fill` reads a file. Then threads may call it at once, and it may throw an Error.
   virtual bool reads_files() const { return false; }
   // Reads every such file once, and throws an Error if any cannot be read.

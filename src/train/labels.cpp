@@ -12,6 +12,13 @@
 namespace darkfield {
 namespace {
 
+// no_mask, no-mask and "no mask" are one name.
+std::string with_blanks(std::string text) {
+  std::ranges::replace_if(
+      text, [](char c) { return c == '_' || c == '-'; }, ' ');
+  return text;
+}
+
 // Whether a word ends between two characters, as in cat_1, cat1 or catPhoto.
 bool is_word_break(char left, char right) {
   const auto in_word = [](char c) { return is_letter(c) || (c & 0x80) != 0; };
@@ -198,15 +205,17 @@ Labels labels_from_numbers(std::vector<float> numbers, std::size_t samples, cons
 }
 
 Labels labels_from_paths(std::span<const Path> images, const Path& root, const LabelKind& kind) {
-  const std::vector<std::string>& names = kind.names;
+  std::vector<std::string> names(kind.names.size());
+  std::ranges::transform(kind.names, names.begin(), with_blanks);
   const Path top = std::filesystem::absolute(root / ".").lexically_normal();
   Labels labels;
   for (const Path& image : images) {
-    const std::vector<std::string> folders = folders_of(image, top);
+    std::vector<std::string> folders = folders_of(image, top);
+    std::ranges::transform(folders, folders.begin(), with_blanks);
     const auto named = std::ranges::find_first_of(folders, names);
     std::optional<std::size_t> index = named != folders.end()
                                            ? std::ranges::find(names, *named) - names.begin()
-                                           : class_in(image.stem().string(), image, names);
+                                           : class_in(with_blanks(image.stem()), image, names);
     for (const std::string& folder : folders) {
       if (!index) index = class_in(folder, image, names);
     }

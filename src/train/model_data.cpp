@@ -1,12 +1,28 @@
 #include "train/model_data.hpp"
 
 #include <bit>
+#include <map>
+#include <set>
 
 #include "base/readable.hpp"
+#include "base/text.hpp"
 #include "layers/class_names.hpp"
 #include "layers/report.hpp"
 
 namespace darkfield {
+namespace {
+
+constexpr std::string_view kWitnesses = "# classes of some samples:";
+
+// What follows `start` on the line of a resolved cfg that begins with it.
+std::string_view rest_of_line(std::string_view cfg, std::string_view start) {
+  for (const std::string_view line : split(cfg, '\n')) {
+    if (line.starts_with(start)) return line.substr(start.size());
+  }
+  return {};
+}
+
+}  // namespace
 
 ModelData::ModelData(Job& job, const Model& model, const Loss& loss, Observer& observer) {
   const Options net = job.net_keys();
@@ -54,7 +70,45 @@ std::string ModelData::summary() const {
   for (const std::uint32_t label : train_->labels.classes) digest = {digest.next(), label};
   for (const float value : train_->labels.values)
     digest = {digest.next(), std::bit_cast<std::uint32_t>(value)};
-  return fmt::format("{}, labels {:016x}", counted(train_->size(), "sample"), digest.next());
+  std::string text =
+      fmt::format("{}, labels {:016x}", counted(train_->size(), "sample"), digest.next());
+  constexpr std::size_t kOfEachClass = 3, kMost = 3000;
+  std::vector<std::size_t> taken(kind_.outputs);
+  for (std::size_t i = 0, all = 0; i < train_->labels.classes.size() && all < kMost; ++i) {
+    const std::uint32_t label = train_->labels.classes[i];
+    if (taken[label]++ >= kOfEachClass) continue;
+    if (all++ == 0) text += fmt::format("\n{}", kWitnesses);
+    text += fmt::format(" {}:{}", train_->identity(i), label);
+  }
+  return text;
+}
+
+void ModelData::require_same_classes(std::string_view cfg, const std::string& checkpoint) const {
+  constexpr std::string_view kAdvice =
+      "restore them, or without --resume fine-tune from the weights";
+  const std::string_view names = rest_of_line(cfg, "class_names=");
+  if (!names.empty() && !kind_.names.empty() &&
+      names != written_value({class_names_value(kind_.names)}))
+    fail("{}: its classes are {}, and these are {}; {}", checkpoint, quote(names),
+         quote(join(kind_.names, ",")), kAdvice);
+
+  std::multimap<std::int64_t, std::int64_t> then;  // from a sample's identity to its class
+  for (const std::string_view word : split(rest_of_line(cfg, kWitnesses), ' ')) {
+    if (const auto parts = split(word, ':'); parts.size() == 2)
+      then.emplace(parse_integer(parts[0]).value_or(-1), parse_integer(parts[1]).value_or(-1));
+  }
+  std::set<std::int64_t> found, unchanged;
+  for (std::size_t i = 0; i < train_->labels.classes.size() && !then.empty(); ++i) {
+    for (auto [at, end] = then.equal_range(train_->identity(i)); at != end; ++at) {
+      found.insert(at->second);
+      if (at->second == train_->labels.classes[i]) unchanged.insert(at->second);
+    }
+  }
+  for (const std::int64_t label : found) {
+    if (!unchanged.contains(label))
+      fail("{}: the samples of its class {} have other labels here; {}", checkpoint, label,
+           kAdvice);
+  }
 }
 
 void ModelData::report(Report& report) const {

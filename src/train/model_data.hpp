@@ -15,8 +15,13 @@ class ModelData {
   const Dataset* valid() const { return valid_.get(); }  // null if there is none
   const std::vector<std::string>& class_names() const { return kind_.names; }
   const std::vector<Path>& files() const { return files_; }
-  // Words that change if the count or the labels of the training samples do.
+  // Words that change if the count or the labels of the training samples do. A second line records
+  // a few samples of each class, as IDENTITY:CLASS.
   std::string summary() const;
+
+  // Against the resolved cfg of an earlier run. Samples may come and go, but a class that has
+  // another name or number is an Error: the trained outputs would be pulled towards other classes.
+  void require_same_classes(std::string_view cfg, const std::string& checkpoint) const;
 
   void report(Report& report) const;
 

@@ -15,6 +15,11 @@
 namespace darkfield {
 namespace {
 
+// max_batches=0 only writes out a checkpoint, which needs nothing of training.
+bool takes_steps(const Options& net) {
+  return !net.given("max_batches") || net.integer("max_batches") > 0;
+}
+
 class ModelObjective final : public Objective {
  public:
   ModelObjective(Job& job, const Network& network, Profile& profile, Observer& observer)
@@ -36,7 +41,7 @@ class ModelObjective final : public Objective {
       net_.place("subdivisions").fail("subdivisions={} must divide batch={}", parts_, batch);
     part_size_ = batch / parts_;
     own_parts_ = {0, parts_};
-    check_tensors();
+    if (takes_steps(net_)) check_tensors();
     data_.emplace(job, model_, loss_, observer);
   }
 
@@ -45,6 +50,10 @@ class ModelObjective final : public Objective {
   std::size_t size() const override { return parameters_.size(); }
   std::vector<Segment> segments() const override { return parameters_.segments(); }
   std::vector<float> initial_values() const override { return parameters_.initial_values(seed_); }
+
+  void require_same_task(std::string_view cfg, const std::string& checkpoint) const override {
+    data_->require_same_classes(cfg, checkpoint);
+  }
 
   void check_data() const override {
     data_->train().check_files(observer_);
@@ -239,7 +248,7 @@ class ModelObjective final : public Objective {
 std::unique_ptr<Objective> make_model_objective(Job& job, const Network& network, Profile& profile,
                                                 Observer& observer) {
   auto objective = std::make_unique<ModelObjective>(job, network, profile, observer);
-  check_unbuilt_keys(job, observer);
+  if (takes_steps(job.net_keys())) check_unbuilt_keys(job, observer);
   return objective;
 }
 

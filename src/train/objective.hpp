@@ -30,9 +30,11 @@ class Objective {
 
   // What the values mean, in words. A checkpoint suits only an objective with the same.
   virtual std::string structure() const = 0;
-  // Starts with the count of the samples, and ends with a digest of their labels.
-  // A checkpoint records it.
+  // Words that change if the data does. The resolved cfg has them as a comment.
   virtual std::string data_summary() const { return {}; }
+  // Throws an Error that names `checkpoint` if the run with this resolved cfg had other classes.
+  virtual void require_same_task(std::string_view /*cfg*/,
+                                 const std::string& /*checkpoint*/) const {}
   // Reads all the data that is not in memory, so that a bad file is an Error before the first step.
   virtual void check_data() const {}
   virtual std::size_t size() const = 0;  // how many values there are

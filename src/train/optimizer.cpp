@@ -45,12 +45,19 @@ Schedule::Schedule(const Options& net)
   }
   if (policy_ != Policy::poly && burn_in_ == 0)
     net.refuse_overrides("power", "without burn_in or policy=poly");
+  for (const auto& [policy, key] : {std::pair{Policy::step, "scale"}, {Policy::exp, "gamma"}}) {
+    if (policy_ == policy && !net.given(key))
+      net.place("policy").fail("policy={} needs {}, or the rate never changes", net.text("policy"),
+                               key);
+  }
   if (policy_ != Policy::steps) return;
   steps_ = net.list("steps");
   scales_ = net.list("scales");
   if (steps_.empty() || steps_.size() != scales_.size())
     net.place("policy").fail("policy=steps needs steps and as many scales, not {} and {}",
                              steps_.size(), scales_.size());
+  if (std::ranges::any_of(steps_, [](double step) { return step != std::floor(step); }))
+    net.place("steps").fail("steps are iterations, not shares of max_batches");
 }
 
 double Schedule::rate(std::size_t iteration) const {

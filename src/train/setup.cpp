@@ -95,13 +95,17 @@ std::unique_ptr<Trainer> TrainingRequest::make_trainer(Job& job, Network& networ
       std::make_unique<Trainer>(job, network, std::move(objective), beside, profile, observer);
   if (fit == nullptr && std::ranges::count(outputs_, beside.native()) == 0)
     trainer->add_output({beside}, Trainer::Earlier::set_aside);
-  for (const std::string& output : outputs_)
-    trainer->add_output(parse_output(output), Trainer::Earlier::replaced);
+  // Merely writing out a checkpoint must not cost weights that may be better than its own.
+  const bool is_idle = job.net_keys().integer("max_batches") == 0;
+  for (const std::string& output : outputs_) {
+    const bool keeps = is_idle && format_extension(output) == ".weights";
+    trainer->add_output(parse_output(output),
+                        keeps ? Trainer::Earlier::set_aside : Trainer::Earlier::replaced);
+  }
   if (std::optional<Checkpoint>& saved = checkpoint(job.is_fit)) {
     trainer->resume(std::move(*saved));
     return trainer;
   }
-  const bool is_idle = job.net_keys().integer("max_batches") == 0;
   const std::string absent = fmt::format("there is no {}", checkpoint_path(beside).string());
   if (resume_ && is_idle) fail("{}, so there are no trained values to write", absent);
   if (resume_ && path_exists(beside))

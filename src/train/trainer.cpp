@@ -201,8 +201,7 @@ Network::Seconds Trainer::run(const RuntimeSettings& settings) {
   try {
     backend_ = open_backend(devices_to_use(settings)[0], settings, profile_);
     start();
-    // Another run's checkpoint must be neither lost nor taken for this one's.
-    if (writes_ && !saved_at_ && !result_.empty()) keep_earlier(checkpoint_path(result_));
+    keep_earlier_checkpoint();
     loop();
     write_outputs(false);
   } catch (const Cancelled&) {

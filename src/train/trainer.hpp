@@ -53,7 +53,8 @@ class Trainer {
   void validate();
   void fetch();
   void save();
-  void keep_earlier(const Path& path);
+  void keep_earlier_checkpoint();
+  void keep_earlier_weights(const OutputFile& next);
   void write_outputs(bool logs_only);
   [[noreturn]] void stop(const std::string& reason) const;
 

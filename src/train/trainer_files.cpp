@@ -4,36 +4,10 @@
 #include "base/earlier_files.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "layers/class_names.hpp"
 #include "net/resolved_cfg.hpp"
 #include "train/trainer.hpp"
 
 namespace darkfield {
-namespace {
-
-// What follows `start` on the line of a resolved cfg that begins with it.
-std::string_view rest_of_line(std::string_view cfg, std::string_view start) {
-  for (const std::string_view line : split(cfg, '\n')) {
-    if (line.starts_with(start)) return line.substr(start.size());
-  }
-  return {};
-}
-
-// The trained outputs would be pulled towards other classes than they have learned. Samples may
-// come and go, but the same count with other labels means that those were renumbered.
-void require_same_classes(std::string_view then, std::string_view now, const std::string& name) {
-  constexpr std::string_view kAdvice =
-      "restore them, or without --resume fine-tune from the weights";
-  if (const auto moved = moved_class(parse_class_names(rest_of_line(then, "class_names=")),
-                                     parse_class_names(rest_of_line(now, "class_names="))))
-    fail("{}: the classes have moved: {}; {}", name, *moved, kAdvice);
-  const auto before = split(rest_of_line(then, "# data="), ' '),
-             after = split(rest_of_line(now, "# data="), ' ');
-  if (before.front() == after.front() && before.back() != after.back())
-    fail("{}: the samples have other labels than in that run; {}", name, kAdvice);
-}
-
-}  // namespace
 
 Path checkpoint_path(const Path& result) {
   return Path(result).replace_extension(".checkpoint");
@@ -62,8 +36,8 @@ void Trainer::add_output(const Output& output, Earlier earlier) {
   if (extension != ".weights") return;
   const Path cfg = resolved_cfg_path(output.path);
   OutputFile::check_writable(cfg);
-  outputs_.push_back(
-      {cfg, [this](OutputFile& file, auto, auto) { file.write(now_.cfg); }, false, earlier});
+  outputs_.push_back({cfg, [this](OutputFile& file, auto, auto) { file.write(now_.cfg); }, false,
+                      Earlier::replaced});
 }
 
 void Trainer::resume(Checkpoint checkpoint) {
@@ -79,7 +53,7 @@ void Trainer::resume(Checkpoint checkpoint) {
       !log_.restore(checkpoint.log)) {
     fail("{}: the checkpoint is damaged: its arrays have the wrong sizes", name);
   }
-  require_same_classes(checkpoint.cfg, now_.cfg, name);
+  objective_->require_same_task(checkpoint.cfg, name);
   if (const auto keys = differing_keys(checkpoint.cfg, now_.cfg); !keys.empty())
     observer_.warn(
         fmt::format("{}: the run goes on with other values of {}", name, join(keys, ", ")));
@@ -89,9 +63,26 @@ void Trainer::resume(Checkpoint checkpoint) {
   observer_.note(fmt::format("resuming after iteration {}", readable_count(now_.iteration)));
 }
 
-void Trainer::keep_earlier(const Path& path) {
-  if (const Path aside = set_aside(follow_links(path)); !aside.empty())
-    observer_.note(fmt::format("the earlier {} is kept as {}", path.string(), aside.string()));
+// Another run's checkpoint must be neither lost nor taken for this one's.
+void Trainer::keep_earlier_checkpoint() {
+  const Path path = checkpoint_path(result_), old = path.native() + ".old";
+  if (!writes_ || saved_at_ || result_.empty() || !path_exists(path)) return;
+  if (path_exists(old)) rename_file(old, free_old_name(path));
+  rename_file(path, old);
+  observer_.note(fmt::format("the earlier checkpoint is kept as {}", old.string()));
+}
+
+// Their saved cfg goes with them, under a name that is found from theirs.
+void Trainer::keep_earlier_weights(const OutputFile& next) {
+  const Path path = follow_links(next.name()), old = free_old_name(path);
+  if (!path_exists(path) || have_same_bytes(path, next.temporary())) return;
+  if (const std::optional<Path> cfg = find_resolved_cfg(path)) {
+    OutputFile copy(old.native() + ".cfg");
+    copy.write(read_text(*cfg));
+    copy.commit();
+  }
+  rename_file(path, old);
+  observer_.note(fmt::format("the earlier {} is kept as {}", next.name(), old.string()));
 }
 
 void Trainer::save() {
@@ -106,15 +97,15 @@ void Trainer::save() {
 // Every file is written before any is renamed, so that a failure leaves the old set whole.
 void Trainer::write_outputs(bool logs_only) {
   std::list<OutputFile> files;
+  std::vector<const OutputFile*> keeping;
   for (const auto& [path, writer, is_log, earlier] : outputs_) {
     if (logs_only && !is_log) continue;
     const Timed timed(profile_, Profile::Kind::write, path.native());
     writer(files.emplace_back(path), now_.values, now_.iteration);
     files.back().finish();
+    if (earlier == Earlier::set_aside) keeping.push_back(&files.back());
   }
-  for (const Claimed& output : outputs_) {
-    if (!logs_only && output.earlier == Earlier::set_aside) keep_earlier(output.path);
-  }
+  for (const OutputFile* weights : keeping) keep_earlier_weights(*weights);
   for (OutputFile& file : files) file.commit();
 }
 

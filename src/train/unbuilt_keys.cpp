@@ -25,7 +25,8 @@ void check_unbuilt_keys(const Job& job, Observer& observer) {
       if (is_among(entry.key, kVariety)) skipped.insert(entry.key);
       if (is_among(entry.key, kRefused))
         entry.place.fail(
-            "{0} is a feature of darknet that Darkfield cannot train; {0}=0 goes without",
+            "{0} is a feature of darknet that Darkfield cannot train; set {0}=0 to train without "
+            "it",
             entry.key);
     }
   };

@@ -95,7 +95,11 @@ class Disk:
         for path in self.folder.iterdir():
             path.unlink()
         for name, contents in files.items():
-            (self.folder / name).write_bytes(contents)
+            (path := self.folder / name).write_bytes(contents)
+            # As if an earlier run had written it, so that a pattern may replace it.
+            seconds, nanoseconds = divmod(path.stat().st_mtime_ns, 10**9)
+            record = f"{len(contents)} {seconds}.{nanoseconds:09}"
+            os.setxattr(path, "user.darkfield.written", record.encode())
 
 
 @pytest.fixture

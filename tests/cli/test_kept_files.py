@@ -31,10 +31,32 @@ def test_training_without_an_output_keeps_every_earlier_run(darkfield, tmp_path)
     for count in (5, 1, 2):
         darkfield("train", "m.cfg", f"max_batches={count}", "-nogpu")
         runs.append(contents(tmp_path))
-    for name in ("m.checkpoint", "m.weights.cfg"):
-        assert [runs[2][name + end] for end in (".old.1", ".old")] == [r[name] for r in runs[:2]]
-    kept = [runs[2]["m.weights" + end] for end in (".old.1", ".old.2", ".old")]
-    assert kept == [downloaded, runs[0]["m.weights"], runs[1]["m.weights"]]
+    assert runs[2]["m.old1.weights"] == downloaded
+    assert runs[2]["m.old1.checkpoint"] == runs[0]["m.checkpoint"]
+    assert runs[2]["m.checkpoint.old"] == runs[1]["m.checkpoint"]
+    for number, run in enumerate(runs[:2], 2):
+        for end in ("weights", "weights.cfg"):
+            assert runs[2][f"m.old{number}.{end}"] == run[f"m.{end}"]
+
+
+def test_weights_that_were_set_aside_keep_their_classes(darkfield, tmp_path):
+    learner(tmp_path)
+    for seed, names in enumerate(("a,b,c", "x,y,z")):
+        darkfield("train", "m.cfg", "max_batches=1", f"seed={seed}", f"class_names={names}")
+    (tmp_path / "link.weights").symlink_to("m.old2.weights")
+    for weights in ("m.old2.weights", "link.weights"):
+        top = darkfield("run", "m.cfg", weights, "x.npy", "--json").json["images"][0]["top"]
+        assert sorted(row["label"] for row in top) == ["a", "b", "c"]
+
+
+def test_writing_out_a_checkpoint_keeps_other_weights(darkfield, tmp_path):
+    better = learner(tmp_path).weights.read_bytes()
+    train = ["train", "m.cfg", "-o", "a.weights", "-nogpu"]
+    darkfield(*train, "max_batches=2")
+    (tmp_path / "a.weights").write_bytes(better)
+    for _ in range(2):
+        darkfield(*train, "max_batches=0", "--resume")
+    assert [path.read_bytes() for path in tmp_path.glob("a.old*.weights")] == [better]
 
 
 def test_named_weights_are_replaced_and_their_checkpoint_is_kept(darkfield, tmp_path):

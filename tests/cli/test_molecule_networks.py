@@ -162,7 +162,7 @@ def test_training_turns_and_shifts_each_sample_rigidly(darkfield, tmp_path, corn
 
 def test_a_prediction_is_the_mean_over_fixed_turns(darkfield, tmp_path, corners, backend):
     def mean_grids(turns, *keys):
-        keys = ["a.mol2", "b.mol2", "rotate=1", f"turns={turns}", *keys, *backend]
+        keys = ["a.mol2", "b.mol2", f"turns={turns}", *keys, *backend]
         return grids(darkfield, tmp_path, *keys, outline=TRACKER)
 
     one, two = mean_grids(1, "atoms.shift=0.5"), mean_grids(2, "batch=3")

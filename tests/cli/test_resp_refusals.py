@@ -20,9 +20,10 @@ def table(values=VALUES, xyz=XYZ):
     return {"m.esp": esp.table(xyz, POINTS, values), "m.xyz": esp.xyz_file(xyz)}
 
 
-def water(scale=1):
+def water(scale=1, noise=0):
     points = esp.shell_points(WATER, 100)
     values = scale * esp.design(WATER, points) @ [-0.8, 0.4, 0.4]
+    values += np.resize([noise, -noise], len(values))
     return {"m.esp": esp.table(WATER, points, values), "m.xyz": esp.xyz_file(WATER, "OHH")}
 
 
@@ -45,7 +46,7 @@ REFUSED = {
     "total of a control file": (ESPOT | {"1.in": esp.control([0] * 10, charge=0)}, "", "-1.00"),
     "no whole total": (table(0.7 * VALUES), "", "no whole number"),
     "sign": (table(-VALUES), "", "change its sign"),
-    "sign by descent": (water(-1), DESCENT, "change its sign"),
+    "sign by descent": (water(-1, 1e-3), DESCENT, "change its sign"),
     "Rydberg": (water(2), "", "too much"),
     "eV": (water(27.2), "", "units="),
     "not in eV": (water(), "units=V", "too little"),
@@ -68,8 +69,8 @@ def test_no_charges_are_written(fit, tmp_path, name):
 
 
 def test_a_model_that_is_no_molecule_can_be_asked_for(fit):
-    result = fit(water(-1), "restraint=0 accept=any")
-    assert result.json["charges"] == pytest.approx([0.8, -0.4, -0.4], abs=1e-5)
+    result = fit(water(-2), "restraint=0 accept=any")
+    assert result.json["charges"] == pytest.approx([1.6, -0.8, -0.8], abs=1e-5)
 
 
 @pytest.mark.parametrize("keys, total", [("charge=-0.75", -0.75), ("equal=1-7", -1)])

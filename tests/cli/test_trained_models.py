@@ -91,6 +91,18 @@ def test_a_layer_that_differs_from_the_trained_one_is_refused(darkfield, train, 
     assert np.array_equal(scores("m.cfg", *run, "0.activation=relu"), scores("a.cfg", *run))
 
 
+def test_dropout_may_be_left_out_and_fine_tuning_keeps_the_resizing(
+    darkfield, train, scores, tmp_path
+):
+    train("letter_box=1")
+    write_cfg(tmp_path, LEARNER.replace("dropout probability=0.25", ""), "plain.cfg")
+    assert np.array_equal(
+        scores("plain.cfg", "a.weights", "a.png"), scores("a.cfg", "a.weights", "a.png")
+    )
+    darkfield("train", "plain.cfg", "a.weights", "max_batches=1", "-o", "b.weights")
+    assert "letter_box=1" in (tmp_path / "b.cfg").read_text()
+
+
 @pytest.mark.parametrize("cfg", ["a.cfg", "m.cfg"])
 def test_a_names_file_may_rename_classes_but_not_reorder_them(darkfield, train, tmp_path, cfg):
     train("class_names=blue,green,red")
@@ -123,6 +135,8 @@ def test_layers_are_not_loaded_from_another_network(darkfield, train, tmp_path, 
         (["burn_in=3"], "outlasts max_batches=2"),
         (["steps=1", "scales=0.1"], "without policy=steps"),
         (["optimizer=adam", "momentum=0.5"], "b1"),
+        (["policy=steps", "steps=.8", "scales=0.1"], "not shares"),
+        (["policy=exp"], "needs gamma"),
         (["hue=0.1"], "no effect"),
         (["0.stopbackward=800"], "thaw"),
     ],

@@ -11,7 +11,14 @@ import pytest
 from peers.darknet_weights import read_weights
 from PIL import Image
 from reference import PROGRAM
-from training_files import LEARNER, MOLECULE_LEARNER, learner, write_cfg, write_molecules
+from training_files import (
+    LEARNER,
+    MOLECULE_LEARNER,
+    learner,
+    write_arrays,
+    write_cfg,
+    write_molecules,
+)
 
 # The rates do not depend on max_batches, so a run can be given its end after it is stopped.
 JOBS = {
@@ -188,11 +195,13 @@ def test_an_edited_cfg_is_kept(train, darkfield, tmp_path):
     assert "seed=4" in (tmp_path / "a.weights.cfg").read_text()
 
 
-def test_resuming_takes_more_samples_but_not_renumbered_labels(train, darkfield, tmp_path):
+def test_resuming_takes_other_samples_but_not_renumbered_labels(train, tmp_path):
     train("a", "max_batches=2")
-    np.save(tmp_path / "y.npy", 2 - np.load(tmp_path / "y.npy"))
-    assert "other labels" in train("a", "max_batches=3", "--resume", status=1)
     learner(tmp_path, count=12)
+    samples, labels = np.load(tmp_path / "x.npy")[::-1], np.load(tmp_path / "y.npy")[::-1]
+    write_arrays(tmp_path, samples, 2 - labels)
+    assert "other labels" in train("a", "max_batches=3", "--resume", status=1)
+    write_arrays(tmp_path, samples, labels)
     train("a", "max_batches=3", "--resume")
     assert iteration(tmp_path / "a.checkpoint") == 3
 
@@ -202,8 +211,8 @@ def test_resuming_refuses_moved_classes_and_a_forgotten_override(train):
     more = ["a", "max_batches=3", "--resume"]
     assert "activation=relu" in train(*more, "class_names=a,b,c", status=1)
     more.append("0.activation=relu")
-    assert "'b' is class 0" in train(*more, "class_names=b,c,d", status=1)
-    train(*more, "class_names=a,b,renamed")
+    assert "its classes are 'a,b,c'" in train(*more, "class_names=b,c,d", status=1)
+    train(*more, "class_names=a,b,c")
 
 
 def test_class_names_survive_the_resolved_cfg(train, darkfield, tmp_path):

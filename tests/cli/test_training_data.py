@@ -204,7 +204,7 @@ def listed(folder, paths):
 
 
 def test_a_path_names_its_class_in_whole_words(tmp_path, images, assert_learns):
-    paths = ["plants/bee eater1.png", "ants/beetle.png", "x/giantBee_bee.png", "bee/day/ant.png"]
+    paths = ["plants/bee_eater1.png", "ants/beetle.png", "x/giantBee_bee.png", "bee/day/ant.png"]
     assert_learns(images[:4], LABELS[:4], *listed(tmp_path, paths))
 
 

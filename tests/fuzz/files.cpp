@@ -5,6 +5,8 @@
 #include "base/text.hpp"
 #include "compute/constraint_check.hpp"
 #include "compute/contact_forms.hpp"
+#include "compute/selection.hpp"
+#include "compute/united_atoms.hpp"
 #include "fuzz/target.hpp"
 #include "io/atom_table.hpp"
 #include "io/charge_writers.hpp"
@@ -24,6 +26,7 @@
 #include "io/inpcrd.hpp"
 #include "io/mmcif.hpp"
 #include "io/mol2.hpp"
+#include "io/molecule_files.hpp"
 #include "io/mrc.hpp"
 #include "io/npy.hpp"
 #include "io/pdb.hpp"
@@ -122,6 +125,25 @@ void topologies(std::string_view bytes) {
   attempt_lines(bytes, [](LineReader& lines) { check(read_psf(lines)); });
   attempt_lines(bytes, [](LineReader& lines) { check(read_prmtop(lines)); });
   attempt([&] { check(read_inpcrd(as_file("a.inpcrd", bytes)).positions); });
+}
+
+// A topology, then after a form feed its coordinates, through the checks and selections of [atoms].
+void molecules(std::string_view bytes) {
+  const std::size_t cut = std::min(bytes.find('\f'), bytes.size());
+  for (const char* name : {"a.pqr", "a.mol2", "a.psf"}) {
+    std::vector<Path> files{as_file(name, bytes.substr(0, cut))};
+    if (cut < bytes.size()) files.push_back(as_file("a.pdb", bytes.substr(cut + 1)));
+    for (const MoleculeChoice& choice :
+         {MoleculeChoice{true}, {true, 1}, {true, {}, true}, {true, {}, false, true}}) {
+      attempt([&] {
+        Molecule molecule = open_molecule(files, quiet, choice);
+        check(molecule.atoms);
+        for (const char* expression : {"(protein or nucleic) and not hydrogen", "not water"})
+          unite_charges(molecule.atoms, molecule.bonds,
+                        select_atoms(expression, molecule.atoms, molecule.bonds));
+      });
+    }
+  }
 }
 
 void trajectories(std::string_view bytes) {
@@ -230,12 +252,13 @@ void images(std::string_view bytes) {
 }  // namespace
 
 Targets file_targets() {
-  return {{"pdb", pdb_family}, {"mol2-cif", mol2_and_mmcif},
-          {"tables", tables},  {"topologies", topologies},
-          {"lists", lists},    {"trajectories", trajectories},
-          {"maps", maps},      {"arrays", arrays},
-          {"esp", potentials}, {"resp", resp_files},
-          {"rows", rows},      {"images", images}};
+  return {{"pdb", pdb_family},     {"mol2-cif", mol2_and_mmcif},
+          {"tables", tables},      {"topologies", topologies},
+          {"lists", lists},        {"trajectories", trajectories},
+          {"maps", maps},          {"arrays", arrays},
+          {"esp", potentials},     {"resp", resp_files},
+          {"rows", rows},          {"images", images},
+          {"molecules", molecules}};
 }
 
 }  // namespace darkfield::fuzz

@@ -57,8 +57,8 @@ TEST_F(Cfg, OnlyDarknetsSectionsMayRepeatAKeyWithAnotherValue) {
 }
 
 TEST_F(Cfg, ANearMissIsAnErrorAndAStrayKeyIsSkipped) {
-  for (const char* key :
-       {"activaton", "actvaton", "filter", "batch_norm", "batch-normalise", "pads"})
+  for (const char* key : {"activaton", "actvaton", "filter", "batch_norm", "batch-normalise",
+                          "pads", "batchnorm", "kernel_size", "activation_function"})
     EXPECT_ERROR(load(fmt::format("[net]\n[conv]\n{}=1\n", key)),
                  "t.cfg:3: [convolutional] has no key");
   EXPECT_ERROR(load("[net]\nletterbox=1\n[conv]\n"), "did you mean 'letter_box'");
@@ -67,6 +67,7 @@ TEST_F(Cfg, ANearMissIsAnErrorAndAStrayKeyIsSkipped) {
   EXPECT_ERROR(load("[net]\nspacing=1\n[atoms]\n[grid]\n"),
                "spacing is a key of [grid], not of [net]");
   EXPECT_ERROR(load("[net]\nthreshold=0.5\n[conv]\n[yolo]\n"), "threshold is a key of [yolo]");
+  EXPECT_ERROR(load("[net]\n[conv]\nletter_box=1\n"), "letter_box is a key of [net]");
   load("[net]\ntry_fix_nan=1\n[conv]\nout_channels=4\n");
   EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("try_fix_nan"), HasSubstr("out_channels")));
 }

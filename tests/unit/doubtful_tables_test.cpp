@@ -16,7 +16,7 @@ TEST_F(DoubtfulTables, ProseAboveTheRowsChangesNothing) {
   for (const std::string title :
        {"# a pair of ions", "# charges of two ions", "# x, y, z in Angstrom; q in e",
         "# charge = 0 e", "# cutoff 1.2 nm, made at 3 pm", "# Au cluster", "# energy in au",
-        "Charges of run seven", "# centre of mass frame", "# 1 2 3 4", "#5 0 0 1", "! note",
+        "Charges of the seventh run", "# centre of mass frame", "# 1 2 3 4", "#5 0 0 1", "! note",
         "x/Å y/Å z/Å q/e", "# converted from nm\nx (Å) y (Å) z (Å) q", "2\n10 10 10"}) {
     const Atoms atoms = atoms_of("a.txt", title + "\n" + kPairRows);
     EXPECT_THAT(atoms.positions, ElementsAre(Vec3{}, Vec3{1, 0, 0})) << title;
@@ -55,14 +55,17 @@ TEST_F(DoubtfulTables, OtherQuantitiesAreNoCharges) {
 TEST_F(DoubtfulTables, ColumnsThatAreDescribedButNotNamedAreRefused) {
   for (const std::string title :
        {"a,b,c,d", "id,X1,X2,X3", "# q a b c", "# charge posx posy posz", "# charge,position",
-        "# order is q x y z here", "# x y z mass of each atom", "# positions and masses"}) {
+        "# order is q x y z here", "# x y z mass of each atom", "# positions and masses",
+        "chg east north up", "Na n/a n/a 1"}) {
     EXPECT_ERROR(atoms_of("a.txt", title + "\n" + kPairRows), "a.txt:1: '" + title + "' seems to");
   }
 }
 
 TEST_F(DoubtfulTables, OtherUnitsOfLengthAreRefused) {
-  for (const std::string title : {"# coordinates in nm", "Lengths in nanometres", "# Bohr",
-                                  "# atomic units", "# positions [a.u.]", "x/pm y/pm z/pm q"}) {
+  for (const std::string title :
+       {"# coordinates in nm", "Lengths in nanometres", "# Bohr", "# atomic units",
+        "# positions [a.u.]", "x/pm y/pm z/pm q", "# Author: me; coordinates in a.u.",
+        "# frame 12 (nm)", "# from Angstrom to nm", "x (m),y (m),z (m),q"}) {
     EXPECT_ERROR(atoms_of("a.txt", title + "\n" + kPairRows), "must be in Å");
   }
   EXPECT_ERROR(atoms_of("a.txt", kPairRows + "# all in nm\n"), "a.txt:3: this line has 'nm'");
@@ -77,7 +80,7 @@ TEST_F(DoubtfulTables, RowsThatMayBeNoAtomsAreRefused) {
            {"0,0.5,0.0,0.0\n1,1.5,0.0,1.0\n", "a.csv:1: the first column may be an index"},
            {"n;x;y;z;q\n#1;1;0;0;1\nC;3;3;3;1\n", "a.csv:2: #1 may be a row's name"},
            {"n;x;y;z;q\nA;1;2;3;1\nB;3;2;0;1\nSumme;4;4;3;2\n", "a.csv:4: the last row"},
-           {"n;x;y;z;q\nA;1;2;3;1\nB;3;2;0;1\nMoyenne;2;2;1,5;1\n", "sums or means"},
+           {"1,0.0,0.0,0.0\n-1,3.5,0.5,1.5\n", "a.csv:1: the first column may be"},
            {"1,0,0,1\n0,2,0,1\n0,0,3,1\n1,1,1,-1\n2,3,4,2\n", "a.csv:5: the last row"},
            {"x;y;z;q\n1;0;0;1\n#NV;0;0;1\n", "a.csv:3: x is '#NV'"},
            {"2\n1 5 0 0\n-1 6 0 0\n", "the header claims 2 atoms, but has 1"},
