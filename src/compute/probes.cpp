@@ -33,8 +33,13 @@ bool is_on_lattice(const Vec3& position, double step) {
 // An atom at round numbers was put there by hand, and a point just beside it is meant to be.
 bool is_rounded_copy(const Vec3& atom, const Vec3& point) {
   if (within_rounding(atom, point, kThreeDecimals)) return true;
-  return within_rounding(atom, point, kTwoDecimals) &&
-         (is_on_lattice(point, 0.01) || (is_on_lattice(atom, 0.01) && !is_on_lattice(atom, 0.1)));
+  if (!within_rounding(atom, point, kTwoDecimals)) return false;
+  // With a fixed number of digits, only the larger coordinates have two decimals.
+  Vec3 coarse{};
+  for (int a = 0; a < 3; ++a) {
+    if (std::abs(atom[a] - point[a]) > kThreeDecimals + float_slack(point[a])) coarse[a] = point[a];
+  }
+  return is_on_lattice(coarse, 0.01) || (is_on_lattice(atom, 0.01) && !is_on_lattice(atom, 0.1));
 }
 
 bool is_near_copy(const Vec3& atom, const Vec3& point) {

@@ -41,11 +41,11 @@ std::vector<std::uint8_t> elements_to_bond(std::span<const AtomLabel> labels,
   return elements;
 }
 
-// For an atom with no bond: the nearest heavy atom of its residue, within the 2 Å of the extra
-// point on a bromine.
+// For an atom with no bond: the nearest heavy atom of its residue, within 3 Å: the extra point on
+// a bromine lies at 2 Å, and a badly placed hydrogen may lie further.
 std::uint32_t nearest_bearer(const Atoms& atoms, std::size_t atom) {
   constexpr std::size_t kNearby = 300;
-  double least = 2.0 * 2.0;
+  double least = 3.0 * 3.0;
   std::uint32_t bearer = kNoBearer;
   const std::size_t end = std::min(atom + kNearby, atoms.size());
   const auto look = [&](std::size_t i) {

@@ -146,6 +146,9 @@ Conformer complete(const Source& source, const ReferenceFiles& files, EspBlock b
     for (double& coordinate : point) coordinate *= block.length_unit;
   }
   const auto stated = std::ranges::find(kPotentialUnits, block.units, &PotentialUnit::name);
+  if (stated == kPotentialUnits.end() && !block.units.empty())
+    fail("{}: the potential is in {}; convert it to Hartree/e or V, and state that", conformer.name,
+         block.units);
   const PotentialUnit& unit = stated != kPotentialUnits.end() ? *stated : files.unit;
   const double to_hartree =
       kBohr / coulomb_constant(unit, block.temperature > 0 ? block.temperature : files.temperature);

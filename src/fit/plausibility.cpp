@@ -117,9 +117,13 @@ void check_fitted(const FitSystem& system, const std::vector<double>& charges,
                   double relative_error, double mean_square, double most, std::string_view advice) {
   constexpr double kLargeCharge = 4.5, kLargeOnHydrogen = 1.5;  // e
   for (const Species& species : system.species()) {
+    // RESP itself gives odd charges to a few buried atoms of a large molecule.
+    std::size_t tolerated = species.size() / 50;
     for (std::size_t i = 0; i < species.size(); ++i) {
       const double charge = charges[species.first + i];
-      if (std::abs(charge) <= (species.elements[i] == kHydrogen ? kLargeOnHydrogen : kLargeCharge))
+      if (std::abs(charge) <=
+              (species.elements[i] == kHydrogen ? kLargeOnHydrogen : kLargeCharge) ||
+          tolerated-- > 0)
         continue;
       refuse_fit(
           system,

@@ -3,8 +3,10 @@
 #include <cmath>
 
 #include "base/labels.hpp"
+#include "base/point_grid.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "io/elements.hpp"
 
 namespace darkfield {
@@ -100,6 +102,11 @@ OrderCheck::OrderCheck(std::string file, Topology& topology) : file_(std::move(f
       lengths_.push_back({{a, b}, static_cast<float>(length)});
     }
   }
+  std::vector<bool> bonded(labels.size());
+  for (const Length& known : lengths_) bonded[known.bond[0]] = bonded[known.bond[1]] = true;
+  // An extra site makes the atom that bears it look odd too.
+  unbonded_share_ =
+      2.0 * std::ranges::count(bonded, false) / std::max<std::size_t>(labels.size(), 1);
   if (!found) return;
   // A clash may pass for a bond. Among points placed at random, half of the close pairs are odd.
   tolerated_ += odd / 4;
@@ -188,6 +195,26 @@ std::optional<Bond> OrderCheck::traded_atoms(std::span<const Length> spanning,
   return std::nullopt;
 }
 
+// Another order only permutes the atoms of a real structure, in which nearly every atom has a
+// neighbour at a bond's length and none much nearer. Points that are noisy or made up do not.
+bool OrderCheck::is_a_structure(const Frame& frame) const {
+  constexpr double kOverlap = 0.6, kLongest = 2.1;  // Å
+  constexpr double kMostOdd = 0.07;
+  const PointGrid grid(frame.positions, kLongest);
+  std::size_t odd = 0, looked_at = 0;
+  const std::size_t step = (frame.positions.size() / 2048) | 1;
+  for (std::size_t atom = 0; atom < frame.positions.size(); atom += step) {
+    double nearest = Box::kInfinity;
+    grid.visit_near(frame.positions[atom], [&](std::uint32_t other, double squared) {
+      if (other != atom) nearest = std::min(nearest, squared);
+    });
+    ++looked_at;
+    odd += nearest < kOverlap * kOverlap || std::isinf(nearest);
+  }
+  // Ions and extra sites are odd in any order.
+  return odd <= (kMostOdd + unbonded_share_) * looked_at;
+}
+
 void OrderCheck::check_bonds(std::span<const AtomLabel> labels, const std::string& file,
                              const Frame& frame) const {
   Survey found = survey(frame, 1);
@@ -197,19 +224,26 @@ void OrderCheck::check_bonds(std::span<const AtomLabel> labels, const std::strin
   // lower quartile of the errors gives the noise in coordinates that are less exact.
   const double noise = most || found.errors.empty() ? 0 : quantile(found.errors, 0.25) / 0.32;
   const double slack = std::clamp(6 * noise, 0.45, 4.0);
-  std::size_t broken = 0, shrunk = 0;
+  std::size_t broken = 0, shrunk = 0, in_bohr = 0;
   std::string example;
   std::vector<Length> spanning;
   for (const auto& [bond, usual] : lengths_) {
     const auto& [a, b] = bond;
     const double length = std::sqrt(distance_squared(frame.positions[a], frame.positions[b]));
     shrunk += length > 0.07 * usual && length < 0.13 * usual;
+    in_bohr += std::abs(length * kBohr - usual) < 0.1 * usual;
     if (length > std::max(found.wrapped, usual + slack)) spanning.push_back({bond, usual});
     if (length <= usual + slack || (length > found.wrapped && !most) || broken++ > 0) continue;
     example = fmt::format(", such as {:.1f} Å from {} to {}", length, atom_text(labels, a),
                           atom_text(labels, b));
   }
   if (2 * shrunk > lengths_.size()) fail_in_nanometres(file, 0.1 * lengths_[0].usual);
+  if (most && 4 * in_bohr > 3 * lengths_.size())
+    fail(
+        "{}: bonds are 1.89 times too long, so the coordinates seem to be in Bohr; they must be in "
+        "Å",
+        file);
+  if ((most || broken > tolerated_) && !is_a_structure(frame)) return;
   if (!most && broken <= tolerated_) {
     const auto traded = traded_atoms(spanning, frame.positions);
     if (!traded) return;
@@ -224,7 +258,7 @@ void OrderCheck::check_bonds(std::span<const AtomLabel> labels, const std::strin
 void OrderCheck::check_some_bonds(const std::string& file, std::size_t index,
                                   const Frame& frame) const {
   constexpr std::size_t kSamples = 128;
-  if (survey(frame, (lengths_.size() / kSamples) | 1).most_are_broken())
+  if (survey(frame, (lengths_.size() / kSamples) | 1).most_are_broken() && is_a_structure(frame))
     refuse(file, fmt::format("in frame {}, most bonds have an impossible length", index));
 }
 

@@ -38,11 +38,13 @@ class OrderCheck {
   Survey survey(const Frame& frame, std::size_t step) const;
   std::optional<Bond> traded_atoms(std::span<const Length> spanning,
                                    std::span<const Vec3> positions) const;
+  bool is_a_structure(const Frame& frame) const;
   [[noreturn]] void refuse(const std::string& file, const std::string& sign) const;
 
   std::string file_;
   std::vector<Length> lengths_;
   std::size_t tolerated_ = 1;  // broken bonds
+  double unbonded_share_ = 0;  // of the atoms
   bool may_be_beads_ = false;
 };
 

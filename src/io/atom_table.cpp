@@ -14,8 +14,7 @@ Table read_one_frame(LineReader& reader, TableOf wanted) {
   Table table = tables.read();
   if (table.rows() == 0)
     fail("{}: no rows of numbers; expected x, y, z and perhaps q", reader.name());
-  if (tables.has_more())
-    reader.fail("a second frame starts here; keep one, or convert the frames to DCD or XTC");
+  if (tables.has_more()) reader.fail("{}", kSecondFrame);
   require_angstroms(table);
   return table;
 }

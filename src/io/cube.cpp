@@ -104,7 +104,8 @@ bool read_contents(const std::vector<std::string>& comments, Map& map) {
       break;
     }
   }
-  map.usual_units = "au";
+  // Converters keep a map's own units, and pdb2pqr's dx2cube signs with CPMD's name.
+  if (is_described || lower(comments[0]).find("cpmd") == std::string::npos) map.usual_units = "au";
   if (!map.units.empty()) map.other_quantity.clear();
   return is_described || !map.units.empty();
 }

@@ -166,29 +166,38 @@ class PdbLineWatch {
  public:
   // Takes the line of the last of `atoms`.
   void add(const LineReader& reader, std::string_view line, const Atoms& atoms) {
-    if (line.size() < 66 || line[63] != '.' || line[57] != '.' ||
-        (line.size() > 66 && is_digit(line[66])) || (is_digit(line[60]) && line[61] == ' ')) {
-      return;
-    }
     constexpr float kLargestIon = 3.5F;  // Å
     const std::size_t last = atoms.size() - 1;
-    has_charges_ = has_charges_ || atoms.charges[last] < 0 || atoms.charges[last] > 1;
-    const bool in_molecule = last > 0 && same_residue(atoms.labels[last - 1], atoms.labels[last]);
+    const double charge = atoms.charges[last];
     const float radius = atoms.radii[last];
-    if (!sign_ && (in_molecule || radius > kLargestIon || (radius == 0 && last > 0)))
-      sign_ = reader.place();
+    const bool in_columns = line.size() >= 66 && line[63] == '.' && line[57] == '.' &&
+                            !(line.size() > 66 && is_digit(line[66])) &&
+                            !(is_digit(line[60]) && line[61] == ' ');
+    const bool odd_radius = radius > kLargestIon || (radius == 0 && last > 0);
+    const bool is_charge = charge < 0 || charge > 1;
+    if (!in_columns && is_charge) free_charges_ = true;
+    if (in_columns && is_charge) column_charges_ = true;
+    if (in_columns ? in_columns_.has_value() : squeezed_ || charge != 1 || !odd_radius) return;
+    const bool in_molecule = last > 0 && same_residue(atoms.labels[last - 1], atoms.labels[last]);
+    if (in_columns && (in_molecule || odd_radius)) in_columns_ = reader.place();
+    if (!in_columns && in_molecule && atoms.labels[last - 1].name != atoms.labels[last].name)
+      squeezed_ = reader.place();
   }
 
   void refuse() const {
-    if (!sign_ || has_charges_) return;
-    sign_->fail(
+    const std::optional<Place>& sign = in_columns_ || free_charges_ ? in_columns_ : squeezed_;
+    if (!sign || column_charges_) return;
+    sign->fail(
         "this looks like a PDB file, whose occupancies would pass for charges: all are from 0 to "
-        "1; make a PQR file with pdb2pqr, or if they are charges, write them with three decimals");
+        "1; make a PQR file with pdb2pqr, or if they are charges, write them with three decimals "
+        "and give real radii");
   }
 
  private:
-  std::optional<Place> sign_;
-  bool has_charges_ = false;
+  // The first line that looks like a PDB's, in its columns or with its blanks squeezed.
+  std::optional<Place> in_columns_, squeezed_;
+  // Whether some line of either form has a charge that cannot be an occupancy.
+  bool column_charges_ = false, free_charges_ = false;
 };
 
 }  // namespace

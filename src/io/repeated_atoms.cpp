@@ -54,6 +54,9 @@ AtomPair doubled_in_residue(const Atoms& atoms, std::size_t begin, std::size_t e
       const double squared =
           distance_squared(atoms.positions[begin + i], atoms.positions[begin + j]);
       if (squared > kAcrossAnAtom * kAcrossAnAtom || guess_element(labels[i]) <= 1) continue;
+      if (!atoms.charges.empty() && atoms.charges[begin + i] != atoms.charges[begin + j] &&
+          labels[i].name.view().size() == 1)
+        continue;
       const std::ptrdiff_t copies = count(labels[i].name);
       if (copies > kMostLocations || copies == std::ssize(labels)) break;
       const bool in_side_chain = labels[i].name.view().size() > 1 &&

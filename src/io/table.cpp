@@ -38,11 +38,20 @@ bool is_summary_name(std::string_view label) {
   });
 }
 
-// As pandas heads columns that have no names.
-bool counts_from_zero(Cells cells) {
+// As "frame 2".
+bool numbers_frame(std::string_view comment) {
+  std::vector<std::string_view> words;
+  split_words(comment, words);
+  return words.size() > 1 && parse_integer(words[1]) && column_named(words[0]) == Heading::frame;
+}
+
+// As pandas heads columns that have no names: from 0, or in a slice of a table from any number.
+bool counts_columns(Cells cells, bool from_any) {
   if (cells[0].empty()) cells = cells.subspan(1);
+  const std::int64_t first =
+      from_any && cells.size() > 3 ? parse_integer(cells[0]).value_or(0) % 1000 : 0;
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (cells[i] != std::to_string(i)) return false;
+    if (cells[i] != std::to_string(first + static_cast<std::int64_t>(i))) return false;
   }
   return cells.size() >= 3;
 }
@@ -201,8 +210,11 @@ bool TableReader::find_rows() {
 void TableReader::assume_columns() {
   const Cells cells = row_.cells();
   Table& table = now_.table;
-  now_.counts_columns = table.count == 0 && counts_from_zero(cells);
-  if (now_.counts_columns && row_.separator() != ' ') reader_.fail("{}; {}", kPandas, kNameColumns);
+  // Other rows of consecutive numbers are doubted only above rows of decimals.
+  const bool is_csv = row_.separator() != ' ';
+  now_.counts_columns = table.count == 0 && counts_columns(cells, is_csv);
+  if (is_csv && now_.counts_columns && counts_columns(cells, false))
+    reader_.fail("{}; {}", kPandas, kNameColumns);
   const bool is_xyz = table.count > 0 && wanted_ != TableOf::potentials;
   const bool labelled = wanted_ == TableOf::geometry || (is_xyz && cells.size() > 4) ||
                         cells[0].empty() || (is_letter(cells[0][0]) && !is_numeric(cells[0]));
@@ -281,6 +293,11 @@ void TableReader::take_row() {
   now_.numbers_rows = now_.numbers_rows && parse_integer(cells[0]) &&
                       std::ranges::all_of(cells.subspan(1), has_point);
 
+  const std::size_t frame =
+      std::ranges::find(table.columns, Heading::frame) - table.columns.begin();
+  if (frame < cells.size() && table.rows() == 0) now_.frame = cells[frame];
+  if (frame < cells.size() && now_.frame != cells[frame]) reader_.fail("{}", kSecondFrame);
+
   check_atom_count(reader_, table.rows() + 1);
   if (now_.at[0] < width)
     table.positions.push_back(read_position(reader_, cell(0), cell(1), cell(2)));
@@ -321,6 +338,8 @@ Table TableReader::read(std::size_t most_rows) {
     do {
       if (!comment_.empty() && (row_.cells().empty() || table.rows() == 0))
         note_units(comment_, false);
+      if (row_.cells().empty() && !comment_.empty() && numbers_frame(comment_.substr(1)))
+        reader_.fail("{}", kSecondFrame);
       if (row_.cells().empty()) continue;
       if (table.count > 0 && table.has(Heading::x) && (next_count_ = frame_count()) > 0) break;
       // What seemed the first row was a title with numbers if a header follows, or in an XYZ file

@@ -21,6 +21,9 @@ enum class TableOf {
   geometry,    // an XYZ file's element x y z
 };
 
+inline constexpr std::string_view kSecondFrame =
+    "a second frame starts here; keep one, or convert the frames to DCD or XTC";
+
 // Whatever the table has no column for is empty.
 struct Table {
   Headings columns;
@@ -85,6 +88,7 @@ class TableReader {
     char separator = 0;                  // the header's
     std::array<std::size_t, 5> at = {};  // the columns of x, y, z, the value and the label
     Place first_row = {};
+    std::string frame = {};       // the first row's, if a column numbers frames
     bool counts_columns = false;  // the first row is 0 1 2 3
     bool numbers_rows = true;     // only the first cell is a whole number, in every row so far
   } now_;

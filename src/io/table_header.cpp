@@ -16,7 +16,7 @@ struct Spellings {
   std::string_view words;
 };
 
-constexpr std::array<Spellings<Heading>, 8> kColumnNames{
+constexpr std::array<Spellings<Heading>, 9> kColumnNames{
     {{Heading::x, "x rx"},
      {Heading::y, "y ry"},
      {Heading::z, "z rz"},
@@ -24,7 +24,8 @@ constexpr std::array<Spellings<Heading>, 8> kColumnNames{
      {Heading::potential, "v esp mep phi potential potentials value values"},
      {Heading::element, "element symbol species"},
      {Heading::file, "file files filename path image"},
-     {Heading::target, "label class"}}};
+     {Heading::target, "label class"},
+     {Heading::frame, "frame model pose conformer timestep"}}};
 constexpr std::array<Spellings<double>, 6> kLengthNames{
     {{1, "Å å Å ang angs angstrom angstroms angstroem ångström Ångström"},
      {kBohr, "bohr bohrs a0"},
@@ -33,12 +34,16 @@ constexpr std::array<Spellings<double>, 6> kLengthNames{
      {1e4, "um µm μm micron microns"},
      {1e10, "metre metres meter meters"}}};
 constexpr std::string_view kAtomicUnits = "au a.u";
-constexpr std::array<Spellings<std::string_view>, 5> kPotentialNames{
+constexpr std::array<Spellings<std::string_view>, 8> kPotentialNames{
     {{"V", "v ev volt volts"},
      {"kcal/mol/e", "kcal/mol kcal/mol/e"},
      {"kJ/mol/e", "kj/mol kj/mol/e"},
      {"kT/e", "kt kt/e"},
-     {"au", "au a.u hartree hartrees hartree/e eh/e"}}};
+     {"au", "au a.u hartree hartrees hartree/e eh/e"},
+     // These are refused by name.
+     {"Rydberg", "ry ryd rydberg rydbergs"},
+     {"mV", "mv mev"},
+     {"e/Å", "e/a e/Å e/å e/ang e/angstrom"}}};
 constexpr std::string_view kPlaceWords =
     "coord coords coordinate coordinates pos position positions points geometry";
 constexpr std::string_view kLinkWords = "in is are given unit units of";
@@ -167,7 +172,7 @@ bool contradicts(std::string_view line, const Headings& assumed, bool is_last) {
 
 StatedUnits units_in(std::string_view text) {
   StatedUnits units;
-  bool of_number = false, of_potential = false, of_length = false;
+  bool after_from = false, of_number = false, of_potential = false, of_length = false;
   const std::vector<std::string> words = plain_words(text);
   for (const std::string& word : words) {
     std::optional<double> length = look_up(kLengthNames, word);
@@ -180,7 +185,7 @@ StatedUnits units_in(std::string_view text) {
       length = kBohr;
     if (word == "m" && of_length) length = look_up(kLengthNames, "metre");
     // Another unit outranks Å, so that a line with both is refused.
-    if (length && (!of_number || text.find('(' + word) != std::string::npos) &&
+    if (length && !after_from && (!of_number || text.find('(' + word) != std::string::npos) &&
         (units.length.empty() || units.angstroms == 1)) {
       units.length = word;
       units.angstroms = *length;
@@ -188,11 +193,14 @@ StatedUnits units_in(std::string_view text) {
     const auto potential = look_up(kPotentialNames, word);
     if (potential && units.potential.empty() && (of_potential || word.ends_with("/e")))
       units.potential = *potential;
-    of_number = parse_real(word).has_value();
+    of_number = parse_real(word).value_or(1) != 1;  // "1 nm" states a unit
+    after_from = word == "from";
     if (is_among(word, kLinkWords)) continue;
     const Heading column = look_up(kColumnNames, word).value_or(Heading::other);
     of_potential = column == Heading::potential;
-    of_length = column <= Heading::z || is_among(word, kPlaceWords);
+    // In "x y z q (a.u.)" the unit is that of all four.
+    of_length = column <= Heading::z || is_among(word, kPlaceWords) ||
+                (of_length && column == Heading::charge);
   }
   return units;
 }

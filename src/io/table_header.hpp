@@ -9,7 +9,7 @@
 
 namespace darkfield {
 
-enum class Heading { x, y, z, charge, potential, element, file, target, other };
+enum class Heading { x, y, z, charge, potential, element, file, target, frame, other };
 using Headings = std::vector<Heading>;
 
 // The one rule for headings: a known name in any case, with nothing beside it but units and words
@@ -27,7 +27,7 @@ bool contradicts(std::string_view line, const Headings& assumed, bool is_last);
 struct StatedUnits {
   std::string length;     // as written, or empty
   double angstroms = 0;   // in that unit
-  std::string potential;  // a name from kPotentialUnits, or empty
+  std::string potential;  // a name from kPotentialUnits, one that cannot be converted, or empty
 };
 // The units in such as "x (bohr)" or "potential in eV". That of a number, as in "5 nm", is none.
 StatedUnits units_in(std::string_view text);

@@ -38,6 +38,7 @@ double addend_factor(const AddendFile& file, const Map& map, const Field& field)
   const auto unit = std::ranges::find(kPotentialUnits, units.empty() ? map.usual_units : units,
                                       &PotentialUnit::name);
   if (unit == kPotentialUnits.end()) {
+    if (!units.empty()) fail("{}: the file states {}; convert it to Hartree/e or V", name, units);
     if (std::ranges::all_of(map.values, [](float value) { return value == 0; })) return 1;
     fail("{}: the file states no units; give them, as in add_units=kT/e", name);
   }

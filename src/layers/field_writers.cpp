@@ -100,7 +100,7 @@ Writer field_writer(const Field& field, const HostArray<float>& values, const Ou
   return [&, output](OutputFile& file, Scheduler& /*scheduler*/) {
     const std::string over_frames = statistic(field, output);
     const std::string title =
-        "electrostatic potential" + (over_frames.empty() ? "" : " (" + over_frames + ")");
+        over_frames.empty() ? "electrostatic potential" : "potential (" + over_frames + ")";
     write_map(file, output.path,
               {*grid, values, title, std::string(field.unit.name), &field.source.atoms,
                field.temperature});

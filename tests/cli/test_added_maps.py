@@ -61,6 +61,7 @@ def test_our_maps_keep_their_temperature(run, tmp_path, name):
         ("a.cube", cube("written by\nsome program", FALLING), [], "holds a density"),
         ("a.cube", cube("written by\nsome program", SIGNED, "-1", "1 5\n"), [], "an orbital"),
         ("a.cube", cube("t\nHARTREE POTENTIAL", SIGNED), [], "an electron's"),
+        ("a.cube", cube("CPMD CUBE FILE.\nOUTER LOOP: X", SIGNED), [], "states no units"),
         ("a.dx", dx("CHARGE DISTRIBUTION (e)", SIGNED), [], "states no units"),
         ("a.dx", dx("POTENTIAL (kT/e)", SIGNED), ["add_units=V"], "states kT/e"),
     ],

@@ -44,6 +44,16 @@ def test_nanometres(run, xyz):
     assert "0.dcd: neighbouring atoms" in run([xyz / 10], status=1).stderr
 
 
+def test_bohr(run, xyz):
+    assert "seem to be in Bohr" in run([xyz / 0.529177], status=1).stderr
+
+
+@pytest.mark.parametrize("noise", [0.3, 0.5, 1, 3])
+def test_noise_is_no_other_order(run, xyz, noise):
+    frames = xyz + np.random.default_rng(0).normal(0, noise, (3, *xyz.shape))
+    assert run(frames).json["frames"] == 3
+
+
 def test_wrapped_atoms_are_in_order(run, xyz):
     assert run([xyz % 25]).json["frames"] == 1
 

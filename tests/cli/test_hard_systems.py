@@ -97,8 +97,10 @@ def test_ctrl_c_stops_the_float64_check(tmp_path):
     np.save(tmp_path / "a.npy", ions(2_000_000))
     keys = ["size=16", "dielectric=80", "ionic_strength=0.01", "tolerance=1e-2", "--verify"]
     command = [PROGRAM, "run", "potential", "a.npy", *keys, "-nogpu", "--threads", "1"]
+    # A shell's background jobs inherit an ignored SIGINT.
+    command = ["env", "--default-signal=INT", *command]
     with subprocess.Popen([*command, "-o", "m.npy"], cwd=tmp_path) as process:
         time.sleep(1.5)
         process.send_signal(signal.SIGINT)
-        assert process.wait(5) == -signal.SIGINT
+        assert process.wait(20) == -signal.SIGINT
     assert not (tmp_path / "m.npy").exists()

@@ -50,6 +50,7 @@ REFUSED = {
     "Rydberg": (water(2), "", "too much"),
     "eV": (water(27.2), "", "units="),
     "not in eV": (water(), "units=V", "too little"),
+    "Ry": (water() | {"m.esp": "# potential in Ry\n" + water()["m.esp"]}, "", "is in Rydberg"),
     "noise": (table(np.resize([0.01, -0.01], len(VALUES))), "", "no charges on these atoms"),
     "elements": (ESPOT, "elements=H,C,H,H,C,H,H,C,O,O", "hydrogen with 3 bonds"),
     "oxygen": (ESPOT, "elements=O,H,H,H,C,H,H,C,O,C", "oxygen with 4 bonds"),

@@ -111,6 +111,11 @@ REFUSED = {
     "stray in MOL2": ("a.mol2", mol2([row.replace("HOH", "HOH 1") for row in WATER]), "both '1'"),
     "stray in PDBQT": ("a.pdbqt", pdbqt("CB", 0, 1, kind="-0.400 C"), "expected the charge"),
     "stray in PSF": ("a.psf", psf("CB 1 22 0.05 12.011"), "a.psf:4: expected serial"),
+    "squeezed PDB": (
+        "a.pqr",
+        "ATOM 1 N ALA 1 0 0 0 1.00 21.5\nATOM 2 CA ALA 1 1.4 0 0 1.00 20.1\n",
+        "occupancies",
+    ),
     "masses": ("a.txt", "x y z q\n0 0 0 15.999\n1 0 0 1.008\n", "the mass of an element"),
     "occupancies": ("a.pqr", pdb("N", 0) + pdb("CA", 1.5), "a.pqr:1: this looks like a PDB"),
     "PDB after PQR": ("a.pqr", pair() + pdb("ZN", 9), "a.pqr:3: this looks like a PDB"),

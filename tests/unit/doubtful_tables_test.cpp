@@ -15,9 +15,10 @@ const std::string kPairRows = "0 0 0 1\n1 0 0 -1\n";
 TEST_F(DoubtfulTables, ProseAboveTheRowsChangesNothing) {
   for (const std::string title :
        {"# a pair of ions", "# charges of two ions", "# x, y, z in Angstrom; q in e",
-        "# charge = 0 e", "# cutoff 1.2 nm, made at 3 pm", "# Au cluster", "# energy in au",
-        "Charges of the seventh run", "# centre of mass frame", "# 1 2 3 4", "#5 0 0 1", "! note",
-        "x/Å y/Å z/Å q/e", "# converted from nm\nx (Å) y (Å) z (Å) q", "2\n10 10 10"}) {
+        "# charge = 0 e", "# cutoff 1.2 nm, made at 3 pm", "# Au cluster",
+        "# converted from nm to Angstrom", "# energy in au", "Charges of the seventh run",
+        "# centre of mass frame", "# 1 2 3 4", "#5 0 0 1", "! note", "x/Å y/Å z/Å q/e",
+        "# converted from nm\nx (Å) y (Å) z (Å) q", "2\n10 10 10"}) {
     const Atoms atoms = atoms_of("a.txt", title + "\n" + kPairRows);
     EXPECT_THAT(atoms.positions, ElementsAre(Vec3{}, Vec3{1, 0, 0})) << title;
     EXPECT_THAT(atoms.charges, ElementsAre(1, -1)) << title;
@@ -65,7 +66,8 @@ TEST_F(DoubtfulTables, OtherUnitsOfLengthAreRefused) {
   for (const std::string title :
        {"# coordinates in nm", "Lengths in nanometres", "# Bohr", "# atomic units",
         "# positions [a.u.]", "x/pm y/pm z/pm q", "# Author: me; coordinates in a.u.",
-        "# frame 12 (nm)", "# from Angstrom to nm", "x (m),y (m),z (m),q"}) {
+        "# frame 12 (nm)", "# x y z q (a.u.)", "# length unit 1 nm", "# from Angstrom to nm",
+        "x (m),y (m),z (m),q"}) {
     EXPECT_ERROR(atoms_of("a.txt", title + "\n" + kPairRows), "must be in Å");
   }
   EXPECT_ERROR(atoms_of("a.txt", kPairRows + "# all in nm\n"), "a.txt:3: this line has 'nm'");
@@ -83,6 +85,9 @@ TEST_F(DoubtfulTables, RowsThatMayBeNoAtomsAreRefused) {
            {"1,0.0,0.0,0.0\n-1,3.5,0.5,1.5\n", "a.csv:1: the first column may be"},
            {"1,0,0,1\n0,2,0,1\n0,0,3,1\n1,1,1,-1\n2,3,4,2\n", "a.csv:5: the last row"},
            {"x;y;z;q\n1;0;0;1\n#NV;0;0;1\n", "a.csv:3: x is '#NV'"},
+           {"x,y,z,q,frame\n0,0,0,1,0\n0,0,0,1,1\n", "a.csv:3: a second frame"},
+           {"# frame 0\n0,0,0,1\n# frame 1\n0,0,0,1\n", "a.csv:3: a second frame"},
+           {"3,4,5,6\n0.5,0.0,0.0,1.0\n", "a.csv:1: this row may be data"},
            {"2\n1 5 0 0\n-1 6 0 0\n", "the header claims 2 atoms, but has 1"},
            {"1\n\nO 0 0 0 1\n1\n\nO 0 0 1 1\n", "a.csv:4: a second frame"}}) {
     EXPECT_ERROR(atoms_of("a.csv", text), cause);
