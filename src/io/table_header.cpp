@@ -156,7 +156,8 @@ bool contradicts(std::string_view line, const Headings& assumed, bool is_last) {
   if (other_quantity && numbers.size() == 4 && !speaks_of(Heading::charge)) return true;
   if (speaks_of(Heading::x) && speaks_of(Heading::y) && speaks_of(Heading::z)) {
     return spoken != Headings{Heading::x, Heading::y, Heading::z} &&
-           std::ranges::search(spoken, numbers).empty();
+           std::search(spoken.begin(), spoken.end(), numbers.begin(), numbers.end()) ==
+               spoken.end();
   }
 
   // A line with a cell for each column may be their names, or a spoilt row. A comment of that

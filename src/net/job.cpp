@@ -34,7 +34,7 @@ Path weights_among(std::span<const std::string> arguments) {
   for (const std::string& argument : arguments) {
     const std::size_t at = argument.find(kKey);
     const bool by_key = !is_file(argument) && (at == 0 || argument.starts_with("net.weights="));
-    const Path weights = by_key ? argument.substr(at + kKey.size()) : argument;
+    Path weights = by_key ? argument.substr(at + kKey.size()) : argument;
     if ((by_key || format_extension(weights) == ".weights") && is_file(weights)) return weights;
   }
   return {};

@@ -12,6 +12,10 @@ class DoubtfulTables : public MoleculeTest {};
 
 const std::string kPairRows = "0 0 0 1\n1 0 0 -1\n";
 
+std::string pair_under(const std::string& title) {
+  return title + "\n" + kPairRows;
+}
+
 TEST_F(DoubtfulTables, ProseAboveTheRowsChangesNothing) {
   for (const std::string title :
        {"# a pair of ions", "# charges of two ions", "# x, y, z in Angstrom; q in e",
@@ -19,7 +23,7 @@ TEST_F(DoubtfulTables, ProseAboveTheRowsChangesNothing) {
         "# converted from nm to Angstrom", "# energy in au", "Charges of the seventh run",
         "# centre of mass frame", "# 1 2 3 4", "#5 0 0 1", "! note", "x/Å y/Å z/Å q/e",
         "# converted from nm\nx (Å) y (Å) z (Å) q", "2\n10 10 10"}) {
-    const Atoms atoms = atoms_of("a.txt", title + "\n" + kPairRows);
+    const Atoms atoms = atoms_of("a.txt", pair_under(title));
     EXPECT_THAT(atoms.positions, ElementsAre(Vec3{}, Vec3{1, 0, 0})) << title;
     EXPECT_THAT(atoms.charges, ElementsAre(1, -1)) << title;
   }
@@ -58,7 +62,8 @@ TEST_F(DoubtfulTables, ColumnsThatAreDescribedButNotNamedAreRefused) {
        {"a,b,c,d", "id,X1,X2,X3", "# q a b c", "# charge posx posy posz", "# charge,position",
         "# order is q x y z here", "# x y z mass of each atom", "# positions and masses",
         "chg east north up", "Na n/a n/a 1"}) {
-    EXPECT_ERROR(atoms_of("a.txt", title + "\n" + kPairRows), "a.txt:1: '" + title + "' seems to");
+    EXPECT_ERROR(atoms_of("a.txt", pair_under(title)),
+                 fmt::format("a.txt:1: '{}' seems to", title));
   }
 }
 
@@ -68,14 +73,14 @@ TEST_F(DoubtfulTables, OtherUnitsOfLengthAreRefused) {
         "# positions [a.u.]", "x/pm y/pm z/pm q", "# Author: me; coordinates in a.u.",
         "# frame 12 (nm)", "# x y z q (a.u.)", "# length unit 1 nm", "# from Angstrom to nm",
         "x (m),y (m),z (m),q"}) {
-    EXPECT_ERROR(atoms_of("a.txt", title + "\n" + kPairRows), "must be in Å");
+    EXPECT_ERROR(atoms_of("a.txt", pair_under(title)), "must be in Å");
   }
   EXPECT_ERROR(atoms_of("a.txt", kPairRows + "# all in nm\n"), "a.txt:3: this line has 'nm'");
   EXPECT_ERROR(atoms_of("a.csv", "x;y;z;q\nnm;nm;nm;e\n1;0;0;1\n"), "a.csv:2: this line has 'nm'");
 }
 
 TEST_F(DoubtfulTables, RowsThatMayBeNoAtomsAreRefused) {
-  for (const auto& [text, cause] : std::initializer_list<std::pair<const char*, const char*>>{
+  for (const auto& refusal : std::initializer_list<std::pair<const char*, const char*>>{
            {"0,1,2,3\n1,0,0,1\n", "a.csv:1: this row may be data, or pandas's"},
            {",0,1,2,3\n0,1,0,0,1\n", "a.csv:1: this row may be data"},
            {"0 1 2 3\n1.0 0.0 0.0 1.0\n", "a.csv:1: this row may be data"},
@@ -90,7 +95,7 @@ TEST_F(DoubtfulTables, RowsThatMayBeNoAtomsAreRefused) {
            {"3,4,5,6\n0.5,0.0,0.0,1.0\n", "a.csv:1: this row may be data"},
            {"2\n1 5 0 0\n-1 6 0 0\n", "the header claims 2 atoms, but has 1"},
            {"1\n\nO 0 0 0 1\n1\n\nO 0 0 1 1\n", "a.csv:4: a second frame"}}) {
-    EXPECT_ERROR(atoms_of("a.csv", text), cause);
+    EXPECT_ERROR(atoms_of("a.csv", refusal.first), refusal.second);
   }
   EXPECT_EQ(atoms_of("a.csv", "n,x,y,z,q\nC1,0,0,0,1\nC2,2,0,0,1\nC3,1,0,0,1\n").size(), 3U);
 }
