@@ -121,19 +121,19 @@ void guess_unknown_elements(std::span<AtomLabel> labels) {
   // A system has few pairs of names, and guessing takes longer than looking one up.
   struct Guess {
     ShortName name, residue_name;
-    std::uint8_t element = 0;
+    std::uint8_t element = 0, as_lone_ion = 0;
   };
   std::array<Guess, kNameHashes> guesses{};
   for (std::size_t i = 0; i < labels.size(); ++i) {
     AtomLabel& label = labels[i];
     if (label.atomic_number != 0) continue;
-    if ((i == 0 || !same_residue(labels[i - 1], label)) && residue_end(labels, i) == i + 1)
-      label.atomic_number = element_of_lone_ion(letters(label.name.view()));
-    if (label.atomic_number != 0) continue;
     Guess& guess = guesses[name_hash(label.name) ^ name_hash(label.residue_name) / 2];
     if (!same_name(guess.name, label.name) || !same_name(guess.residue_name, label.residue_name))
-      guess = {label.name, label.residue_name, guess_element(label)};
-    label.atomic_number = guess.element;
+      guess = {label.name, label.residue_name, guess_element(label),
+               element_of_lone_ion(letters(label.name.view()))};
+    const bool is_ion = guess.as_lone_ion != 0 && (i == 0 || !same_residue(labels[i - 1], label)) &&
+                        residue_end(labels, i) == i + 1;
+    label.atomic_number = is_ion ? guess.as_lone_ion : guess.element;
   }
 }
 
