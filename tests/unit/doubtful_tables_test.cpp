@@ -93,6 +93,7 @@ TEST_F(DoubtfulTables, RowsThatMayBeNoAtomsAreRefused) {
            {"x,y,z,q,frame\n0,0,0,1,0\n0,0,0,1,1\n", "a.csv:3: a second frame"},
            {"# frame 0\n0,0,0,1\n# frame 1\n0,0,0,1\n", "a.csv:3: a second frame"},
            {"3,4,5,6\n0.5,0.0,0.0,1.0\n", "a.csv:1: this row may be data"},
+           {"n/a,0,0,1\n1.5,0,0,1\n", "a.csv:1: the first value is no number"},
            {"2\n1 5 0 0\n-1 6 0 0\n", "the header claims 2 atoms, but has 1"},
            {"1\n\nO 0 0 0 1\n1\n\nO 0 0 1 1\n", "a.csv:4: a second frame"}}) {
     EXPECT_ERROR(atoms_of("a.csv", refusal.first), refusal.second);
