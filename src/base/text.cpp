@@ -153,9 +153,6 @@ std::string quote(std::string_view text) {
 bool is_near_miss(std::string_view word, std::string_view known) {
   constexpr std::size_t kLong = 7, kShortestStart = 3;
   const std::size_t slips = known.size() >= kLong ? 2 : 1;
-  // Most words of three letters are one slip from some other.
-  if (known.size() <= kShortestStart)
-    return word.size() == known.size() + 1 && word.starts_with(known);
   return (word.size() >= kShortestStart && known.starts_with(word)) ||
          (word.size() <= known.size() + slips && edit_distance(word, known) <= slips);
 }

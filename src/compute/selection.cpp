@@ -65,8 +65,8 @@ bool is_ion_name(std::string_view name) {
                   "NA K CL MG CA ZN LI RB CS BR SOD POT CLA CAL LIT CES ION");
 }
 
-// Why residue names that match nothing seem to be a mistake, or "". It is usual to list names for
-// water, ions or amino acids that a file may lack. `others` are the names that were not matched.
+// Why residue names that match nothing seem to be a mistake, or "". One selection may serve many
+// files, so a name that is merely absent is none. `others` are the names that were not matched.
 std::string doubt_about_residues(std::span<const std::string> idle, bool any_matched,
                                  std::span<const std::string> others) {
   const auto is_water_name = [](std::string_view name) { return is_water(residue_called(name)); };
@@ -81,13 +81,12 @@ std::string doubt_about_residues(std::span<const std::string> idle, bool any_mat
     std::string hint;
     if (is_water_name(name) || is_ion_name(name)) {
       if (!any_matched) hint = is_ion_name(name) ? instead(is_ion_name) : instead(is_water_name);
-      if (hint.empty()) continue;
     } else if (name == "HIS") {
       hint = instead(is_histidine);
     } else if (!is_protein(residue_called(name)) && !is_nucleic(residue_called(name))) {
       hint = suggestion(name, others);
     }
-    if (!hint.empty() || !any_matched) return "no residue is called " + quote(name) + hint;
+    if (!hint.empty()) return "no residue is called " + quote(name) + hint;
   }
   return "";
 }
@@ -280,9 +279,10 @@ class Selector {
     if (doubt_.empty() && !idle.empty()) {
       if (field == &AtomLabel::residue_name) {
         doubt_ = doubt_about_residues(idle, !matched.empty(), others);
-      } else if (field != &AtomLabel::name || matched.empty()) {
-        doubt_ = fmt::format("no atom has the {} {}{}", keyword, quote(idle[0]),
-                             suggestion(idle[0], others));
+      } else if (field != &AtomLabel::name && matched.empty() && others.empty()) {
+        doubt_ = fmt::format("no atom has the {0} {1}, or any other {0}", keyword, quote(idle[0]));
+      } else if (std::ranges::count(others, upper(idle[0]), upper) > 0) {
+        doubt_ = fmt::format("no atom has the {} {}; its case counts", keyword, quote(idle[0]));
       }
     }
     return [=](const AtomLabel& label) { return matched.contains((label.*field).view()); };

@@ -135,7 +135,7 @@ std::string doubt_about_points(std::span<const Vec3> atoms, std::span<const Vec3
                        read_in_bohr ? "Å: set length_unit=angstrom" : "Bohr: set length_unit=bohr");
   }
   if (const Placement shrunk(clearances(points, kBohr, atoms));
-      far && shrunk.usual() && shrunk.near < 2) {
+      far && !(read_in_bohr && unit_stated) && shrunk.usual() && shrunk.near < 2) {
     return seen +
            ", as if Bohr had been taken for Å; check their unit, or set accept=any if they are "
            "meant so";

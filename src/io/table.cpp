@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/covalent.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "io/atom_record.hpp"
@@ -36,6 +37,13 @@ bool is_summary_name(std::string_view label) {
   return std::ranges::any_of(kNames, [&](std::string_view name) {
     return std::ranges::equal(label, name, [](char a, char b) { return (a | ' ') == b; });
   });
+}
+
+// Whether the cell is the element's atomic number or mass.
+bool describes_element(std::string_view cell, std::uint8_t element) {
+  const double value = parse_real(cell).value_or(-1);
+  return element != 0 &&
+         (value == element || std::abs(value - atomic_mass(element)) < 0.02 * value);
 }
 
 // As "frame 2".
@@ -109,10 +117,15 @@ void TableReader::note_units(std::string_view text, bool from_header) {
   now_.length_from_header = from_header;
 }
 
-// A header names x, y and z. It may follow a word and a colon, as in "columns: q x y z".
+// A header names x, y and z. In a comment it may follow a colon, as in "columns: q x y z", or end
+// the line in brackets.
 bool TableReader::take_header(std::string_view text, bool in_comment) {
   if (const std::size_t colon = text.rfind(": "); in_comment && colon != std::string::npos)
     text.remove_prefix(colon + 1);
+  if (const std::size_t open = text.rfind(" (");
+      in_comment && open != std::string::npos && text.ends_with(')') &&
+      take_header(text.substr(open + 2, text.size() - open - 3), true))
+    return true;
   TableRow names;
   names.split(in_comment ? trim(text) : text);
   if (names.separator() == '\t' && !in_comment) names.split(text, '\t');
@@ -238,7 +251,7 @@ void TableReader::assume_columns() {
       continue;
     place.fail(
         "{} seems to describe the columns, but is not a header that names them; write one with x, "
-        "y, z and {} in their order, or start a title with #",
+        "y, z and {} in their order, or if it is a title, reword it",
         quote(text), wanted_ == TableOf::potentials ? "V" : "any charge q");
   }
   table.columns = std::move(columns);
@@ -300,6 +313,13 @@ void TableReader::take_row() {
   if (frame < cells.size() && table.rows() == 0) now_.frame = cells[frame];
   if (frame < cells.size() && now_.frame != cells[frame]) reader_.fail("{}", kSecondFrame);
 
+  if (now_.describes_elements && !table.named && wanted_ == TableOf::charges && width == 5) {
+    const std::uint8_t element = element_from_symbol(label);
+    now_.describes_elements =
+        describes_element(cells[1], element) || describes_element(cells[4], element);
+    now_.heaviest = std::max(now_.heaviest, element);
+  }
+
   check_atom_count(reader_, table.rows() + 1);
   if (now_.at[0] < width)
     table.positions.push_back(read_position(reader_, cell(0), cell(1), cell(2)));
@@ -318,6 +338,8 @@ void TableReader::check_rows() const {
     reader_.fail("the header claims {}, but has {} after its line of title",
                  counted(table.count, "atom"), rows);
   }
+  if (now_.describes_elements && now_.heaviest >= kCarbon)
+    now_.first_row.fail("a column holds each element's atomic number or mass; {}", kNameColumns);
   if (table.positions.size() < 2 || wanted_ == TableOf::geometry) return;
   if (!table.named && now_.numbers_rows && table.columns.size() == 4 && now_.at[kLabelAt] == 4) {
     now_.first_row.fail("the first column may be an index, an atomic number or a charge; {}",

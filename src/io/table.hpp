@@ -87,6 +87,8 @@ class TableReader {
     bool length_from_header = false;
     char separator = 0;                  // the header's
     std::array<std::size_t, 5> at = {};  // the columns of x, y, z, the value and the label
+    bool describes_elements = true;      // a column has been their masses or atomic numbers so far
+    std::uint8_t heaviest = 0;
     Place first_row = {};
     std::string frame = {};       // the first row's, if a column numbers frames
     bool counts_columns = false;  // the first row is 0 1 2 3

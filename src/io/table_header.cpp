@@ -145,15 +145,18 @@ Headings extended_xyz_columns(const LineReader& reader, std::string_view title) 
 bool contradicts(std::string_view line, const Headings& assumed, bool is_last) {
   Headings numbers = assumed, spoken;
   std::erase_if(numbers, [](Heading column) { return column > Heading::potential; });
-  bool other_quantity = false;
+  bool other_quantity = false, says_first = false;
   for (const std::string& word : plain_words(line)) {
     const Heading column = look_up(kColumnNames, word).value_or(Heading::other);
     if (column <= Heading::potential || is_among(word, "mass radius weight"))
       spoken.push_back(column);
     other_quantity |= is_among(word, "masses radii");
+    says_first |= word == "first";
+    if (word == "qxyz") return true;
   }
   const auto speaks_of = [&](Heading column) { return std::ranges::count(spoken, column) > 0; };
   if (other_quantity && numbers.size() == 4 && !speaks_of(Heading::charge)) return true;
+  if (says_first && numbers.size() == 4 && spoken == Headings{Heading::charge}) return true;
   if (speaks_of(Heading::x) && speaks_of(Heading::y) && speaks_of(Heading::z)) {
     return spoken != Headings{Heading::x, Heading::y, Heading::z} &&
            std::search(spoken.begin(), spoken.end(), numbers.begin(), numbers.end()) ==
@@ -167,7 +170,7 @@ bool contradicts(std::string_view line, const Headings& assumed, bool is_last) {
   const Cells cells = row.split(line.substr(is_comment ? 1 : 0));
   if (!is_comment)
     return is_last && (cells.size() == assumed.size() || cells.size() == numbers.size());
-  return cells.size() > 1 && cells.size() <= assumed.size() &&
+  return cells.size() > 1 && (cells.size() == assumed.size() || row.separator() != ' ') &&
          is_among(cells[0], "q Q chg charge") && cells[1] != "=" && !parse_real(cells[1]);
 }
 

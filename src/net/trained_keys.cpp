@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "net/registry.hpp"
 #include "net/resolved_cfg.hpp"
 
 namespace darkfield {
@@ -88,32 +89,56 @@ bool ends_in_softmax(const Job& job) {
   return last != job.layers.rend() && last->section.type == "softmax";
 }
 
-void follow_weights(Job& job, const Path& weights, const std::vector<Section>& trained) {
+// The keys that fix how many values a layer has in a weights file, and in what order.
+std::string stored_shape(Section section) {
+  const LayerType& type = *find_layer_type(section.type);
+  constexpr std::string_view kKeys = "filters size groups output batch_normalize";
+  std::erase_if(section.entries, [&](const Entry& entry) {
+    return !is_among(entry.key, kKeys) || find_option(type.options, entry.key) == nullptr;
+  });
+  const Options options(std::move(section), type.options);
+  std::string shape(type.name);
+  for (const Option& option : type.options) {
+    if (is_among(option.key, kKeys)) shape += " " + canonical_value(options, option);
+  }
+  return shape;
+}
+
+// Fine-tuning may change an activation, but the file's values must land in the same places.
+void require_same_shapes(const Job& job, const Path& weights, std::span<const Section> trained) {
   const Options net = job.net_keys();
+  const auto has_weights = [](const Section& section) {
+    return is_among(section.type, "convolutional conv connected conn");
+  };
+  for (const auto& [index, then] : pair_layers(job, trained, has_weights)) {
+    if (net.given("load_layers") && std::cmp_greater_equal(index, net.integer("load_layers")))
+      break;
+    const Section& own = job.layers[index].section;
+    if (stored_shape(own) != stored_shape(*then))
+      own.place.fail(
+          "layer {} has another shape in {} ({}); load_layers={} takes only the layers before it",
+          index, weights.string(), then->place.text(), index);
+  }
+}
+
+void follow_weights(Job& job, const Path& weights) {
+  const Options net = job.net_keys();
+  const std::optional<Path> saved = find_resolved_cfg(weights);
+  const Path published = Path(weights).replace_extension(".cfg");
+  if (!saved && net.given("load_layers") && job.purpose == Purpose::training &&
+      path_exists(published)) {
+    Observer silent;
+    LineReader reader(published);
+    require_same_shapes(job, weights, read_cfg(reader, {}, silent));
+  }
+  const std::vector<Section> trained = saved ? read_resolved_cfg(*saved) : std::vector<Section>();
+  if (trained.empty()) return;
   const std::span<const Section> layers = std::span(trained).subspan(1);
   if (job.purpose == Purpose::running) {
     require_same_layers(job, layers, true, fmt::format("run {} with that cfg", weights.string()));
     return inherit(job.net, trained[0], "letter_box center_crop class_names whole_molecules");
   }
-  // Fine-tuning may change an activation, but the file's values must land in the same places.
-  const auto has_weights = [](const Section& section) {
-    return is_among(section.type, "convolutional connected");
-  };
-  for (const auto& [index, then] : pair_layers(job, layers, has_weights)) {
-    if (net.given("load_layers") && std::cmp_greater_equal(index, net.integer("load_layers")))
-      break;
-    const auto& [type, section] = job.layers[index];
-    bool same = then->type == section.type;
-    for (const Option& option : type->options) {
-      same = same && (!is_among(option.key, "filters size groups output batch_normalize") ||
-                      canonical_value(job.layers[index].keys(), option) ==
-                          canonical_value({*then, type->options}, option));
-    }
-    if (!same)
-      section.place.fail(
-          "layer {} has another shape in {} ({}); load_layers={} takes only the layers before it",
-          index, weights.string(), then->place.text(), index);
-  }
+  require_same_shapes(job, weights, layers);
   if (!net.given("center_crop") && !net.given("letter_box"))
     inherit(job.net, trained[0], "letter_box center_crop");
 }
@@ -125,15 +150,12 @@ void follow_training(Job& job, const JobRequest& request) {
   const Options net = job.net_keys();
   const std::vector<Section> saved =
       request.saved_cfg ? request.saved_cfg(false) : std::vector<Section>();
-  const std::optional<Path> beside =
-      net.given("weights") ? find_resolved_cfg(net.file("weights")) : std::nullopt;
   if (!saved.empty()) {
     require_same_layers(job, std::span(saved).subspan(1), false,
                         "repeat the first run's keys, or leave out --resume");
     inherit(job.net, saved[0], "letter_box center_crop");
-  } else if (const auto trained = beside ? read_resolved_cfg(*beside) : std::vector<Section>();
-             !trained.empty()) {
-    follow_weights(job, net.file("weights"), trained);
+  } else if (net.given("weights")) {
+    follow_weights(job, net.file("weights"));
   }
   if (job.net.find("center_crop") == nullptr && net.given("width") && ends_in_softmax(job))
     job.net.set({"center_crop", {"1"}, job.net.place, {}});

@@ -262,11 +262,11 @@ std::vector<std::string> class_folders(const Path& root, std::span<const Path> i
 
 }  // namespace
 
-// The rest of the path may change when the data moves.
+// By its contents, since a file's name and folder may be just what has changed.
 std::uint32_t Dataset::identity(std::size_t sample) const {
-  const Path& file = files[sample];
-  const std::string name = file.parent_path().filename() / file.filename();
-  return middle_checksum(std::as_bytes(std::span(name)));
+  std::vector<Bytef> start(std::size_t{1} << 16);
+  const std::size_t count = InputFile(files[sample]).read(start.data(), start.size());
+  return crc32_z(0, start.data(), count);
 }
 
 std::unique_ptr<Dataset> open_dataset(const Path& path, const std::string& key, const Options& net,

@@ -43,6 +43,7 @@ class ModelObjective final : public Objective {
     own_parts_ = {0, parts_};
     if (takes_steps(net_)) check_tensors();
     data_.emplace(job, model_, loss_, observer);
+    if (takes_steps(net_) && !net_.flag("shuffle")) check_classes_mix();
   }
 
   std::string structure() const override { return parameters_.structure(); }
@@ -206,6 +207,19 @@ class ModelObjective final : public Objective {
                 "others; batch / subdivisions must be at least 2",
                 step.label);
     }
+  }
+
+  // Batch norm over one class takes away the very features that tell it from the others.
+  void check_classes_mix() const {
+    const std::vector<std::uint32_t>& classes = data_->train().labels.classes;
+    std::size_t changes = 0;
+    for (std::size_t i = 1; i < classes.size(); ++i) changes += classes[i] != classes[i - 1];
+    const bool normalizes = std::ranges::any_of(
+        parameters_.layers(), [](const auto& layer) { return layer.batch_norm && !layer.frozen; });
+    if (normalizes && changes > 0 && (changes + 1) * part_size_ <= classes.size())
+      net_.place("shuffle").fail(
+          "the samples are sorted by class, so with shuffle=0 batch norm would see one class at a "
+          "time");
   }
 
   std::size_t turn_count() const { return model_.molecules ? model_.molecules->turns : 1; }

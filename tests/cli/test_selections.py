@@ -85,6 +85,11 @@ def test_refusals(select, text, status, cause):
     assert cause in select(text, status=status).stderr
 
 
+def test_something_absent_may_be_excluded(select):
+    some, every = (select(text, "--json").json for text in ("not (resname HEM or name EP)", "all"))
+    assert some["potentials"] == every["potentials"]
+
+
 def test_nucleic_follows_the_phosphates(darkfield, tmp_path):
     names = ["P", "O5'", "C5'", "C4'", "C3'", "O3'"]
     residues = [("DA", 0), ("5MC", 9), ("PSU", 18), ("ATP", 40)]

@@ -14,6 +14,7 @@ from training_files import (
     first_step,
     learner,
     mol2_text,
+    write_arrays,
     write_cfg,
     write_molecules,
 )
@@ -143,6 +144,28 @@ def test_layers_are_not_loaded_from_another_network(darkfield, train, tmp_path, 
 )
 def test_keys_that_would_not_train_as_they_say(train, keys, cause):
     assert cause in train(*keys, status=2)
+
+
+def test_a_published_cfg_shows_the_shapes_of_its_weights(darkfield, tmp_path):
+    learner(tmp_path)
+    write_cfg(tmp_path, LEARNER.replace("filters=4", "filters=2"), "n.cfg")
+    keys = ["n.cfg", "m.weights", "load_layers=1", "max_batches=1"]
+    assert "another shape in m.weights (m.cfg:" in darkfield("train", *keys, status=1).stderr
+
+
+def test_resuming_refuses_folders_that_have_traded_names(train, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for seed, name in enumerate("abc"):
+        write_noise(tmp_path / "photos" / name / "0.png", seed=seed)
+    train("train=photos")
+    for old, new in ("ax", "ba", "xb"):
+        (tmp_path / "photos" / old).rename(tmp_path / "photos" / new)
+    assert "other labels" in train("train=photos", "--resume", status=1)
+
+
+def test_batch_norm_needs_mixed_classes(train, tmp_path):
+    write_arrays(tmp_path, np.zeros((12, 3, 6, 6)), np.repeat([0, 1, 2], 4))
+    assert "one class at a time" in train("shuffle=0", status=2)
 
 
 def test_a_feature_that_is_not_built_must_be_switched_off(train, tmp_path):

@@ -58,7 +58,7 @@ TEST_F(Cfg, OnlyDarknetsSectionsMayRepeatAKeyWithAnotherValue) {
 
 TEST_F(Cfg, ANearMissIsAnErrorAndAStrayKeyIsSkipped) {
   for (const char* key : {"activaton", "actvaton", "filter", "batch_norm", "batch-normalise",
-                          "pads", "batchnorm", "kernel_size", "activation_function"})
+                          "pads", "pda", "batchnorm", "kernel_size", "activation_function"})
     EXPECT_ERROR(load(fmt::format("[net]\n[conv]\n{}=1\n", key)),
                  "t.cfg:3: [convolutional] has no key");
   EXPECT_ERROR(load("[net]\nletterbox=1\n[conv]\n"), "did you mean 'letter_box'");

@@ -19,7 +19,7 @@ std::string pair_under(const std::string& title) {
 TEST_F(DoubtfulTables, ProseAboveTheRowsChangesNothing) {
   for (const std::string title :
        {"# a pair of ions", "# charges of two ions", "# x, y, z in Angstrom; q in e",
-        "# charge = 0 e", "# cutoff 1.2 nm, made at 3 pm", "# Au cluster",
+        "# charge = 0 e", "# cutoff 1.2 nm, made at 3 pm", "# Au cluster", "# charge distribution",
         "# converted from nm to Angstrom", "# energy in au", "Charges of the seventh run",
         "# centre of mass frame", "# 1 2 3 4", "#5 0 0 1", "! note", "x/Å y/Å z/Å q/e",
         "# converted from nm\nx (Å) y (Å) z (Å) q", "2\n10 10 10"}) {
@@ -33,6 +33,7 @@ TEST_F(DoubtfulTables, ProseAboveTheRowsChangesNothing) {
 TEST_F(DoubtfulTables, NamesPickTheColumns) {
   for (const char* text :
        {"# q rx ry rz\n0.5 1 2 3\n", "# columns: charge x y z\n0.5 1 2 3\n",
+        "# point charges (q, x, y, z)\n0.5 1 2 3\n",
         "force_x,pos_x,pos_y,pos_z,formal_charge,partial charge\n9,1,2,3,9,0.5\n",
         "\tx\ty\tz\tq\n0\t1\t2\t3\t0.5\n", "x,y,z,q,note\n#4,5,6,1,old\n1,2,3,0.5,a; b; c; d\n",
         "1\nProperties=species:S:1:pos:R:3:masses:R:1:initial_charges:R:1\nO 1 2 3 16 0.5\n",
@@ -51,7 +52,8 @@ TEST_F(DoubtfulTables, OtherQuantitiesAreNoCharges) {
     EXPECT_ERROR(open({path}), "no partial charges");
     EXPECT_THAT(read_points(path, warnings), ElementsAre(Vec3{1, 2, 3})) << text;
   }
-  EXPECT_ERROR(atoms_of("a.xyz", "O 0 0 0 15.999\nH 1 0 0 1.008\n"), "masses or radii");
+  EXPECT_ERROR(atoms_of("a.xyz", "O 0 0 0 16\nH 1 0 0 1\n"), "atomic number or mass");
+  EXPECT_ERROR(atoms_of("a.xyz", "O 8.0 0 0 0\nH 1.0 1 0 0.5\n"), "atomic number or mass");
   EXPECT_ERROR(atoms_of("a.xyz", "0 0 0 1.52\n1 0 0 1.2\n"), "masses or radii");
   EXPECT_THAT(atoms_of("a.xyz", "x y z q\n0 0 0 1.25\n1 0 0 1.75\n").charges,
               ElementsAre(1.25, 1.75));
@@ -61,7 +63,7 @@ TEST_F(DoubtfulTables, ColumnsThatAreDescribedButNotNamedAreRefused) {
   for (const std::string title :
        {"a,b,c,d", "id,X1,X2,X3", "# q a b c", "# charge posx posy posz", "# charge,position",
         "# order is q x y z here", "# x y z mass of each atom", "# positions and masses",
-        "chg east north up", "Na n/a n/a 1"}) {
+        "chg east north up", "# first column is the charge", "# format: qxyz", "Na n/a n/a 1"}) {
     EXPECT_ERROR(atoms_of("a.txt", pair_under(title)),
                  fmt::format("a.txt:1: '{}' seems to", title));
   }
