@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "base/random.hpp"
 #include "base/threads.hpp"
@@ -25,28 +24,47 @@ struct SampledBox {
   }
 };
 
+// `count` atoms at even steps of the running sum of squared charges, or none if that is zero. It
+// runs for every frame, so it sums in blocks, with SIMD, and enters only the blocks that it needs.
+std::vector<std::size_t> atoms_by_squared_charge(std::span<const double> charges,
+                                                 std::size_t count) {
+  constexpr std::size_t kAtomsInBlock = 128;
+  std::vector<double> starts{0};
+  for (std::size_t first = 0; first < charges.size(); first += kAtomsInBlock) {
+    const std::size_t end = std::min(first + kAtomsInBlock, charges.size());
+    double sum = 0;
+#pragma omp simd reduction(+ : sum) simdlen(8)
+    for (std::size_t i = first; i < end; ++i) sum += charges[i] * charges[i];
+    starts.push_back(starts.back() + sum);
+  }
+  std::vector<std::size_t> atoms;
+  for (std::size_t k = 0; k < count && starts.back() > 0; ++k) {
+    const double wanted =
+        (static_cast<double>(k) + 0.5) / static_cast<double>(count) * starts.back();
+    const auto block = std::upper_bound(starts.begin(), starts.end() - 1, wanted) - 1;
+    std::size_t atom = (block - starts.begin()) * kAtomsInBlock;
+    double passed = *block;
+    while (atom + 1 < charges.size() && (passed += charges[atom] * charges[atom]) <= wanted) ++atom;
+    atoms.push_back(atom);
+  }
+  return atoms;
+}
+
 // An atom's share of the squared error goes with its squared charge, and so does its share of the
 // boxes. Their sides are spread evenly in the logarithm, since errors have every range.
 std::vector<SampledBox> boxes_round_atoms(const PotentialProblem& problem, std::size_t count) {
   constexpr double kLeastReach = 2, kGoldenRatio = 0.6180339887;
   if (count == 0) return {};
-  const std::vector<double>& charges = problem.atoms.charges;
-  const double total = std::inner_product(charges.begin(), charges.end(), charges.begin(), 0.0);
   const Box all = problem.targets.box();
   const double longest = std::max({all.side(0), all.side(1), all.side(2)});
   const double range = std::max(longest / 4 / kLeastReach, 2.0);
   std::vector<SampledBox> boxes;
-  double passed = 0;
-  for (std::size_t i = 0; i < charges.size(); ++i) {
-    passed += charges[i] * charges[i];
-    while (passed * static_cast<double>(count) >
-           (static_cast<double>(boxes.size()) + 0.5) * total) {
-      const double phase = std::fmod(static_cast<double>(boxes.size()) * kGoldenRatio, 1);
-      const double reach = kLeastReach * std::pow(range, phase);
-      Vec3 centre = problem.atoms.positions[i];
-      for (int a = 0; a < 3; ++a) centre[a] = std::clamp(centre[a], all.low[a], all.high[a]);
-      boxes.push_back({centre, {reach, reach, reach}});
-    }
+  for (const std::size_t atom : atoms_by_squared_charge(problem.atoms.charges, count)) {
+    const double phase = std::fmod(static_cast<double>(boxes.size()) * kGoldenRatio, 1);
+    const double reach = kLeastReach * std::pow(range, phase);
+    Vec3 centre = problem.atoms.positions[atom];
+    for (int a = 0; a < 3; ++a) centre[a] = std::clamp(centre[a], all.low[a], all.high[a]);
+    boxes.push_back({centre, {reach, reach, reach}});
   }
   return boxes;
 }
