@@ -86,8 +86,7 @@ df_status df_solver_solve(df_solver* solver, size_t body_count, const df_body* b
         !result.converged && settings.tolerance > 0) {
       solver->observer.warn(
           fmt::format("a solve did not converge to {:g}, and gives the best answer that it saw; "
-                      "raise sweeps, or "
-                      "set tolerance=0 for a fixed number of them",
+                      "raise sweeps, or set tolerance=0 for a fixed number of them",
                       settings.tolerance));
     }
     std::ranges::copy(result.r, impulses);

@@ -70,7 +70,7 @@ std::vector<Bond> bonds_by_distance(std::span<const std::uint8_t> elements,
   AtomList heavy, lone;
   double longest = 0;
   for (std::uint32_t i = 0; i < elements.size(); ++i) {
-    if (elements[i] <= 1) continue;
+    if (elements[i] <= kHydrogen) continue;
     heavy.add(i, positions[i]);
     longest = std::max(
         {longest, usual_bond_length(elements[i], elements[i]), usual_bond_length(elements[i], 1)});
@@ -78,7 +78,7 @@ std::vector<Bond> bonds_by_distance(std::span<const std::uint8_t> elements,
   const PointGrid grid(heavy.positions, longest + kBondSlack);
   std::vector<Bond> bonds;
   for (std::uint32_t i = 0; i < elements.size(); ++i) {
-    if (elements[i] == 1) {
+    if (elements[i] == kHydrogen) {
       if (const auto partner = partner_of_hydrogen(i, positions[i], heavy, grid, elements)) {
         bonds.push_back({heavy.indices[*partner], i});
       } else {

@@ -1,6 +1,7 @@
 // Small string helpers. None depends on the locale.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -20,6 +21,10 @@ constexpr bool is_digit(char c) {
 
 constexpr bool is_letter(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+constexpr bool has_point(std::string_view word) {
+  return std::find(word.begin(), word.end(), '.') != word.end();
 }
 
 constexpr std::string_view trim(std::string_view text) {

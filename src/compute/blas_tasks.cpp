@@ -24,7 +24,7 @@ std::size_t most_blas_callers() {
   return 1;
 }
 
-// Leave for some threads to call OpenBLAS, for as long as it lives.
+// Allows some threads to call OpenBLAS while it lives.
 class BlasPermit {
  public:
   explicit BlasPermit(std::size_t wanted) {

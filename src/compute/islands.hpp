@@ -14,8 +14,8 @@ struct LaggingIslands {
   // The most, of any island, of its largest velocity residual over the largest at a cold start.
   double error = 0;
   std::vector<std::uint32_t> rows;  // of the islands that are over the limit, rising
-  std::vector<double>
-      scales;  // for each of `rows`, a power of two that makes its island's speeds about 1
+  // For each of `rows`, a power of two that makes its island's speeds about 1.
+  std::vector<double> scales;
 };
 
 LaggingIslands find_lagging(const ConstraintProblem& problem, const ConstraintAnswer& answer,

@@ -213,7 +213,8 @@ class Selector {
     if (key == "water") return kind_test(ResidueKind::water);
     if (key == "backbone")
       return [this](const AtomLabel& label) { return is_backbone(label, kind_of(label)); };
-    if (key == "hydrogen") return [](const AtomLabel& label) { return label.atomic_number == 1; };
+    if (key == "hydrogen")
+      return [](const AtomLabel& label) { return label.atomic_number == kHydrogen; };
     if (key == "chain") return name_test(&AtomLabel::chain);
     if (key == "segment" || key == "segid" || key == "segname")
       return name_test(&AtomLabel::segment);

@@ -11,7 +11,7 @@ constexpr std::uint32_t kNoBearer = UINT32_MAX;
 
 // Extra sites have no element, and names such as LP1, EPW, MW, OM, and DCA for a Drude particle.
 bool is_borne(const AtomLabel& label) {
-  if (label.atomic_number != 0) return label.atomic_number == 1;
+  if (label.atomic_number != 0) return label.atomic_number == kHydrogen;
   const std::string_view name = label.name.view();
   return name.starts_with("LP") || name.starts_with("EP") || name.starts_with('M') ||
          name.starts_with('D') || name == "OM";

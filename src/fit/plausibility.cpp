@@ -118,12 +118,13 @@ void check_fitted(const FitSystem& system, const std::vector<double>& charges,
   constexpr double kLargeCharge = 4.5, kLargeOnHydrogen = 1.5;  // e
   for (const Species& species : system.species()) {
     // RESP itself gives odd charges to a few buried atoms of a large molecule.
-    std::size_t tolerated = species.size() / 50;
+    const std::size_t tolerated = species.size() / 50;
+    std::size_t odd = 0;
     for (std::size_t i = 0; i < species.size(); ++i) {
       const double charge = charges[species.first + i];
       if (std::abs(charge) <=
               (species.elements[i] == kHydrogen ? kLargeOnHydrogen : kLargeCharge) ||
-          tolerated-- > 0)
+          ++odd <= tolerated)
         continue;
       refuse_fit(
           system,

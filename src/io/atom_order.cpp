@@ -89,11 +89,13 @@ OrderCheck::OrderCheck(std::string file, Topology& topology) : file_(std::move(f
   const std::span own(topology.positions);
   const bool found = topology.bonds.empty() && !own.empty();
   if (found) topology.bonds = bonds_by_distance(elements, own);
-  may_be_beads_ = own.empty() && std::ranges::count(elements, 1) == 0;
+  may_be_beads_ = own.empty() && std::ranges::count(elements, kHydrogen) == 0;
 
   std::size_t odd = 0;
   for (const auto& [a, b] : topology.bonds) {
-    if (elements[a] == 0 || elements[b] == 0 || (elements[a] == 1 && elements[b] == 1)) continue;
+    if (elements[a] == 0 || elements[b] == 0 ||
+        (elements[a] == kHydrogen && elements[b] == kHydrogen))
+      continue;
     const double usual = usual_bond_length(elements[a], elements[b]);
     const double length = own.empty() ? usual : std::sqrt(distance_squared(own[a], own[b]));
     if (length < 0.75 * usual || length > 1.15 * usual) {
@@ -243,13 +245,13 @@ void OrderCheck::check_bonds(std::span<const AtomLabel> labels, const std::strin
         "{}: bonds are 1.89 times too long, so the coordinates seem to be in Bohr; they must be in "
         "Å",
         file);
-  if ((most || broken > tolerated_) && !is_a_structure(frame)) return;
   if (!most && broken <= tolerated_) {
     const auto traded = traded_atoms(spanning, frame.positions);
     if (!traded) return;
     refuse(file, fmt::format("the bonds of {} and {} are crossed", atom_text(labels, (*traded)[0]),
                              atom_text(labels, (*traded)[1])));
   }
+  if (!is_a_structure(frame)) return;
   refuse(file, fmt::format("{} of {} have an impossible length{}",
                            broken > 0 ? readable_count(broken) : "most",
                            counted(lengths_.size(), "bond"), example));

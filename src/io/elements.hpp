@@ -15,7 +15,7 @@ inline constexpr int kElements = 118;
 std::string_view element_symbol(std::uint8_t atomic_number);
 // In Å; 1.7 for an unknown element.
 float vdw_radius(std::uint8_t atomic_number);
-// In Å, and in daltons. Neither means anything for an unknown element.
+// In daltons; meaningless for an unknown element.
 double atomic_mass(std::uint8_t atomic_number);
 
 // The symbol may be in any case.

@@ -20,10 +20,6 @@ constexpr std::array<std::string_view, 5> kNumberNames{"x", "y", "z", "the charg
 constexpr std::string_view kLayout =
     "expected serial, atom name, residue name, [chain,] residue number, x, y, z, charge, radius";
 
-bool has_point(std::string_view word) {
-  return std::find(word.begin(), word.end(), '.') != word.end();
-}
-
 // Where the last number in `word` starts. In fixed columns a number that fills its field of `width`
 // touches the one before it: "-101.234-102.345", or "-1001.231002.345".
 std::size_t last_number_start(std::string_view word, std::size_t width) {

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/covalent.hpp"
 #include "base/labels.hpp"
 #include "base/point_grid.hpp"
 #include "base/readable.hpp"
@@ -53,7 +54,8 @@ AtomPair doubled_in_residue(const Atoms& atoms, std::size_t begin, std::size_t e
       if (!same_name(labels[i].name, labels[j].name)) continue;
       const double squared =
           distance_squared(atoms.positions[begin + i], atoms.positions[begin + j]);
-      if (squared > kAcrossAnAtom * kAcrossAnAtom || guess_element(labels[i]) <= 1) continue;
+      if (squared > kAcrossAnAtom * kAcrossAnAtom || guess_element(labels[i]) <= kHydrogen)
+        continue;
       if (!atoms.charges.empty() && atoms.charges[begin + i] != atoms.charges[begin + j] &&
           labels[i].name.view().size() == 1)
         continue;

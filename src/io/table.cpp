@@ -299,7 +299,6 @@ void TableReader::take_row() {
   for (std::size_t what = 0; what <= kValueAt; ++what) {
     if (now_.at[what] < cells.size()) marks_.check(reader_, row_.written()[now_.at[what]]);
   }
-  const auto has_point = [](std::string_view text) { return text.find('.') != std::string::npos; };
   if (!table.named && now_.at[kLabelAt] == 0 && has_point(label) && parse_real(label))
     now_.first_row.fail("the first value is no number, though it is in the rows below");
   if (now_.counts_columns && std::ranges::any_of(cells, has_point)) {

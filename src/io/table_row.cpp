@@ -70,7 +70,7 @@ std::string_view take_cell(std::string_view& rest, char separator) {
     }
     if (std::string_view after = rest; may_touch && !is_letter(rest[0]) && rest[0] != '"') {
       const std::string_view number = take_number(after);
-      if (has_char(number, '.')) end = number.size();
+      if (has_point(number)) end = number.size();
     }
   }
   const std::string_view cell = rest.substr(0, end);
@@ -148,7 +148,7 @@ void TableRow::respell(std::string_view line) {
         cell.starts_with(kTypographicMinus) ? kTypographicMinus.size() - 1 : 0;
     if (start > 0) text[start] = '-';
     const std::size_t comma = cell.find(',');
-    if (comma != kNowhere && comma == cell.rfind(',') && !has_char(cell, '.')) text[comma] = '.';
+    if (comma != kNowhere && comma == cell.rfind(',') && !has_point(cell)) text[comma] = '.';
     cells_.emplace_back(text + start, cell.size() - start);
   }
 }

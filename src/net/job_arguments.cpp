@@ -43,12 +43,16 @@ std::string alternatives(const std::vector<const Slot*>& slots) {
 void refuse_idle_override(const Slot& slot, std::string_view value, const Place& place,
                           const Job& job, bool only_checks) {
   const std::string& key = slot.option->key;
+  const bool is_ignored = slot.option->type == Option::Type::ignored;
   const Option* in_training =
       slot.section == &job.net ? find_option(net_options(job.has_model(), Purpose::training), key)
                                : nullptr;
-  const bool trains = in_training != nullptr && in_training->type != Option::Type::ignored;
-  if (trains && only_checks) return;
-  if (trains) place.fail("{} is a key of training, and has no effect on a run", key);
+  const bool only_trains =
+      is_ignored ? in_training != nullptr && in_training->type != Option::Type::ignored
+                 : slot.option->for_training && job.purpose == Purpose::running;
+  if (only_trains && !only_checks)
+    place.fail("{} is a key of training, and has no effect on a run", key);
+  if (only_trains || !is_ignored) return;
   if (value == "0" && (job.purpose == Purpose::training || only_checks)) return;
   place.fail("{} has no effect in this job{}", key,
              key.ends_with("thresh")
@@ -91,9 +95,7 @@ void apply_override(const std::vector<Slot>& slots, const std::string& argument,
     place.fail("several layers have this key; write {}", alternatives(matches));
   for (const Slot* match : matches) {
     std::string value(trim(std::string_view(argument).substr(equals + 1)));
-    if (is_ignored(match)) refuse_idle_override(*match, value, place, job, only_checks);
-    if (match->option->for_training && job.purpose == Purpose::running && !only_checks)
-      place.fail("{} is a key of training, and has no effect on a run", key);
+    refuse_idle_override(*match, value, place, job, only_checks);
     const Entry* earlier = match->section->find(key);
     if (match->option->adds_up && earlier != nullptr && earlier->place.on_command_line())
       value.insert(0, earlier->values[0] + " ");

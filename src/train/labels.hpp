@@ -16,8 +16,7 @@ namespace darkfield {
 struct LabelKind {
   std::size_t outputs = 1;
   std::vector<std::string> names;  // of the classes; the first set that has any fills it, if empty
-  // Whether a label such as 1 is a class's name or its index. The first set with classes settles
-  // it.
+  // Whether a label such as 1 is a class's name or its index, as the first set with classes has it.
   std::optional<bool> numbers_are_names = {};
 };
 
