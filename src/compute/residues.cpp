@@ -30,11 +30,17 @@ struct Polymer {
   std::array<std::string_view, 3> backbone;  // atoms that each residue has
   std::string_view tail, head;               // bonded from one residue to the next
   std::array<std::string_view, 3> anchors;   // atoms that a cap may be bonded to
+  std::array<std::uint8_t, 2> elements;      // of the tail and the head
 };
 
 constexpr std::array<Polymer, 2> kPolymers{{
-    {ResidueKind::protein, {"N", "CA", "C"}, "C", "N", {"N", "CA", "C"}},
-    {ResidueKind::nucleic, {"C3'", "C4'", "C5'"}, "O3'", "P", {"P", "O3'", "O5'"}},
+    {ResidueKind::protein, {"N", "CA", "C"}, "C", "N", {"N", "CA", "C"}, {kCarbon, kNitrogen}},
+    {ResidueKind::nucleic,
+     {"C3'", "C4'", "C5'"},
+     "O3'",
+     "P",
+     {"P", "O3'", "O5'"},
+     {kOxygen, kPhosphorus}},
 }};
 
 ResidueKind kind_by_name(const AtomLabel& label) {
@@ -93,26 +99,15 @@ class Residues {
         for (const std::uint32_t atom : {a, b}) all_[indices_[atom]].kind = polymer.kind;
       }
     }
-    // Caps, residues with other names for their backbone, and atoms listed apart from their
-    // residue.
-    constexpr int kRounds = 4;
-    for (int round = 0; round < kRounds; ++round) {
-      for (const Polymer& polymer : kPolymers) {
-        for (const auto& [a, b] : links) {
-          if (kind_of(a) != polymer.kind || kind_of(b) != ResidueKind::other) continue;
-          if (std::ranges::count(polymer.anchors, plain_atom_name(labels_[a])) > 0 ||
-              in_one(labels_[a], labels_[b])) {
-            all_[indices_[b]].kind = polymer.kind;
-          }
-        }
-      }
-    }
+    std::ranges::sort(links);
+    for (const Polymer& polymer : kPolymers) extend(polymer, links);
   }
 
  private:
   struct Residue {
     std::span<const AtomLabel> atoms;
     ResidueKind kind;
+    bool renamed = false;  // it is in a chain, with other names for its backbone
   };
 
   static bool in_one(const AtomLabel& a, const AtomLabel& b) {
@@ -125,13 +120,38 @@ class Residues {
            is_nonmetal(labels_[a].atomic_number) && is_nonmetal(labels_[b].atomic_number);
   }
 
+  static bool has_backbone(const Polymer& polymer, const Residue& residue) {
+    return std::ranges::all_of(polymer.backbone, [&](std::string_view name) {
+      return std::ranges::count(residue.atoms, name, plain_atom_name) > 0;
+    });
+  }
+
+  // Takes in caps, runs of residues with other names for their backbone, and atoms listed apart
+  // from their residue. `links` are sorted, so those of one residue stand together.
+  void extend(const Polymer& polymer, std::span<const Bond> links) {
+    const auto residue_of = [&](const Bond& link) { return indices_[link[0]]; };
+    std::vector<Bond> pending(links.begin(), links.end());
+    while (!pending.empty()) {
+      const auto [a, b] = pending.back();
+      pending.pop_back();
+      if (kind_of(a) != polymer.kind || kind_of(b) != ResidueKind::other) continue;
+      const std::array elements{labels_[a].atomic_number, labels_[b].atomic_number};
+      const bool apart = in_one(labels_[a], labels_[b]);
+      if (!apart && std::ranges::count(polymer.anchors, plain_atom_name(labels_[a])) == 0 &&
+          !(all_[indices_[a]].renamed && std::ranges::is_permutation(elements, polymer.elements)))
+        continue;
+      Residue& taken = all_[indices_[b]];
+      taken.kind = polymer.kind;
+      taken.renamed = !apart && !has_backbone(polymer, taken);
+      auto next = std::ranges::lower_bound(links, indices_[b], {}, residue_of);
+      for (; next != links.end() && residue_of(*next) == indices_[b]; ++next)
+        pending.push_back(*next);
+    }
+  }
+
   bool is_link(const Polymer& polymer, std::uint32_t tail, std::uint32_t head) const {
     const auto is_monomer = [&](std::uint32_t atom) {
-      const Residue& residue = all_[indices_[atom]];
-      return residue.kind == ResidueKind::other &&
-             std::ranges::all_of(polymer.backbone, [&](std::string_view name) {
-               return std::ranges::count(residue.atoms, name, plain_atom_name) > 0;
-             });
+      return kind_of(atom) == ResidueKind::other && has_backbone(polymer, all_[indices_[atom]]);
     };
     return plain_atom_name(labels_[tail]) == polymer.tail &&
            plain_atom_name(labels_[head]) == polymer.head && is_monomer(tail) && is_monomer(head);

@@ -100,3 +100,38 @@ def test_nucleic_follows_the_phosphates(darkfield, tmp_path):
     )
     (tmp_path / "a.pqr").write_text(text + "ATOM 1 N9 ADE 9 0.000 9.000 0.000 1.000 1.5\n")
     assert darkfield("check", "probe", "a.pqr", "select=nucleic", "--json").json["atoms"] == 18
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("polymer", "known", "atoms", "renamed"),
+    [
+        ("protein", "ALA", "N CA C", "N1 CA1 C1"),
+        ("nucleic", "DA", "P O5' C5' C4' C3' O3'", "P1 O5R C5R C4R C3R O3R"),
+    ],
+)
+def test_a_run_of_residues_with_a_renamed_backbone(
+    darkfield, tmp_path, polymer, known, atoms, renamed, order
+):
+    chain = [(known, atoms), *[("CRO", renamed)] * 12, (known, atoms), *[("XYZ", renamed)] * 3]
+    rows = [
+        (name, residue, number)
+        for number, (residue, names) in enumerate([*chain, ("LIG", renamed)], 1)
+        for name in names.split()
+    ]
+    lines = [
+        f"ATOM 1 {name} {residue} {number} {1.5 * i:.3f} {9 * (residue == 'LIG')} 0 -0.25 1.5\n"
+        for i, (name, residue, number) in enumerate(rows)
+    ]
+    (tmp_path / "a.pqr").write_text("".join(lines[::order]))
+    report = darkfield("run", "probe", "a.pqr", f"select={polymer}", "-nogpu", "--json").json
+    count = len(chain) * len(atoms.split())
+    assert (report["atoms"], report["total_charge"]) == (count, -0.25 * count)
+
+
+def test_a_sugar_on_a_side_chain_is_not_protein(darkfield, tmp_path):
+    atoms = [f"{name} ASN 1" for name in ("N", "CA", "CB", "CG", "ND2")] + ["C1 NAG 2", "O5 NAG 2"]
+    (tmp_path / "a.pqr").write_text(
+        "".join(f"ATOM 1 {atom} {1.4 * i:.3f} 0 0 -0.25 1.5\n" for i, atom in enumerate(atoms))
+    )
+    assert darkfield("run", "probe", "a.pqr", "select=protein", "--json").json["atoms"] == 5
