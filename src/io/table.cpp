@@ -107,6 +107,9 @@ bool TableReader::next_line() {
 void TableReader::note_units(std::string_view text, bool from_header) {
   StatedUnits said = units_in(text);
   StatedUnits& units = now_.table.units;
+  // In a title, q(C) is more likely the charge of carbon.
+  if (from_header && wanted_ == TableOf::charges && said.other_charge)
+    reader_.fail("charges must be in e; convert them, and head their column 'q (e)'");
   if (!said.potential.empty() && (from_header || units.potential.empty()))
     units.potential = said.potential;
   if (said.length.empty() || now_.length_from_header) return;

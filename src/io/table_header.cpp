@@ -34,6 +34,7 @@ constexpr std::array<Spellings<double>, 6> kLengthNames{
      {1e4, "um µm μm micron microns"},
      {1e10, "metre metres meter meters"}}};
 constexpr std::string_view kAtomicUnits = "au a.u";
+constexpr std::string_view kChargeUnits = "c coulomb coulombs uc µc μc nc pc fc statc esu";
 constexpr std::array<Spellings<std::string_view>, 8> kPotentialNames{
     {{"V", "v ev volt volts"},
      {"kcal/mol/e", "kcal/mol kcal/mol/e"},
@@ -82,6 +83,12 @@ std::vector<std::string> plain_words(std::string_view text) {
     if (!word.empty()) words.emplace_back(word);
   }
   return words;
+}
+
+bool is_bracketed(const std::string& word, std::string_view text) {
+  const std::string plain = lower(text);
+  return plain.find('(' + word + ')') != std::string::npos ||
+         plain.find('[' + word + ']') != std::string::npos;
 }
 
 bool is_unit_word(const std::string& word) {
@@ -177,6 +184,7 @@ bool contradicts(std::string_view line, const Headings& assumed, bool is_last) {
 StatedUnits units_in(std::string_view text) {
   StatedUnits units;
   bool after_from = false, of_number = false, of_potential = false, of_length = false;
+  bool of_charge = false;
   const std::vector<std::string> words = plain_words(text);
   for (const std::string& word : words) {
     std::optional<double> length = look_up(kLengthNames, word);
@@ -197,11 +205,15 @@ StatedUnits units_in(std::string_view text) {
     const auto potential = look_up(kPotentialNames, word);
     if (potential && units.potential.empty() && (of_potential || word.ends_with("/e")))
       units.potential = *potential;
+    if (of_charge && is_among(word, kChargeUnits) && is_bracketed(word, text))
+      units.other_charge = true;
+
     of_number = parse_real(word).value_or(1) != 1;  // "1 nm" states a unit
     after_from = word == "from";
     if (is_among(word, kLinkWords)) continue;
     const Heading column = look_up(kColumnNames, word).value_or(Heading::other);
     of_potential = column == Heading::potential;
+    of_charge = column == Heading::charge;
     // In "x y z q (a.u.)" the unit is that of all four.
     of_length = column <= Heading::z || is_among(word, kPlaceWords) ||
                 (of_length && column == Heading::charge);

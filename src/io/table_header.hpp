@@ -25,9 +25,10 @@ Headings extended_xyz_columns(const LineReader& reader, std::string_view title);
 bool contradicts(std::string_view line, const Headings& assumed, bool is_last);
 
 struct StatedUnits {
-  std::string length;     // as written, or empty
-  double angstroms = 0;   // in that unit
-  std::string potential;  // a name from kPotentialUnits, one that cannot be converted, or empty
+  std::string length;         // as written, or empty
+  double angstroms = 0;       // in that unit
+  bool other_charge = false;  // a unit other than e
+  std::string potential;      // a name from kPotentialUnits, one that cannot be converted, or empty
 };
 // The units in such as "x (bohr)" or "potential in eV". That of a number, as in "5 nm", is none.
 StatedUnits units_in(std::string_view text);

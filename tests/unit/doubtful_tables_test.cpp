@@ -81,6 +81,14 @@ TEST_F(DoubtfulTables, OtherUnitsOfLengthAreRefused) {
   EXPECT_ERROR(atoms_of("a.csv", "x;y;z;q\nnm;nm;nm;e\n1;0;0;1\n"), "a.csv:2: this line has 'nm'");
 }
 
+TEST_F(DoubtfulTables, OtherUnitsOfChargeAreRefused) {
+  for (const std::string header : {"x y z q(C)", "# x y z q (C)", "x y z charge [nC]"})
+    EXPECT_ERROR(atoms_of("a.txt", pair_under(header)), "a.txt:1: charges must be in e");
+  for (const std::string title : {"x y z q(e)", "x y z charge(RESP)", "# here q(C) is -0.3"}) {
+    EXPECT_EQ(atoms_of("a.txt", pair_under(title)).charges, atoms_of("b.txt", kPairRows).charges);
+  }
+}
+
 TEST_F(DoubtfulTables, RowsThatMayBeNoAtomsAreRefused) {
   for (const auto& refusal : std::initializer_list<std::pair<const char*, const char*>>{
            {"0,1,2,3\n1,0,0,1\n", "a.csv:1: this row may be data, or pandas's"},
