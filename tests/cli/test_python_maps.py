@@ -1,6 +1,7 @@
 """Maps in Python combine only on one grid."""
 
 import operator
+import pickle
 
 import numpy as np
 import pytest
@@ -26,6 +27,10 @@ COMBINATIONS = {
     "allclose": np.allclose,
     "mask": lambda a, b: a[b > 0],
     "assignment": lambda a, b: operator.setitem(a, ..., b),
+    "planes": lambda a, b: a[:, :, 1] - b[:, :, 1],
+    "lines": lambda a, b: (2 * a[1])[2] - b[1, 2],
+    "plain mask": lambda a, b: a[np.eye(3, dtype=bool)] - b[np.eye(3, dtype=bool)],
+    "assignment to a slice": lambda a, b: operator.setitem(a, 1, b[1]),
 }
 
 
@@ -44,3 +49,17 @@ def test_a_difference_has_the_grid_and_plain_arrays_need_none():
     assert (a - b).origin.tolist() == [1, 2, 3]
     assert type(a.sum(axis=0)) is np.ndarray and type(a.mean()) is np.float32
     assert (np.asarray(a) - ion_map()).shape == a.shape
+
+
+def test_slices_combine_within_one_grid_and_at_the_same_points():
+    a, moved = ion_map(), ion_map(origin=(1, 0, 0))
+    assert np.array_equal(a[1:] - a[:-1], np.diff(np.asarray(a), axis=0))
+    assert np.allclose(a[1:], moved[:-1])
+    assert np.allclose(a[::2, ::2, ::2], ion_map(spacing=2)[:2, :2, :2])
+    assert not hasattr(a[1:], "origin") and type(a[0, 0, 0]) is np.float32
+    assert (a[:1] - a).origin.tolist() == [0, 0, 0]
+    with pytest.raises(df.UsageError, match="different grids"):
+        pickle.loads(pickle.dumps(a[1:])) - moved[1:]
+    assert np.concatenate([a[a > 0], moved[moved > 0]]).shape == (54,)
+    a[1:] = moved[:-1]
+    assert np.array_equal(a[1:], moved[:-1])

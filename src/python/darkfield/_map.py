@@ -1,7 +1,7 @@
 """An array that knows where its points lie."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,42 @@ POINTWISE = frozenset(
 )
 
 
+class _Place(NamedTuple):
+    """A grid, and the indices that cut a part out of it, one after another."""
+
+    origin: NDArray[np.float64]
+    spacing: NDArray[np.float64]
+    shape: tuple[int, ...]
+    cuts: tuple[Any, ...] = ()
+
+    def agrees_with(self, other: "_Place") -> bool:
+        """Parts of one grid do, as in a finite difference, and so do the same points of two."""
+        slack = 1e-3 * self.spacing
+        drift = abs(self.origin - other.origin)
+        drift += abs(self.spacing - other.spacing) * max(self.shape)
+        if self.shape == other.shape and (drift <= slack).all():
+            return True
+        pairs = ((self.along(axis), other.along(axis), slack[axis]) for axis in range(3))
+        return all(a.shape == b.shape and (abs(a - b) <= most).all() for a, b, most in pairs)
+
+    def along(self, axis: int) -> Any:
+        """One coordinate of each point."""
+        steps = np.indices(self.shape, sparse=True)[axis]
+        values = np.broadcast_to(self.origin[axis] + self.spacing[axis] * steps, self.shape)
+        for cut in self.cuts:
+            values = values[cut]
+        return values
+
+    def __str__(self) -> str:
+        return f"{self.shape} points from {self.origin.tolist()} at {self.spacing.tolist()} Å"
+
+
 class Map(np.ndarray[Any, np.dtype[np.float32]]):
     """Point [i, j, k] lies at origin + spacing * (i, j, k), in Å.
 
     Copies, casts, pickles and the results of arithmetic keep the two attributes. Slices and
-    transposes do not have them. Combining maps on different grids raises UsageError.
+    transposes do not have them. Combining maps on different grids raises UsageError, and so does
+    combining slices of them at different points.
     """
 
     origin: NDArray[np.float64]
@@ -26,10 +57,13 @@ class Map(np.ndarray[Any, np.dtype[np.float32]]):
 
     def __getitem__(self, index: Any) -> Any:
         _common_place((self, index))
-        return np.asarray(self)[index]
+        part, place = np.asarray(self)[index], _place_of(self)
+        if place is None or not isinstance(part, np.ndarray):
+            return part
+        return placed(part, {"_part": place._replace(cuts=(*place.cuts, _plain(index)))})
 
     def __setitem__(self, index: Any, values: Any) -> None:
-        _common_place((self, index, values))
+        _common_place((self[index], values))
         np.asarray(self)[index] = values
 
     def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **keys: Any) -> Any:
@@ -46,9 +80,12 @@ class Map(np.ndarray[Any, np.dtype[np.float32]]):
         return kept if isinstance(result, tuple) else kept[0]
 
     def __array_function__(self, function: Any, types: Any, args: Any, keys: Any) -> Any:
-        like = _common_place((args, *keys.values()))
+        maps = list(_maps_in((args, *keys.values())))
+        pointwise = function.__name__ in POINTWISE
+        # Parts of any grids may be pooled, or laid side by side.
+        like = _common_place([one for one in maps if pointwise or hasattr(one, "origin")])
         result = super().__array_function__(function, types, args, keys)
-        return _placed_like(result, like) if function.__name__ in POINTWISE else result
+        return _placed_like(result, like) if pointwise else result
 
     def __reduce__(self) -> tuple[Any, ...]:
         return placed, (np.asarray(self), vars(self))
@@ -69,7 +106,9 @@ class Map(np.ndarray[Any, np.dtype[np.float32]]):
 def placed(values: NDArray[np.float32], place: dict[str, Any]) -> Map:
     """Pickles name this function, so it keeps its name and its module."""
     result = values.view(Map)
-    vars(result).update({name: np.array(value) for name, value in place.items()})
+    vars(result).update(
+        {name: value if name == "_part" else np.array(value) for name, value in place.items()}
+    )
     return result
 
 
@@ -89,24 +128,25 @@ def _plain(value: Any) -> Any:
     return np.asarray(value) if isinstance(value, Map) else value
 
 
+def _place_of(one: Map) -> _Place | None:
+    if hasattr(one, "origin"):
+        return _Place(one.origin, one.spacing, one.shape)
+    return vars(one).get("_part")
+
+
 def _common_place(arguments: Any) -> Map | None:
-    """One of the maps, if all have a grid. Those that have one must have the same."""
+    """One of the maps, a whole one first, if all have a place. Those that have one must agree."""
     maps = list(_maps_in(arguments))
-    on_grids = [one for one in maps if hasattr(one, "origin")]
-    for other in on_grids[1:]:
-        first = on_grids[0]
-        drift = abs(first.origin - other.origin)
-        drift += abs(first.spacing - other.spacing) * max(first.shape)
-        if first.shape != other.shape or (drift > 1e-3 * first.spacing).any():
+    places = [place for one in maps if (place := _place_of(one)) is not None]
+    for other in places[1:]:
+        if not places[0].agrees_with(other):
             raise UsageError(
-                f"the maps are on different grids, {_grid(first)} and {_grid(other)}; "
+                f"the maps are on different grids, {places[0]} and {other}; "
                 "compute both with the same origin=, spacing= and size="
             )
-    return maps[0] if maps and len(maps) == len(on_grids) else None
-
-
-def _grid(one: Map) -> str:
-    return f"{one.shape} points from {one.origin.tolist()} at {one.spacing.tolist()} Å"
+    if not maps or len(maps) != len(places):
+        return None
+    return max(maps, key=lambda one: (hasattr(one, "origin"), one.size))
 
 
 def _placed_like(result: Any, like: Map | None) -> Any:
