@@ -44,6 +44,16 @@ bool ModelWeights::file_holds(std::size_t layers) const {
   return file_->header_bytes() + sizeof(float) * starts_[layers] <= file_->file_bytes();
 }
 
+bool ModelWeights::file_vouches_for(std::size_t layers) const {
+  if (layers == 0 || layers_in_file() ||
+      std::ranges::any_of(std::span(layers_).first(layers), &StoredLayer::batch_normalize))
+    return true;
+  const std::size_t last = layers_.size() - 1;
+  const std::size_t before = file_->header_bytes() + sizeof(float) * starts_[last];
+  const std::size_t per_output = sizeof(float) * layers_[last].floats() / layers_[last].filters;
+  return layers <= last && file_holds(last) && (file_->file_bytes() - before) % per_output == 0;
+}
+
 void ModelWeights::refuse_size(std::string_view advice) const {
   const std::size_t expected = file_->header_bytes() + bytes(), actual = file_->file_bytes();
   std::string where = "the cfg has no layer with weights";

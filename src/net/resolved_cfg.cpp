@@ -100,6 +100,12 @@ std::optional<Path> find_resolved_cfg(const Path& weights) {
   return std::nullopt;
 }
 
+std::optional<Path> find_any_cfg(const Path& weights) {
+  if (std::optional<Path> saved = find_resolved_cfg(weights)) return saved;
+  Path published = Path(weights).replace_extension(".cfg");
+  return path_exists(published) ? std::optional(std::move(published)) : std::nullopt;
+}
+
 std::vector<Section> read_resolved_cfg(LineReader& reader, const Path& folder) {
   Observer silent;
   std::vector<Section> sections =

@@ -17,6 +17,8 @@ Path resolved_cfg_path(const Path& weights);
 // Whether training wrote the file, edited since or not.
 bool is_resolved_cfg(const Path& path);
 std::optional<Path> find_resolved_cfg(const Path& weights);
+// That, or else a cfg of the same name, as published weights have.
+std::optional<Path> find_any_cfg(const Path& weights);
 
 // A resolved cfg states center_crop only where it is 1, so here the key's default is 0.
 std::vector<Section> read_resolved_cfg(LineReader& reader, const Path& folder);

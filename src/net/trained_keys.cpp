@@ -124,12 +124,12 @@ void require_same_shapes(const Job& job, const Path& weights, std::span<const Se
 void follow_weights(Job& job, const Path& weights) {
   const Options net = job.net_keys();
   const std::optional<Path> saved = find_resolved_cfg(weights);
-  const Path published = Path(weights).replace_extension(".cfg");
-  if (!saved && net.given("load_layers") && job.purpose == Purpose::training &&
-      path_exists(published)) {
-    Observer silent;
-    LineReader reader(published);
-    require_same_shapes(job, weights, read_cfg(reader, {}, silent));
+  if (!saved && net.given("load_layers") && job.purpose == Purpose::training) {
+    if (const std::optional<Path> published = find_any_cfg(weights)) {
+      Observer silent;
+      LineReader reader(*published);
+      require_same_shapes(job, weights, read_cfg(reader, {}, silent));
+    }
   }
   const std::vector<Section> trained = saved ? read_resolved_cfg(*saved) : std::vector<Section>();
   if (trained.empty()) return;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/readable.hpp"
+#include "net/resolved_cfg.hpp"
 
 namespace darkfield {
 
@@ -55,6 +56,13 @@ std::size_t ModelParameters::count_loaded(const Options& net, std::span<const st
     count = std::ranges::lower_bound(indices, net.integer("load_layers")) - indices.begin();
   if (!count || !weights_.file_holds(*count) || (*count == 0 && !net.given("load_layers")))
     weights_.refuse_size("; to fine-tune, load_layers=N takes only the layers before N from it");
+  if (const Path file = net.file("weights");
+      !weights_.file_vouches_for(*count) && !find_any_cfg(file)) {
+    fail(
+        "{}: its size fits other layers than this cfg's, and nothing shows that the first are the "
+        "same; put the cfg that it was trained with beside it, as {}",
+        file.string(), Path(file).replace_extension(".cfg").string());
+  }
   if (*count < layers_.size())
     observer.note(fmt::format("the weights from layer {} on start at random",
                               weights_.layers()[*count].label));

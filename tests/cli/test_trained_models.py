@@ -153,6 +153,24 @@ def test_a_published_cfg_shows_the_shapes_of_its_weights(darkfield, tmp_path):
     assert "another shape in m.weights (m.cfg:" in darkfield("train", *keys, status=1).stderr
 
 
+def test_without_a_cfg_or_batch_norm_the_size_must_fit(darkfield, tmp_path):
+    plain = LEARNER.replace("batch_normalize=1", "")
+    model = learner(tmp_path, plain)
+    write_cfg(tmp_path, plain, "n.cfg")
+    keys = ["n.cfg", "m.weights", "load_layers=1", "max_batches=1", "-o", "new.weights"]
+    model.cfg.rename(tmp_path / "away.cfg")
+    assert "beside it, as m.cfg" in darkfield("train", *keys, "filters=2", status=1).stderr
+    assert not (tmp_path / "new.weights").exists()
+    darkfield("train", *keys, "output=5", "learning_rate=0")
+    first_layer = slice(20, 20 + 4 * 4 * 28)
+    got = (tmp_path / "new.weights").read_bytes()
+    assert got[first_layer] == model.weights.read_bytes()[first_layer]
+
+    # With its cfg, the later layers may differ in any way.
+    (tmp_path / "away.cfg").rename(model.cfg)
+    darkfield("train", *keys, "1.stride=3")
+
+
 def test_resuming_refuses_folders_that_have_traded_names(train, tmp_path):
     (tmp_path / "photos").mkdir()
     for seed, name in enumerate("abc"):
