@@ -8,6 +8,7 @@
 
 #include "base/units.hpp"
 #include "fit/bonds.hpp"
+#include "fit/shell_centres.hpp"
 #include "io/elements.hpp"
 
 namespace darkfield {
@@ -148,6 +149,12 @@ std::string doubt_about_points(std::span<const Vec3> atoms, std::span<const Vec3
 
 std::string doubt_about_geometry(std::span<const std::uint8_t> elements,
                                  std::span<const Vec3> atoms, std::span<const Vec3> points) {
+  constexpr std::string_view kAdvice = "give the geometry of this conformer and orientation";
+  if (const std::optional<Vec3> centre = shell_centre_without_atom(atoms, points)) {
+    return fmt::format(
+        "points lie on a shell round ({:.2f}, {:.2f}, {:.2f}) Å, where no atom is; {}",
+        (*centre)[0], (*centre)[1], (*centre)[2], kAdvice);
+  }
   constexpr double kLeastShare = 0.85, kUsual = 1.4;  // Å; no common scheme has points nearer
   std::vector<std::pair<double, std::size_t>> hydrogens;
   double heavy = Box::kInfinity;
@@ -168,9 +175,8 @@ std::string doubt_about_geometry(std::span<const std::uint8_t> elements,
   const auto [least, atom] = std::min(hydrogens[0], std::pair(heavy, heavy_atom));
   if (least >= kUsual || least >= kLeastShare * typical) return "";
   return fmt::format(
-      "points come within {:.2f} Å of atom {}, but keep {:.2f} Å from most hydrogens; give the "
-      "geometry of this conformer and orientation",
-      least, atom + 1, typical);
+      "points come within {:.2f} Å of atom {}, but keep {:.2f} Å from most hydrogens; {}", least,
+      atom + 1, typical, kAdvice);
 }
 
 }  // namespace darkfield

@@ -21,7 +21,8 @@ std::string doubt_about_elements(std::span<const std::uint8_t> elements,
 std::string doubt_about_points(std::span<const Vec3> atoms, std::span<const Vec3> points,
                                bool read_in_bohr, bool unit_stated);
 
-// Points that were laid round this geometry keep as far from one hydrogen as from the others.
+// Points that were laid round this geometry have their shells round its atoms, and keep as far
+// from one hydrogen as from the others.
 std::string doubt_about_geometry(std::span<const std::uint8_t> elements,
                                  std::span<const Vec3> atoms, std::span<const Vec3> points);
 

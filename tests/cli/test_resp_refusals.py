@@ -69,6 +69,43 @@ def test_no_charges_are_written(fit, tmp_path, name):
     assert not (tmp_path / "q.csv").exists()
 
 
+def turned(xyz, degrees, first=0, end=None):
+    """About the x axis, which is the methyl's bond."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    xyz = xyz.copy()
+    xyz[first:end, 1:] = xyz[first:end, 1:] @ [[cos, sin], [-sin, cos]]
+    return xyz
+
+
+def fit_at(fit, points, xyz, **options):
+    values = esp.design(XYZ, points) @ esp.CHARGES
+    return fit({"m.esp": esp.table(XYZ, points, values), "m.xyz": esp.xyz_file(xyz)}, **options)
+
+
+@pytest.mark.parametrize("density", [1, 6])
+@pytest.mark.parametrize("xyz", [turned(XYZ, 10), turned(XYZ, 15, 1, 4), XYZ + 0.1])
+def test_shells_show_a_geometry_that_is_slightly_off(fit, density, xyz):
+    points = esp.merz_kollman_points(XYZ, density)
+    assert "where no atom is" in fit_at(fit, points, xyz, status=1).stderr
+
+
+@pytest.mark.parametrize("scheme", ["shells", "lattice", "isodensity"])
+def test_every_scheme_of_points_goes_with_its_rounded_geometry(fit, scheme):
+    def distances(points):
+        return np.linalg.norm(points[:, None] - XYZ, axis=2)
+
+    points = esp.merz_kollman_points(XYZ, 6)
+    if scheme == "lattice":
+        points = turned(np.mgrid[-6:8, -7:7, -7:7].reshape(3, -1).T * 1.0, 25)
+        points = points[abs(distances(points).min(1) - 2.3) < 0.7]
+    for _ in range(30 if scheme == "isodensity" else 0):
+        weights = np.exp(-3 * (distances(points) - 1.8))
+        outward = (weights[:, :, None] * (points[:, None] - XYZ)).sum(1)
+        outward /= np.linalg.norm(outward, axis=1)[:, None]
+        points += outward * np.log(weights.sum(1))[:, None] / 3
+    assert fit_at(fit, points, XYZ.round(2)).json["rrms"] < 0.03
+
+
 def test_a_model_that_is_no_molecule_can_be_asked_for(fit):
     result = fit(water(-2), "restraint=0 accept=any")
     assert result.json["charges"] == pytest.approx([1.6, -0.8, -0.8], abs=1e-5)
