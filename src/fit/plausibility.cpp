@@ -55,12 +55,12 @@ FreeFit::FreeFit(const FitSystem& system, const NormalEquations& equations) : sy
                     "that the geometry is the potential's",
                     error, relative));
   }
-  // A potential that charges give exactly is a model's, which may have any signs.
-  constexpr double kExact = 1e-4;
-  for (const Species& species : system.species()) check_polarity(species, relative < kExact);
+  for (const Species& species : system.species()) check_polarity(species, relative);
 }
 
-void FreeFit::check_polarity(const Species& species, bool any_signs) const {
+void FreeFit::check_polarity(const Species& species, double relative_error) const {
+  // A potential that charges give exactly is a model's, which may have any signs.
+  const bool any_signs = relative_error < 1e-4;
   constexpr double kReversed = -0.15, kFaint = 0.08, kFaintInAlkane = 0.003,
                    kStrongHydrogen = 0.75;  // e
   const BondGraph graph = find_bonds(species.elements, species.positions);
@@ -69,6 +69,13 @@ void FreeFit::check_polarity(const Species& species, bool any_signs) const {
     const int sign = usual_sign(graph, i);
     sum += sign * charges_[species.first + i];
     atoms += std::abs(sign);
+    if (sign > 0 && relative_error > 0.5 && graph.elements[graph.neighbours[i][0]] == kOxygen) {
+      refuse_fit(
+          system_,
+          fmt::format("at best the relative RMS error is {:.2f}, far more than a molecule with a "
+                      "hydroxyl group has; check that the geometry is of the potential's conformer",
+                      relative_error));
+    }
     if (sign > 0) excess += charges_[species.first + i] - kStrongHydrogen;
     largest = std::max(largest, std::abs(charges_[species.first + i]));
   }

@@ -20,7 +20,7 @@ class FreeFit {
   void check_totals(const std::vector<double>& charges) const;
 
  private:
-  void check_polarity(const Species& species, bool any_signs) const;
+  void check_polarity(const Species& species, double relative_error) const;
 
   const FitSystem& system_;
   std::vector<double> charges_;

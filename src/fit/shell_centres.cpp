@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <set>
 #include <tuple>
 #include <vector>
 
@@ -18,9 +19,15 @@ struct EmptySphere {
   std::size_t just_outside = 0;  // many, if the sphere only touches a smooth surface
 };
 
-// A lattice has many points on a sphere round any of its nodes. It is known by the step from one
-// point to its nearest, which leads from most other points to a point too.
+// A lattice has many points on a sphere round any of its nodes. It is known by its few distinct
+// coordinates, or if it is rotated, by a step that leads from many of its points to another.
 bool is_lattice(std::span<const Vec3> points) {
+  std::array<std::set<long>, 3> planes;
+  for (const Vec3& point : points) {
+    for (int a = 0; a < 3; ++a) planes[a].insert(std::lround(point[a] * 1e4));
+  }
+  if (std::ranges::all_of(planes, [&](const auto& on) { return 6 * on.size() < points.size(); }))
+    return true;
   constexpr std::size_t kSample = 20;
   const Vec3& from = points[points.size() / 2];
   const Vec3 to = std::ranges::min(points, {}, [&](const Vec3& point) {
@@ -58,43 +65,55 @@ Vec3 circumcentre(const std::array<Vec3, 4>& corners) {
   return centre;
 }
 
-// The largest sphere round `centre` with none of the `nearby` points inside.
-EmptySphere empty_sphere(const Vec3& centre, std::span<const std::size_t> nearby,
+// The sphere round `centre` with this radius; it has no points if any of `nearby` lies inside.
+EmptySphere empty_sphere(const Vec3& centre, double radius, std::span<const std::size_t> nearby,
                          std::span<const Vec3> points) {
-  double least = Box::kInfinity;
-  for (const std::size_t i : nearby) least = std::min(least, distance_squared(points[i], centre));
   EmptySphere sphere{centre, {}};
   for (const std::size_t i : nearby) {
-    const double height = std::sqrt(distance_squared(points[i], centre)) - std::sqrt(least);
+    const double height = std::sqrt(distance_squared(points[i], centre)) - radius;
+    if (height < -kOnSphere) return {centre, {}};
     if (height < kOnSphere) sphere.points.push_back(i);
     sphere.just_outside += height >= kOnSphere && height < 10 * kOnSphere;
   }
   return sphere;
 }
 
-// The innermost shell of `atom`; or if it has none, those through any four of its nearest points.
-void add_spheres_near(const Vec3& atom, std::span<const Vec3> points,
-                      std::vector<EmptySphere>& found) {
-  constexpr double kReach = 4, kFarthestCentre = 1.2;  // Å
-  constexpr unsigned kSeeds = 10;
-  std::vector<std::size_t> nearby;
-  const auto distance = [&](std::size_t i) { return distance_squared(points[i], atom); };
+// Nearest first.
+std::vector<std::size_t> points_near(const Vec3& atom, std::span<const Vec3> points) {
+  constexpr double kReach = 5;  // Å
+  std::vector<std::pair<double, std::size_t>> found;
   for (std::size_t i = 0; i < points.size(); ++i) {
-    if (distance(i) < kReach * kReach) nearby.push_back(i);
+    if (const double squared = distance_squared(points[i], atom); squared < kReach * kReach)
+      found.emplace_back(squared, i);
   }
-  if (nearby.size() < kSeeds) return;
-  found.push_back(empty_sphere(atom, nearby, points));
-  if (found.back().points.size() >= kLeastOnSphere) return;
-  std::ranges::partial_sort(nearby, nearby.begin() + kSeeds, {}, distance);
-  for (unsigned subset = 0; subset < 1U << kSeeds; ++subset) {
+  std::ranges::sort(found);
+  std::vector<std::size_t> nearby(found.size());
+  std::ranges::transform(found, nearby.begin(), [](const auto& pair) { return pair.second; });
+  return nearby;
+}
+
+// The empty spheres through any four of the unclaimed points nearest to `atom` whose centres lie
+// within a bond's length of it.
+void add_spheres_near(const Vec3& atom, std::span<const std::size_t> nearby,
+                      std::span<const Vec3> points, const std::vector<bool>& claimed,
+                      std::vector<EmptySphere>& found) {
+  constexpr double kLongestBond = 1.9;  // Å
+  constexpr std::size_t kSeeds = 10;
+  std::vector<Vec3> seeds;
+  for (const std::size_t i : nearby) {
+    if (!claimed[i] && seeds.size() < kSeeds) seeds.push_back(points[i]);
+  }
+  for (unsigned subset = 0; subset < 1U << seeds.size(); ++subset) {
     if (std::popcount(subset) != 4) continue;
     std::array<Vec3, 4> corners{};
-    for (unsigned i = 0, n = 0; i < kSeeds; ++i) {
-      if ((subset >> i & 1) != 0) corners[n++] = points[nearby[i]];
+    for (unsigned i = 0, n = 0; i < seeds.size(); ++i) {
+      if ((subset >> i & 1) != 0) corners[n++] = seeds[i];
     }
     const Vec3 centre = circumcentre(corners);
-    if (distance_squared(centre, atom) < kFarthestCentre * kFarthestCentre)
-      found.push_back(empty_sphere(centre, nearby, points));
+    if (!(distance_squared(centre, atom) < kLongestBond * kLongestBond)) continue;
+    EmptySphere sphere =
+        empty_sphere(centre, std::sqrt(distance_squared(centre, corners[0])), nearby, points);
+    if (sphere.points.size() >= kLeastOnSphere) found.push_back(std::move(sphere));
   }
 }
 
@@ -103,18 +122,25 @@ void add_spheres_near(const Vec3& atom, std::span<const Vec3> points,
 std::optional<Vec3> shell_centre_without_atom(std::span<const Vec3> atoms,
                                               std::span<const Vec3> points) {
   if (points.empty() || is_lattice(points)) return std::nullopt;
-  std::vector<EmptySphere> spheres;
-  for (const Vec3& atom : atoms) add_spheres_near(atom, points, spheres);
-  const auto is_round_atom = [&](const EmptySphere& sphere) {
-    return std::ranges::any_of(atoms, [&](const Vec3& atom) {
-      return distance_squared(atom, sphere.centre) < kOffCentre * kOffCentre;
-    });
-  };
   // A ring of one shell lies on other spheres too, so the atoms claim their points first.
   std::vector<bool> claimed(points.size());
-  for (const EmptySphere& sphere : spheres) {
-    if (!is_round_atom(sphere)) continue;
+  const auto claim = [&](const EmptySphere& sphere) {
     for (const std::size_t i : sphere.points) claimed[i] = true;
+  };
+  std::vector<std::vector<std::size_t>> nearby;
+  for (const Vec3& atom : atoms) {
+    const std::vector<std::size_t>& own = nearby.emplace_back(points_near(atom, points));
+    if (own.empty()) continue;
+    claim(empty_sphere(atom, std::sqrt(distance_squared(atom, points[own[0]])), own, points));
+  }
+  std::vector<EmptySphere> spheres;
+  for (std::size_t i = 0; i < atoms.size(); ++i)
+    add_spheres_near(atoms[i], nearby[i], points, claimed, spheres);
+  for (const EmptySphere& sphere : spheres) {
+    if (std::ranges::any_of(atoms, [&](const Vec3& atom) {
+          return distance_squared(atom, sphere.centre) < kOffCentre * kOffCentre;
+        }))
+      claim(sphere);
   }
   std::optional<Vec3> centre;
   std::size_t most = kLeastOnSphere - 1;

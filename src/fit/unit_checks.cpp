@@ -155,7 +155,9 @@ std::string doubt_about_geometry(std::span<const std::uint8_t> elements,
         "points lie on a shell round ({:.2f}, {:.2f}, {:.2f}) Å, where no atom is; {}",
         (*centre)[0], (*centre)[1], (*centre)[2], kAdvice);
   }
-  constexpr double kLeastShare = 0.85, kUsual = 1.4;  // Å; no common scheme has points nearer
+  // Only isodensity surfaces come nearer than kUsual, and they are a fifth nearer to polar
+  // hydrogens than to others.
+  constexpr double kUsual = 1.4, kLeastShare = 0.85, kLeastShareIfNearer = 0.75;
   std::vector<std::pair<double, std::size_t>> hydrogens;
   double heavy = Box::kInfinity;
   std::size_t heavy_atom = 0;
@@ -173,7 +175,8 @@ std::string doubt_about_geometry(std::span<const std::uint8_t> elements,
   std::ranges::sort(hydrogens);
   const double typical = hydrogens[hydrogens.size() / 2].first;
   const auto [least, atom] = std::min(hydrogens[0], std::pair(heavy, heavy_atom));
-  if (least >= kUsual || least >= kLeastShare * typical) return "";
+  if (least >= kUsual || least >= (typical < kUsual ? kLeastShareIfNearer : kLeastShare) * typical)
+    return "";
   return fmt::format(
       "points come within {:.2f} Å of atom {}, but keep {:.2f} Å from most hydrogens; {}", least,
       atom + 1, typical, kAdvice);

@@ -36,10 +36,10 @@ def shell_points(xyz, count, seed=0):
     return points
 
 
-def merz_kollman_points(xyz, density=1):
+def merz_kollman_points(xyz, density=1, scales=(1.4, 1.6, 1.8, 2)):
     radii = np.array([{"H": 1.2, "C": 1.5, "O": 1.4}[symbol] for symbol in PROPANOATE[0]])
     shells = []
-    for scale in (1.4, 1.6, 1.8, 2):
+    for scale in scales:
         for centre, radius in zip(xyz, scale * radii, strict=True):
             steps = np.arange(int(4 * np.pi * radius**2 * density)) + 0.5
             z, turn = 1 - 2 * steps / len(steps), 2.39996 * steps

@@ -52,6 +52,7 @@ REFUSED = {
     "not in eV": (water(), "units=V", "too little"),
     "Ry": (water() | {"m.esp": "# potential in Ry\n" + water()["m.esp"]}, "", "is in Rydberg"),
     "noise": (table(np.resize([0.01, -0.01], len(VALUES))), "", "no charges on these atoms"),
+    "hydroxyl": (water(0.3, 0.006), "", "with a hydroxyl group"),
     "elements": (ESPOT, "elements=H,C,H,H,C,H,H,C,O,O", "hydrogen with 3 bonds"),
     "oxygen": (ESPOT, "elements=O,H,H,H,C,H,H,C,O,C", "oxygen with 4 bonds"),
     "carbonyl": (ESPOT, "elements=C,H,H,H,C,H,H,O,C,O", "a carbonyl's oxygen"),
@@ -89,7 +90,13 @@ def test_shells_show_a_geometry_that_is_slightly_off(fit, density, xyz):
     assert "where no atom is" in fit_at(fit, points, xyz, status=1).stderr
 
 
-@pytest.mark.parametrize("scheme", ["shells", "lattice", "isodensity"])
+@pytest.mark.parametrize("scales", [[2], [1.8, 2, 2.2]])
+def test_distant_shells_show_another_conformer(fit, scales):
+    points = esp.merz_kollman_points(XYZ, 1, scales)
+    assert "where no atom is" in fit_at(fit, points, turned(XYZ, 60, 1, 4), status=1).stderr
+
+
+@pytest.mark.parametrize("scheme", ["shells", "lattice", "thin lattice", "isodensity"])
 def test_every_scheme_of_points_goes_with_its_rounded_geometry(fit, scheme):
     def distances(points):
         return np.linalg.norm(points[:, None] - XYZ, axis=2)
@@ -98,6 +105,9 @@ def test_every_scheme_of_points_goes_with_its_rounded_geometry(fit, scheme):
     if scheme == "lattice":
         points = turned(np.mgrid[-6:8, -7:7, -7:7].reshape(3, -1).T * 1.0, 25)
         points = points[abs(distances(points).min(1) - 2.3) < 0.7]
+    if scheme == "thin lattice":
+        points = np.mgrid[-4:7:0.3, -6:5:0.3, -4:4:0.3].reshape(3, -1).T
+        points = points[abs(distances(points).min(1) - 1.77) < 0.07]
     for _ in range(30 if scheme == "isodensity" else 0):
         weights = np.exp(-3 * (distances(points) - 1.8))
         outward = (weights[:, :, None] * (points[:, None] - XYZ)).sum(1)
