@@ -29,6 +29,10 @@ COMBINATIONS = {
     "assignment": lambda a, b: operator.setitem(a, ..., b),
     "planes": lambda a, b: a[:, :, 1] - b[:, :, 1],
     "lines": lambda a, b: (2 * a[1])[2] - b[1, 2],
+    "transposes": lambda a, b: a[:, :, 1].T - b[:, :, 1].T,
+    "flat": lambda a, b: a.ravel() - b.ravel(),
+    "correlation": lambda a, b: np.corrcoef(a.ravel(), b.ravel()),
+    "projections": lambda a, b: a.mean(axis=2) - b.mean(axis=2),
     "plain mask": lambda a, b: a[np.eye(3, dtype=bool)] - b[np.eye(3, dtype=bool)],
     "assignment to a slice": lambda a, b: operator.setitem(a, 1, b[1]),
 }
@@ -47,7 +51,7 @@ def test_maps_combine_on_one_grid_and_not_on_two(name):
 def test_a_difference_has_the_grid_and_plain_arrays_need_none():
     a, b = ion_map(origin=(1, 2, 3)), ion_map(2, origin=(1, 2, 3))
     assert (a - b).origin.tolist() == [1, 2, 3]
-    assert type(a.sum(axis=0)) is np.ndarray and type(a.mean()) is np.float32
+    assert not hasattr(a.sum(axis=0), "origin") and type(a.mean()) is np.float32
     assert (np.asarray(a) - ion_map()).shape == a.shape
 
 
@@ -61,5 +65,6 @@ def test_slices_combine_within_one_grid_and_at_the_same_points():
     with pytest.raises(df.UsageError, match="different grids"):
         pickle.loads(pickle.dumps(a[1:])) - moved[1:]
     assert np.concatenate([a[a > 0], moved[moved > 0]]).shape == (54,)
+    assert (np.sort(a[a > 0]) - np.sort(moved[moved > 0])).shape == (27,)
     a[1:] = moved[:-1]
     assert np.array_equal(a[1:], moved[:-1])

@@ -12,15 +12,22 @@ from ._errors import UsageError
 POINTWISE = frozenset(
     "where select clip copy round around nan_to_num isclose zeros_like ones_like full_like".split()
 )
+# Those that pair the points of their arguments, and those whose result has no places.
+PAIRING = frozenset("allclose corrcoef cov dot vdot".split())
+SORTING = frozenset("sort unique partition".split())
+BASIC_INDEX = (int, np.integer, slice, type(None), type(...))
 
 
 class _Place(NamedTuple):
-    """A grid, and the indices that cut a part out of it, one after another."""
+    """A grid, and the indices that cut a part out of it, one after another.
+
+    `cuts` is None for a part that was masked, reshaped, transposed or reduced.
+    """
 
     origin: NDArray[np.float64]
     spacing: NDArray[np.float64]
     shape: tuple[int, ...]
-    cuts: tuple[Any, ...] = ()
+    cuts: tuple[Any, ...] | None = ()
 
     def agrees_with(self, other: "_Place") -> bool:
         """Parts of one grid do, as in a finite difference, and so do the same points of two."""
@@ -29,6 +36,8 @@ class _Place(NamedTuple):
         drift += abs(self.spacing - other.spacing) * max(self.shape)
         if self.shape == other.shape and (drift <= slack).all():
             return True
+        if self.cuts is None or other.cuts is None:
+            return False
         pairs = ((self.along(axis), other.along(axis), slack[axis]) for axis in range(3))
         return all(a.shape == b.shape and (abs(a - b) <= most).all() for a, b, most in pairs)
 
@@ -36,7 +45,7 @@ class _Place(NamedTuple):
         """One coordinate of each point."""
         steps = np.indices(self.shape, sparse=True)[axis]
         values = np.broadcast_to(self.origin[axis] + self.spacing[axis] * steps, self.shape)
-        for cut in self.cuts:
+        for cut in self.cuts or ():
             values = values[cut]
         return values
 
@@ -55,12 +64,19 @@ class Map(np.ndarray[Any, np.dtype[np.float32]]):
     origin: NDArray[np.float64]
     spacing: NDArray[np.float64]
 
+    def __array_finalize__(self, source: Any) -> None:
+        if isinstance(source, Map) and (place := _place_of(source)) is not None:
+            vars(self)["_part"] = place._replace(cuts=None)
+
     def __getitem__(self, index: Any) -> Any:
         _common_place((self, index))
         part, place = np.asarray(self)[index], _place_of(self)
         if place is None or not isinstance(part, np.ndarray):
             return part
-        return placed(part, {"_part": place._replace(cuts=(*place.cuts, _plain(index)))})
+        axes = index if isinstance(index, tuple) else (index,)
+        is_basic = all(isinstance(axis, BASIC_INDEX) for axis in axes)
+        cuts = (*place.cuts, index) if is_basic and place.cuts is not None else None
+        return placed(part, {"_part": place._replace(cuts=cuts)})
 
     def __setitem__(self, index: Any, values: Any) -> None:
         _common_place((self[index], values))
@@ -70,7 +86,7 @@ class Map(np.ndarray[Any, np.dtype[np.float32]]):
         like = _common_place((inputs, *keys.values()))
         result = getattr(ufunc, method)(*_plain(inputs), **_plain(keys))
         if method != "__call__" or ufunc.signature:
-            like = None
+            return result if "out" in keys else _somewhere_on(result, like)
         results = result if isinstance(result, tuple) else (result,)
         outs = keys.get("out", (None,) * len(results))
         kept = tuple(
@@ -83,8 +99,11 @@ class Map(np.ndarray[Any, np.dtype[np.float32]]):
         maps = list(_maps_in((args, *keys.values())))
         pointwise = function.__name__ in POINTWISE
         # Parts of any grids may be pooled, or laid side by side.
-        like = _common_place([one for one in maps if pointwise or hasattr(one, "origin")])
+        pairs = pointwise or function.__name__ in PAIRING
+        like = _common_place([one for one in maps if pairs or hasattr(one, "origin")])
         result = super().__array_function__(function, types, args, keys)
+        if function.__name__ in SORTING:
+            return _plain(result)
         return _placed_like(result, like) if pointwise else result
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -105,7 +124,7 @@ class Map(np.ndarray[Any, np.dtype[np.float32]]):
 
 def placed(values: NDArray[np.float32], place: dict[str, Any]) -> Map:
     """Pickles name this function, so it keeps its name and its module."""
-    result = values.view(Map)
+    result = np.asarray(values).view(Map)
     vars(result).update(
         {name: value if name == "_part" else np.array(value) for name, value in place.items()}
     )
@@ -146,7 +165,17 @@ def _common_place(arguments: Any) -> Map | None:
             )
     if not maps or len(maps) != len(places):
         return None
+    for one, place in zip(maps, places, strict=True):
+        if place.cuts is None and one.size == max(other.size for other in maps):
+            return one
     return max(maps, key=lambda one: (hasattr(one, "origin"), one.size))
+
+
+def _somewhere_on(result: Any, like: Map | None) -> Any:
+    place = None if like is None else _place_of(like)
+    if place is None or not isinstance(result, np.ndarray):
+        return result
+    return placed(result, {"_part": place._replace(cuts=None)})
 
 
 def _placed_like(result: Any, like: Map | None) -> Any:
