@@ -46,13 +46,6 @@ bool describes_element(std::string_view cell, std::uint8_t element) {
          (value == element || std::abs(value - atomic_mass(element)) < 0.02 * value);
 }
 
-// As "frame 2".
-bool numbers_frame(std::string_view comment) {
-  std::vector<std::string_view> words;
-  split_words(comment, words);
-  return words.size() > 1 && parse_integer(words[1]) && column_named(words[0]) == Heading::frame;
-}
-
 // As pandas heads columns that have no names: from 0, or in a slice of a table from any number.
 bool counts_columns(Cells cells, bool from_any) {
   if (cells[0].empty()) cells = cells.subspan(1);
@@ -108,8 +101,12 @@ void TableReader::note_units(std::string_view text, bool from_header) {
   StatedUnits said = units_in(text);
   StatedUnits& units = now_.table.units;
   // In a title, q(C) is more likely the charge of carbon.
-  if (from_header && wanted_ == TableOf::charges && said.other_charge)
+  if (wanted_ == TableOf::charges && said.other_charge.size() > (from_header ? 0 : 4))
     reader_.fail("charges must be in e; convert them, and head their column 'q (e)'");
+  if (from_header && !said.unknown_length.empty())
+    reader_.fail(
+        "{} is no known unit of length; convert the coordinates, and head their column 'x (Å)'",
+        quote(said.unknown_length));
   if (!said.potential.empty() && (from_header || units.potential.empty()))
     units.potential = said.potential;
   if (said.length.empty() || now_.length_from_header) return;
@@ -156,6 +153,7 @@ void TableReader::take_title() {
     for (std::size_t i = 0; i < std::min(cells.size(), columns.size()); ++i) {
       if (columns[i] <= Heading::z || columns[i] == Heading::potential)
         note_units((columns[i] <= Heading::z ? "x " : "potential ") + std::string(cells[i]), true);
+      if (columns[i] == Heading::charge) note_units(fmt::format("q [{}]", cells[i]), true);
     }
   }
   if (now_.titles.size() >= kMostTitles) now_.titles.pop_back();
@@ -171,7 +169,8 @@ bool TableReader::is_row() const {
   const Cells cells = row_.cells();
   const Headings& columns = now_.table.columns;
   const std::size_t numbers = std::ranges::count_if(cells, is_numeric);
-  if (numbers == 0 || numbers >= 3) return numbers > 0;
+  const bool is_prose = !now_.table.named && now_.table.count == 0 && cells.size() >= 2 * numbers;
+  if (numbers == 0 || numbers >= 3) return numbers > 0 && !is_prose;
   if (cells.size() == 1) return wanted_ == TableOf::potentials;
   if (numbers == 2 && (cells.size() <= (row_.separator() == ' ' ? 3 : 4) || is_numeric(cells[0])))
     return true;
@@ -297,8 +296,10 @@ void TableReader::take_row() {
     return now_.at[what] < cells.size() ? cells[now_.at[what]] : "";
   };
   const std::string_view label = cell(kLabelAt);
-  if (is_summary_name(label))
-    reader_.fail("the row is called {}, so it is no atom or point; remove it", quote(label));
+  for (std::size_t i = now_.at[kLabelAt]; i < std::min(cells.size(), width); ++i) {
+    if (table.columns[i] > Heading::potential && is_summary_name(cells[i]))
+      reader_.fail("the row is called {}, so it is no atom or point; remove it", quote(cells[i]));
+  }
   for (std::size_t what = 0; what <= kValueAt; ++what) {
     if (now_.at[what] < cells.size()) marks_.check(reader_, row_.written()[now_.at[what]]);
   }
@@ -364,17 +365,23 @@ Table TableReader::read(std::size_t most_rows) {
     do {
       if (!comment_.empty() && (row_.cells().empty() || table.rows() == 0))
         note_units(comment_, false);
-      if (row_.cells().empty() && !comment_.empty() && numbers_frame(comment_.substr(1)))
-        reader_.fail("{}", kSecondFrame);
-      if (row_.cells().empty()) continue;
+      const bool is_comment = row_.cells().empty();
+      if (is_comment && comment_.empty()) continue;
+      if (is_comment && numbers_frame(comment_.substr(1))) reader_.fail("{}", kSecondFrame);
       if (table.count > 0 && table.has(Heading::x) && (next_count_ = frame_count()) > 0) break;
       // What seemed the first row was a title with numbers if a header follows, or in an XYZ file
       // a longer row.
       const bool doubted = table.rows() == 1 && !table.named;
       const bool is_longer =
           table.count > 0 && table.columns.size() == 3 && row_.cells().size() > 3;
-      if (doubted && (is_longer || (table.columns[0] == Heading::element &&
-                                    take_header(before_comment(line_), false)))) {
+      const bool may_be_title = doubted && table.columns[0] == Heading::element;
+      const bool is_header = is_comment ? take_header(comment_.substr(1), true)
+                                        : may_be_title && take_header(before_comment(line_), false);
+      if (is_header && !may_be_title)
+        reader_.fail(
+            "this header follows rows; if tables were joined, keep one, or only the first header");
+      if (is_comment && !is_header) continue;
+      if (is_header || (doubted && is_longer)) {
         table.positions.clear();
         table.values.clear();
         table.elements.clear();

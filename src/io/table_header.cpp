@@ -25,16 +25,17 @@ constexpr std::array<Spellings<Heading>, 9> kColumnNames{
      {Heading::element, "element symbol species"},
      {Heading::file, "file files filename path image"},
      {Heading::target, "label class"},
-     {Heading::frame, "frame model pose conformer timestep"}}};
+     {Heading::frame, "frame model pose conformer timestep step"}}};
 constexpr std::array<Spellings<double>, 6> kLengthNames{
     {{1, "Å å Å ang angs angstrom angstroms angstroem ångström Ångström"},
-     {kBohr, "bohr bohrs a0"},
+     {kBohr, "bohr bohrs a0 a₀"},
      {10, "nm nanometer nanometers nanometre nanometres"},
      {0.01, "pm picometer picometers picometre picometres"},
      {1e4, "um µm μm micron microns"},
      {1e10, "metre metres meter meters"}}};
 constexpr std::string_view kAtomicUnits = "au a.u";
-constexpr std::string_view kChargeUnits = "c coulomb coulombs uc µc μc nc pc fc statc esu";
+constexpr std::string_view kChargeUnits =
+    "c coulomb coulombs amber e*18.2223 mc uc µc μc nc pc fc statc esu";
 constexpr std::array<Spellings<std::string_view>, 8> kPotentialNames{
     {{"V", "v ev volt volts"},
      {"kcal/mol/e", "kcal/mol kcal/mol/e"},
@@ -87,8 +88,7 @@ std::vector<std::string> plain_words(std::string_view text) {
 
 bool is_bracketed(const std::string& word, std::string_view text) {
   const std::string plain = lower(text);
-  return plain.find('(' + word + ')') != std::string::npos ||
-         plain.find('[' + word + ']') != std::string::npos;
+  return plain.find('(' + word) != std::string::npos || plain.find('[' + word) != std::string::npos;
 }
 
 bool is_unit_word(const std::string& word) {
@@ -103,7 +103,8 @@ Heading column_named(std::string_view heading) {
   for (const std::string& word : plain_words(heading.substr(0, heading.find_first_of("([")))) {
     if (is_among(word, kPlaceWords) || (named && (is_unit_word(word) || is_among(word, "a e"))) ||
         is_among(word, "atom atomic cart cartn partial initial mulliken resp electrostatic") ||
-        (named == Heading::file && word == "name")) {
+        (named == Heading::file && word == "name") ||
+        (named == Heading::frame && is_among(word, "id index number no"))) {
       continue;
     }
     if (named) return Heading::other;
@@ -149,6 +150,13 @@ Headings extended_xyz_columns(const LineReader& reader, std::string_view title) 
   return columns;
 }
 
+bool numbers_frame(std::string_view comment) {
+  constexpr std::size_t kMostWords = 5;  // more are prose
+  const std::vector<std::string> words = plain_words(comment);
+  return words.size() > 1 && words.size() <= kMostWords && parse_integer(words[1]) &&
+         look_up(kColumnNames, words[0]) == Heading::frame;
+}
+
 bool contradicts(std::string_view line, const Headings& assumed, bool is_last) {
   Headings numbers = assumed, spoken;
   std::erase_if(numbers, [](Heading column) { return column > Heading::potential; });
@@ -184,29 +192,33 @@ bool contradicts(std::string_view line, const Headings& assumed, bool is_last) {
 StatedUnits units_in(std::string_view text) {
   StatedUnits units;
   bool after_from = false, of_number = false, of_potential = false, of_length = false;
-  bool of_charge = false;
+  bool of_charge = false, after_axis = false;
   const std::vector<std::string> words = plain_words(text);
   for (const std::string& word : words) {
-    std::optional<double> length = look_up(kLengthNames, word);
+    double length = look_up(kLengthNames, word).value_or(0);
     // Other things than lengths are in atomic units, and "Au cluster" is of gold.
     const bool starts_line = std::all_of(words.data(), &word, [](const std::string& earlier) {
       return is_among(earlier, kLinkWords) || is_among(earlier, "all everything");
     });
-    if (is_among(word, kAtomicUnits) &&
+    if (is_among(word, kAtomicUnits) && (!of_charge || is_bracketed(word, text)) &&
         (of_length || (starts_line && text.find("Au") == std::string::npos)))
       length = kBohr;
-    if (word == "m" && of_length) length = look_up(kLengthNames, "metre");
+    const bool is_converted = &word != &words.back() && (&word)[1] == "to";
+    if (word == "m" && of_length) length = 1e10;
     // Another unit outranks Å, so that a line with both is refused.
-    if (length && !after_from && (!of_number || text.find('(' + word) != std::string::npos) &&
+    if (length > 0 && !after_from && !is_converted &&
+        (!of_number || text.find('(' + word) != std::string::npos) &&
         (units.length.empty() || units.angstroms == 1)) {
       units.length = word;
-      units.angstroms = *length;
+      units.angstroms = length;
     }
     const auto potential = look_up(kPotentialNames, word);
     if (potential && units.potential.empty() && (of_potential || word.ends_with("/e")))
       units.potential = *potential;
-    if (of_charge && is_among(word, kChargeUnits) && is_bracketed(word, text))
-      units.other_charge = true;
+    if (of_charge && is_among(word, kChargeUnits) && (is_bracketed(word, text) || word.size() > 4))
+      units.other_charge = word;
+    if (after_axis && is_bracketed(word, text) && length == 0 && !potential)
+      units.unknown_length = word;
 
     of_number = parse_real(word).value_or(1) != 1;  // "1 nm" states a unit
     after_from = word == "from";
@@ -214,6 +226,7 @@ StatedUnits units_in(std::string_view text) {
     const Heading column = look_up(kColumnNames, word).value_or(Heading::other);
     of_potential = column == Heading::potential;
     of_charge = column == Heading::charge;
+    after_axis = column == Heading::x;
     // In "x y z q (a.u.)" the unit is that of all four.
     of_length = column <= Heading::z || is_among(word, kPlaceWords) ||
                 (of_length && column == Heading::charge);

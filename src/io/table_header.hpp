@@ -20,15 +20,19 @@ Headings columns_named(const TableRow& row);
 // From the Properties= of an extended XYZ file's title, or none.
 Headings extended_xyz_columns(const LineReader& reader, std::string_view title);
 
+// As "frame 2" or "step=100".
+bool numbers_frame(std::string_view comment);
+
 // Whether a line that is no header speaks of other columns than `assumed`. `is_last` is for the
 // line right above the rows, where a header would stand.
 bool contradicts(std::string_view line, const Headings& assumed, bool is_last);
 
 struct StatedUnits {
-  std::string length;         // as written, or empty
-  double angstroms = 0;       // in that unit
-  bool other_charge = false;  // a unit other than e
-  std::string potential;      // a name from kPotentialUnits, one that cannot be converted, or empty
+  std::string length;          // as written, or empty
+  double angstroms = 0;        // in that unit
+  std::string unknown_length;  // what else stands in brackets after x
+  std::string other_charge;    // a unit other than e
+  std::string potential;  // a name from kPotentialUnits, one that cannot be converted, or empty
 };
 // The units in such as "x (bohr)" or "potential in eV". That of a number, as in "5 nm", is none.
 StatedUnits units_in(std::string_view text);

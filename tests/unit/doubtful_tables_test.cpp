@@ -17,12 +17,27 @@ std::string pair_under(const std::string& title) {
 }
 
 TEST_F(DoubtfulTables, ProseAboveTheRowsChangesNothing) {
-  for (const std::string title :
-       {"# a pair of ions", "# charges of two ions", "# x, y, z in Angstrom; q in e",
-        "# charge = 0 e", "# cutoff 1.2 nm, made at 3 pm", "# Au cluster", "# charge distribution",
-        "# converted from nm to Angstrom", "# energy in au", "Charges of the seventh run",
-        "# centre of mass frame", "# 1 2 3 4", "#5 0 0 1", "! note", "x/Å y/Å z/Å q/e",
-        "# converted from nm\nx (Å) y (Å) z (Å) q", "2\n10 10 10"}) {
+  for (const std::string title : {"# a pair of ions",
+                                  "# charges of two ions",
+                                  "# x, y, z in Angstrom; q in e",
+                                  "# charge = 0 e",
+                                  "# cutoff 1.2 nm, made at 3 pm",
+                                  "# Au cluster",
+                                  "# charge distribution",
+                                  "# converted from nm to Angstrom",
+                                  "# energy in au",
+                                  "Charges of the seventh run",
+                                  "# centre of mass frame",
+                                  "# 1 2 3 4",
+                                  "#5 0 0 1",
+                                  "! note",
+                                  "x/Å y/Å z/Å q/e",
+                                  "# converted from nm\nx (Å) y (Å) z (Å) q",
+                                  "2\n10 10 10",
+                                  "# bohr to angstrom conversion applied",
+                                  "x y z q_au",
+                                  "Run 1 of 3 at 300 K\nx y z q",
+                                  "Box 30 30 30\n# x y z q"}) {
     const Atoms atoms = atoms_of("a.txt", pair_under(title));
     EXPECT_THAT(atoms.positions, ElementsAre(Vec3{}, Vec3{1, 0, 0})) << title;
     EXPECT_THAT(atoms.charges, ElementsAre(1, -1)) << title;
@@ -77,12 +92,17 @@ TEST_F(DoubtfulTables, OtherUnitsOfLengthAreRefused) {
         "x (m),y (m),z (m),q"}) {
     EXPECT_ERROR(atoms_of("a.txt", pair_under(title)), "must be in Å");
   }
+  for (const std::string title : {"x (mm),y (mm),z (mm),q", "x [frac] y z q"})
+    EXPECT_ERROR(atoms_of("a.txt", pair_under(title)), "is no known unit of length");
+  EXPECT_ERROR(atoms_of("a.csv", "x,y,z,q\nÅ,Å,Å,C\n1,0,0,1\n"), "a.csv:2: charges must be in e");
   EXPECT_ERROR(atoms_of("a.txt", kPairRows + "# all in nm\n"), "a.txt:3: this line has 'nm'");
   EXPECT_ERROR(atoms_of("a.csv", "x;y;z;q\nnm;nm;nm;e\n1;0;0;1\n"), "a.csv:2: this line has 'nm'");
 }
 
 TEST_F(DoubtfulTables, OtherUnitsOfChargeAreRefused) {
-  for (const std::string header : {"x y z q(C)", "# x y z q (C)", "x y z charge [nC]"})
+  for (const std::string header :
+       {"x y z q(C)", "# x y z q (C)", "x y z charge [nC]", "x y z q (mC)", "x y z q (Amber units)",
+        "# charges in coulombs"})
     EXPECT_ERROR(atoms_of("a.txt", pair_under(header)), "a.txt:1: charges must be in e");
   for (const std::string title : {"x y z q(e)", "x y z charge(RESP)", "# here q(C) is -0.3"}) {
     EXPECT_EQ(atoms_of("a.txt", pair_under(title)).charges, atoms_of("b.txt", kPairRows).charges);
@@ -102,6 +122,10 @@ TEST_F(DoubtfulTables, RowsThatMayBeNoAtomsAreRefused) {
            {"x;y;z;q\n1;0;0;1\n#NV;0;0;1\n", "a.csv:3: x is '#NV'"},
            {"x,y,z,q,frame\n0,0,0,1,0\n0,0,0,1,1\n", "a.csv:3: a second frame"},
            {"# frame 0\n0,0,0,1\n# frame 1\n0,0,0,1\n", "a.csv:3: a second frame"},
+           {"# step=0\n0,0,0,1\n# step=9\n0,0,0,1\n", "a.csv:3: a second frame"},
+           {"x,y,z,q,frame_id\n0,0,0,1,0\n0,0,0,1,1\n", "a.csv:3: a second frame"},
+           {"# x y z q\n0 0 0 1\n# x y z q\n0 0 1 1\n", "a.csv:3: this header follows rows"},
+           {"id,name,x,y,z,q\n1,C,1,0,0,1\n,Total,0,0,0,1\n", "a.csv:3: the row is called"},
            {"3,4,5,6\n0.5,0.0,0.0,1.0\n", "a.csv:1: this row may be data"},
            {"n/a,0,0,1\n1.5,0,0,1\n", "a.csv:1: the first value is no number"},
            {"2\n1 5 0 0\n-1 6 0 0\n", "the header claims 2 atoms, but has 1"},
