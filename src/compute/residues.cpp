@@ -50,7 +50,8 @@ ResidueKind kind_by_name(const AtomLabel& label) {
   return amino_acid ? ResidueKind::protein : ResidueKind::other;
 }
 
-// Ligands share names with waters (OPC, SOL) and nucleotides (A, ADE), so the atoms must agree.
+// Ligands share names with waters (OPC), nucleotides (ADE) and amino acids (MET for methanol), so
+// the atoms must agree.
 ResidueKind kind_by_atoms(std::span<const AtomLabel> residue, ResidueKind named) {
   const auto count = [&](std::uint8_t element) {
     return std::ranges::count(residue, element, &AtomLabel::atomic_number);
@@ -59,8 +60,12 @@ ResidueKind kind_by_atoms(std::span<const AtomLabel> residue, ResidueKind named)
     const std::string name = plain_atom_name(label);
     return name.ends_with('\'') || name == "P" || name.starts_with("BB");
   };
-  if (named == ResidueKind::protein || (named == ResidueKind::water && count(kCarbon) == 0))
+  const auto in_amino_acid = [](const AtomLabel& label) {
+    return is_among(plain_atom_name(label), "N CA CB BB BAS");
+  };
+  if (named != ResidueKind::nucleic && named != ResidueKind::other && count(kCarbon) == 0)
     return named;
+  if (named == ResidueKind::protein && std::ranges::any_of(residue, in_amino_acid)) return named;
   if (named == ResidueKind::nucleic && std::ranges::any_of(residue, in_sugar_phosphate))
     return named;
   const std::ptrdiff_t oxygens = count(kOxygen);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/labels.hpp"
 #include "base/text.hpp"
 #include "compute/residues.hpp"
 
@@ -42,6 +43,15 @@ bool matches(std::string_view pattern, std::string_view text) {
     }
   }
   return pattern.find_first_not_of('*', p) == std::string_view::npos;
+}
+
+bool is_backbone_hydrogen(const AtomLabel& label, ResidueKind kind) {
+  if (label.atomic_number != kHydrogen) return false;
+  const std::string name = plain_atom_name(label);
+  if (kind == ResidueKind::protein)
+    return is_among(name, "H HN H1 H2 H3 HT1 HT2 HT3 HN1 HN2 1H 2H 3H HA HA1 HA2 HA3 1HA 2HA");
+  return kind == ResidueKind::nucleic &&
+         is_among(name, "H3' H4' H5' H5'' H5\" H5'1 H5'2 1H5' 2H5' H5T H3T HO5' HO3'");
 }
 
 bool is_backbone(const AtomLabel& label, ResidueKind kind) {
@@ -185,7 +195,9 @@ class Selector {
     if (words_.empty()) refuse("it is empty; write 'all' for every atom");
     if (next_ == words_.size()) refuse("something must follow {}", quote(words_.back().text));
     if (take("not")) {
+      negated_ = !negated_;
       Mask mask = term(depth + 1);
+      negated_ = !negated_;
       mask.flip();
       return mask;
     }
@@ -211,8 +223,13 @@ class Selector {
     if (key == "protein") return kind_test(ResidueKind::protein);
     if (key == "nucleic") return kind_test(ResidueKind::nucleic);
     if (key == "water") return kind_test(ResidueKind::water);
-    if (key == "backbone")
-      return [this](const AtomLabel& label) { return is_backbone(label, kind_of(label)); };
+    // The backbone takes its hydrogens' charges, so "not backbone" must not count them again.
+    if (key == "backbone") {
+      return [this](const AtomLabel& label) {
+        return is_backbone(label, kind_of(label)) ||
+               (negated_ && is_backbone_hydrogen(label, kind_of(label)));
+      };
+    }
     if (key == "hydrogen")
       return [](const AtomLabel& label) { return label.atomic_number == kHydrogen; };
     if (key == "chain") return name_test(&AtomLabel::chain);
@@ -284,6 +301,15 @@ class Selector {
         doubt_ = fmt::format("no atom has the {0} {1}, or any other {0}", keyword, quote(idle[0]));
       } else if (std::ranges::count(others, upper(idle[0]), upper) > 0) {
         doubt_ = fmt::format("no atom has the {} {}; its case counts", keyword, quote(idle[0]));
+      } else if (field == &AtomLabel::segment) {
+        // PROB may well be absent beside PROA.
+        const auto stem = [](const std::string& name) { return name.substr(0, name.size() - 1); };
+        std::erase_if(others, [&](const std::string& name) {
+          return stem(name) == stem(idle[0]) || !is_near_miss(idle[0], name);
+        });
+        if (!others.empty())
+          doubt_ = fmt::format("no atom has the {} {}; did you mean {}?", keyword, quote(idle[0]),
+                               quote(others[0]));
       }
     }
     return [=](const AtomLabel& label) { return matched.contains((label.*field).view()); };
@@ -337,6 +363,7 @@ class Selector {
   const Atoms& atoms_;
   std::span<const Bond> bonds_;
   std::vector<ResidueKind> kinds_;  // of each atom, once a keyword needs them
+  bool negated_ = false;            // the term being read is under an odd number of "not"
   std::string doubt_;               // about the first value that seems to be mistyped
   std::vector<Word> words_;
   std::size_t next_ = 0;

@@ -24,12 +24,23 @@ Atoms sample() {
   return atoms;
 }
 
+TEST(Selection, NamesThatMislead) {
+  Atoms atoms = sample();
+  EXPECT_ERROR(select_atoms("not segid WATTER", atoms), "did you mean 'WATER'");
+  add_atom(atoms, "C1", "MET", 40, "C");
+  atoms.labels.back().atomic_number = 6;
+  atoms.positions.back() = {50, 0, 0};
+  EXPECT_EQ(select_atoms("protein", atoms), (Indices{0, 1, 2}));
+}
+
 TEST(Selection, Language) {
   const std::vector<std::pair<const char*, Indices>> cases{
       {"all", {0, 1, 2, 3, 4, 5}},
       {"Protein AND NOT hydrogen", {0, 2}},
       {"nucleic or water", {3, 4}},
       {"backbone", {0, 3}},
+      {"protein and not backbone", {2}},
+      {"not segid WATEX", {0, 1, 2, 3, 4, 5}},
       {"chain A,B", {0, 1, 2}},
       {"chain a", {3}},
       {"chain ''", {4, 5}},
