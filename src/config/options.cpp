@@ -62,6 +62,21 @@ OptionTable as_ignored(const OptionTable& table) {
   return ignored;
 }
 
+bool is_other_name_for(std::string_view word, std::string_view key) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kNames{
+      {{"max_batches", "epochs iterations"},
+       {"learning_rate", "lr"},
+       {"valid", "test"},
+       {"optimizer", "solver"},
+       {"size", "kernel ksize"},
+       {"output", "units neurons out_features"},
+       {"batch_normalize", "bn"},
+       {"probability", "dropout rate p"}}};
+  return std::ranges::any_of(kNames, [&](const auto& names) {
+    return names.first == key && is_among(word, names.second);
+  });
+}
+
 const Option* find_option(const OptionTable& table, std::string_view key) {
   const auto found = std::ranges::find(table, key, &Option::key);
   return found == table.end() ? nullptr : &*found;

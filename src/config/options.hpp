@@ -59,6 +59,9 @@ OptionTable with_keys_of_darknet(OptionTable table, std::string_view ignored,
 // The same keys, accepted with any value and never read.
 OptionTable as_ignored(const OptionTable& table);
 
+// Whether `word` is what other frameworks call `key`, as lr is for learning_rate.
+bool is_other_name_for(std::string_view word, std::string_view key);
+
 const Option* find_option(const OptionTable& table, std::string_view key);
 std::vector<std::string> option_keys(const OptionTable& table);
 

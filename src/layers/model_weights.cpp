@@ -44,10 +44,21 @@ bool ModelWeights::file_holds(std::size_t layers) const {
   return file_->header_bytes() + sizeof(float) * starts_[layers] <= file_->file_bytes();
 }
 
+// A convolution of n filters stores n biases, scales, means and variances. Weights have either
+// sign, so eight variances that all lie in their place are seldom chance.
+bool ModelWeights::starts_batch_norm(std::size_t first) const {
+  constexpr std::size_t kFewestFilters = 8, kMostFilters = 4096;
+  const std::size_t floats = (file_->file_bytes() - file_->header_bytes()) / sizeof(float);
+  std::vector<float> values(std::min(floats - first, 4 * kMostFilters));
+  file_->read(first, values);
+  for (std::size_t n = kFewestFilters; 4 * n <= values.size(); ++n) {
+    if (std::ranges::min(std::span(values).subspan(3 * n, n)) > 0) return true;
+  }
+  return false;
+}
+
 bool ModelWeights::file_vouches_for(std::size_t layers) const {
-  if (layers == 0 || layers_in_file() ||
-      std::ranges::any_of(std::span(layers_).first(layers), &StoredLayer::batch_normalize))
-    return true;
+  if (layers == 0 || layers_in_file() || starts_batch_norm(starts_[layers])) return true;
   const std::size_t last = layers_.size() - 1;
   const std::size_t before = file_->header_bytes() + sizeof(float) * starts_[last];
   const std::size_t per_output = sizeof(float) * layers_[last].floats() / layers_[last].filters;

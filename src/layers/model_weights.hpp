@@ -40,8 +40,8 @@ class ModelWeights {
   // How many layers the file holds, if it ends just where one does.
   std::optional<std::size_t> layers_in_file() const;
   bool file_holds(std::size_t layers) const;
-  // The format holds no shapes, so this is all that a file can show of its first `layers`: they
-  // have variances, which `read` checks, or its size fits the cfg but for the last layer's outputs.
+  // The format holds no shapes, so this is all that a file can show of its first `layers`: a batch
+  // norm starts where they end, or its size fits the cfg but for the last layer's outputs.
   bool file_vouches_for(std::size_t layers) const;
   // Throws the Error for a file that does not have the size of all layers.
   [[noreturn]] void refuse_size(std::string_view advice = {}) const;
@@ -55,6 +55,7 @@ class ModelWeights {
              const std::function<StoredValues(std::size_t)>& values_of) const;
 
  private:
+  bool starts_batch_norm(std::size_t first) const;
   void read_into(std::size_t index, std::vector<float>& weights, std::vector<float>& others) const;
   [[noreturn]] void refuse_values(std::size_t index) const;
 

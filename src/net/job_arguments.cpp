@@ -78,10 +78,8 @@ void apply_override(const std::vector<Slot>& slots, const std::string& argument,
     if (in_section && slot.option->key == key) matches.push_back(&slot);
     known.push_back(dot == std::string::npos ? std::string(slot.option->key) : slot.name());
   }
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kOtherNames{
-      {{"epochs", "max_batches"}, {"lr", "learning_rate"}, {"test", "valid"}}};
-  for (const auto& [other, ours] : kOtherNames) {
-    if (matches.empty() && key == other && std::ranges::count(known, ours) > 0)
+  for (const std::string& ours : known) {
+    if (matches.empty() && is_other_name_for(key, ours))
       place.fail("this job has no key {}; see {}", quote(written), ours);
   }
   if (matches.empty())

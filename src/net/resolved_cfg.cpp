@@ -38,10 +38,10 @@ Found look_at(const Path& path) {
 
 std::array<Path, 2> names_for(const Path& weights) {
   const Path longer = weights.native() + ".cfg";
-  // NAME.cfg is not the cfg of NAME.backup, nor NAME.weights.cfg that of NAME.weights.bak.
-  return {
-      format_extension(weights) == ".weights" ? Path(weights).replace_extension(".cfg") : longer,
-      longer};
+  // NAME.cfg is not the cfg of NAME.backup, nor NAME.weights.cfg that of NAME.weights.weights.
+  const bool is_plain =
+      format_extension(weights) == ".weights" && format_extension(weights.stem()) != ".weights";
+  return {is_plain ? Path(weights).replace_extension(".cfg") : longer, longer};
 }
 
 std::string section_text(const Section& section, const Options& options, const OptionTable& table) {
@@ -53,7 +53,10 @@ std::string section_text(const Section& section, const Options& options, const O
     if (section.type == "net" &&
         (entry.key == "weights" || entry.key == "load_layers" || entry.key == "gpu_index"))
       continue;
-    if (entry.key == "center_crop" && !options.flag(entry.key)) continue;
+    // One that read_resolved_cfg supplied is left out again, so a resumed run has the same cfg.
+    if (entry.key == "center_crop" && !options.flag(entry.key) &&
+        entry.place.text() == section.place.text())
+      continue;
     if ((type == Option::Type::file || type == Option::Type::files) && entry.values[0] != "none") {
       entry.values.clear();
       for (const Path& path : options.files(entry.key))
@@ -89,6 +92,10 @@ Path resolved_cfg_path(const Path& weights) {
 bool is_resolved_cfg(const Path& path) {
   const Found found = look_at(path);
   return found == Found::ours || found == Found::edited;
+}
+
+bool is_unedited_resolved_cfg(const Path& path) {
+  return look_at(path) == Found::ours;
 }
 
 std::optional<Path> find_resolved_cfg(const Path& weights) {

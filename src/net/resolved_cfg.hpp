@@ -16,6 +16,7 @@ std::string resolved_cfg(const Job& job, std::string_view data);
 Path resolved_cfg_path(const Path& weights);
 // Whether training wrote the file, edited since or not.
 bool is_resolved_cfg(const Path& path);
+bool is_unedited_resolved_cfg(const Path& path);
 std::optional<Path> find_resolved_cfg(const Path& weights);
 // That, or else a cfg of the same name, as published weights have.
 std::optional<Path> find_any_cfg(const Path& weights);

@@ -25,7 +25,7 @@ void drop_from(Section& section, const OptionTable& table, const OptionTable& me
     const Option* likely = nullptr;
     for (const Option& option : meant) {
       if (option.type == Option::Type::ignored || option.key == entry.key) continue;
-      if (is_near_miss(entry.key, option.key)) {
+      if (is_near_miss(entry.key, option.key) || is_other_name_for(entry.key, option.key)) {
         likely = &option;
         break;
       }

@@ -104,8 +104,17 @@ std::string stored_shape(Section section) {
   return shape;
 }
 
+// Nothing unless both give the key, with different values. The entry is the trained one.
+const Entry* other_value(const Options& net, const Section& trained, std::string_view key) {
+  const Entry* then = trained.find(key);
+  return then != nullptr && net.given(key) && parse_integer(then->values[0]) != net.integer(key)
+             ? then
+             : nullptr;
+}
+
 // Fine-tuning may change an activation, but the file's values must land in the same places.
 void require_same_shapes(const Job& job, const Path& weights, std::span<const Section> trained) {
+  if (trained.empty()) return;
   const Options net = job.net_keys();
   const auto has_weights = [](const Section& section) {
     return is_among(section.type, "convolutional conv connected conn");
@@ -114,7 +123,16 @@ void require_same_shapes(const Job& job, const Path& weights, std::span<const Se
     if (net.given("load_layers") && std::cmp_greater_equal(index, net.integer("load_layers")))
       break;
     const Section& own = job.layers[index].section;
-    if (stored_shape(own) != stored_shape(*then))
+    const bool reads_all_cells =
+        own.type == "connected" &&
+        std::none_of(job.layers.data(), &job.layers[index], [](const JobLayer& layer) {
+          return is_among(layer.section.type, "avgpool sumpool");
+        });
+    const auto differs = [&](std::string_view key) { return other_value(net, trained[0], key); };
+    if (stored_shape(own) != stored_shape(*then) ||
+        std::ranges::any_of(
+            split(reads_all_cells ? "channels inputs width height depth" : "channels", ' '),
+            differs))
       own.place.fail(
           "layer {} has another shape in {} ({}); load_layers={} takes only the layers before it",
           index, weights.string(), then->place.text(), index);
@@ -136,9 +154,18 @@ void follow_weights(Job& job, const Path& weights) {
   const std::span<const Section> layers = std::span(trained).subspan(1);
   if (job.purpose == Purpose::running) {
     require_same_layers(job, layers, true, fmt::format("run {} with that cfg", weights.string()));
+    for (const char* key : {"width", "height", "depth"}) {
+      const Entry* then = net.overridden(key) ? nullptr : other_value(net, trained[0], key);
+      if (then == nullptr) continue;
+      fail(
+          "{0}: {1}={2}, but {3} was trained with {1}={4} ({5}); run it with that cfg, or put {1}= "
+          "on the command line",
+          net.place(key).text(), key, net.text(key), weights.string(), then->values[0],
+          then->place.text());
+    }
     return inherit(job.net, trained[0], "letter_box center_crop class_names whole_molecules");
   }
-  require_same_shapes(job, weights, layers);
+  require_same_shapes(job, weights, trained);
   if (!net.given("center_crop") && !net.given("letter_box"))
     inherit(job.net, trained[0], "letter_box center_crop");
 }

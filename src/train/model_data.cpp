@@ -13,6 +13,7 @@ namespace darkfield {
 namespace {
 
 constexpr std::string_view kWitnesses = "# classes of some samples:";
+constexpr std::string_view kTargetWitnesses = "# targets of some samples:";
 
 // What follows `start` on the line of a resolved cfg that begins with it.
 std::string_view rest_of_line(std::string_view cfg, std::string_view start) {
@@ -20,6 +21,23 @@ std::string_view rest_of_line(std::string_view cfg, std::string_view start) {
     if (line.starts_with(start)) return line.substr(start.size());
   }
   return {};
+}
+
+std::uint32_t digest_of_targets(const Labels& labels, std::size_t sample, std::size_t outputs) {
+  Random digest{outputs};
+  for (const float value : std::span(labels.values).subspan(sample * outputs, outputs))
+    digest = {digest.next(), std::bit_cast<std::uint32_t>(value)};
+  return static_cast<std::uint32_t>(digest.next());
+}
+
+// From a sample's identity to its class, or to the digest of its targets.
+std::multimap<std::int64_t, std::int64_t> read_witnesses(std::string_view line) {
+  std::multimap<std::int64_t, std::int64_t> witnesses;
+  for (const std::string_view word : split(line, ' ')) {
+    if (const auto parts = split(word, ':'); parts.size() == 2)
+      witnesses.emplace(parse_integer(parts[0]).value_or(-1), parse_integer(parts[1]).value_or(-1));
+  }
+  return witnesses;
 }
 
 }  // namespace
@@ -80,6 +98,13 @@ std::string ModelData::summary() const {
     if (all++ == 0) text += fmt::format("\n{}", kWitnesses);
     text += fmt::format(" {}:{}", train_->identity(i), label);
   }
+  constexpr std::size_t kWithTargets = 16;
+  for (std::size_t i = 0; i < std::min(kWithTargets, train_->labels.values.size() / kind_.outputs);
+       ++i) {
+    if (i == 0) text += fmt::format("\n{}", kTargetWitnesses);
+    text += fmt::format(" {}:{}", train_->identity(i),
+                        digest_of_targets(train_->labels, i, kind_.outputs));
+  }
   return text;
 }
 
@@ -92,11 +117,17 @@ void ModelData::require_same_classes(std::string_view cfg, const std::string& ch
     fail("{}: its classes are {}, and these are {}; {}", checkpoint, quote(names),
          quote(join(kind_.names, ",")), kAdvice);
 
-  std::multimap<std::int64_t, std::int64_t> then;  // from a sample's identity to its class
-  for (const std::string_view word : split(rest_of_line(cfg, kWitnesses), ' ')) {
-    if (const auto parts = split(word, ':'); parts.size() == 2)
-      then.emplace(parse_integer(parts[0]).value_or(-1), parse_integer(parts[1]).value_or(-1));
+  // A few corrected targets are no other task.
+  const auto targets = read_witnesses(rest_of_line(cfg, kTargetWitnesses));
+  std::size_t same = 0, other = 0;
+  for (std::size_t i = 0; i < train_->labels.values.size() / kind_.outputs && !targets.empty();
+       ++i) {
+    for (auto [at, end] = targets.equal_range(train_->identity(i)); at != end; ++at)
+      ++(at->second == digest_of_targets(train_->labels, i, kind_.outputs) ? same : other);
   }
+  if (other > 0 && same == 0)
+    fail("{}: its samples have other targets here; {}", checkpoint, kAdvice);
+  const auto then = read_witnesses(rest_of_line(cfg, kWitnesses));
   std::set<std::int64_t> found, unchanged;
   for (std::size_t i = 0; i < train_->labels.classes.size() && !then.empty(); ++i) {
     for (auto [at, end] = then.equal_range(train_->identity(i)); at != end; ++at) {

@@ -56,11 +56,16 @@ std::size_t ModelParameters::count_loaded(const Options& net, std::span<const st
     count = std::ranges::lower_bound(indices, net.integer("load_layers")) - indices.begin();
   if (!count || !weights_.file_holds(*count) || (*count == 0 && !net.given("load_layers")))
     weights_.refuse_size("; to fine-tune, load_layers=N takes only the layers before N from it");
-  if (const Path file = net.file("weights");
-      !weights_.file_vouches_for(*count) && !find_any_cfg(file)) {
+  // The job's own cfg may have been edited since the weights were trained.
+  const Path file = net.file("weights");
+  std::error_code ignored;
+  const std::optional<Path> beside = find_any_cfg(file);
+  if (!weights_.file_vouches_for(*count) &&
+      (!beside || (!is_unedited_resolved_cfg(*beside) &&
+                   std::filesystem::equivalent(*beside, net.place().source, ignored)))) {
     fail(
         "{}: its size fits other layers than this cfg's, and nothing shows that the first are the "
-        "same; put the cfg that it was trained with beside it, as {}",
+        "same; put the cfg that it was trained with beside it, as {}, and yours under another name",
         file.string(), Path(file).replace_extension(".cfg").string());
   }
   if (*count < layers_.size())

@@ -115,17 +115,72 @@ def test_a_names_file_may_rename_classes_but_not_reorder_them(darkfield, train, 
     assert {row["class"]: row["label"] for row in top} == {0: "blau", 1: "green", 2: "rot"}
 
 
-@pytest.mark.parametrize(("filters", "cause"), [(2, "another shape"), (9, "negative variance")])
+@pytest.mark.parametrize(("filters", "cause"), [(2, "another shape"), (9, "nothing shows")])
 def test_layers_are_not_loaded_from_another_network(darkfield, train, tmp_path, filters, cause):
     train()
-    if "variance" in cause:
+    if "nothing" in cause:
         (tmp_path / "a.cfg").unlink()
         with (tmp_path / "a.weights").open("ab") as file:
             file.write(bytes(4000))
     keys = ["m.cfg", "a.weights", "load_layers=1", "max_batches=1", "-o", "b.weights"]
     assert cause in darkfield("train", *keys, f"filters={filters}", status=1).stderr
     assert not list(tmp_path.glob("b.*"))
-    darkfield("train", *keys, "output=5")
+    if "shape" in cause:
+        darkfield("train", *keys, "output=5")
+
+
+def test_loaded_layers_need_the_input_that_they_were_trained_on(darkfield, train):
+    train()
+    keys = ["train", "m.cfg", "a.weights", "max_batches=1", "-o", "b.weights"]
+    assert "another shape" in darkfield(*keys, "load_layers=1", "channels=1", status=1).stderr
+    assert "another shape" in darkfield(*keys, "load_layers=9", "width=4", status=1).stderr
+
+
+def test_a_batch_norm_after_the_loaded_layers_shows_where_they_end(darkfield, tmp_path):
+    second = "convolutional filters=16 batch_normalize=1\nmaxpool"
+    learner(tmp_path, LEARNER.replace("maxpool", second))
+    keys = ["train", "m.cfg", "m.weights", "load_layers=1", "max_batches=1", "-o", "b.weights"]
+    write_cfg(tmp_path, LEARNER.replace("filters=4", "filters=2"))
+    assert "nothing shows" in darkfield(*keys, status=1).stderr
+    write_cfg(tmp_path, LEARNER)
+    darkfield(*keys)
+
+
+def test_a_model_runs_at_its_trained_size_unless_told_otherwise(darkfield, train, tmp_path):
+    train("center_crop=0")
+    assert "center_crop=0" in (tmp_path / "a.cfg").read_text()
+    write_cfg(tmp_path, LEARNER.replace("width=6", "width=5"), "n.cfg")
+    run = ["run", "n.cfg", "a.weights", "a.png"]
+    assert "trained with width=6" in darkfield(*run, status=1).stderr
+    darkfield(*run, "width=6")
+
+
+def test_training_from_a_saved_cfg_leaves_it_to_its_weights(darkfield, tmp_path):
+    learner(tmp_path)
+    darkfield("train", "m.cfg", "max_batches=1", "-o", "m.weights")
+    saved = (tmp_path / "m.weights.cfg").read_text()
+    darkfield("train", "m.weights.cfg", "letter_box=1")
+    assert (tmp_path / "m.weights.cfg").read_text() == saved
+
+
+def test_resuming_refuses_other_targets(darkfield, tmp_path):
+    write_cfg(tmp_path, LEARNER.replace("softmax", "cost"))
+    samples, targets = np.random.default_rng(0).random((8, 3, 6, 6)), np.arange(24.0).reshape(8, 3)
+    write_arrays(tmp_path, samples, targets)
+    keys = ["train", "m.cfg", "-o", "a.weights", "--resume"]
+    darkfield(*keys, "max_batches=1")
+    write_arrays(tmp_path, samples, targets[:, ::-1])
+    assert "other targets" in darkfield(*keys, "max_batches=2", status=1).stderr
+    write_arrays(tmp_path, samples[::-1], targets[::-1])
+    darkfield(*keys, "max_batches=2")
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"), [("net lr=1", "learning_rate"), ("convolutional kernel=5", "size")]
+)
+def test_another_frameworks_name_for_a_key_is_refused(train, tmp_path, line, meant):
+    write_cfg(tmp_path, LEARNER.replace(line.split()[0] + " ", line + " ", 1))
+    assert f"did you mean '{meant}'" in train(status=1)
 
 
 @pytest.mark.parametrize(
