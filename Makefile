@@ -20,6 +20,7 @@ GPU ?= 1
 UNITY ?= 1
 BUILD ?= build
 CXXFLAGS ?= -O2
+CCACHE ?= $(shell command -v ccache)
 VERSION := 0.1.0
 
 ifeq ($(filter -j%,$(MAKEFLAGS)),)
@@ -44,23 +45,27 @@ LIBS += -L$(BLAS) -Wl,-rpath,$(BLAS) -lopenblas
 GEMMI := $(foreach kind,so a,$(shell $(CXX) -print-file-name=libgemmi_cpp.$(kind)))
 LIBS := $(if $(findstring /,$(GEMMI)),-lgemmi_cpp) $(LIBS)
 
-SOURCES := $(filter-out src/api/% src/cli/% src/opencl/%,$(wildcard src/*/*.cpp))
+sources_in = $(sort $(shell find $(1) -name '*.cpp'))
+SOURCES := $(filter-out src/api/% src/cli/%,$(call sources_in,src))
+TEST_SOURCES := $(filter-out $(addprefix tests/,fuzz/% preload/% installed/% released/%),$(call sources_in,tests))
+NO_OPENCL := src/device/opencl/absent.cpp
 ifeq ($(GPU),0)
-SOURCES += src/opencl/absent.cpp
+SOURCES := $(filter-out src/device/opencl/% %_opencl.cpp,$(SOURCES)) $(NO_OPENCL)
+TEST_SOURCES := $(filter-out tests/device/opencl_%,$(TEST_SOURCES))
 else
-SOURCES += $(filter-out src/opencl/absent.cpp,$(wildcard src/opencl/*.cpp))
+SOURCES := $(filter-out $(NO_OPENCL),$(SOURCES))
 LIBS += -lclblast -lOpenCL -ldl
 endif
 HDF5 ?= $(if $(shell pkg-config --exists hdf5 2>/dev/null && echo yes),1,0)
 ifeq ($(HDF5),0)
-SOURCES := $(filter-out src/io/hdf5_file.cpp,$(SOURCES))
+SOURCES := $(filter-out src/contacts/io/hdf5_file.cpp,$(SOURCES))
 else
-SOURCES := $(filter-out src/io/hdf5_absent.cpp,$(SOURCES))
+SOURCES := $(filter-out src/contacts/io/hdf5_absent.cpp,$(SOURCES))
 # The library is loaded on first use, by the name that linking it would record.
 HDF5_DIRS := $(patsubst -L%,-B%,$(shell pkg-config --libs-only-L hdf5))
 HDF5_FILE := $(shell $(CXX) $(HDF5_DIRS) -print-file-name=libhdf5.so)
 HDF5_NAME := $(shell objdump -p $(HDF5_FILE) | sed -n 's/^ *SONAME *//p')
-$(OBJ)/src/io/hdf5_file.%: EXTRA := -DHDF5_LIBRARY=\"$(HDF5_NAME)\" \
+$(OBJ)/src/contacts/io/hdf5_file.%: EXTRA := -DHDF5_LIBRARY=\"$(HDF5_NAME)\" \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags hdf5))
 endif
 API_SOURCES := $(wildcard src/api/*.cpp)
@@ -73,35 +78,35 @@ ask_mpicc = $(if $(HAS_MPI),$(shell $(MPICC) --showme:$(1)),$(error MPI needs $(
 MPI_CFLAGS ?= $(patsubst -I%,-isystem %,$(call ask_mpicc,compile))
 MPI_LIBS ?= $(call ask_mpicc,link)
 $(OBJ)/src/cli/mpi.o $(OBJ)/src/cli/mpi.tidy: EXTRA = $(MPI_CFLAGS)
-TEST_SOURCES := $(wildcard tests/unit/*.cpp tests/support/*.cpp)
-TEST_SOURCES := $(filter-out $(if $(filter 0,$(GPU)),tests/unit/opencl_%),$(TEST_SOURCES))
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.cpp)
 ifeq ($(SANITIZE),1)
-# The rooms that parse tell libFuzzer where they have been; that would only slow the others.
-$(foreach room,base config io compute layers net opencl runtime train,$(OBJ)/src/$(room)/%.o): \
-    ROOM_FLAGS := -fsanitize=fuzzer-no-link
+# Coverage for libFuzzer, which would only slow the SIMD kernels.
+$(OBJ)/src/%.o: UNIT_FLAGS := -fsanitize=fuzzer-no-link
 # With every SIMD target and every check of a pointer, one unrolled kernel takes minutes to compile.
 # ASan still sees each access.
-$(OBJ)/src/cpu/%.o: ROOM_FLAGS := -march=native -U_GLIBCXX_ASSERTIONS \
+$(OBJ)/src/%_cpu.o: UNIT_FLAGS := -march=native -U_GLIBCXX_ASSERTIONS \
     -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr -fno-sanitize-address-use-after-scope
 # gemmi shifts a negative number, which C++20 allows.
-$(OBJ)/src/io/gemmi_parsers.o: ROOM_FLAGS += -fno-sanitize=shift-base
+$(OBJ)/src/io/molecules/gemmi_parsers.o: UNIT_FLAGS += -fno-sanitize=shift-base
 endif
 
 # Files built into the program, as NAME=PATH or as a path that is its own name.
-EMBEDDED := $(wildcard kernels/*.cl cfg/*.cfg data/tuning.cfg)
+EMBEDDED := $(wildcard kernels/*.cl kernels/*/*.cl cfg/*.cfg data/tuning.cfg)
 EMBEDDED += font.ttf=/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
 
-# Most of the time to compile or check a source goes to the headers that all share, so the sources
-# of a room go through the compiler together. Those that need it to themselves stand apart.
-ABSENT := src/opencl/absent.cpp src/io/hdf5_absent.cpp
+# Headers take most of the time to compile or check a source, so each of these folders is one unity
+# build, with its subfolders. The sources in APART need a translation unit of their own.
+UNITY_FOLDERS := src/nn/ops $(wildcard src/*) tests/nn tests/fuzz tests
+ABSENT := $(NO_OPENCL) $(wildcard src/*/io/hdf5_absent.cpp)
 ALL_SOURCES := $(SOURCES) $(API_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(FUZZ_SOURCES)
-APART := $(shell grep -lE 'foreach_target|_IMPLEMENTATION' $(ALL_SOURCES)) src/cli/spinning.cpp \
-         src/cli/arguments.cpp src/io/gemmi_parsers.cpp src/io/hdf5_file.cpp src/io/npy.cpp $(ABSENT)
+APART := $(shell grep -lE 'foreach_target|_IMPLEMENTATION' $(ALL_SOURCES)) $(filter %_cpu.cpp,$(if $(SANITIZERS),$(SOURCES))) \
+         src/cli/spinning.cpp src/cli/arguments.cpp src/io/molecules/gemmi_parsers.cpp \
+         src/contacts/io/hdf5_file.cpp src/io/npy.cpp $(ABSENT)
 APART += $(MPI_SOURCES)
 APART += $(if $(filter 0,$(UNITY)),$(ALL_SOURCES))
+unity_of = $(firstword $(foreach folder,$(UNITY_FOLDERS),$(if $(filter $(folder)/%,$(1)),$(folder))))
 units = $(patsubst %.cpp,$(OBJ)/%,$(filter $(APART),$(1))) \
-        $(patsubst %/,$(OBJ)/%/room,$(sort $(dir $(filter-out $(APART),$(1)))))
+        $(sort $(foreach source,$(filter-out $(APART),$(1)),$(OBJ)/$(call unity_of,$(source))/unity))
 objects = $(addsuffix .o,$(call units,$(1)))
 LIBRARY := $(BUILD)/libdarkfield.a
 
@@ -141,22 +146,22 @@ $(LIBRARY): $(call objects,$(SOURCES)) $(OBJ)/embedded.o $(OBJ)/contents.stamp
 $(OBJ)/%.o: %.cpp $(OBJ)/flags.stamp
 	@mkdir -p $(@D)
 	@echo "CXX $<"
-	@$(CXX) $(FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(ROOM_FLAGS) $(EXTRA) -MMD -MP -c -o $@ $<
+	@$(CCACHE) $(CXX) $(FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(UNIT_FLAGS) $(EXTRA) -MMD -MP -c -o $@ $<
 
-$(OBJ)/%/room.o: $(OBJ)/%/room.cpp $(OBJ)/flags.stamp
+$(OBJ)/%/unity.o: $(OBJ)/%/unity.cpp $(OBJ)/flags.stamp
 	@echo "CXX $*"
-	@$(CXX) $(FLAGS) -I. $(CPPFLAGS) $(CXXFLAGS) $(ROOM_FLAGS) $(EXTRA) -MMD -MP -c -o $@ $<
+	@$(CCACHE) $(CXX) $(FLAGS) -I. $(CPPFLAGS) $(CXXFLAGS) $(UNIT_FLAGS) $(EXTRA) -MMD -MP -c -o $@ $<
 
-$(OBJ)/%/room.cpp: FORCE
+$(OBJ)/%/unity.cpp: FORCE
 	@mkdir -p $(@D)
 	@printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' \
-	    $(filter $*/%,$(filter-out $(APART),$(ALL_SOURCES))) >$@.new
+	    $(foreach source,$(filter-out $(APART),$(filter $*/%,$(ALL_SOURCES))),$(if $(filter $*,$(call unity_of,$(source))),$(source))) >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 $(OBJ)/src/api/%: EXTRA := -Iinclude
 $(OBJ)/tests/%.o: EXTRA := -O1
 # clang 14 cannot compile gemmi 0.5's CIF headers as C++20.
-$(OBJ)/src/io/gemmi_parsers.%: EXTRA := -std=c++17
+$(OBJ)/src/io/molecules/gemmi_parsers.%: EXTRA := -std=c++17
 
 $(OBJ)/embedded.cpp: scripts/embed $(foreach e,$(EMBEDDED),$(lastword $(subst =, ,$(e)))) \
                      $(OBJ)/contents.stamp
@@ -185,7 +190,7 @@ define TIDY
 @clang-tidy --quiet --config-file=.clang-tidy $< -- $(FLAGS) -I. $(EXTRA) 2>/dev/null
 @touch $@
 endef
-$(OBJ)/%/room.tidy: $(OBJ)/%/room.cpp $(OBJ)/%/room.o .clang-tidy
+$(OBJ)/%/unity.tidy: $(OBJ)/%/unity.cpp $(OBJ)/%/unity.o .clang-tidy
 	$(TIDY)
 $(OBJ)/%.tidy: %.cpp $(OBJ)/%.o .clang-tidy
 	$(TIDY)
@@ -194,6 +199,6 @@ clean:
 	rm -rf $(BUILD)
 
 .SECONDARY:
--include $(wildcard $(OBJ)/*/*/*.d)
+-include $(shell find $(OBJ) -name '*.d' 2>/dev/null)
 
 include scripts/install.mk

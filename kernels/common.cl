@@ -1,4 +1,4 @@
-// Layouts shared with src/compute/fixed_point.hpp, and the pair law.
+// Layouts shared with src/field/fixed_point.hpp, and the pair law.
 //
 // Build options: SQUARED, SCREENED and SKIPS_SELF (0 or 1) choose the law; NVIDIA allows inline
 // PTX.

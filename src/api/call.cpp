@@ -1,8 +1,8 @@
 #include "api/call.hpp"
 
+#include "app/registry.hpp"
 #include "base/embedded.hpp"
 #include "base/text.hpp"
-#include "net/registry.hpp"
 
 int df_gpu_index = DF_AUTO;
 

@@ -6,10 +6,10 @@
 #include <mutex>
 #include <thread>
 
-#include "base/shape.hpp"
 #include "darkfield/darkfield.h"
-#include "runtime/gpu_index.hpp"
-#include "runtime/runtime.hpp"
+#include "device/gpu_index.hpp"
+#include "device/runtime.hpp"
+#include "nn/shape.hpp"
 
 namespace darkfield::api {
 

@@ -1,6 +1,6 @@
 // Whole jobs, as the command runs them.
 #include "api/call.hpp"
-#include "train/job_run.hpp"
+#include "app/job_run.hpp"
 
 using namespace darkfield;
 using api::required;

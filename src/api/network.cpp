@@ -1,8 +1,8 @@
 // A network of tensors that stays on its device.
-#include "net/network.hpp"
+#include "job/network.hpp"
 
 #include "api/call.hpp"
-#include "layers/inference.hpp"
+#include "nn/inference/inference.hpp"
 
 using namespace darkfield;
 using api::required;

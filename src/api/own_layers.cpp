@@ -2,9 +2,9 @@
 #include <deque>
 
 #include "api/call.hpp"
+#include "app/registry.hpp"
 #include "base/text.hpp"
-#include "layers/custom_layer.hpp"
-#include "net/registry.hpp"
+#include "nn/ops/custom.hpp"
 
 using namespace darkfield;
 using api::required;

@@ -1,11 +1,11 @@
 // The potential of atoms that are in memory.
-#include "compute/potential.hpp"
+#include "field/coulomb/potential.hpp"
 
 #include "api/kept_runtime.hpp"
 #include "base/limits.hpp"
-#include "compute/probes.hpp"
-#include "layers/coulomb_options.hpp"
-#include "layers/grid.hpp"
+#include "field/coulomb/coulomb_options.hpp"
+#include "field/coulomb/probes.hpp"
+#include "field/grid_stage.hpp"
 
 using namespace darkfield;
 using api::required;

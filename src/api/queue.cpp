@@ -5,7 +5,7 @@
 
 #include "base/memory.hpp"
 #include "base/readable.hpp"
-#include "compute/gemm.hpp"
+#include "device/gemm.hpp"
 
 using namespace darkfield;
 using api::guarded;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/call.hpp"
-#include "compute/user_kernel.hpp"
+#include "device/user_kernel.hpp"
 
 namespace darkfield::api {
 

@@ -1,6 +1,6 @@
 // The constraint solver, on bodies and rows that are in memory.
 #include "api/kept_runtime.hpp"
-#include "layers/pgs.hpp"
+#include "contacts/pgs_stage.hpp"
 
 using namespace darkfield;
 using api::required;

@@ -3,10 +3,10 @@
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "bench/benchmarks.hpp"
 #include "cli/commands.hpp"
 #include "cli/printing.hpp"
-#include "io/molecule_files.hpp"
+#include "io/molecules/molecule_files.hpp"
+#include "job/benchmark.hpp"
 
 namespace darkfield::cli {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "cli/arguments.hpp"
 #include "cli/console.hpp"
-#include "runtime/gpu_index.hpp"
-#include "runtime/runtime.hpp"
+#include "device/gpu_index.hpp"
+#include "device/runtime.hpp"
 
 namespace darkfield::cli {
 

@@ -7,7 +7,7 @@
 
 #include "base/observer.hpp"
 #include "base/profile.hpp"
-#include "compute/ranks.hpp"
+#include "device/ranks.hpp"
 
 namespace darkfield::cli {
 

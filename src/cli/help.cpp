@@ -1,10 +1,10 @@
 // darkfield help. The option tables are its only source, and the reference page's too.
+#include "app/registry.hpp"
 #include "base/text.hpp"
-#include "bench/benchmarks.hpp"
 #include "cli/commands.hpp"
-#include "layers/net_options.hpp"
-#include "net/registry.hpp"
-#include "selftest/selftest.hpp"
+#include "device/selftest.hpp"
+#include "job/benchmark.hpp"
+#include "nn/net_options.hpp"
 
 namespace darkfield::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "compute/ranks.hpp"
+#include "device/ranks.hpp"
 
 namespace darkfield::cli {
 

@@ -1,9 +1,9 @@
 #include "cli/planned.hpp"
 
+#include "app/registry.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "cli/printing.hpp"
-#include "net/registry.hpp"
 
 namespace darkfield::cli {
 namespace {

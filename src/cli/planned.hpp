@@ -1,8 +1,8 @@
 // What run, check and train share: everything up to a planned network, and the closing report.
 #pragma once
 
+#include "app/job_run.hpp"
 #include "cli/commands.hpp"
-#include "train/job_run.hpp"
 
 namespace darkfield::cli {
 

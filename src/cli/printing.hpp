@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/profile.hpp"
-#include "layers/report.hpp"
+#include "job/report.hpp"
 
 namespace darkfield::cli {
 

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "cli/planned.hpp"
 #include "cli/printing.hpp"
-#include "layers/charge_fit.hpp"
+#include "fit/charge_fit.hpp"
 
 namespace darkfield::cli {
 

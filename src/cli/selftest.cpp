@@ -1,5 +1,5 @@
 // darkfield selftest.
-#include "selftest/selftest.hpp"
+#include "device/selftest.hpp"
 
 #include <cfloat>
 #include <set>

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/covalent.hpp"
-#include "io/elements.hpp"
+#include "base/elements.hpp"
 
 namespace darkfield {
 namespace {

@@ -1,8 +1,8 @@
 // The stages that resp's control files describe.
 #pragma once
 
+#include "fit/io/resp_control.hpp"
 #include "fit/stage.hpp"
-#include "io/resp_control.hpp"
 
 namespace darkfield {
 

@@ -1,8 +1,8 @@
 #include "fit/outcome.hpp"
 
+#include "base/elements.hpp"
 #include "fit/rounding.hpp"
 #include "fit/sybyl.hpp"
-#include "io/elements.hpp"
 
 namespace darkfield {
 namespace {

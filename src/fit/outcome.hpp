@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output_file.hpp"
-#include "fit/staged_fit.hpp"
+#include "fit/solver/staged_fit.hpp"
 
 namespace darkfield {
 

@@ -1,10 +1,10 @@
 // What a job asks of a fit, as plain data.
 #pragma once
 
-#include "compute/pair_law.hpp"
+#include "field/pair_law.hpp"
 #include "fit/bonds.hpp"
-#include "fit/conformers.hpp"
-#include "io/resp_control.hpp"
+#include "fit/io/resp_control.hpp"
+#include "fit/reference/conformers.hpp"
 
 namespace darkfield {
 

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "base/observer.hpp"
-#include "fit/constraints.hpp"
-#include "fit/restraint.hpp"
+#include "fit/solver/constraints.hpp"
+#include "fit/solver/restraint.hpp"
 
 namespace darkfield {
 

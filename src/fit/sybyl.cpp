@@ -3,7 +3,7 @@
 #include <map>
 #include <numeric>
 
-#include "io/elements.hpp"
+#include "base/elements.hpp"
 
 namespace darkfield {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fit/bonds.hpp"
-#include "io/charge_writers.hpp"
+#include "fit/io/charge_writers.hpp"
 
 namespace darkfield {
 

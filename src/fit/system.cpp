@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "base/elements.hpp"
 #include "base/readable.hpp"
-#include "fit/unit_checks.hpp"
-#include "io/elements.hpp"
+#include "fit/reference/unit_checks.hpp"
 
 namespace darkfield {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "compute/backend.hpp"
-#include "compute/training_ops.hpp"
-#include "layers/layer.hpp"
+#include "device/backend.hpp"
+#include "job/layer.hpp"
+#include "nn/ops/training_ops.hpp"
 
 namespace darkfield {
 

@@ -6,8 +6,8 @@
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "layers/report.hpp"
-#include "net/resolved_cfg.hpp"
+#include "job/report.hpp"
+#include "job/resolved_cfg.hpp"
 
 namespace darkfield {
 namespace {

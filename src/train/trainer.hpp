@@ -1,8 +1,8 @@
 // The training loop: iterations, validation, checkpoints and outputs.
 #pragma once
 
-#include "io/checkpoint.hpp"
-#include "net/network.hpp"
+#include "io/models/checkpoint.hpp"
+#include "job/network.hpp"
 #include "train/optimizer.hpp"
 #include "train/training_log.hpp"
 

@@ -4,7 +4,7 @@
 #include "base/earlier_files.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "net/resolved_cfg.hpp"
+#include "job/resolved_cfg.hpp"
 #include "train/trainer.hpp"
 
 namespace darkfield {

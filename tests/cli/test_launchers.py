@@ -4,8 +4,8 @@ import os
 import subprocess
 
 import pytest
+from environments import ONE_MACHINE, WITH_MPI
 from reference import PROGRAM
-from test_sharing import ONE_MACHINE, WITH_MPI
 
 BATCH = "SLURM_JOB_ID=5 SLURM_NTASKS=8 SLURM_PROCID=0"
 SRUN = f"{BATCH} SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=8"

@@ -9,9 +9,9 @@ import sys
 
 import pytest
 import stand_ins
+from environments import ONE_MACHINE, WITH_MPI
 from pages import PAGES, anchors, code_of, links
 from reference import PROGRAM, ROOT
-from test_sharing import ONE_MACHINE, WITH_MPI
 
 # Commands, or the starts of blocks, that are not run. A script that they name must still exist.
 NOT_RUN = {

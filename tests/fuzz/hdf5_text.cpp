@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "io/hdf5_file.hpp"
+#include "contacts/io/hdf5_file.hpp"
 
 namespace darkfield {
 namespace {

@@ -2,13 +2,13 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
-#include "compute/selection.hpp"
+#include "device/gpu_index.hpp"
 #include "fuzz/target.hpp"
-#include "io/pqr.hpp"
-#include "net/network.hpp"
-#include "net/output_name.hpp"
-#include "net/resolved_cfg.hpp"
-#include "runtime/gpu_index.hpp"
+#include "io/molecules/pqr.hpp"
+#include "job/network.hpp"
+#include "job/output_name.hpp"
+#include "job/resolved_cfg.hpp"
+#include "molecule/selection.hpp"
 
 namespace darkfield::fuzz {
 namespace {

@@ -3,10 +3,10 @@
 #include <cstring>
 #include <functional>
 
+#include "device/opencl/binary_cache.hpp"
+#include "device/opencl/build_log.hpp"
+#include "device/opencl/xgemm_parameters.hpp"
 #include "fuzz/target.hpp"
-#include "opencl/binary_cache.hpp"
-#include "opencl/build_log.hpp"
-#include "opencl/xgemm_parameters.hpp"
 #include "train/training_log.hpp"
 
 namespace darkfield::fuzz {

@@ -4,6 +4,7 @@
 //   CL_FAULTS_LOG=FILE     appends the name of each call that counts
 //   CL_FAULTS_FROM=N       call N, counting from 1, and every later one fails
 //   CL_FAULTS_AT=N         call N alone fails
+//   CL_FAULTS_FIRST=NAME   the first call of this function fails, in whichever thread
 //   CL_FAULTS_EVERY=1      every call counts, not only the main ones, and the log has NAME@SITE
 //   CL_FAULTS_DISCRETE=1   the device claims a memory of its own, as a card has
 //   CL_FAULTS_SPOIL=TEXT   puts a syntax error before TEXT in the kernels' source

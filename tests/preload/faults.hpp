@@ -19,11 +19,15 @@ inline long setting(const std::string& name) {
 inline std::atomic<long> calls_so_far = 0;
 
 // Counts a call, from 1, and appends `line` to the file PREFIX_LOG. It is chosen if its number is
-// PREFIX_AT, or is at least PREFIX_FROM.
+// PREFIX_AT, or is at least PREFIX_FROM, or if it is the first whose line is PREFIX_FIRST.
 inline bool is_chosen(const std::string& prefix, std::string_view line) {
   const long number = ++calls_so_far;
   if (const char* log = std::getenv((prefix + "_LOG").c_str()))
     std::ofstream(log, std::ios::app) << line << '\n';
+  static std::atomic<bool> seen = false;
+  if (const char* first = std::getenv((prefix + "_FIRST").c_str());
+      first != nullptr && line == first)
+    return !seen.exchange(true);
   const long from = setting(prefix + "_FROM");
   return number == setting(prefix + "_AT") || (from > 0 && number >= from);
 }

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
-#include "compute/simd_targets.hpp"
+#include "device/cpu/simd_targets.hpp"
 
 // After the choice of targets.
 #include <hwy/targets.h>

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/runtime.hpp"
+#include "device/runtime.hpp"
 #include "support/files.hpp"
 
 namespace darkfield::test {

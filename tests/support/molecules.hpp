@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/molecule_files.hpp"
+#include "io/molecules/molecule_files.hpp"
 #include "support/files.hpp"
 
 namespace darkfield::test {

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "compute/targets.hpp"
-#include "selftest/reference.hpp"
+#include "field/targets.hpp"
+#include "nn/reference.hpp"
 
 namespace darkfield::test {
 

@@ -1,0 +1,24 @@
+// B-spline weights, as in src/field/coulomb/spline.hpp. Build option: ORDER.
+
+// Fills the weights of the ORDER nodes that touch a position `offset` past the mesh's first node,
+// and returns the first of them.
+int spline_weights(ulong offset, ulong step, float* w) {
+  const ulong node = offset / step;
+  const float t = (float)(offset - node * step) / (float)step;
+  w[0] = 1.0f;
+#pragma unroll
+  for (int n = 1; n < ORDER; ++n) {
+    const float scale = 1.0f / n;
+    w[n] = scale * t * w[n - 1];
+#pragma unroll
+    for (int k = n - 1; k > 0; --k)
+      w[k] = scale * ((t + (n - k)) * w[k - 1] + ((k + 1) - t) * w[k]);
+    w[0] *= scale * (1.0f - t);
+  }
+  // Rounding leaves the sum a few ulps off, which would give neutral molecules a charge.
+  float tails = 0.0f;
+#pragma unroll
+  for (int k = 0; k < ORDER / 2 - 1; ++k) tails += w[k] + w[ORDER - 1 - k];
+  w[ORDER / 2] = ((0.5f - w[ORDER / 2 - 1]) - tails) + 0.5f;
+  return (int)node - ORDER / 2 + 1;
+}

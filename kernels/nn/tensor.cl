@@ -1,0 +1,105 @@
+// Views, windows and activations (src/nn/ops/tensor_ops.hpp). Needs common.cl.
+// Build option: WIDTH, 1 or 4, the channels that one load takes.
+
+#if WIDTH == 4
+typedef float4 Lanes;
+#else
+typedef float Lanes;
+#endif
+#define LANES(pointer) (*(global Lanes*)(pointer))
+
+typedef struct {
+  uint offset, pitch, channels;
+  int size[3];
+} View;
+
+typedef struct {
+  int size[3], stride[3], dilation[3], before[3];
+} Window;
+
+#define TRIPLE(array) ((int3)((array)[0], (array)[1], (array)[2]))
+
+uint cells_of(View view) {
+  return (uint)view.size[0] * view.size[1] * view.size[2];
+}
+
+bool is_inside(View view, int3 at) {
+  return all(at >= 0) && all(at < TRIPLE(view.size));
+}
+
+uint element(View view, uint sample, int3 at) {
+  return view.offset +
+         (((sample * view.size[0] + at.x) * view.size[1] + at.y) * view.size[2] + at.z) *
+             view.pitch;
+}
+
+int3 corner_of(Window window, int3 at) {
+  return at * TRIPLE(window.stride) - TRIPLE(window.before);
+}
+
+#define FOR_EACH(at, first, end, step)                       \
+  for (int3 at = (first); at.x < (end).x; at.x += (step).x)  \
+    for (at.y = (first).y; at.y < (end).y; at.y += (step).y) \
+      for (at.z = (first).z; at.z < (end).z; at.z += (step).z)
+#define FOR_EACH_TAP(window, corner, tap)                                           \
+  FOR_EACH(tap, corner, corner + TRIPLE((window).size) * TRIPLE((window).dilation), \
+           TRIPLE((window).dilation))
+
+typedef struct {
+  View view;  // without channels if the operand is absent
+  float scale;
+  int step[3], repeat[3], start[3];
+  int one_channel, sparse;
+} Operand;
+
+// A work-item's share of an output, when each takes WIDTH channels of one cell.
+typedef struct {
+  int3 at;
+  uint sample, channel, element;
+} Share;
+
+Share share_of(View out, uint id) {
+  const uint across = out.channels / WIDTH, cell = id / across;
+  Share share;
+  share.channel = id % across * WIDTH;
+  share.sample = cell / cells_of(out);
+  share.at = unflatten(cell % cells_of(out), TRIPLE(out.size));
+  share.element = out.offset + cell * out.pitch + share.channel;
+  return share;
+}
+
+// As in src/nn/ops/activation.hpp. Two formulas keep unrolled epilogues short.
+typedef struct {
+  int curved, gated;
+  float a, b, c, d;
+} Activation;
+
+float4 activate4(Activation f, float4 x) {
+  if (!f.curved) {
+    const float4 y = x * select((float4)(f.b), (float4)(f.a), x < 0.0f);
+    return select(y, (float4)(f.c), y > f.c);
+  }
+  const float4 capped = select(x, (float4)(20.0f), x > 20.0f);
+#ifdef NVIDIA
+  const float4 e = native_exp(capped), p = e * (f.a * e + f.b), y = native_divide(p + f.c, p + f.d);
+#else
+  const float4 e = exp(capped), p = e * (f.a * e + f.b), y = (p + f.c) / (p + f.d);
+#endif
+  return f.gated ? x * y : y;
+}
+
+Lanes activate(Activation f, Lanes x) {
+#if WIDTH == 4
+  return activate4(f, x);
+#else
+  return activate4(f, (float4)(x)).x;
+#endif
+}
+
+Lanes slope(Activation f, Lanes x) {
+  if (!f.curved)
+    return select(select((Lanes)(f.a), (Lanes)(f.b), x > 0.0f), (Lanes)(0.0f), x > f.c);
+  const Lanes e = exp(fmin(x, 20.0f)), p = e * (f.a * e + f.b), inverse = 1.0f / (p + f.d);
+  const Lanes rise = e * (2.0f * f.a * e + f.b) * inverse * inverse * (f.d - f.c);
+  return f.gated ? x * rise + (p + f.c) * inverse : rise;
+}

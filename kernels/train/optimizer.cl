@@ -1,0 +1,51 @@
+// Operators on flat arrays of parameters (src/nn/ops/training_ops.hpp). Needs reduce.cl.
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void clear(uint count,
+                                                                     global float* values) {
+  if (get_global_id(0) < count) values[get_global_id(0)] = 0.0f;
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_of_squares(
+    uint count, global const float* restrict values, global float* restrict sums) {
+  local float shared[GROUP];
+  float sum = 0.0f;
+  for (uint i = get_global_id(0); i < count; i += get_global_size(0)) sum += values[i] * values[i];
+  sum = reduce(sum, false, 1, shared);
+  if (get_local_id(0) == 0) sums[get_group_id(0)] = sum;
+}
+
+// Adds `parts` arrays of `count`, in a fixed order, to the gradients from `first` on. A group takes
+// `lanes` values, and shares out the parts.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void add_parts(
+    uint count, uint parts, uint lanes, global const float* restrict in,
+    global float* restrict gradients, uint first) {
+  local float shared[GROUP];
+  const uint item = get_local_id(0), i = get_group_id(0) * lanes + item % lanes;
+  float sum = 0.0f;
+  for (uint part = item / lanes; part < parts && i < count; part += GROUP / lanes)
+    sum += in[part * count + i];
+  sum = reduce(sum, false, lanes, shared);
+  if (item < lanes && i < count) gradients[first + i] += sum;
+}
+
+typedef struct {
+  int adam;
+  float rate, gradient_scale, decay, momentum, second_momentum, second_scale, epsilon, keep;
+} Update;
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void update(
+    uint count, uint first, Update u, global float* values, global const float* gradients,
+    global float* firsts, global float* seconds) {
+  if (get_global_id(0) >= count) return;
+  const uint i = first + get_global_id(0);
+  const float g = u.gradient_scale * gradients[i] + u.decay * values[i];
+  if (!u.adam) {
+    firsts[i] = u.momentum * firsts[i] + g;
+    values[i] -= u.rate * firsts[i];
+    return;
+  }
+  firsts[i] = u.momentum * firsts[i] + (1.0f - u.momentum) * g;
+  seconds[i] = u.second_momentum * seconds[i] + (1.0f - u.second_momentum) * g * g;
+  values[i] =
+      u.keep * values[i] - u.rate * firsts[i] / (sqrt(seconds[i] * u.second_scale) + u.epsilon);
+}

@@ -1,0 +1,42 @@
+// The files that [pgs] writes.
+#pragma once
+
+#include <span>
+
+#include "base/output_file.hpp"
+#include "contacts/constraints_value.hpp"
+#include "contacts/solver/pgs.hpp"
+
+namespace darkfield {
+
+inline constexpr std::string_view kSolutionFormats = ".hdf5, .npy or .png";
+
+// 'u' for u.npy or NAME.u.npy, 'v' likewise, and 'r' for any other name.
+char npy_quantity(const Path& name);
+// Whether a name that is given r looks as if it were meant for velocities.
+bool suggests_velocities(const Path& name);
+
+class SolutionWriter {
+ public:
+  using Items = std::span<const ConstraintsValue::Item>;
+
+  // Nothing if `name` is not of these formats, and an Error if it cannot hold these problems.
+  static std::optional<SolutionWriter> choose(const Path& name, Items items);
+
+  // `results` has an element for each of the problems that this was chosen for.
+  void write(OutputFile& file, std::span<const PgsResult> results, double tolerance) const;
+
+  // What the file holds, in words.
+  std::string_view contents() const;
+  bool holds_impulses_alone() const { return kind_ == Kind::r; }
+
+ private:
+  enum class Kind { r, u, v, fclib, plot };
+
+  SolutionWriter(Kind kind, Items items) : kind_(kind), items_(items) {}
+
+  Kind kind_;
+  Items items_;
+};
+
+}  // namespace darkfield

@@ -1,0 +1,58 @@
+// The operator behind the constraint solver.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "contacts/solver/sweep_plan.hpp"
+
+namespace darkfield {
+
+// How to treat one problem of a batch.
+struct Pace {
+  double relaxation = 0;      // 0 leaves the problem alone
+  double residual_scale = 1;  // applied before squaring, which keeps floats in range
+};
+
+// What to do with one problem's impulses after a check.
+struct Verdict {
+  std::uint32_t ended = 0;  // if not 0, it gets no more sweeps
+  std::uint32_t keep = 0;   // if not 0, sets them aside as the best so far
+  float momentum = 0;       // then moves them on by this share of their change since the last check
+};
+
+// A batch on a backend. Each span has an element for each problem.
+class Sweeper {
+ public:
+  virtual ~Sweeper() = default;
+  // Makes `count` sweeps, which may be none. Then, unless `squares` is empty, sets it to the sums
+  // of the squared residuals.
+  virtual void sweep(std::span<const Pace> paces, std::size_t count, std::span<double> squares) = 0;
+  // The first call has no momentum.
+  virtual void conclude(std::span<const Verdict> verdicts) = 0;
+  // Replaces each problem's impulses by those last set aside, or else by those it started from.
+  virtual void read_kept(std::span<std::vector<double>> r) = 0;
+};
+
+class ConstraintOps {
+ public:
+  virtual ~ConstraintOps() = default;
+  virtual bool has_doubles() const = 0;
+  virtual SweepShape shape() const = 0;
+  // `plan` has this backend's shape, and must outlive the result. `start` has each problem's
+  // impulses.
+  virtual std::unique_ptr<Sweeper> bind(const SweepPlan& plan,
+                                        std::span<const std::vector<double>> start,
+                                        bool in_doubles) = 0;
+};
+
+// From slots to each problem's rows.
+template <class Real>
+void unpack_impulses(const SweepPlan& plan, const Real* slots, std::span<std::vector<double>> r) {
+  for (std::size_t p = 0; p < r.size(); ++p) {
+    for (std::size_t i = 0; i < r[p].size(); ++i) r[p][i] = slots[plan.members[p].slots[i]];
+  }
+}
+
+}  // namespace darkfield

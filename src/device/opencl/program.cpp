@@ -1,0 +1,81 @@
+#include "device/opencl/program.hpp"
+
+#include "base/text.hpp"
+#include "device/opencl/binary_cache.hpp"
+#include "device/opencl/build_log.hpp"
+#include "device/opencl/kept_signals.hpp"
+
+namespace darkfield::opencl {
+namespace {
+
+cl_int build(const cl_info& cl, const ProgramHandle& program, const std::string& options) {
+  const KeptSignals signals;
+  return clBuildProgram(program.get(), 1, &cl.device, options.c_str(), nullptr, nullptr);
+}
+
+// Nothing if the driver no longer takes the binary.
+ProgramHandle from_binary(const cl_info& cl, const std::string& binary,
+                          const std::string& options) {
+  const std::size_t size = binary.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  ProgramHandle program(
+      clCreateProgramWithBinary(cl.context.get(), 1, &cl.device, &size, &bytes, nullptr, nullptr));
+  if (program && build(cl, program, options) != CL_SUCCESS) program.reset();
+  return program;
+}
+
+void cache(std::string_view key, cl_program program) {
+  try {
+    const std::string binary = program_binary(program);
+    if (!binary.empty()) save_binary(key, binary);
+  } catch (const DeviceError&) {
+    // A driver that will not give up the binary costs the next run a build, and nothing more.
+  }
+}
+
+}  // namespace
+
+ProgramHandle build_program(const cl_info& cl, std::string_view name, const std::string& source,
+                            const std::string& options) {
+  const char* text = source.c_str();
+  auto program = create<ProgramHandle>("clCreateProgramWithSource", clCreateProgramWithSource,
+                                       cl.context.get(), 1, &text, nullptr);
+  const cl_int status = build(cl, program, options);
+  if (status == CL_INVALID_BUILD_OPTIONS)
+    fail<BuildRefused>("the kernel {} did not build with the options {}", name, quote(options));
+  if (status == CL_BUILD_PROGRAM_FAILURE) {
+    const auto log =
+        query<std::string>(clGetProgramBuildInfo, program.get(), cl.device, CL_PROGRAM_BUILD_LOG);
+    fail<BuildRefused>("the kernel {} did not build with options {}\n{}", name, options,
+                       trim(with_origins(log, source)));
+  }
+  check(status, "clBuildProgram");
+  return program;
+}
+
+std::string program_binary(cl_program program) {
+  std::string binary(query<std::size_t>(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES), '\0');
+  if (binary.empty()) return binary;
+  char* into = binary.data();
+  check(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(into), &into, nullptr),
+        "clGetProgramInfo");
+  return binary;
+}
+
+cl_program get_program(cl_info& cl, std::string_view name, const std::string& source,
+                       const std::string& options) {
+  const DeviceDescription& d = cl.description;
+  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", d.platform, d.platform_version,
+                                      d.name, d.version, d.driver, options, source);
+  const std::lock_guard lock(cl.programs_mutex);
+  ProgramHandle& program = cl.programs[key];
+  if (program) return program.get();
+  if (const auto binary = load_binary(key)) program = from_binary(cl, *binary, options);
+  if (!program) {
+    program = build_program(cl, name, source, options);
+    cache(key, program.get());
+  }
+  return program.get();
+}
+
+}  // namespace darkfield::opencl

@@ -1,0 +1,28 @@
+// Building OpenCL programs, once for each device.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "device/opencl/cl_info.hpp"
+
+namespace darkfield::opencl {
+
+// The compiler refused the source or the options. The message has its log.
+struct BuildRefused : DeviceError {
+  using DeviceError::DeviceError;
+};
+
+// From memory, else from the disk cache, else from source. The program lasts as long as `cl`.
+cl_program get_program(cl_info& cl, std::string_view name, const std::string& source,
+                       const std::string& options);
+
+// Always from source.
+ProgramHandle build_program(const cl_info& cl, std::string_view name, const std::string& source,
+                            const std::string& options);
+
+// What the driver built: PTX text on NVIDIA, and nothing if the driver offers no binary.
+std::string program_binary(cl_program program);
+
+}  // namespace darkfield::opencl

@@ -1,0 +1,96 @@
+// Runs tasks on one or more devices, and on the CPU from the moment that the last of them fails.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/profile.hpp"
+#include "device/task.hpp"
+#include "device/tuning_data.hpp"
+
+namespace darkfield {
+
+struct RuntimeSettings {
+  TuningData tuning;
+  Path dump_folder;               // if set, receives the binary of each OpenCL program
+  std::vector<int> devices = {};  // if not empty, takes the place of gpu_index
+  Ranks* ranks = nullptr;         // if several processes run the job
+};
+
+// Those of the settings, or else the one that gpu_index names.
+std::vector<int> devices_to_use(const RuntimeSettings& settings);
+
+// For the devices that a job has chosen, once: warns of settings that have no effect on them.
+// Throws an Error for a row that is missing, or cannot run the kernels.
+void review_devices(const std::vector<int>& indices, const RuntimeSettings& settings,
+                    Observer& observer);
+
+// Throws that same Error, and DeviceError if the device will not open.
+std::unique_ptr<Backend> open_backend(int index, const RuntimeSettings& settings, Profile& profile);
+
+// The native CPU as a planner sees it, and its time for work of a given cost. Neither opens
+// anything.
+BackendInfo describe_cpu(const RuntimeSettings& settings);
+double cpu_seconds(double cost);
+
+class Runtime final : public Scheduler {
+ public:
+  Runtime(int index, const RuntimeSettings& settings, Profile& profile, Observer& observer);
+
+  // `others_go_on` is for a runtime that shares a job's frames with others. It is called when the
+  // last device here fails, and says whether they will take the later frames.
+  Runtime(const std::vector<int>& indices, const RuntimeSettings& settings, Profile& profile,
+          Observer& observer, std::function<bool()> others_go_on = {});
+
+  void run(Task& task) override;
+  Backend* standby() override { return working_.empty() ? nullptr : cpu_.get(); }
+  // It cannot tell which of several devices is meant, so it gives them all up.
+  void fall_back(const DeviceError& error) override;
+  double largest(double value) override {
+    return sharers_ != nullptr ? sharers_->largest(value) : value;
+  }
+
+  // While this is on, tasks that can be shared are split among the settings' ranks, each of which
+  // must run the same ones.
+  void share_among_ranks(bool on) { sharers_ = on ? ranks_ : nullptr; }
+
+  // Until the next call, a task's progress is reported as running from `start` to `end`.
+  void set_progress_span(double start, double end);
+
+  // Names every backend that has been used.
+  const std::string& device_name() const { return device_name_; }
+  bool fell_back() const { return fell_back_; }
+
+ private:
+  struct Device {
+    std::string name;
+    Profile profile;  // where there are several, since a profile is for one thread at a time
+    std::unique_ptr<Backend> backend =
+        nullptr;  // kept after failing, for the buffers that tasks hold there
+  };
+  class Queue;
+
+  void run_on_one(Task& task, Queue& queue);
+  void run_on_all(Task& task, Queue& queue);
+  void report(const Task& task, double done);
+  void give_up(Device& device, const DeviceError& error);
+  void turn_to_cpu(const std::string& name, const DeviceError& error);
+  void collect_profiles();
+
+  Profile& profile_;
+  Observer& observer_;
+  Ranks* ranks_;
+  Ranks* sharers_ = nullptr;
+  std::function<bool()> others_go_on_;
+  std::deque<Device> devices_;
+  std::vector<Device*> working_;
+  std::unique_ptr<Backend> cpu_;
+  std::string device_name_;
+  bool fell_back_ = false;
+  double progress_start_ = 0;
+  double progress_end_ = 1;
+};
+
+}  // namespace darkfield

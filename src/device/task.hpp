@@ -1,0 +1,69 @@
+// Work that can be cut into pieces, any of which any backend can do, or do again.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "device/backend.hpp"
+#include "device/ranks.hpp"
+
+namespace darkfield {
+
+// Reports the share of a piece that is done. It throws if the run is cancelled.
+using Tick = std::function<void(double)>;
+
+// A task bound to one backend, with its buffers there.
+class Worker {
+ public:
+  virtual ~Worker() = default;
+  // How many units, at least one, this backend should take from the front of `remaining`.
+  virtual std::size_t piece(Range remaining) = 0;
+  // When it returns, the piece's results are in host memory and a failing device cannot lose them.
+  virtual void run(Range piece, const Tick& tick) = 0;
+};
+
+class Task {
+ public:
+  virtual ~Task() = default;
+  virtual std::size_t units() const = 0;
+  virtual std::string_view activity() const = 0;
+
+  // A task that can be shared has pieces that need nothing of each other, and workers that may run
+  // on several threads at once. It is best cut at multiples of `grain`, and ranks cut it only
+  // there.
+  virtual bool can_be_shared() const { return false; }
+  virtual std::size_t grain() const { return 1; }
+  // Gives the other ranks the results of the owner's `share`.
+  virtual void exchange(Ranks& /*ranks*/, int /*owner*/, Range /*share*/) {}
+
+  // Workers last from one run of the task to the next, so that a frame reuses the last's buffers.
+  Worker& worker(Backend& backend) {
+    std::unique_ptr<Worker>& slot = workers_[&backend];
+    if (!slot) slot = bind(backend);
+    return *slot;
+  }
+
+ private:
+  virtual std::unique_ptr<Worker> bind(Backend& backend) = 0;
+  std::map<Backend*, std::unique_ptr<Worker>> workers_;
+};
+
+// Owns backends and deals pieces to them. It must outlive the tasks that it has run.
+class Scheduler {
+ public:
+  virtual ~Scheduler() = default;
+  virtual void run(Task& task) = 0;
+
+  // The backend that would take over if the one in use failed, or null if there is none.
+  virtual Backend* standby() = 0;
+  // Warns, and gives all later work to the standby, which must exist.
+  virtual void fall_back(const DeviceError& error) = 0;
+  // The largest `value` among the ranks that share tasks, so that they all decide alike.
+  virtual double largest(double value) { return value; }
+};
+
+}  // namespace darkfield

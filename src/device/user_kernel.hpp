@@ -1,0 +1,54 @@
+// A kernel from a user's OpenCL source, without any of OpenCL's own interface.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/input_file.hpp"
+#include "device/backend.hpp"
+
+namespace darkfield {
+
+// `text` after a mark that makes the compiler's messages name `origin`.
+std::string marked_source(std::string origin, std::string_view text);
+std::string read_kernel_files(std::span<const Path> files);
+// So that they can #include what lies beside them, whatever their folders are called.
+std::string include_options(std::span<const Path> files);
+
+struct KernelArgument {
+  enum class Kind { scalar, array, local };
+  enum class Type { float32, float64, int32, boolean, int64 };
+
+  Kind kind;
+  Type type;
+  const void* value = nullptr;     // of a scalar
+  const Buffer* buffer = nullptr;  // of an array
+  std::size_t count = 0;           // of local values
+  bool is_output = false;
+
+  static std::size_t bytes_of(Type type);
+  static std::string_view name_of(Type type);
+};
+
+class UserKernel {
+ public:
+  virtual ~UserKernel() = default;
+  // Arguments or sizes that do not suit it are an Error. `local` may be empty.
+  virtual void launch(std::span<const KernelArgument> arguments,
+                      std::span<const std::size_t> global, std::span<const std::size_t> local) = 0;
+};
+
+// What a backend also is, if it has a compiler.
+class KernelCompiler {
+ public:
+  virtual ~KernelCompiler() = default;
+  virtual std::unique_ptr<UserKernel> compile(const std::string& source,
+                                              const std::string& function,
+                                              const std::string& options) = 0;
+};
+
+// Source that does not build is an Error with the compiler's log, and so is the native CPU.
+std::unique_ptr<UserKernel> compile_kernel(Backend& backend, const std::string& source,
+                                           const std::string& function, const std::string& options);
+
+}  // namespace darkfield

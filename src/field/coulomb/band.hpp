@@ -1,0 +1,81 @@
+// Banded matrices, applied along one axis of a 3D array. Smoothing a mesh, moving between meshes
+// and interpolating onto a grid are each three of these.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "base/geometry.hpp"
+#include "device/buffer.hpp"
+
+namespace darkfield {
+
+// Rows come in blocks of the set's `block_rows`. A block is dense over `width` columns from its own
+// first column, and is stored a column at a time. A width of zero is a matrix of zeros.
+struct Band {
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t width = 0;
+  std::size_t weights_at = 0;
+  std::size_t firsts_at = 0;
+};
+
+// The columns of one row that may be non-zero, both ends included; they may overhang the matrix.
+struct ColumnSpan {
+  std::int64_t first;
+  std::int64_t last;
+};
+
+// Matrices that go to the backend in one transfer.
+class BandSet {
+ public:
+  BandSet(Allocator& allocator, std::size_t block_rows)
+      : block_rows_(block_rows), weights_(allocator), firsts_(allocator) {}
+
+  // `span(row)` gives a ColumnSpan, and `entry(row, column)` the values inside it.
+  template <class Span, class Entry>
+  Band add(std::size_t rows, std::size_t columns, const Span& span, const Entry& entry) {
+    std::vector<ColumnSpan> spans(rows);
+    for (std::size_t row = 0; row < rows; ++row) spans[row] = span(static_cast<std::int64_t>(row));
+    const Band band = lay_out(spans, columns);
+    for (std::size_t row = 0; row < rows; ++row) {
+      const std::size_t block = row / block_rows_;
+      const std::int64_t first = host_firsts_[band.firsts_at + block];
+      float* values = host_weights_.data() + band.weights_at + block * band.width * block_rows_;
+      for (std::int64_t column = spans[row].first; column <= spans[row].last; ++column) {
+        values[(column - first) * block_rows_ + row % block_rows_] =
+            static_cast<float>(entry(static_cast<std::int64_t>(row), column));
+      }
+    }
+    return band;
+  }
+
+  void clear();
+  void upload();
+
+  std::size_t block_rows() const { return block_rows_; }
+  const Array<float>& weights() const { return weights_; }
+  const Array<std::int32_t>& firsts() const { return firsts_; }
+
+ private:
+  // Clips `spans` to the matrix, and makes room for it, filled with zeros.
+  Band lay_out(std::vector<ColumnSpan>& spans, std::size_t columns);
+
+  std::size_t block_rows_;
+  std::vector<float> host_weights_;
+  std::vector<std::int32_t> host_firsts_;
+  Array<float> weights_;
+  Array<std::int32_t> firsts_;
+};
+
+// out[o][r][i] = sum over c of band[r][c] in[o][c][i], added to `out` if `accumulate`.
+struct AxisProduct {
+  const BandSet& set;
+  const Band& band;
+  std::size_t outer;
+  std::size_t inner;
+  bool accumulate;
+};
+
+}  // namespace darkfield

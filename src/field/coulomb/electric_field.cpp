@@ -1,0 +1,81 @@
+#include "field/coulomb/electric_field.hpp"
+
+#include "field/coulomb/potential_ops.hpp"
+
+namespace darkfield {
+
+class ElectricField::FieldWorker final : public Worker {
+ public:
+  FieldWorker(ElectricField& task, Backend& backend)
+      : task_(task), backend_(backend), atoms_(backend), points_(backend), values_(backend) {}
+
+  std::size_t piece(Range remaining) override {
+    constexpr std::size_t kMostPoints = std::size_t{1} << 18;
+    const std::size_t fits = backend_.slab_points() * sizeof(float) / sizeof(Particle);
+    return std::clamp<std::size_t>(fits, 1, std::min(kMostPoints, remaining.count));
+  }
+
+  void run(Range piece, const Tick& tick) override {
+    const PotentialProblem& problem = *task_.problem_;
+    if (round_ != task_.round_) {
+      pack_particles(problem.atoms.positions, problem.atoms.charges, problem.law.scale, packed_);
+      atoms_.upload(packed_);
+      round_ = task_.round_;
+    }
+    packed_.reset(piece.count);
+    for (std::size_t i = 0; i < piece.count; ++i)
+      packed_[i] = {to_fixed(problem.targets.point(piece.first + i)), 0, 0};
+    points_.upload(packed_);
+    values_.reset(3 * piece.count);
+
+    const std::size_t atoms = atoms_.size(), step = atoms_per_launch(piece.count);
+    for (std::size_t first = 0; first < atoms; first += step) {
+      if (first > 0) {
+        backend_.finish();
+        tick(static_cast<double>(first) / static_cast<double>(atoms));
+      }
+      backend_.potential().field(atoms_, {first, std::min(step, atoms - first)}, problem.law,
+                                 points_, values_);
+    }
+    values_.download(task_.values_.subspan(3 * piece.first, 3 * piece.count));
+  }
+
+ private:
+  // Short launches keep a desktop's watchdog quiet. A work-item takes all of a launch's atoms in
+  // turn, so a few points do not make it any shorter.
+  std::size_t atoms_per_launch(std::size_t points) const {
+    constexpr std::size_t kFewestAtoms = 512, kMostAtoms = std::size_t{1} << 20;
+    const double launches = cost(*task_.problem_, backend_.info()) * static_cast<double>(points) /
+                            static_cast<double>(task_.units()) /
+                            backend_.info().tuning.launch_evaluations;
+    const auto parts = static_cast<std::size_t>(std::clamp(launches, 1.0, 1e9));
+    return std::min(round_up(ceil_div(atoms_.size(), parts), kFewestAtoms), kMostAtoms);
+  }
+
+  ElectricField& task_;
+  Backend& backend_;
+  HostArray<Particle> packed_;
+  Array<Particle> atoms_;
+  Array<Particle> points_;
+  Array<float> values_;
+  std::size_t round_ = 0;
+};
+
+std::unique_ptr<Worker> ElectricField::bind(Backend& backend) {
+  return std::make_unique<FieldWorker>(*this, backend);
+}
+
+void ElectricField::compute(Scheduler& scheduler, const PotentialProblem& problem,
+                            std::span<float> values) {
+  problem_ = &problem;
+  values_ = values;
+  ++round_;
+  scheduler.run(*this);
+}
+
+double ElectricField::cost(const PotentialProblem& problem, const BackendInfo& info) {
+  constexpr double kOverPotential = 1.5;
+  return kOverPotential * direct_cost(problem, info.tuning.costs);
+}
+
+}  // namespace darkfield

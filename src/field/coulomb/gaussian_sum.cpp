@@ -1,0 +1,148 @@
+#include "field/coulomb/gaussian_sum.hpp"
+
+#include <cmath>
+#include <numbers>
+
+namespace darkfield {
+namespace {
+
+using std::numbers::pi;
+
+// The density of the law over t.
+double density(const PairLaw& law, double t) {
+  const double screening = law.kappa / (2 * t);
+  if (law.squared) return 2 * t * std::erfc(screening);
+  return 2 * std::numbers::inv_sqrtpi * std::exp(-screening * screening);
+}
+
+// The least-squares filter that undoes one spreading and one interpolation, at frequency k.
+double deconvolution(double k, int order) {
+  if (k == 0) return 1;
+  // The square of the B-spline's transform, at k and at its aliases.
+  const auto power = [&](int alias) {
+    const double sinc = std::sin(k / 2) / (k / 2 + pi * alias);
+    double value = 1;
+    for (int i = 0; i < order; ++i) value *= sinc * sinc;
+    return value;
+  };
+  const double total = power(-2) + power(-1) + power(0) + power(1);
+  return power(0) / (total * total);
+}
+
+using Series = std::array<double, kMaxNearDegree + 1>;  // of Chebyshev polynomials
+
+// Changes the series as little as possible so that the near field and its slope end at zero. A jump
+// at the cutoff is as large for a tight dipole that straddles it as for a whole charge.
+void close_at_cutoff(const PairLaw& law, double cutoff, int degree, Series& series) {
+  const double at_cutoff = PairLaw{1, law.squared, law.kappa}(cutoff * cutoff);
+  double jump = at_cutoff, kink = -at_cutoff * (law.kappa * cutoff + (law.squared ? 2 : 1)) / 4;
+  double ones = 0, squares = 0, fourths = 0;
+  for (int n = 0; n <= degree; ++n) {
+    // At 1, T(n) is 1 and its slope is n².
+    jump += series[n];
+    kink += series[n] * n * n;
+    ones += 1;
+    squares += n * n;
+    fourths += n * n * n * n;
+  }
+  const double determinant = ones * fourths - squares * squares;
+  const double constant = (fourths * jump - squares * kink) / determinant;
+  const double growth = (ones * kink - squares * jump) / determinant;
+  for (int n = 0; n <= degree; ++n) series[n] -= constant + growth * n * n;
+}
+
+}  // namespace
+
+std::vector<Gaussian> gaussian_sum(const PairLaw& law, double narrowest, int per_octave,
+                                   double longest) {
+  constexpr double kFlat = 0.1;  // t times the longest distance
+  constexpr int kTailOctaves = 40;
+  const double log_step = std::numbers::ln2 / per_octave;
+  const auto node = [&](std::size_t j) {
+    const double t = narrowest * std::exp(-log_step * static_cast<double>(j));
+    return Gaussian{t, density(law, t) * t * log_step};
+  };
+
+  std::vector<Gaussian> terms;
+  while (node(terms.size()).t * longest >= kFlat) terms.push_back(node(terms.size()));
+  // The last term has the value and the curvature of all the rest.
+  double weight = 0, curvature = 0;
+  for (int j = 0; j < kTailOctaves * per_octave; ++j) {
+    const Gaussian term = node(terms.size() + j);
+    weight += term.weight;
+    curvature += term.weight * term.t * term.t;
+  }
+  if (curvature > 0) terms.push_back({std::sqrt(curvature / weight), weight});
+  return terms;
+}
+
+// Interpolates minus the far part at Chebyshev nodes, then expands the series in powers.
+NearField fit_near_field(const PairLaw& law, const std::vector<Gaussian>& far, double cutoff,
+                         int degree) {
+  constexpr int kNodes = 2 * (kMaxNearDegree + 1);
+  using Polynomial = std::array<double, kMaxNearDegree + 2>;
+  std::array<double, kNodes> values{};
+  for (int i = 0; i < kNodes; ++i) {
+    const double s2 = cutoff * cutoff * (std::cos(pi * (i + 0.5) / kNodes) + 1) / 2;
+    for (const auto& [t, weight] : far) values[i] -= weight * std::exp(-t * t * s2);
+  }
+
+  Series series{};
+  for (int n = 0; n <= degree; ++n) {
+    for (int i = 0; i < kNodes; ++i) series[n] += values[i] * std::cos(n * pi * (i + 0.5) / kNodes);
+    series[n] *= (n == 0 ? 1.0 : 2.0) / kNodes;
+  }
+  close_at_cutoff(law, cutoff, degree, series);
+
+  Polynomial powers{}, previous{0, 1}, chebyshev{1};  // T(-1) = T(1) starts the recurrence
+  for (int n = 0; n <= degree; ++n) {
+    Polynomial next{};
+    for (int k = 0; k <= kMaxNearDegree + 1; ++k) {
+      powers[k] += series[n] * chebyshev[k];
+      next[k] = (k > 0 ? 2 * chebyshev[k - 1] : 0) - previous[k];
+    }
+    previous = chebyshev;
+    chebyshev = next;
+  }
+
+  NearField near{law, cutoff, degree};
+  for (int k = 0; k <= degree; ++k) near.coefficients[k] = static_cast<float>(powers[k]);
+  return near;
+}
+
+// The inverse transform of Gaussian times filter, by the trapezoid rule. That repeats the result
+// with a period, which is made long enough for the copies not to meet.
+MeshGaussian::MeshGaussian(double t, int order, double cut) {
+  constexpr double kGone = 6;           // exp(-36) is below a double's rounding
+  constexpr double kRingingSteps = 24;  // how far the filter can carry a narrow Gaussian
+  const double half_period = std::ceil(kGone / t + kRingingSteps);
+  frequency_step_ = pi / half_period;
+  const double last = std::min(half_period, std::ceil(2 * kGone * t / frequency_step_));
+  for (int i = 0; i <= last; ++i) {
+    const double k = i * frequency_step_;
+    const double end_weight = i == 0 || i == half_period ? 0.5 : 1;
+    spectrum_.push_back(end_weight * std::exp(-k * k / (4 * t * t)) * deconvolution(k, order) *
+                        std::sqrt(pi) / (t * half_period));
+  }
+
+  reach_ = static_cast<std::int64_t>(std::sqrt(-std::log(cut)) / t);
+  const double least = cut * (*this)(0);
+  const auto limit = reach_ + static_cast<std::int64_t>(kRingingSteps);
+  while (reach_ < limit && std::abs((*this)(reach_ + 1)) + std::abs((*this)(reach_ + 2)) > least) {
+    ++reach_;
+  }
+}
+
+// Clenshaw's recurrence for the cosine series.
+double MeshGaussian::operator()(std::int64_t distance) const {
+  const double cosine = std::cos(frequency_step_ * static_cast<double>(distance));
+  double next = 0, after = 0;
+  for (std::size_t i = spectrum_.size() - 1; i > 0; --i) {
+    const double value = spectrum_[i] + 2 * cosine * next - after;
+    after = next;
+    next = value;
+  }
+  return spectrum_[0] + cosine * next - after;
+}
+
+}  // namespace darkfield

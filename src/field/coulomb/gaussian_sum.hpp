@@ -1,0 +1,41 @@
+// A pair law as a sum of Gaussians, and the part of it that the sum leaves out.
+#pragma once
+
+#include <vector>
+
+#include "field/coulomb/potential_ops.hpp"
+
+namespace darkfield {
+
+// weight exp(-t² s²), where s is the softened distance.
+struct Gaussian {
+  double t;
+  double weight;
+};
+
+// Every law is an integral of exp(-t² s²) over t. The trapezoid rule in log t, with `per_octave`
+// nodes each time t halves, converges geometrically: two are good to 2e-6 and three to 2e-9.
+// Returns the nodes from t = `narrowest` down; those too wide to vary over `longest` Å become one.
+// The law's scale is left out.
+std::vector<Gaussian> gaussian_sum(const PairLaw& law, double narrowest, int per_octave,
+                                   double longest);
+
+NearField fit_near_field(const PairLaw& law, const std::vector<Gaussian>& far, double cutoff,
+                         int degree);
+
+// What to convolve a mesh with so that spreading, convolving and interpolating by B-splines give
+// exp(-t² x²), with x in mesh steps. Entries below `cut` times the first count as zero.
+class MeshGaussian {
+ public:
+  MeshGaussian(double t, int order, double cut);
+
+  std::int64_t reach() const { return reach_; }
+  double operator()(std::int64_t distance) const;
+
+ private:
+  double frequency_step_;
+  std::vector<double> spectrum_;
+  std::int64_t reach_;
+};
+
+}  // namespace darkfield

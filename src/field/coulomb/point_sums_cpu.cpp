@@ -1,0 +1,224 @@
+// The direct sum, its gradient and the near field at scattered points.
+#include "base/threads.hpp"
+#include "device/cpu/simd_targets.hpp"
+#include "field/coulomb/potential_cpu.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "field/coulomb/point_sums_cpu.cpp"
+#include <hwy/foreach_target.h>
+// Highway needs this after foreach_target.h.
+#include "field/pair_law-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace darkfield::cpu::HWY_NAMESPACE {
+
+constexpr std::size_t kBatch = 256;
+
+// Scattered points share no corner, so each coordinate is kept as a sum of two floats.
+struct SplitBatch {
+  void fill(std::span<const Particle> particles, const Fixed3& origin) {
+    for (std::size_t i = 0; i < particles.size(); ++i) {
+      for (int a = 0; a < 3; ++a) {
+        const Fixed at = particles[i].position[a] - origin[a];
+        const auto rounded = static_cast<Fixed>(static_cast<float>(at));
+        high[a][i] = to_float(rounded);
+        low[a][i] = to_float(at - rounded);
+      }
+    }
+  }
+  float high[3][kBatch] = {}, low[3][kBatch] = {};
+};
+
+// A vector of points at a time.
+template <class L>
+struct DirectPoints {
+  static void run(std::span<const Particle> atoms, const PairLaw& pair_law,
+                  std::span<const Particle> targets, double* totals) {
+    const L law(pair_law);
+    const Vector softening2 = splat(static_cast<float>(pair_law.softening * pair_law.softening));
+    const Vector ignored2 = splat(static_cast<float>(pair_law.ignored_squared()));
+    SplitBatch points, sources;
+    points.fill(targets, targets[0].position);
+    for (std::size_t first = 0; first < atoms.size(); first += kBatch) {
+      const auto batch = atoms.subspan(first, std::min(kBatch, atoms.size() - first));
+      sources.fill(batch, targets[0].position);
+      for (std::size_t p = 0; p < targets.size(); p += kLanes) {
+        Vector sum = splat(0);
+        for (std::size_t i = 0; i < batch.size(); ++i) {
+          Vector r2 = splat(0);
+#pragma GCC unroll 3
+          for (int a = 0; a < 3; ++a) {
+            const Vector delta = (load(points.high[a] + p) - splat(sources.high[a][i])) +
+                                 (load(points.low[a] + p) - splat(sources.low[a][i]));
+            r2 = hn::MulAdd(delta, delta, r2);
+          }
+          const Vector value = hn::IfThenZeroElse(r2 < ignored2, law.apart(r2 + softening2));
+          sum = hn::MulAdd(splat(batch[i].charge), value, sum);
+        }
+        float lanes[kLanes];
+        store(sum, lanes);
+        for (std::size_t i = 0; i < kLanes; ++i) totals[p + i] += lanes[i] / L::kGain;
+      }
+    }
+  }
+};
+
+// As DirectPoints, for minus the gradient: a pair's value times (power / s + kappa) / s times its
+// offset.
+template <class L>
+struct FieldPoints {
+  static void run(std::span<const Particle> atoms, const PairLaw& pair_law,
+                  std::span<const Particle> targets, double* totals) {
+    const L law(pair_law);
+    const Law<false, false> root(pair_law);
+    const Vector softening2 = splat(static_cast<float>(pair_law.softening * pair_law.softening));
+    const Vector ignored2 = splat(static_cast<float>(pair_law.ignored_squared()));
+    const Vector power = splat(pair_law.squared ? 0.5F : 0.25F);
+    const Vector kappa = splat(static_cast<float>(pair_law.kappa / 2));
+    SplitBatch points, sources;
+    points.fill(targets, targets[0].position);
+    for (std::size_t first = 0; first < atoms.size(); first += kBatch) {
+      const auto batch = atoms.subspan(first, std::min(kBatch, atoms.size() - first));
+      sources.fill(batch, targets[0].position);
+      for (std::size_t p = 0; p < targets.size(); p += kLanes) {
+        Vector sums[3] = {splat(0), splat(0), splat(0)};
+        for (std::size_t i = 0; i < batch.size(); ++i) {
+          Vector delta[3], r2 = splat(0);
+#pragma GCC unroll 3
+          for (int a = 0; a < 3; ++a) {
+            delta[a] = (load(points.high[a] + p) - splat(sources.high[a][i])) +
+                       (load(points.low[a] + p) - splat(sources.low[a][i]));
+            r2 = hn::MulAdd(delta[a], delta[a], r2);
+          }
+          const Vector s2 = r2 + softening2, twice_inverse = root.apart(s2);
+          const Vector slope =
+              law.apart(s2) * twice_inverse * hn::MulAdd(power, twice_inverse, kappa);
+          const Vector factor = splat(batch[i].charge) * hn::IfThenZeroElse(r2 < ignored2, slope);
+#pragma GCC unroll 3
+          for (int a = 0; a < 3; ++a) sums[a] = hn::MulAdd(factor, delta[a], sums[a]);
+        }
+        for (int a = 0; a < 3; ++a) {
+          float lanes[kLanes];
+          store(sums[a], lanes);
+          for (std::size_t i = 0; i < kLanes; ++i) totals[3 * (p + i) + a] += lanes[i] / L::kGain;
+        }
+      }
+    }
+  }
+};
+
+// A point at a time, with a vector of its neighbours.
+template <class L>
+struct NearPoints {
+  static void run(const Cells& cells, const NearField& field, std::span<const Particle> targets,
+                  float* out) {
+    const Near<L> near(field);
+    const Fixed reach = to_fixed(field.cutoff);
+    const auto softening2 = static_cast<float>(field.law.softening * field.law.softening);
+    const auto self2 = static_cast<float>(field.law.skips_self ? kSelfSquared : 0);
+    const double self_term = L::kGain * field.self_term();
+    float s2[kBatch + kLanes] = {}, charges[kBatch + kLanes];
+    for (std::size_t p = 0; p < targets.size(); ++p) {
+      const Fixed3& at = targets[p].position;
+      double total = 0;
+      std::size_t count = 0;
+      const auto flush = [&]() HWY_ATTR {
+        store(splat(0), charges + count);
+        Vector sum = splat(0);
+        for (std::size_t i = 0; i < count; i += kLanes) {
+          const Vector distances = load(s2 + i);
+          near.template add<1>(&distances, load(charges + i), &sum);
+        }
+        total += hn::GetLane(hn::SumOfLanes(Floats(), sum));
+        count = 0;
+      };
+      cells.for_each({at[0] - reach, at[1] - reach, at[2] - reach},
+                     {at[0] + reach, at[1] + reach, at[2] + reach},
+                     [&](const Particle& atom) HWY_ATTR {
+                       const float dx = to_float(atom.position[0] - at[0]);
+                       const float dy = to_float(atom.position[1] - at[1]);
+                       const float dz = to_float(atom.position[2] - at[2]);
+                       const float r2 = dx * dx + dy * dy + dz * dz;
+                       if (r2 < self2) {
+                         total += atom.charge * self_term;
+                         return;
+                       }
+                       s2[count] = r2 + softening2;
+                       charges[count] = atom.charge;
+                       count += s2[count] < near.cutoff_squared() ? 1 : 0;
+                       if (count == kBatch) flush();
+                     });
+      flush();
+      out[p] += static_cast<float>(total / L::kGain);
+    }
+  }
+};
+
+void direct_batch(std::span<const Particle> atoms, const PairLaw& law,
+                  std::span<const Particle> targets, bool accumulate, float* out) {
+  double totals[kBatch] = {};
+  with_law<DirectPoints>(law, atoms, law, targets, &totals[0]);
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    out[i] = static_cast<float>(totals[i] + (accumulate ? out[i] : 0));
+  }
+}
+
+void field_batch(std::span<const Particle> atoms, const PairLaw& law,
+                 std::span<const Particle> targets, bool accumulate, float* out) {
+  double totals[3 * kBatch] = {};
+  with_law<FieldPoints>(law, atoms, law, targets, &totals[0]);
+  for (std::size_t i = 0; i < 3 * targets.size(); ++i) {
+    out[i] = static_cast<float>(totals[i] + (accumulate ? out[i] : 0));
+  }
+}
+
+void near_batch(const Cells& cells, const NearField& near, std::span<const Particle> targets,
+                float* out) {
+  with_law<NearPoints>(near.law, cells, near, targets, out);
+}
+
+}  // namespace darkfield::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace darkfield::cpu {
+namespace {
+
+template <class Body>
+void for_each_batch(std::span<const Particle> targets, float* out, const Body& body) {
+  using HWY_NAMESPACE::kBatch;
+  parallel_for(ceil_div(targets.size(), kBatch), [&](std::size_t batch) {
+    const std::size_t first = batch * kBatch;
+    body(targets.subspan(first, std::min(kBatch, targets.size() - first)), out + first);
+  });
+}
+
+}  // namespace
+
+HWY_EXPORT(direct_batch);
+HWY_EXPORT(field_batch);
+HWY_EXPORT(near_batch);
+
+void direct_at_points(std::span<const Particle> atoms, const PairLaw& law,
+                      std::span<const Particle> targets, bool accumulate, float* out) {
+  for_each_batch(targets, out, [&](std::span<const Particle> batch, float* values) {
+    HWY_DYNAMIC_DISPATCH(direct_batch)(atoms, law, batch, accumulate, values);
+  });
+}
+
+void field_at_points(std::span<const Particle> atoms, const PairLaw& law,
+                     std::span<const Particle> targets, bool accumulate, float* out) {
+  for_each_batch(targets, out, [&](std::span<const Particle> batch, const float* at) {
+    HWY_DYNAMIC_DISPATCH(field_batch)(atoms, law, batch, accumulate, out + 3 * (at - out));
+  });
+}
+
+void near_at_points(const Cells& cells, const NearField& near, std::span<const Particle> targets,
+                    float* out) {
+  for_each_batch(targets, out, [&](std::span<const Particle> batch, float* values) {
+    HWY_DYNAMIC_DISPATCH(near_batch)(cells, near, batch, values);
+  });
+}
+
+}  // namespace darkfield::cpu
+#endif

@@ -1,0 +1,77 @@
+// The potential at every target, in host memory, to a promised tolerance.
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "base/observer.hpp"
+#include "field/coulomb/error_sample.hpp"
+#include "field/coulomb/sum_parts.hpp"
+
+namespace darkfield {
+
+// Every result is sampled against float64. One that is not safely inside the tolerance is computed
+// again, each time by a surer way: a finer grade, the direct sum, the direct sum in float64. Later
+// calls start from the way that last held. Before a method is given up, the standby backend
+// tries it on the sample, and takes over if the fault was the device's.
+class Potential final : private Task {
+ public:
+  Potential(Method method, double tolerance, Observer& observer);
+
+  // Returns the error of the result, at `samples` targets or more. Where the sum is in float64 it
+  // is measured only if `samples` is given.
+  SampledError compute(Scheduler& scheduler, const PotentialProblem& problem,
+                       std::span<float> values, std::optional<std::size_t> samples = {});
+
+  // For a sum that is meant to cancel, whose error relative to itself says nothing.
+  void skip_checks() { checked_ = false; }
+
+  // Whether any piece of the last result came from the fast method.
+  bool used_fast() const { return used_fast_; }
+
+  // The cost on a backend with this `info`, and the memory that it takes there.
+  struct Estimate {
+    bool fast;
+    double cost;
+    double bytes;
+  };
+  Estimate estimate(const PotentialProblem& problem, const BackendInfo& info) const;
+
+ private:
+  class SumWorker;
+
+  std::size_t units() const override { return values_.size(); }
+  std::string_view activity() const override { return "potential"; }
+  bool can_be_shared() const override { return true; }
+  std::size_t grain() const override;
+  void exchange(Ranks& ranks, int owner, Range share) override {
+    ranks.broadcast(owner, values_.subspan(share.first, share.count));
+  }
+  std::unique_ptr<Worker> bind(Backend& backend) override;
+  SampledError measure(Scheduler& scheduler);
+  bool holds(const SampledError& error) const;
+  bool refine(const SampledError& error);
+  bool device_is_wrong(Backend& standby, const SampledError& error) const;
+  void give_up_method(const SampledError& error);
+
+  Method method_;
+  double tolerance_;
+  Observer& observer_;
+  std::size_t grade_;
+  bool float64_ = false;
+  bool checked_ = true;
+
+  // The run in progress. Workers load again when `round_` changes.
+  const PotentialProblem* problem_ = nullptr;
+  std::span<float> values_;
+  std::size_t samples_ = 0;
+  std::optional<ErrorSample> sample_;
+  std::vector<SumPart> parts_;  // of the last worker to load
+  std::size_t round_ = 0;
+  bool used_fast_ = false;
+  // For what workers change. It is held by pointer so that the task can move.
+  std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();
+};
+
+}  // namespace darkfield

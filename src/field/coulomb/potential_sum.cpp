@@ -1,0 +1,92 @@
+#include "field/coulomb/potential_sum.hpp"
+
+namespace darkfield {
+
+std::optional<CostedPlan> choose_plan(const PotentialProblem& problem, Method method,
+                                      std::size_t grade, const BackendInfo& backend) {
+  if (method == Method::direct) return std::nullopt;
+  std::optional<CostedPlan> plan = plan_fast(problem, grade, backend);
+  if (plan && method == Method::automatic &&
+      plan->cost >= direct_cost(problem, backend.tuning.costs)) {
+    return std::nullopt;
+  }
+  return plan;
+}
+
+PotentialSum::PotentialSum(Backend& backend)
+    : backend_(backend), cells_(backend), far_(backend), points_(backend), values_(backend) {}
+
+void PotentialSum::load(const PotentialProblem& problem, const std::optional<CostedPlan>& plan) {
+  const Atoms& atoms = problem.atoms;
+  targets_ = &problem.targets;
+  law_ = problem.law;
+  fast_ = plan.has_value();
+  cost_per_target_ =
+      (plan ? plan->target_cost : direct_cost(problem, backend_.info().tuning.costs)) /
+      static_cast<double>(targets_->count());
+  if (!plan) {
+    pack_particles(atoms.positions, atoms.charges, law_.scale, packed_);
+    cells_.atoms.upload(packed_);
+    return;
+  }
+  sorter_.sort(atoms, law_.scale, plan_cells(plan->atom_box, plan->plan.cutoff(), atoms.size()),
+               cells_);
+  far_.set_plan(plan->plan);
+  far_.solve(cells_);
+}
+
+// A piece is about one launch's work, but no thinner than the kernels' tiles. The direct sum can
+// cut its atoms instead, so it takes enough points to fill the device many times over, and the last
+// round of work-groups wastes little.
+std::size_t PotentialSum::piece(Range remaining) const {
+  const auto fewest = static_cast<double>(
+      fast_ ? std::size_t{1} << 14 : std::max(std::size_t{1} << 18, backend_.slab_points() / 8));
+  const double timely = backend_.info().tuning.launch_evaluations / cost_per_target_;
+  const auto wanted = static_cast<std::size_t>(std::clamp(timely, std::min(fewest, 1e12), 1e12));
+  if (!targets_->grid) {
+    const std::size_t fits = backend_.slab_points() * sizeof(float) / sizeof(Particle);
+    return std::clamp<std::size_t>(fits, 1, std::min(wanted, remaining.count));
+  }
+  const Size3& size = targets_->grid->size;
+  const std::size_t most = std::max(wanted, kSlabPlanes * size[1] * size[2]);
+  return slab_length(size, remaining.first,
+                     std::min({most, backend_.slab_points(), remaining.count}));
+}
+
+template <class Where>
+void PotentialSum::evaluate_at(const Where& targets, const Tick& tick) {
+  if (fast_) {
+    far_.evaluate(targets, values_);
+    backend_.potential().add_near(cells_, far_.near_field(), targets, values_);
+    return;
+  }
+  // Short launches keep a desktop's watchdog quiet and the progress bar moving.
+  constexpr std::size_t kFewestAtoms = 512;
+  const std::size_t atoms = cells_.atoms.size();
+  const double launches = cost_per_target_ * static_cast<double>(values_.size()) /
+                          backend_.info().tuning.launch_evaluations;
+  const std::size_t per_launch = round_up(
+      ceil_div(atoms, static_cast<std::size_t>(std::clamp(launches, 1.0, 1e9))), kFewestAtoms);
+  for (std::size_t first = 0; first < atoms; first += per_launch) {
+    if (first > 0) {
+      backend_.finish();
+      tick(static_cast<double>(first) / static_cast<double>(atoms));
+    }
+    backend_.potential().direct(cells_.atoms, {first, std::min(per_launch, atoms - first)}, law_,
+                                targets, values_);
+  }
+}
+
+const Array<float>& PotentialSum::evaluate(Range piece, const Tick& tick) {
+  values_.reset(piece.count);
+  if (const std::optional<Grid>& grid = targets_->grid) {
+    evaluate_at(lattice_of(*grid, slab_of(grid->size, piece)), tick);
+  } else {
+    pack_particles(targets_->points.subspan(piece.first, piece.count), {}, 0, packed_);
+    points_.upload(packed_);
+    evaluate_at(points_, tick);
+  }
+  return values_;
+}
+
+}  // namespace darkfield

@@ -1,0 +1,48 @@
+// The potential of a set of atoms on one backend, a piece of the targets at a time.
+#pragma once
+
+#include <optional>
+
+#include "device/task.hpp"
+#include "field/coulomb/far_field.hpp"
+
+namespace darkfield {
+
+enum class Method { automatic, direct, fast };
+
+// The plan to follow, or nothing for the direct sum.
+std::optional<CostedPlan> choose_plan(const PotentialProblem& problem, Method method,
+                                      std::size_t grade, const BackendInfo& backend);
+
+class PotentialSum {
+ public:
+  explicit PotentialSum(Backend& backend);
+
+  // Takes the atoms to the backend; with a plan, also starts on the mesh. The problem's targets
+  // must last until the next call.
+  void load(const PotentialProblem& problem, const std::optional<CostedPlan>& plan);
+  // Makes the next `load` build its matrices anew, as the first does.
+  void forget_plan() { far_.forget_plan(); }
+  // How many of the targets `remaining` to evaluate at once.
+  std::size_t piece(Range remaining) const;
+  // The values stay on the backend, and last until the next call.
+  const Array<float>& evaluate(Range piece, const Tick& tick);
+
+ private:
+  template <class Where>
+  void evaluate_at(const Where& targets, const Tick& tick);
+
+  Backend& backend_;
+  const Targets* targets_ = nullptr;
+  PairLaw law_;
+  bool fast_ = false;
+  double cost_per_target_ = 0;
+  HostArray<Particle> packed_;
+  CellSorter sorter_;
+  CellList cells_;  // the direct sum uses its atoms alone, unsorted
+  FarField far_;
+  Array<Particle> points_;
+  Array<float> values_;
+};
+
+}  // namespace darkfield

@@ -1,0 +1,114 @@
+#include "field/field_writers.hpp"
+
+#include "base/readable.hpp"
+#include "field/coulomb/potential.hpp"
+#include "field/picture/potential_picture.hpp"
+#include "field/point_values.hpp"
+#include "io/maps/map_files.hpp"
+#include "io/npy.hpp"
+
+namespace darkfield {
+namespace {
+
+// What the values are, such as "mean of 10 frames", or "" for a single frame's.
+std::string statistic(const Field& field, const Output& output) {
+  if (output.deviation) return "standard deviation over " + counted(field.source.frames, "frame");
+  if (output.each_frame || field.source.frames == 1) return "";
+  return "mean of " + counted(field.source.frames, "frame");
+}
+
+PointValues point_values(const Field& field, std::span<const float> values, const Output& output) {
+  return {field.where.targets.points,
+          values,
+          std::string(field.unit.name),
+          field.where.on_atoms ? &field.source.atoms : nullptr,
+          statistic(field, output),
+          output.deviation,
+          output.deviation ? std::span<const float>() : field.electric};
+}
+
+void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<const float> values,
+          const Output& output, Observer& observer) {
+  // Viewers take ε = 4r, since in a vacuum a charged molecule's whole surface has one sign.
+  constexpr double kViewerDielectric = 4, kViewerRange = 10, kColourTolerance = 1e-3;
+  // Their range is in kcal/mol/e, and surface_range is in kT/e.
+  const PotentialUnit &thermal = kPotentialUnits[0], &molar = kPotentialUnits[1];
+  const PotentialUnit& unit = field.surface_range > 0 ? thermal : molar;
+  const PairLaw viewer{coulomb_constant(unit, field.temperature) / kViewerDielectric, true};
+  const std::string over_frames = statistic(field, output);
+
+  PotentialPicture picture;
+  picture.atoms = &field.source.atoms;
+  picture.grid = *field.where.targets.grid;
+  picture.values = values;
+  picture.units = field.unit.name;
+  picture.title = field.source.title;
+  picture.map_caption = (over_frames.empty() ? "" : over_frames + ", ") + field.medium;
+  picture.surface_caption = field.surface_by_map ? field.medium : "ε = 4r";
+  if (!over_frames.empty()) picture.surface_caption += ", first frame";
+  picture.surface_units = field.surface_by_map ? field.unit.name : unit.name;
+  if (!field.surface_by_map && field.surface_range == 0) {
+    picture.range_advice = fmt::format("over {:.0f} kT/e",
+                                       kViewerRange * coulomb_constant(thermal, field.temperature) /
+                                           coulomb_constant(molar, field.temperature));
+  }
+  picture.surface_range =
+      field.surface_range > 0 || field.surface_by_map ? field.surface_range : kViewerRange;
+  if (field.ions != nullptr) {
+    picture.ions = field.ion_sites();
+    picture.map_caption += ", ions included";
+    picture.surface_caption += ", solute alone";
+  }
+  picture.surface_potential = [&](std::span<const Vec3> points) {
+    std::vector<float> colours(points.size());
+    const Targets targets{std::nullopt, points};
+    Potential(Method::automatic, kColourTolerance, observer)
+        .compute(scheduler,
+                 {field.source.atoms, targets, field.surface_by_map ? field.law : viewer}, colours);
+    return colours;
+  };
+  write_potential_picture(file, picture);
+}
+
+}  // namespace
+
+Writer field_writer(const Field& field, const HostArray<float>& values, const Output& output,
+                    Observer& observer) {
+  const std::string extension = format_extension(output.path);
+  const std::optional<Grid>& grid = field.where.targets.grid;
+  if (extension == ".npy") {
+    return [&](OutputFile& file, Scheduler& /*scheduler*/) {
+      const std::array count{values.size()};
+      write_npy(file, grid ? std::span<const std::size_t>(grid->size) : count, values);
+    };
+  }
+  if (!grid) {
+    if (extension != ".csv" && extension != ".txt") return {};
+    return [&, extension, output](OutputFile& file, Scheduler& /*scheduler*/) {
+      const PointValues table = point_values(field, values, output);
+      file.write(extension == ".csv" ? point_values_csv(table) : point_values_text(table));
+    };
+  }
+  if (extension == ".png") {
+    return [&, output](OutputFile& file, Scheduler& scheduler) {
+      draw(file, scheduler, field, values, output, observer);
+    };
+  }
+  if (!is_map_file(output.path)) return {};
+  if (starts_on_lattice(output.path) && field.where.move_to_lattice) field.where.move_to_lattice();
+  check_map_writable(output.path, *grid);
+  return [&, output](OutputFile& file, Scheduler& /*scheduler*/) {
+    const std::string over_frames = statistic(field, output);
+    const std::string title =
+        over_frames.empty() ? "electrostatic potential" : "potential (" + over_frames + ")";
+    write_map(file, output.path,
+              {*grid, values, title, std::string(field.unit.name), &field.source.atoms,
+               field.temperature});
+  };
+}
+
+std::string point_table(const Field& field, std::span<const float> values) {
+  return point_values_text(point_values(field, values, {}));
+}
+
+}  // namespace darkfield

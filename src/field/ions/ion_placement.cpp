@@ -1,0 +1,167 @@
+#include "field/ions/ion_placement.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <optional>
+
+#include "base/threads.hpp"
+
+namespace darkfield {
+namespace {
+
+// The grid indices along one axis that lie closer than `reach` to `centre`.
+Range indices_within(const Grid& grid, int axis, double centre, double reach) {
+  const double at = (centre - grid.origin[axis]) / grid.spacing[axis];
+  const double steps = reach / grid.spacing[axis];
+  const double first = std::max(std::floor(at - steps) + 1, 0.0);
+  const double end = std::min(std::ceil(at + steps), static_cast<double>(grid.size[axis]));
+  if (end <= first) return {};
+  return {static_cast<std::size_t>(first), static_cast<std::size_t>(end - first)};
+}
+
+// Sets 1 at the points closer than `distance` to an atom. A thread takes a plane at a time.
+void block_round(std::span<const Vec3> positions, const Grid& grid, double distance,
+                 std::span<std::uint8_t> blocked) {
+  std::vector<Vec3> atoms(positions.begin(), positions.end());
+  std::ranges::sort(atoms, {}, [](const Vec3& atom) { return atom[0]; });
+  parallel_for(grid.size[0], [&](std::size_t i) {
+    std::uint8_t* plane = &blocked[flatten({i, 0, 0}, grid.size)];
+    const double x = grid.point(Size3{i, 0, 0})[0];
+    auto atom =
+        std::ranges::lower_bound(atoms, x - distance, {}, [](const Vec3& a) { return a[0]; });
+    for (; atom != atoms.end() && (*atom)[0] < x + distance; ++atom) {
+      const double disc = distance * distance - std::pow((*atom)[0] - x, 2);
+      const Range rows = indices_within(grid, 1, (*atom)[1], std::sqrt(std::max(disc, 0.0)));
+      for (std::size_t j = rows.first; j < rows.first + rows.count; ++j) {
+        const double chord = disc - std::pow((*atom)[1] - grid.point(Size3{i, j, 0})[1], 2);
+        const Range run = indices_within(grid, 2, (*atom)[2], std::sqrt(std::max(chord, 0.0)));
+        std::memset(plane + j * grid.size[2] + run.first, 1, run.count);
+      }
+    }
+  });
+}
+
+// A point at just the distance is free whichever way floats round; the ion's own is not.
+double exclusion_radius(const IonProblem& problem) {
+  return std::max(problem.ion_distance * (1 - 1e-6), std::ranges::min(problem.grid.spacing) / 2);
+}
+
+HostArray<std::uint8_t> blocked_at_start(const IonProblem& problem) {
+  HostArray<std::uint8_t> blocked(problem.grid.count());
+  std::memset(blocked.data(), 0, blocked.size());
+  block_round(problem.solute.positions, problem.grid, problem.solute_distance, blocked);
+  block_round(problem.earlier_ions, problem.grid, exclusion_radius(problem), blocked);
+  return blocked;
+}
+
+// Unit i finds ion i, and the unit after the last ion fetches the map.
+class IonPlacer final : public Task {
+ public:
+  IonPlacer(const IonProblem& posed, std::span<float> out)
+      : problem(posed), with_ions(out), blocked(blocked_at_start(posed)) {}
+
+  std::size_t units() const override { return problem.count + 1; }
+  std::string_view activity() const override { return "ions"; }
+
+  const IonProblem& problem;
+  std::span<float> with_ions;
+  HostArray<std::uint8_t> blocked;
+  std::vector<std::size_t> sites;
+  bool full = false;
+
+ private:
+  std::unique_ptr<Worker> bind(Backend& backend) override;
+};
+
+// Keeps the whole map on its backend. One that takes over from another replays the ions so far.
+class PlacementWorker final : public Worker {
+ public:
+  PlacementWorker(IonPlacer& task, Backend& backend) : task_(task), backend_(backend) {
+    const IonProblem& problem = task.problem;
+    for (Range range; range.first < problem.grid.count(); range.first += range.count) {
+      range.count = slab_length(problem.grid.size, range.first, backend.slab_points());
+      Part& part = parts_.emplace_back(range, Array<float>(backend), Array<std::uint8_t>(backend));
+      part.potential.upload(problem.potential.subspan(range.first, range.count));
+      part.blocked.upload({task.blocked.data() + range.first, range.count});
+    }
+    if (task.sites.empty()) sweep(std::nullopt);
+  }
+
+  std::size_t piece(Range remaining) override { return task_.full ? remaining.count : 1; }
+
+  void run(Range piece, const Tick& /*tick*/) override {
+    const bool last = piece.first + piece.count == task_.units();
+    for (; applied_ < task_.sites.size(); ++applied_) sweep(task_.sites[applied_]);
+    if (last) {
+      for (const Part& part : parts_) {
+        part.potential.download(task_.with_ions.subspan(part.range.first, part.range.count));
+      }
+    } else if (best_) {
+      task_.sites.push_back(*best_);
+    } else {
+      task_.full = true;
+    }
+  }
+
+ private:
+  struct Part {
+    Part(Range r, Array<float> p, Array<std::uint8_t> b)
+        : range(r), potential(std::move(p)), blocked(std::move(b)) {}
+    Range range;
+    Array<float> potential;
+    Array<std::uint8_t> blocked;
+  };
+
+  // Adds the ion at `site`, if there is one, and finds the best free point.
+  void sweep(std::optional<std::size_t> site) {
+    const IonProblem& problem = task_.problem;
+    const Grid& grid = problem.grid;
+    IonPass pass;
+    pass.sign = problem.charge > 0 ? 1 : -1;
+    if (site) {
+      const double radius = exclusion_radius(problem);
+      pass.charge = static_cast<float>(problem.charge * problem.law.scale);
+      pass.exclusion_squared = static_cast<float>(radius * radius);
+    }
+    const Size3 ion = unflatten(site.value_or(0), grid.size);
+    float least = Lowest().energy;
+    best_.reset();
+    for (Part& part : parts_) {
+      const Slab slab = slab_of(grid.size, part.range);
+      for (int a = 0; a < 3; ++a) {
+        pass.size[a] = static_cast<std::int32_t>(slab.size[a]);
+        pass.site[a] = static_cast<std::int32_t>(ion[a]) - static_cast<std::int32_t>(slab.first[a]);
+        pass.spacing[a] = static_cast<float>(grid.spacing[a]);
+      }
+      const Lowest lowest = backend_.ions().update(pass, problem.law, part.potential, part.blocked);
+      if (lowest.energy < least) {
+        least = lowest.energy;
+        best_ = part.range.first + lowest.point;
+      }
+    }
+  }
+
+  IonPlacer& task_;
+  Backend& backend_;
+  std::vector<Part> parts_;
+  std::size_t applied_ = 0;
+  std::optional<std::size_t> best_;
+};
+
+std::unique_ptr<Worker> IonPlacer::bind(Backend& backend) {
+  return std::make_unique<PlacementWorker>(*this, backend);
+}
+
+}  // namespace
+
+std::vector<Vec3> place_ions(Scheduler& scheduler, const IonProblem& problem,
+                             std::span<float> with_ions) {
+  IonPlacer placement(problem, with_ions);
+  scheduler.run(placement);
+  std::vector<Vec3> positions;
+  positions.reserve(placement.sites.size());
+  for (const std::size_t site : placement.sites) positions.push_back(problem.grid.point(site));
+  return positions;
+}
+
+}  // namespace darkfield

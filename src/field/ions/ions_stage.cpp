@@ -1,0 +1,216 @@
+// [ions]: counter-ions, each at the free grid point of lowest energy.
+#include <cmath>
+
+#include "base/elements.hpp"
+#include "base/readable.hpp"
+#include "field/field_writers.hpp"
+#include "field/ions/ion_placement.hpp"
+#include "io/molecules/atom_writers.hpp"
+#include "job/report.hpp"
+
+namespace darkfield {
+namespace {
+
+using Type = Option::Type;
+
+struct IonSpecies {
+  std::string_view name;
+  int charge;
+  float radius;  // Å, Shannon's for six neighbours
+};
+
+constexpr std::array<IonSpecies, 6> kSpecies{{{"NA", 1, 1.02F},
+                                              {"K", 1, 1.38F},
+                                              {"CL", -1, 1.81F},
+                                              {"MG", 2, 0.72F},
+                                              {"CA", 2, 1.00F},
+                                              {"ZN", 2, 0.74F}}};
+constexpr const IonSpecies& kSodium = kSpecies[0];
+constexpr const IonSpecies& kChloride = kSpecies[2];
+
+const Field& potential_map(const LayerSetup& setup) {
+  const std::optional<Field>& field = setup.input<Tensor>().field;
+  const Place& place = setup.options.place();
+  if (!field || !field->where.targets.grid) place.fail("[ions] needs a potential on a [grid]");
+  if (field->source.frames > 1) {
+    place.fail("[ions] places ions round one structure; pick one of the {} with frames=N",
+               counted(field->source.frames, "frame"));
+  }
+  return *field;
+}
+
+// As many as come nearest to neutralising `charge`.
+std::size_t neutralising_count(const LayerSetup& setup, const IonSpecies& species, double charge) {
+  const double wanted = -charge / species.charge;
+  if (std::abs(charge) >= 0.5 && wanted < 0) {
+    fail("{}: {} cannot neutralise a charge of {:+.4g} e; choose another ion, or give count=",
+         setup.options.place("ion").text(), species.name, charge);
+  }
+  // An odd charge leaves half a divalent ion, which rounds down whatever the last digits are.
+  const double count = std::max(std::floor(wanted + 0.499), 0.0);
+  const double left = charge + count * species.charge;
+  if (std::abs(left) > 0.01) {
+    setup.observer.warn(
+        fmt::format("{:.0f} {} will leave a charge of {:+.4g} e", count, species.name, left));
+  }
+  return static_cast<std::size_t>(count);
+}
+
+class IonsLayer final : public Layer {
+ public:
+  explicit IonsLayer(const LayerSetup& setup)
+      : observer_(setup.observer),
+        input_(setup.input<Tensor>()),
+        tensor_{input_.shape, {}, potential_map(setup)},
+        field_(*tensor_.field),
+        before_(*input_.field),
+        solute_(field_.source.atoms),
+        grid_(*field_.where.targets.grid),
+        solute_distance_(setup.options.real("solute_distance")),
+        ion_distance_(setup.options.real("ion_distance")) {
+    const Options& options = setup.options;
+    const double charge = solute_.total_charge() + before_.planned_ion_charge;
+    species_ = charge >= 0.5 ? kChloride : kSodium;
+    if (options.given("ion")) species_ = kSpecies.at(options.choice("ion"));
+    count_ = options.given("count") ? options.integer("count")
+                                    : neutralising_count(setup, species_, charge);
+    field_.ions = &ions_;
+    field_.ions_follow_solute |= options.flag("solute");
+    field_.planned_ion_charge += species_.charge * static_cast<double>(count_);
+  }
+
+  Value value() const override { return &tensor_; }
+
+  Footprint footprint(const BackendInfo& /*backend*/) const override {
+    constexpr double kCostPerPoint = 15;  // a pass is bound by memory, not by the root
+    const auto points = static_cast<double>(grid_.count());
+    return {fmt::format("{} {}", count_, species_.name), points * (2 * sizeof(float) + 2),
+            kCostPerPoint * points * static_cast<double>(count_ + 1)};
+  }
+
+  Writer writer(const Output& output) override {
+    if (output.deviation) return {};
+    const std::string extension = format_extension(output.path);
+    if (extension != ".pdb" && extension != ".pqr") {
+      return field_writer(field_, tensor_.values, output, observer_);
+    }
+    written_ = true;
+    return [this, extension](OutputFile& file, Scheduler& /*scheduler*/) {
+      (extension == ".pdb" ? write_pdb : write_pqr)(file, with_ions());
+    };
+  }
+
+  bool runs_alone() const override { return true; }
+  void prepare() override { tensor_.values.reset(grid_.count()); }
+
+  void forward(std::size_t /*frame*/, Scheduler& scheduler) override {
+    const std::vector<Vec3> earlier = before_.ion_sites();
+    const std::vector<Vec3> sites =
+        place_ions(scheduler,
+                   {solute_, grid_, input_.values, field_.law, double(species_.charge), count_,
+                    solute_distance_, ion_distance_, earlier},
+                   tensor_.values);
+    placed_ = sites.size();
+    ions_ = before_.ions != nullptr ? *before_.ions : std::vector<Ion>();
+    for (const Vec3& site : sites) {
+      ions_.push_back({site, species_.name, species_.charge, species_.radius});
+    }
+  }
+
+  void report(Report& report) const override {
+    double charge = solute_.total_charge();
+    std::vector<std::string_view> names;
+    for (const Ion& ion : ions_) {
+      charge += ion.charge;
+      names.push_back(ion.name);
+    }
+    report.json["ion"] = species_.name;
+    report.json["ions"] = field_.ion_sites();
+    report.json["ion_names"] = names;
+    report.lines.push_back(
+        {"ions", fmt::format("{} {}, leaving a charge of {:+.4f} e", placed_, species_.name,
+                             std::round(charge * 1e4) / 1e4 + 0.0)});
+    // This layer's file or table holds the earlier layers' ions too.
+    if (before_.ions != nullptr) report.table = nullptr;
+    if (!written_) report.table = [this] { return table(); };
+    if (placed_ < count_ && report.shortfall.empty()) {
+      report.shortfall = fmt::format(
+          "no room is left: only {} of {} ions fitted; raise margin, or lower solute_distance or "
+          "ion_distance",
+          placed_, count_);
+    }
+  }
+
+ private:
+  std::string table() const {
+    std::string text;
+    for (const auto& [x, y, z] : field_.ion_sites())
+      text += fmt::format("{:12.3f} {:12.3f} {:12.3f}\n", x, y, z);
+    return text;
+  }
+
+  // The ions' residue numbers follow the solute's highest.
+  Atoms with_ions() const {
+    Atoms atoms = field_.ions_follow_solute ? solute_ : Atoms{};
+    AtomLabel unnamed{ShortName("X"), ShortName("UNK"), {}, {}, 1};
+    atoms.labels.resize(atoms.size(), unnamed);
+    atoms.radii.resize(atoms.size(), vdw_radius(0));
+    AtomLabel label;
+    label.hetero = true;
+    for (const AtomLabel& other : atoms.labels)
+      label.residue = std::max(label.residue, other.residue);
+    if (!atoms.labels.empty()) label.chain = atoms.labels.back().chain;
+    for (const Ion& ion : ions_) {
+      label.name = label.residue_name = ShortName(ion.name);
+      label.atomic_number = element_from_symbol(ion.name);
+      ++label.residue;
+      atoms.positions.push_back(ion.position);
+      atoms.charges.push_back(ion.charge);
+      atoms.radii.push_back(ion.radius);
+      atoms.labels.push_back(label);
+    }
+    return atoms;
+  }
+
+  Observer& observer_;
+  const Tensor& input_;
+  Tensor tensor_;
+  Field& field_;
+  const Field& before_;
+  const Atoms& solute_;
+  const Grid& grid_;
+  double solute_distance_;
+  double ion_distance_;
+  IonSpecies species_ = kSodium;
+  std::size_t count_ = 0;
+  bool written_ = false;
+  std::size_t placed_ = 0;
+  std::vector<Ion> ions_;  // the earlier layers', then this one's
+};
+
+}  // namespace
+
+LayerType ions_layer() {
+  std::vector<std::string> names;
+  names.reserve(kSpecies.size());
+  for (const IonSpecies& species : kSpecies) names.emplace_back(species.name);
+  return {
+      "ions",
+      "Places ions one by one at the grid point of lowest energy, adding each to the map.",
+      {ValueType::tensor},
+      ValueType::tensor,
+      ".pdb or .pqr",
+      {
+          {.key = "ion",
+           .type = Type::choice,
+           .help = "By default NA or CL, whichever opposes the solute's charge.",
+           .choices = names},
+          {"count", Type::integer, "", "By default as many as neutralise the solute.", 0, 1e7},
+          {"solute_distance", Type::real, "6", "The least distance from any atom, in Å.", 0, 1e4},
+          {"ion_distance", Type::real, "10", "The least distance between ions, in Å.", 0, 1e4},
+          {"solute", Type::flag, "0", "1 writes the solute before the ions in a .pdb or .pqr."},
+      },
+      make_layer<IonsLayer>};
+}
+
+}  // namespace darkfield

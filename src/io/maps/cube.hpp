@@ -1,0 +1,15 @@
+// Gaussian cube files: a grid in Bohr, a list of atoms, and values with z fastest.
+#pragma once
+
+#include "base/output_file.hpp"
+#include "io/maps/map.hpp"
+
+namespace darkfield {
+
+// The values stay in `map.units`, which the first comment names.
+void write_cube(OutputFile& file, const MapView& map);
+
+// Takes one value a point.
+Map read_cube(const Path& path, MapPart part);
+
+}  // namespace darkfield

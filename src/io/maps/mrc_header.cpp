@@ -1,0 +1,128 @@
+#include "io/maps/mrc_header.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+
+#include "base/readable.hpp"
+#include "io/maps/map_header.hpp"
+
+namespace darkfield {
+namespace {
+
+constexpr std::array<std::int32_t, 3> kAxesInOrder{1, 2, 3};
+constexpr double kLargestWord = std::numeric_limits<std::int32_t>::max();
+
+bool has_three_axes(const MrcHeader& header) {
+  return std::is_permutation(header.axes.begin(), header.axes.end(), kAxesInOrder.begin());
+}
+
+void swap_numbers(MrcHeader& header) {
+  auto* bytes = reinterpret_cast<char*>(&header);
+  for (std::size_t at = 0; at < offsetof(MrcHeader, labels); at += 4) {
+    std::reverse(bytes + at, bytes + at + 4);
+  }
+}
+
+// The shortest decimal that, times `count`, rounds to `total`.
+double shortest_share(float total, double count) {
+  const double share = total / count;
+  for (int digits = 1; digits <= std::numeric_limits<float>::max_digits10; ++digits) {
+    const double candidate = round_to_digits(share, digits);
+    if (static_cast<float>(candidate * count) == total) return candidate;
+  }
+  return share;
+}
+
+std::int32_t start_in_voxels(const Path& name, const Grid& grid, int axis) {
+  constexpr double kTolerance = 1e-4;
+  const double voxels = grid.origin[axis] / grid.spacing[axis];
+  if (std::abs(voxels - std::round(voxels)) > kTolerance || std::abs(voxels) > kLargestWord) {
+    fail(
+        "{}: a {} file must start a whole number of voxels from zero, and this grid starts at "
+        "{:.10g} along {}; name the file .mrc",
+        name.string(), format_extension(name), voxels, "xyz"[axis]);
+  }
+  return static_cast<std::int32_t>(std::lround(voxels));
+}
+
+}  // namespace
+
+MrcHeader make_mrc_header(const Path& name, const Grid& grid, MrcPlacement placement) {
+  MrcHeader header{};
+  for (int a = 0; a < 3; ++a) {
+    const auto side = static_cast<double>(grid.size[a]);
+    if (side > kLargestWord) {
+      fail("{}: a grid of {} points is too large for the MRC format; use .npy", name.string(),
+           readable_size(grid.size));
+    }
+    header.size[a] = header.intervals[a] = static_cast<std::int32_t>(grid.size[a]);
+    if (placement != MrcPlacement::start) header.origin[a] = static_cast<float>(grid.origin[a]);
+    if (placement != MrcPlacement::origin) header.start[a] = start_in_voxels(name, grid, a);
+    // ChimeraX ignores a start that is more than ten cells from zero.
+    if (const std::int32_t least = std::abs(header.start[a]) / 10;
+        static_cast<std::size_t>(least) >= std::ranges::max(grid.size)) {
+      header.intervals[a] = least + 1;
+    }
+    header.cell[a] = static_cast<float>(grid.spacing[a] * header.intervals[a]);
+    if (!std::isnormal(header.cell[a])) {
+      fail("{}: the spacing {:g} does not fit the MRC format's single precision; use .dx",
+           name.string(), grid.spacing[a]);
+    }
+  }
+  header.mode = 2;
+  header.angles = {90, 90, 90};
+  header.axes = kAxesInOrder;
+  header.space_group = 1;
+  header.version = 20140;
+  header.magic = {'M', 'A', 'P', ' '};
+  constexpr std::uint8_t kStamp = std::endian::native == std::endian::little ? 0x44 : 0x11;
+  header.machine_stamp = {kStamp, kStamp, 0, 0};
+  return header;
+}
+
+// Old files have no magic and a wrong or empty machine stamp, but the axes tell the byte order.
+MrcHeader read_mrc_header(InputFile& file, bool& swapped) {
+  MrcHeader header{};
+  file.read_exactly(&header, sizeof header, "the MRC header");
+  swapped = !has_three_axes(header);
+  if (swapped) swap_numbers(header);
+  if (!has_three_axes(header)) {
+    fail("{}: not an MRC or CCP4 map: MAPC, MAPR and MAPS are not 1, 2 and 3 in any order",
+         file.name());
+  }
+  return header;
+}
+
+Grid mrc_grid(const std::string& name, const MrcHeader& header) {
+  for (const float angle : header.angles) {
+    // Some programs leave the angles at zero.
+    if (angle == 0 || std::abs(angle - 90) < 1e-3F) continue;
+    fail("{}: the grid is skewed: its cell angles are {:g}, {:g} and {:g}, not 90", name,
+         header.angles[0], header.angles[1], header.angles[2]);
+  }
+  // In CCP4's older header, the first spare word says that a matrix follows.
+  if (header.extra[0] == 1 && header.version == 0) {
+    fail("{}: the grid is skewed or rotated: the header has a skew matrix", name);
+  }
+  const bool has_origin = header.origin != std::array<float, 3>{};
+  Grid grid;
+  for (int i = 0; i < 3; ++i) {
+    const int a = header.axes[i] - 1;
+    grid.size[a] = checked_side(name, header.size[i]);
+    if (header.intervals[a] < 1) {
+      fail("{}: the cell has {} intervals along {}, so the spacing is unknown", name,
+           header.intervals[a], "xyz"[a]);
+    }
+    Vec3 step{};
+    step[a] = shortest_share(header.cell[a], header.intervals[a]);
+    grid.spacing[a] = checked_spacing(name, step, a);
+    grid.origin[a] = has_origin ? shortest_share(header.origin[a], 1)
+                                : round_to_digits(header.start[i] * grid.spacing[a], 15);
+  }
+  return grid;
+}
+
+}  // namespace darkfield

@@ -1,0 +1,46 @@
+// Which reader a file needs, and how several files make one molecule.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/atoms.hpp"
+#include "base/input_file.hpp"
+#include "base/observer.hpp"
+#include "io/molecules/topology.hpp"
+#include "io/trajectories/trajectory.hpp"
+
+namespace darkfield {
+
+enum class MoleculeFile {
+  none,
+  topology,      // has charges: PQR, PDBQT, MOL2, PSF, prmtop
+  structure,     // has coordinates but no charges: PDB, mmCIF, inpcrd
+  trajectory,    // DCD, XTC
+  charge_table,  // x y z q
+  point_table,   // x y z
+};
+
+// By extension, and for tables by their columns. A table that cannot be read counts as a
+// `charge_table`, so that reading it gives the reason.
+MoleculeFile molecule_file_kind(const Path& path);
+
+struct Molecule {
+  Atoms atoms;                             // at the first frame; with labels come radii
+  std::unique_ptr<Trajectory> trajectory;  // never null
+  std::vector<Bond> bonds = {};            // empty if they are to be found from `atoms`
+};
+
+// Exactly one of `files` must have charges. The frames are those of the trajectories, in the order
+// given; without any, of the structures and point tables; without any, of the file with charges.
+Molecule open_molecule(std::span<const Path> files, Observer& observer,
+                       const MoleculeChoice& choice = {});
+
+// The first frame of any file that has coordinates, with whatever charges and labels it has.
+Atoms read_structure(const Path& path, Observer& observer);
+
+// The same as targets, with every alternate location of a PDB or mmCIF file.
+std::vector<Vec3> read_points(const Path& path, Observer& observer);
+
+}  // namespace darkfield

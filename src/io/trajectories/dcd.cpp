@@ -1,0 +1,194 @@
+#include "io/trajectories/dcd.hpp"
+
+#include <cmath>
+#include <cstdint>
+
+#include "base/limits.hpp"
+#include "base/readable.hpp"
+#include "io/binary_file.hpp"
+
+namespace darkfield {
+namespace {
+
+constexpr std::size_t kControlBytes = 84;  // "CORD" and twenty integers
+constexpr std::size_t kCellBytes = 48;
+
+// The six numbers are a, γ, b, β, α, c, with the angles in degrees or as cosines; or, from newer
+// CHARMM, the lower triangle of a symmetric matrix whose rows are the cell's edges.
+std::optional<Vec3> cell_from_record(const std::array<double, 6>& h) {
+  const auto between = [&](double low, double high) {
+    return std::min({h[1], h[3], h[4]}) >= low && std::max({h[1], h[3], h[4]}) <= high;
+  };
+  if (between(-1, 1) || between(30, 150)) return cell_from_sides({h[0], h[2], h[5]});
+  return cell_from_sides(
+      {std::hypot(h[0], h[1], h[3]), std::hypot(h[1], h[2], h[4]), std::hypot(h[3], h[4], h[5])});
+}
+
+// The file is a series of Fortran records, each between two markers that give its length.
+class DcdTrajectory : public Trajectory {
+ public:
+  DcdTrajectory(const Path& path, Observer& observer) : file_(path) {
+    find_marker_form();
+    read_header();
+    if (!file_.holds(start_, frame_bytes(atoms_))) {
+      fail("{}: the header claims {}, but the file ends before one frame of them is whole",
+           file_.name(), counted(atoms_, "atom"));
+    }
+    const std::size_t rest = file_.size() - start_ - frame_bytes(atoms_);
+    frames_ = 1 + rest / frame_bytes(moving_);
+    if (moving_ < atoms_) read_frame(0, first_);
+    if (rest % frame_bytes(moving_) == 0) return;
+    // In files joined by `cat`, a second header has shifted the last frame, which is then refused.
+    Frame last;
+    read_frame(frames_ - 1, last);
+    report_cut_off(file_.name(), frames_, observer);
+  }
+
+  std::size_t atoms() const { return atoms_; }
+  std::size_t frames() const override { return frames_; }
+  void read(std::size_t index, Frame& frame) override { read_frame(index, frame); }
+
+ private:
+  std::size_t marker(const char* bytes) const {
+    return marker_bytes_ == 4 ? load<std::uint32_t>(bytes, order_)
+                              : load<std::uint64_t>(bytes, order_);
+  }
+
+  void find_marker_form() {
+    const char* start = file_.read(0, 12);
+    for (const std::size_t bytes : {4, 8}) {
+      for (const std::endian order : {std::endian::little, std::endian::big}) {
+        marker_bytes_ = bytes;
+        order_ = order;
+        if (marker(start) != kControlBytes) continue;
+        const std::string_view kind(start + bytes, 4);
+        if (kind == "CORD") return;
+        if (kind == "VELD") fail("{}: holds velocities, not coordinates", file_.name());
+      }
+    }
+    fail("{}: not a DCD file: it does not start with a CORD record", file_.name());
+  }
+
+  // The next record of the header, which must hold at least `least` bytes.
+  const char* header_record(std::size_t least) {
+    const std::size_t bytes = marker(file_.read(start_, marker_bytes_));
+    start_ += marker_bytes_;
+    if (bytes < least || !file_.holds(start_, bytes)) {
+      fail("{}: the header is damaged or cut off", file_.name());
+    }
+    const char* record = file_.read(start_, least);
+    start_ += bytes + marker_bytes_;
+    return record;
+  }
+
+  // Some writers give this record the wrong length; its count of 80-character lines then serves.
+  void skip_title() {
+    const std::size_t data = start_ + marker_bytes_;
+    const std::size_t lines = load<std::uint32_t>(header_record(4), order_);
+    const std::size_t closing = start_ - marker_bytes_;
+    if (marker(file_.read(closing, marker_bytes_)) != closing - data) {
+      start_ = data + 4 + 80 * lines + marker_bytes_;
+    }
+  }
+
+  void read_header() {
+    const char* control = header_record(kControlBytes);
+    const auto field = [&](int n) { return load<std::uint32_t>(control + 4 * n, order_); };
+    const std::size_t fixed = field(9);
+    const bool charmm = field(20) != 0;  // X-PLOR's time step is a double that covers field 11
+    has_cell_ = charmm && field(11) != 0;
+    axes_ = charmm && field(12) == 1 ? 4 : 3;
+    skip_title();
+    atoms_ = load<std::uint32_t>(header_record(4), order_);
+    if (atoms_ > limits::kAtoms || fixed >= atoms_) {
+      fail("{}: the header claims {}, {} of them fixed", file_.name(), counted(atoms_, "atom"),
+           fixed);
+    }
+    moving_ = atoms_ - fixed;
+    if (fixed == 0) return;
+    const char* numbers = header_record(4 * moving_);
+    for (std::size_t i = 0; i < moving_; ++i) {
+      moving_atoms_.push_back(load<std::uint32_t>(numbers + 4 * i, order_) - 1);
+      if (moving_atoms_.back() >= atoms_) {
+        fail("{}: the list of atoms that are not fixed is damaged", file_.name());
+      }
+    }
+  }
+
+  std::size_t frame_bytes(std::size_t count) const {
+    return (has_cell_ ? kCellBytes + 2 * marker_bytes_ : 0) +
+           axes_ * (4 * count + 2 * marker_bytes_);
+  }
+
+  // Only the first frame holds the fixed atoms.
+  void read_frame(std::size_t index, Frame& frame) {
+    const std::size_t count = index == 0 ? atoms_ : moving_;
+    const std::size_t skipped =
+        index == 0 ? 0 : frame_bytes(atoms_) + (index - 1) * frame_bytes(moving_);
+    const char* next = file_.read(start_ + skipped, frame_bytes(count));
+    const auto record = [&](std::size_t bytes) {
+      const char* data = next + marker_bytes_;
+      if (marker(next) != bytes || marker(data + bytes) != bytes) {
+        fail("{}: frame {} is damaged: a record has the wrong length", file_.name(), index);
+      }
+      next = data + bytes + marker_bytes_;
+      return data;
+    };
+
+    frame.cell.reset();
+    if (has_cell_) {
+      const char* data = record(kCellBytes);
+      std::array<double, 6> numbers{};
+      for (std::size_t i = 0; i < 6; ++i) numbers[i] = load<double>(data + 8 * i, order_);
+      frame.cell = cell_from_record(numbers);
+    }
+    const std::array<const char*, 3> axes{record(4 * count), record(4 * count), record(4 * count)};
+    if (count < atoms_) frame.positions = first_.positions;
+    frame.positions.resize(atoms_);
+    const bool sound = order_ == std::endian::little
+                           ? gather<std::endian::little>(axes, count, frame)
+                           : gather<std::endian::big>(axes, count, frame);
+    if (!sound) check_frame(file_.name(), index, frame);
+  }
+
+  // Returns whether every coordinate is within the limits. Without their sign, the bits of floats
+  // sort as their values do, with infinity and NaN last.
+  template <std::endian kOrder>
+  bool gather(std::array<const char*, 3> axes, std::size_t count, Frame& frame) const {
+    std::uint32_t largest = 0;
+    const auto take = [&](const char* bytes) -> double {
+      auto bits = load<std::uint32_t>(bytes, std::endian::native);
+      if constexpr (kOrder != std::endian::native) bits = __builtin_bswap32(bits);
+      largest = std::max(largest, bits & 0x7fffffffU);
+      return std::bit_cast<float>(bits);
+    };
+    const bool all = count == atoms_;
+    for (std::size_t i = 0; i < count; ++i) {
+      frame.positions[all ? i : moving_atoms_[i]] = {take(axes[0] + 4 * i), take(axes[1] + 4 * i),
+                                                     take(axes[2] + 4 * i)};
+    }
+    return std::bit_cast<float>(largest) <= limits::kCoordinate;
+  }
+
+  BinaryFile file_;
+  std::endian order_ = std::endian::little;
+  std::size_t marker_bytes_ = 4;
+  std::size_t start_ = 0;  // of the first frame, once the header is read
+  std::size_t atoms_ = 0;
+  std::size_t moving_ = 0;
+  std::size_t axes_ = 3;
+  std::size_t frames_ = 0;
+  bool has_cell_ = false;
+  std::vector<std::uint32_t> moving_atoms_;
+  Frame first_;
+};
+
+}  // namespace
+
+Coordinates open_dcd(const Path& path, Observer& observer) {
+  auto trajectory = std::make_unique<DcdTrajectory>(path, observer);
+  const std::size_t atoms = trajectory->atoms();
+  return {atoms, std::move(trajectory), {}};
+}
+
+}  // namespace darkfield

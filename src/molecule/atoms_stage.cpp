@@ -1,0 +1,168 @@
+// [atoms]: a molecule, or the frames of its trajectory.
+#include "base/readable.hpp"
+#include "base/text.hpp"
+#include "job/layer.hpp"
+#include "job/report.hpp"
+#include "molecule/frame_source.hpp"
+#include "nn/ops/molecule_grids.hpp"
+
+namespace darkfield {
+namespace {
+
+using Type = Option::Type;
+
+Claim claim_molecule(const Path& path) {
+  switch (molecule_file_kind(path)) {
+    case MoleculeFile::none:
+      return Claim::none;
+    case MoleculeFile::point_table:
+      return Claim::possible;
+    default:
+      return Claim::certain;
+  }
+}
+
+MoleculeChoice molecule_choice(const Options& options) {
+  MoleculeChoice choice{.has_keys = true,
+                        .frames = options.given("frames"),
+                        .check_order = options.flag("check_order")};
+  if (!options.given("molecule")) return choice;
+  const std::string text = options.text("molecule");
+  choice.all = lower(text) == "all";
+  if (choice.all) return choice;
+  const auto index = parse_integer(text);
+  if (!index || *index < 0)
+    options.place("molecule").fail("molecule must be a number from 0, or all, not {}", quote(text));
+  choice.index = *index;
+  return choice;
+}
+
+Molecule open_files(const LayerSetup& setup, std::string& title) {
+  for (const char* key : {"center", "rotate", "shift", "turns"}) {
+    if (setup.options.given(key))
+      setup.options.place(key).fail("{} has an effect only in a network", key);
+  }
+  const std::vector<Path> files = setup.options.files("file");
+  if (files.empty()) {
+    fail<UsageError>(
+        "{}: [atoms] needs a molecule; name its file on the command line, or set file=. A table "
+        "counts only if its first row has a charge, in a fourth column or one called q",
+        setup.options.place().text());
+  }
+  for (const Path& file : files) title += (title.empty() ? "" : ", ") + file.filename().string();
+  return open_molecule(files, setup.observer, molecule_choice(setup.options));
+}
+
+class AtomsLayer final : public Layer {
+ public:
+  explicit AtomsLayer(const LayerSetup& setup)
+      : source_(setup.options, open_files(setup, value_.title), value_.atoms, setup.observer) {
+    refuse_zero_charges(setup.options);
+    value_.frames = source_.frames();
+    if (value_.frames > 1) first_frame_ = value_.atoms.positions;
+  }
+
+  Value value() const override { return &value_; }
+
+  Footprint footprint(const BackendInfo& /*backend*/) const override {
+    const Atoms& atoms = value_.atoms;
+    const std::size_t copies = value_.frames > 1 ? 4 : 1;
+    return {counted(atoms.size(), "atom"),
+            static_cast<double>(atoms.size() * (copies * sizeof(Vec3) + sizeof(double)) +
+                                atoms.labels.size() * sizeof(AtomLabel))};
+  }
+
+  void forward(std::size_t frame, Scheduler& /*scheduler*/) override {
+    source_.advance(frame, value_.atoms.positions);
+  }
+
+  // A mean map goes with the first frame, on which the others may be superposed.
+  void finish() override {
+    if (value_.frames > 1) value_.atoms.positions = first_frame_;
+  }
+
+  void describe(Report& report) const override {
+    // Rounded well below any file's digits, so that a neutral molecule shows 0 and not -3e-14.
+    const double charge = std::round(value_.atoms.total_charge() * 1e9) / 1e9 + 0.0;
+    report.json["atoms"] = value_.atoms.size();
+    report.json["total_charge"] = charge;
+    report.json["frames"] = value_.frames;
+    report.lines.push_back({"atoms", readable_count(value_.atoms.size())});
+    report.lines.push_back({"charge", fmt::format("{:+.4f} e", charge)});
+    if (source_.merged() > 0) {
+      report.json["merged_charges"] = source_.merged();
+      report.lines.push_back(
+          {"merged", counted(source_.merged(), "charge") +
+                         " of hydrogens or extra sites left out, into the atoms that bear them"});
+    }
+    if (value_.frames > 1) report.lines.push_back({"frames", readable_count(value_.frames)});
+  }
+
+ private:
+  void refuse_zero_charges(const Options& options) const {
+    if (std::ranges::any_of(value_.atoms.charges, [](double charge) { return charge != 0; }))
+      return;
+    if (!options.given("select")) {
+      fail(
+          "{}: every charge is zero, so there is no potential; assign charges with pdb2pqr, "
+          "antechamber or Open Babel",
+          value_.title);
+    }
+    fail("{}: every charge of these atoms of {} is zero{}, so there is no potential",
+         options.place("select").text(), value_.title,
+         source_.merged() > 0 ? " once they have those of their hydrogens" : "");
+  }
+
+  AtomsValue value_;
+  FrameSource source_;
+  std::vector<Vec3> first_frame_;
+};
+
+}  // namespace
+
+LayerType atoms_layer() {
+  return also_in_models(
+      {"atoms",
+       "Reads a molecule: charges from one file, and coordinates from it or from others.",
+       {},
+       ValueType::atoms,
+       "",
+       {
+           {.key = "file",
+            .type = Type::files,
+            .help = "Charges: .pqr .pdbqt .mol2 .psf .prmtop, or a table or .npy of x y z q. "
+                    "Coordinates: .pdb .cif .inpcrd .rst7 .dcd .xtc.",
+            .claim = claim_molecule},
+           {"frames", Type::text, "",
+            "N, or FIRST:LAST:STEP with any part left out. Frames count from 0, LAST is included, "
+            "and -1 is the last. All by default, but of the poses in a PQR, PDBQT or MOL2 file, "
+            "the first."},
+           {"molecule", Type::text, "",
+            "Of the molecules or models in a PQR, PDBQT or MOL2 file: N, counted from 0, or all "
+            "to sum them."},
+           {"check_order", Type::flag, "1",
+            "0 takes coordinates whose elements or bond lengths do not fit the topology."},
+           {"select", Type::text, "",
+            "The atoms to use, such as 'protein and chain A'. All by default."},
+           {"align", Type::text, "", "Superposes each frame on the first by these atoms."},
+           {"center", Type::flag, "1",
+            "In a network: moves the mean of each molecule's atoms to the origin."},
+           {.key = "rotate",
+            .type = Type::flag,
+            .fallback = "0",
+            .help = "In a network: 1 gives each training sample a new random turn.",
+            .for_training = true},
+           {"shift", Type::real, "0",
+            "In a network: the most Å along each axis by which each training sample is moved at "
+            "random.",
+            0, 1e3},
+           {"turns", Type::integer, "1",
+            "In a network: a prediction is the mean over this many turns and shifts, the same for "
+            "every molecule. The first leaves it as it is.",
+            1, 4096},
+       },
+       make_layer<AtomsLayer>},
+      batch_atoms);
+}
+
+}  // namespace darkfield

@@ -1,0 +1,49 @@
+// The frames that [atoms] gives out: chosen, superposed and cut down to a selection.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/read_ahead.hpp"
+#include "config/options.hpp"
+#include "io/molecules/molecule_files.hpp"
+#include "molecule/wrapping.hpp"
+
+namespace darkfield {
+
+// While one frame is in use, a thread reads the next.
+class FrameSource {
+ public:
+  // Takes the keys frames, select and align. `atoms` becomes the first chosen frame.
+  FrameSource(const Options& options, Molecule molecule, Atoms& atoms, Observer& observer);
+
+  std::size_t frames() const { return count_; }
+  // How many atoms that the selection leaves out gave their charge to one that it keeps.
+  std::size_t merged() const { return merged_; }
+  // Puts frame `index` of those chosen in `positions`. Each call must have a larger index.
+  void advance(std::size_t index, std::vector<Vec3>& positions);
+
+ private:
+  void choose_frames(const Options& options);
+  // Leaves the frame in `ready_`.
+  void load(std::size_t index);
+
+  std::unique_ptr<Trajectory> trajectory_;
+  Observer& observer_;
+  std::size_t first_ = 0;
+  std::size_t step_ = 1;
+  std::size_t count_ = 0;
+  std::size_t merged_ = 0;
+  std::size_t current_ = 0;
+  std::size_t expected_ = 0;             // the frame that is being read ahead
+  std::vector<std::uint32_t> selected_;  // empty for all
+  std::vector<std::uint32_t> fit_;
+  std::vector<Vec3> reference_;
+  std::optional<SplitDetector> detector_;  // dropped once it has warned
+  Frame frame_;
+  std::vector<Vec3> ready_;
+  ReadAhead loading_;
+};
+
+}  // namespace darkfield

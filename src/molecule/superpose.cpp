@@ -1,0 +1,62 @@
+#include "molecule/superpose.hpp"
+
+#include <eigen3/Eigen/Geometry>
+#include <eigen3/Eigen/SVD>
+
+#include "base/error.hpp"
+
+namespace darkfield {
+namespace {
+
+using Eigen::Matrix3d;
+using Eigen::Vector3d;
+
+Vector3d vector(const Vec3& point) {
+  return {point[0], point[1], point[2]};
+}
+
+// Kabsch's solution, from the sum of target × sourceᵀ about the centres.
+Matrix3d best_rotation(const Matrix3d& covariance) {
+  const Eigen::JacobiSVD<Matrix3d> svd(covariance, Eigen::ComputeFullU | Eigen::ComputeFullV);
+  const Vector3d& strengths = svd.singularValues();
+  if (strengths[0] < 1e-12) return Matrix3d::Identity();
+  Matrix3d u = svd.matrixU();
+  const Matrix3d& v = svd.matrixV();
+  if (strengths[1] < 1e-10 * strengths[0]) {
+    // All in a line: turn its direction onto the target's, about the normal to both.
+    const Vector3d from = v.col(0), to = u.col(0), normal = from.cross(to);
+    const Vector3d axis = normal.norm() > 1e-8 ? normal.normalized() : Vector3d(v.col(1));
+    return Eigen::AngleAxisd(std::atan2(normal.norm(), from.dot(to)), axis).toRotationMatrix();
+  }
+  if (u.determinant() * v.determinant() < 0) u.col(2) *= -1;
+  return u * v.transpose();
+}
+
+}  // namespace
+
+void superpose(std::vector<Vec3>& positions, std::span<const std::uint32_t> fit,
+               std::span<const Vec3> reference) {
+  if (fit.empty() || fit.size() != reference.size()) {
+    fail("cannot superpose {} atoms on {}", fit.size(), reference.size());
+  }
+  Vector3d from = Vector3d::Zero(), to = Vector3d::Zero();
+  for (std::size_t i = 0; i < fit.size(); ++i) {
+    from += vector(positions[fit[i]]);
+    to += vector(reference[i]);
+  }
+  from /= static_cast<double>(fit.size());
+  to /= static_cast<double>(fit.size());
+
+  Matrix3d covariance = Matrix3d::Zero();
+  for (std::size_t i = 0; i < fit.size(); ++i) {
+    covariance.noalias() +=
+        (vector(reference[i]) - to) * (vector(positions[fit[i]]) - from).transpose();
+  }
+  const Matrix3d rotation = best_rotation(covariance);
+  for (Vec3& position : positions) {
+    const Vector3d moved = rotation * (vector(position) - from) + to;
+    position = {moved[0], moved[1], moved[2]};
+  }
+}
+
+}  // namespace darkfield

@@ -1,0 +1,42 @@
+// A molecule's solvent-excluded surface, as a signed distance on a grid of bounded size.
+#pragma once
+
+#include <vector>
+
+#include "base/atoms.hpp"
+#include "molecule/pose.hpp"
+
+namespace darkfield {
+
+inline constexpr double kProbeRadius = 1.4;  // Å
+
+// Everything here is in the coordinates of `pose()`. Where a molecule is so large that its atoms
+// would slip between the grid's points, they and the probe grow to match.
+class Surface {
+ public:
+  // `atoms` is not empty.
+  explicit Surface(const Atoms& atoms);
+
+  const Pose& pose() const { return pose_; }
+  const Grid& grid() const { return grid_; }
+  double voxel() const { return grid_.spacing[0]; }
+  // Holds the surface closely.
+  const Box& box() const { return box_; }
+
+  // Negative inside. A true distance in Å only within a voxel or two of the surface.
+  float at(const Size3& index) const { return field_[flatten(index, grid_.size)]; }
+  // Interpolated; positive beyond the grid.
+  float distance(const Vec3& point) const;
+  // Of the nearest grid point, which is faster.
+  float rough_distance(const Vec3& point) const;
+  // Points outward.
+  Vec3 normal(const Vec3& point) const;
+
+ private:
+  Pose pose_;
+  Box box_;
+  Grid grid_;
+  std::vector<float> field_;
+};
+
+}  // namespace darkfield

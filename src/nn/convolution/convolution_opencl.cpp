@@ -1,0 +1,215 @@
+// The device's own convolutions: implicit GEMM, Winograd and depthwise.
+#include <numeric>
+
+#include "device/opencl/operators.hpp"
+#include "nn/convolution/tiled_product_opencl.hpp"
+
+namespace darkfield::opencl {
+namespace {
+
+class ImplicitGemm final : public BoundConvolution {
+ public:
+  ImplicitGemm(Queue& queue, Kernels& kernels, const Convolution& c, const Filters& filters,
+               std::size_t spare_bytes)
+      : c_(c),
+        bias_(queue),
+        product_(queue, kernels, c, spare_bytes, [&](std::size_t filter, std::span<float> row) {
+          const std::size_t taps = volume(c.window.size), channels = row.size() / taps;
+          const float* from = &filters.weights[filter * row.size()];
+          for (std::size_t tap = 0; tap < taps; ++tap) {
+            for (std::size_t i = 0; i < channels; ++i)
+              row[tap * channels + i] = from[i * taps + tap];
+          }
+        }) {
+    bias_.upload(filters.bias);
+  }
+
+  std::size_t scratch() const override { return product_.scratch(); }
+
+  void run(const View& in, const View* residual, const View& out,
+           const Array<float>& scratch) override {
+    View batch = in;
+    batch.shape.batch = out.shape.batch;
+    product_.run(batch, c_.in.channels / c_.groups, Epilogue::of(c_, bias_, residual, out),
+                 scratch);
+  }
+
+  void reload(const Array<float>& values, const WeightLayout& layout) override {
+    product_.reload(values, layout);
+  }
+
+ private:
+  Convolution c_;
+  Array<float> bias_;
+  TiledProduct product_;
+};
+
+// The 36 products of a patch are a pointwise convolution in 36 groups.
+class Winograd final : public BoundConvolution {
+ public:
+  static constexpr std::size_t kProducts = 36;
+
+  static bool suits(const Convolution& c) {
+    const Window& w = c.window;
+    return w.size == Size3{1, 3, 3} && volume(w.stride) == 1 && volume(w.dilation) == 1 &&
+           c.groups == 1 && c.in.space[0] == 1 && c.out.space[0] == 1 &&
+           (c.in.channels | c.out.channels) % 4 == 0;
+  }
+  static std::size_t patches(const Shape& out) {
+    return ceil_div(out.space[1], 4) * ceil_div(out.space[2], 4);
+  }
+  static std::size_t scratch_for(const Convolution& c) {
+    return kProducts * c.out.batch * patches(c.out) * (c.in.channels + c.out.channels);
+  }
+  static std::size_t extra_bytes(const Convolution& c) {
+    return sizeof(float) * (scratch_for(c) + (kProducts - 9) * c.in.channels * c.out.channels);
+  }
+
+  Winograd(Queue& queue, Kernels& kernels, const Convolution& c, const Filters& filters)
+      : kernels_(kernels),
+        c_(c),
+        bias_(queue),
+        product_(queue, kernels, products(c), 0, [&](std::size_t index, std::span<float> row) {
+          transform(index / c.out.channels,
+                    &filters.weights[index % c.out.channels * c.filter_size()], row);
+        }) {
+    bias_.upload(filters.bias);
+  }
+
+  std::size_t scratch() const override { return scratch_for(c_); }
+
+  void run(const View& in, const View* residual, const View& out,
+           const Array<float>& scratch) override {
+    const std::size_t count = out.shape.batch * patches(c_.out), channels = c_.in.channels,
+                      filters = c_.out.channels;
+    const auto [depth, height, width] = triple(c_.out.space);
+    const Triple grid{(height + 3) / 4, (width + 3) / 4, cl_int(count)};
+    // The products come first in the scratch space, and the transformed input after them.
+    const std::size_t input_at = kProducts * count * filters;
+    kernel("winograd_in")
+        .launch_items(count * channels, ViewArgument(in), WindowArgument(c_.window), grid,
+                      *in.array, scratch, narrow(input_at));
+    Shape transformed = products(c_).in;
+    transformed.batch = out.shape.batch;
+    product_.run({&scratch, input_at, channels, transformed}, count * channels,
+                 Epilogue::bare(count, filters, scratch, 0), scratch);
+    const Epilogue e = Epilogue::of(c_, bias_, residual, out);
+    kernel("winograd_out")
+        .launch_items(count * filters / 4, grid, height, width, scratch, e.argument, e.bias,
+                      e.residual, e.out);
+  }
+
+ private:
+  // Always in fp32: the transforms would magnify the rounding of tf32.
+  static Convolution products(const Convolution& c) {
+    const Size3 space{1, 1, patches(c.out)};
+    return {.in = {c.in.batch, kProducts * c.in.channels, space},
+            .out = {c.out.batch, kProducts * c.out.channels, space},
+            .window = {},
+            .groups = kProducts};
+  }
+
+  // One of the 36 entries of G g Gᵀ, for each channel's 3 x 3 weights g.
+  static void transform(std::size_t product, const float* weights, std::span<float> row) {
+    constexpr std::array<Vec3, 6> kG{{{1 / 4.0, 0, 0},
+                                      {-1 / 6.0, -1 / 6.0, -1 / 6.0},
+                                      {-1 / 6.0, 1 / 6.0, -1 / 6.0},
+                                      {1 / 24.0, 1 / 12.0, 1 / 6.0},
+                                      {1 / 24.0, -1 / 12.0, 1 / 6.0},
+                                      {0, 0, 1}}};
+    std::array<double, 9> factors{};
+    for (int n = 0; n < 9; ++n) factors[n] = kG[product / 6][n / 3] * kG[product % 6][n % 3];
+    for (float& value : row) {
+      value = static_cast<float>(std::inner_product(factors.begin(), factors.end(), weights, 0.0));
+      weights += factors.size();
+    }
+  }
+
+  Kernel& kernel(std::string_view name) {
+    return kernels_.get(name, {"common", "nn/tensor", "nn/epilogue", "nn/winograd"},
+                        width_option(true), kernels_.line());
+  }
+
+  Kernels& kernels_;
+  Convolution c_;
+  Array<float> bias_;
+  TiledProduct product_;
+};
+
+class Depthwise final : public BoundConvolution {
+ public:
+  Depthwise(Queue& queue, Kernels& kernels, const Convolution& c, const Filters& filters)
+      : kernels_(kernels), c_(c), weights_(queue) {
+    const std::size_t taps = c.filter_size(), channels = c.out.channels;
+    std::vector<float> packed(taps * channels);
+    for (std::size_t i = 0; i < packed.size(); ++i)
+      packed[i] = filters.weights[i % channels * taps + i / channels];
+    packed.insert(packed.end(), filters.bias.begin(), filters.bias.end());
+    weights_.upload(packed);
+  }
+
+  void run(const View& in, const View* residual, const View& out,
+           const Array<float>& /*scratch*/) override {
+    const View skip = residual != nullptr ? *residual : View{};
+    launch_on_values(kernels_, "depthwise", "nn/windows", in_fours({in, skip, out}),
+                     out.shape.count(), ViewArgument(in), WindowArgument(c_.window),
+                     ViewArgument(skip), ViewArgument(out), formula(c_.activation),
+                     formula(c_.last), weights_, *in.array,
+                     residual != nullptr ? *skip.array : weights_, *out.array);
+  }
+
+  void reload(const Array<float>& values, const WeightLayout& layout) override {
+    repack(kernels_, {c_, layout, WeightLayout::depthwise(c_)}, false, values, weights_);
+  }
+
+ private:
+  Kernels& kernels_;
+  Convolution c_;
+  Array<float> weights_;
+};
+
+// The transforms are bound by memory, so they pay only with many channels, and never against tensor
+// cores. Patches that hang over the edge are wasted work.
+bool winograd_is_faster(const Convolution& c, const Queue& queue, const Tuning& tuning) {
+  const bool tensor_cores =
+      c.precision == Precision::tf32 && has_tensor_cores(queue.cl().description);
+  const double channels = 2.0 * c.in.channels * c.out.channels / (c.in.channels + c.out.channels);
+  const double used = static_cast<double>(c.out.cells()) / (16.0 * Winograd::patches(c.out));
+  return !tensor_cores && channels * used >= tuning.winograd_channels &&
+         c.out.batch * Winograd::patches(c.out) >= 48;
+}
+
+std::unique_ptr<BoundConvolution> bind_tiled(Queue& queue, Kernels& kernels, const Convolution& c,
+                                             const Filters& filters, ConvolutionMethod method,
+                                             std::size_t spare_bytes) {
+  if (!TiledProduct::suits(c, queue, kernels)) return nullptr;
+  const bool wanted =
+      method == ConvolutionMethod::winograd ||
+      (method == ConvolutionMethod::automatic && winograd_is_faster(c, queue, kernels.tuning()));
+  const std::size_t largest =
+      std::min<std::size_t>(queue.cl().description.max_buffer_bytes, std::size_t{8} << 30);
+  if (wanted && Winograd::suits(c) &&
+      Winograd::extra_bytes(c) <= std::min(spare_bytes, largest - 1)) {
+    return std::make_unique<Winograd>(queue, kernels, c, filters);
+  }
+  return std::make_unique<ImplicitGemm>(queue, kernels, c, filters, spare_bytes);
+}
+
+}  // namespace
+
+std::unique_ptr<BoundConvolution> bind_own_convolution(Queue& queue, Kernels& kernels,
+                                                       const Convolution& c, const Filters& filters,
+                                                       ConvolutionMethod method,
+                                                       std::size_t spare_bytes) {
+  if (c.groups > 1 && c.is_depthwise())
+    return std::make_unique<Depthwise>(queue, kernels, c, filters);
+  while (true) {
+    try {
+      return bind_tiled(queue, kernels, c, filters, method, spare_bytes);
+    } catch (const GroupRefused& refusal) {
+      kernels.tile_group_limit = refusal.group - 1;
+    }
+  }
+}
+
+}  // namespace darkfield::opencl

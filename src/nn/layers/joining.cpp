@@ -1,0 +1,165 @@
+// The sections with several inputs: [route], [shortcut], [scale_channels] and [sam].
+#include "nn/tensor_layer.hpp"
+
+namespace darkfield {
+namespace {
+
+using Type = Option::Type;
+
+std::unique_ptr<Layer> make_route(const LayerSetup& setup) {
+  const std::size_t groups = setup.options.integer("groups"),
+                    group = setup.options.integer("group_id");
+  if (group >= groups)
+    setup.options.place("group_id").fail("group_id must be less than groups={}", groups);
+  const Tensor& first = tensor_input(setup);
+  Shape shape = first.shape;
+  shape.channels = 0;
+  std::vector<std::size_t> parts;
+  for (std::size_t i = 0; i < setup.inputs.size(); ++i) {
+    const Tensor& in = tensor_input(setup, i);
+    if (in.shape.space != shape.space) refuse_shapes(setup, first, in, "joins tensors of one size");
+    if (in.shape.channels % groups != 0) {
+      setup.options.place("groups").fail("groups={} must divide the {} channels of {}", groups,
+                                         in.shape.channels, in.origin.name);
+    }
+    Shape part = in.shape;
+    part.channels /= groups;
+    shape.channels += part.channels;
+    parts.push_back(groups == 1
+                        ? *in.node
+                        : setup.model->add(
+                              {node::Slice{group * part.channels}, {*in.node}, part, setup.label}));
+  }
+  return parts.size() == 1 ? layer_at_node(setup, parts[0])
+                           : tensor_layer(setup, node::Join{}, parts, shape);
+}
+
+// Where sizes differ by a whole factor, the larger side is sampled.
+Operand sampled(const LayerSetup& setup, const Tensor& in, const Tensor& other) {
+  Operand operand{.view = {}, .sparse = true};
+  for (int a = 0; a < 3; ++a) {
+    operand.step[a] = std::max<std::size_t>(other.shape.space[a] / in.shape.space[a], 1);
+    operand.repeat[a] = std::max<std::size_t>(in.shape.space[a] / other.shape.space[a], 1);
+  }
+  if (operand.step != along_axes(in.shape, operand.step[2]) ||
+      operand.repeat != along_axes(in.shape, operand.repeat[2])) {
+    refuse_shapes(setup, in, other, "adds tensors of the same proportions");
+  }
+  return operand;
+}
+
+// Adds (alpha - 1) times `in` to itself, over the channels and cells that `other` reaches.
+std::size_t scale_shared_part(const LayerSetup& setup, const Tensor& in, const Tensor& other,
+                              float alpha) {
+  const Size3 repeat = sampled(setup, in, other).repeat;
+  Shape shared = in.shape;
+  shared.channels = std::min(in.shape.channels, other.shape.channels);
+  for (int a = 0; a < 3; ++a) shared.space[a] = std::min(in.shape.space[a], other.shape.space[a]);
+  const std::size_t part = setup.model->add(
+      {node::Combine{{{.view = {}, .step = repeat}}}, {*in.node}, shared, setup.label});
+  const Operand back{.view = {}, .scale = alpha - 1, .repeat = repeat, .sparse = true};
+  return setup.model->add({node::Combine{{{}, back}}, {*in.node, part}, in.shape, setup.label});
+}
+
+std::unique_ptr<Layer> make_shortcut(const LayerSetup& setup) {
+  const Tensor& in = tensor_input(setup);
+  const auto alpha = static_cast<float>(setup.options.real("alpha"));
+  std::size_t sum =
+      alpha == 1 ? *in.node : scale_shared_part(setup, in, tensor_input(setup, 1), alpha);
+  for (std::size_t i = 1;; ++i) {
+    const Tensor& other = tensor_input(setup, i);
+    Combination c{{}, sampled(setup, in, other)};
+    c.b.scale = static_cast<float>(setup.options.real("beta"));
+    if (i + 1 == setup.inputs.size()) {
+      c.activation = read_activation(setup.options);
+      return tensor_layer(setup, node::Combine{c}, {sum, *other.node}, in.shape);
+    }
+    sum = setup.model->add({node::Combine{c}, {sum, *other.node}, in.shape, setup.label});
+  }
+}
+
+// The layer in from=, times the previous one as `gate` reads it.
+std::unique_ptr<Layer> gated(const LayerSetup& setup, const Operand& gate, bool suits,
+                             std::string_view rule) {
+  const Tensor &factors = tensor_input(setup), &values = tensor_input(setup, 1);
+  if (setup.inputs.size() > 2) setup.options.place("from").fail("from must name one layer");
+  if (!suits) refuse_shapes(setup, factors, values, rule);
+  const Combination c{{}, gate, true, 0, read_activation(setup.options)};
+  return tensor_layer(setup, node::Combine{c}, {*values.node, *factors.node}, values.shape);
+}
+
+std::unique_ptr<Layer> make_scale_channels(const LayerSetup& setup) {
+  const Shape &factors = tensor_input(setup).shape, &values = tensor_input(setup, 1).shape;
+  if (setup.options.flag("scale_wh")) {
+    return gated(setup, {.view = {}, .one_channel = true},
+                 factors.channels == 1 && factors.space == values.space,
+                 "needs one factor for each cell");
+  }
+  return gated(setup, {.view = {}, .step = {}},
+               factors.cells() == 1 && factors.channels == values.channels,
+               "needs one factor for each channel");
+}
+
+std::unique_ptr<Layer> make_sam(const LayerSetup& setup) {
+  return gated(setup, {}, tensor_input(setup).shape == tensor_input(setup, 1).shape,
+               "multiplies tensors of one shape");
+}
+
+}  // namespace
+
+LayerType route_layer() {
+  return darknet_section(
+      {"route",
+       "",
+       "Joins the channels of earlier layers.",
+       {
+           {"groups", Type::integer, "1", "Cuts each input's channels into this many parts.", 1,
+            1 << 24},
+           {"group_id", Type::integer, "0", "The part to take of each.", 0, 1 << 24},
+       },
+       "stream wait_stream",
+       "",
+       Joins::layers},
+      make_route);
+}
+
+LayerType shortcut_layer() {
+  return darknet_section(
+      {"shortcut",
+       "",
+       "Adds an earlier layer to the previous one, over the channels that both have.",
+       {{"alpha", Type::real, "1",
+         "Multiplies the previous layer, where something is added to it."},
+        {"beta", Type::real, "1", "Multiplies the earlier layer."},
+        activation_option("linear")},
+       "",
+       "weights_type weights_normalization",
+       Joins::previous_and_from},
+      make_shortcut);
+}
+
+LayerType scale_channels_layer() {
+  return darknet_section(
+      {"scale_channels",
+       "",
+       "Multiplies each channel of an earlier layer by a value of the previous one.",
+       {{"scale_wh", Type::flag, "0", "1 takes a value for each cell instead."},
+        activation_option("linear")},
+       "",
+       "",
+       Joins::previous_and_from},
+      make_scale_channels);
+}
+
+LayerType sam_layer() {
+  return darknet_section({"sam",
+                          "",
+                          "Multiplies an earlier layer by the previous one.",
+                          {activation_option("linear")},
+                          "",
+                          "",
+                          Joins::previous_and_from},
+                         make_sam);
+}
+
+}  // namespace darkfield

@@ -1,0 +1,82 @@
+#include "nn/model.hpp"
+
+#include "base/limits.hpp"
+#include "base/readable.hpp"
+
+namespace darkfield {
+namespace {
+
+Shape input_shape(const Options& net) {
+  const auto size = [&](std::string_view key) {
+    return static_cast<std::size_t>(net.integer(key));
+  };
+  if (net.given("inputs") && !net.given("width")) return {1, size("inputs")};
+  for (const char* key : {"width", "height", "channels"}) {
+    if (!net.given(key)) net.place().fail("[net] must give the input's {}", key);
+  }
+  const bool deep = net.given("depth");
+  return {
+      1, size("channels"), {deep ? size("depth") : 1, size("height"), size("width")}, deep ? 3 : 2};
+}
+
+}  // namespace
+
+std::string readable_shape(const Shape& shape) {
+  std::string text = std::to_string(shape.channels);
+  for (int a = 3 - shape.axes; a < 3; ++a) text += fmt::format(" x {}", shape.space[a]);
+  return text;
+}
+
+Model::Model(const Options& net, bool takes_molecules)
+    : precision_(net.choice("precision") == 1 ? Precision::tf32 : Precision::fp32) {
+  if (takes_molecules) molecules.emplace();
+  if (!takes_molecules) input_.shape = input_shape(net);
+  input_.origin = {"[net]", net.place()};
+  input_.node = add({node::Input{}, {}, input_.shape, "input"});
+  if (takes_molecules)
+    net.refuse_overrides("width height depth channels inputs letter_box center_crop",
+                         "on molecules, whose input is the [grid]");
+  if (net.given("width")) net.refuse_overrides("inputs", "together with width");
+  if (net.overridden("batch")) {
+    batch_ = std::max<std::int64_t>(
+        net.integer("batch") / (net.overridden("subdivisions") ? net.integer("subdivisions") : 1),
+        1);
+  }
+  if (net.given("weights")) weights.open(net.file("weights"));
+}
+
+std::size_t Model::add(TensorNode node) {
+  const Shape& shape = node.shape;
+  if (1.0 * shape.channels * shape.space[0] * shape.space[1] * shape.space[2] >
+      limits::kTensorValues) {
+    fail("layer {}: a tensor of {} is past the limit of {} values", node.label,
+         readable_shape(shape), readable_count(limits::kTensorValues));
+  }
+  graph_.push_back(std::move(node));
+  return graph_.size() - 1;
+}
+
+double Model::flops() const {
+  double total = 0;
+  for (const TensorNode& n : graph_) {
+    if (const auto* convolve = std::get_if<node::Convolve>(&n.op))
+      total += convolve->convolution.flops();
+  }
+  return total;
+}
+
+// One sample's tensors and all extras take under a third of the sum of the layers' outputs, with
+// room left for the program itself, except in small networks. Further samples may take the whole
+// sum.
+ProgramSettings Model::settings(const TensorPlan& plan, const BackendInfo& backend,
+                                std::size_t samples) const {
+  constexpr std::size_t kSmall = 96'000'000, kProgram = 88'000'000;
+  const std::size_t batch = batch_that_fits(
+      plan, backend, std::min(samples, batch_.value_or(backend.tuning.image_batch)));
+  const std::size_t budget = std::max(output_bytes_ / 3, kSmall + kProgram) - kProgram;
+  const std::size_t spare =
+      budget - std::min(budget, sizeof(float) * plan.floats()) + (batch - 1) * output_bytes_;
+  return {batch, precision_, std::min(spare, backend.memory_bytes / 4)};
+}
+
+}  // namespace darkfield

@@ -1,0 +1,106 @@
+// Sums and products of two tensors, each perhaps cropped, stretched or broadcast.
+#include "device/cpu/simd_targets.hpp"
+#include "nn/convolution/epilogue_cpu.hpp"
+#include "nn/ops/tensors_cpu.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "nn/ops/combine_cpu.cpp"
+#include <hwy/foreach_target.h>
+// Highway needs this after foreach_target.h.
+#include "device/cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace darkfield::cpu::HWY_NAMESPACE {
+
+// Reads an operand along the lines of the output.
+class Reader {
+ public:
+  Reader(const Operand& operand, const HostView& view) : operand_(operand), view_(view) {}
+
+  // Whether a line of the output reads it as one run of floats.
+  bool runs_with(const HostView& out) const {
+    return view_.data == nullptr ||
+           (operand_.step == Size3{1, 1, 1} && operand_.repeat == Size3{1, 1, 1} &&
+            operand_.start == Size3{} && !operand_.one_channel && view_.space == out.space &&
+            view_.channels == out.channels && view_.pitch == out.channels);
+  }
+
+  void seek_line(const Line& line) {
+    const std::size_t x = index(0, line.x), y = index(1, line.y);
+    const bool inside = view_.data != nullptr && x < view_.space[0] && y < view_.space[1];
+    line_ = inside ? view_.line(line.sample, x, y) : nullptr;
+  }
+
+  // `cells` is above one only where the operand runs with the output.
+  HWY_INLINE void seek_cell(std::size_t z, std::size_t cells) {
+    const std::size_t at = index(2, z);
+    const bool inside = line_ != nullptr && at < view_.space[2];
+    cell_ = inside ? line_ + at * view_.pitch : nullptr;
+    length_ = inside && !operand_.one_channel ? view_.channels * cells : 0;
+    rest_ = inside && operand_.one_channel ? *cell_ * operand_.scale : 0;
+  }
+
+  HWY_INLINE Vector read(std::size_t channel) const {
+    if (channel + kLanes <= length_) return load(cell_ + channel) * splat(operand_.scale);
+    if (channel >= length_) return splat(rest_);
+    return Part(length_ - channel).load(cell_ + channel) * splat(operand_.scale);
+  }
+
+ private:
+  // Huge for an output that reads nothing.
+  HWY_INLINE std::size_t index(int axis, std::size_t output) const {
+    const std::size_t repeat = operand_.repeat[axis], scaled = output * operand_.step[axis];
+    if (repeat == 1) return scaled + operand_.start[axis];
+    if (operand_.sparse && output % repeat != 0) return SIZE_MAX;
+    return scaled / repeat + operand_.start[axis];
+  }
+
+  Operand operand_;
+  HostView view_;
+  const float* line_ = nullptr;
+  const float* cell_ = nullptr;
+  std::size_t length_ = 0;
+  float rest_ = 0;  // the value past `length_`
+};
+
+void combine_lines(const Combination& combination, const HostView& a_view, const HostView& b_view,
+                   Interval lines, const HostView& out) {
+  Reader a(combination.a, a_view), b(combination.b, b_view);
+  const bool dense = out.pitch == out.channels && a.runs_with(out) && b.runs_with(out);
+  const std::size_t width = out.space[2], cells = dense ? width : 1, length = cells * out.channels;
+  const bool multiply = combination.multiply;
+  const Vector shift = splat(combination.shift);
+  Line line(lines.first, out.space);
+  for (std::size_t i = lines.first; i < lines.end; ++i, line.advance(out.space)) {
+    a.seek_line(line);
+    b.seek_line(line);
+    for (std::size_t z = 0; z < width; z += cells) {
+      a.seek_cell(z, cells);
+      b.seek_cell(z, cells);
+      float* into = out.cell(i * width + z);
+      for (std::size_t c = 0; c < length; c += kLanes) {
+        const Vector x = a.read(c), y = b.read(c);
+        Part(length - c).store((multiply ? x * y : x + y) + shift, into + c);
+      }
+    }
+    activate(combination.activation, out, {i * width, (i + 1) * width}, {0, out.channels});
+  }
+}
+
+}  // namespace darkfield::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace darkfield::cpu {
+
+HWY_EXPORT(combine_lines);
+
+void combine(const Combination& combination, const View& out) {
+  const HostView a(combination.a.view), b(combination.b.view), into(out);
+  share(line_count(out.shape), out.shape.count() / 2, [&](Interval lines) {
+    HWY_DYNAMIC_DISPATCH(combine_lines)(combination, a, b, lines, into);
+  });
+}
+
+}  // namespace darkfield::cpu
+#endif

@@ -1,0 +1,124 @@
+// The greatest value in each window, and the mean of each channel.
+#include <cfloat>
+
+#include "device/cpu/simd_targets.hpp"
+#include "nn/ops/tensors_cpu.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "nn/ops/max_pool_cpu.cpp"
+#include <hwy/foreach_target.h>
+// Highway needs this after foreach_target.h.
+#include "device/cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace darkfield::cpu::HWY_NAMESPACE {
+
+// Over boxes of `counts` cells that are `steps` floats apart: kBoxes of them at once, to hide the
+// latency, which start `spacing` floats apart.
+template <int kBoxes>
+HWY_INLINE void greatest(const float* corner, std::size_t spacing, const Size3& counts,
+                         const Size3& steps, const Part& part, float* into,
+                         std::size_t into_spacing) {
+  Vector most[kBoxes];
+#pragma GCC unroll 8
+  for (Vector& each : most) each = splat(-FLT_MAX);
+  for (std::size_t i = 0; i < counts[0]; ++i) {
+    for (std::size_t j = 0; j < counts[1]; ++j) {
+      for (std::size_t k = 0; k < counts[2]; ++k) {
+        const float* cell = corner + i * steps[0] + j * steps[1] + k * steps[2];
+#pragma GCC unroll 8
+        for (int b = 0; b < kBoxes; ++b) most[b] = hn::Max(part.load(cell + b * spacing), most[b]);
+      }
+    }
+  }
+#pragma GCC unroll 8
+  for (int b = 0; b < kBoxes; ++b) part.store(most[b], into + b * into_spacing);
+}
+
+void max_pool_lines(const HostView& in, const Window& window, Interval lines, const HostView& out) {
+  const Size3 steps{window.dilation[0] * in.space[1] * in.space[2] * in.pitch,
+                    window.dilation[1] * in.space[2] * in.pitch, window.dilation[2] * in.pitch};
+  constexpr std::size_t kStrip = 8;
+  const std::size_t channels = out.channels, spacing = window.stride[2] * in.pitch;
+  Line line(lines.first, out.space);
+  for (std::size_t i = lines.first; i < lines.end; ++i, line.advance(out.space)) {
+    const Interval xs = taps_inside(window, 0, line.x, in.space[0]);
+    const Interval ys = taps_inside(window, 1, line.y, in.space[1]);
+    const float* from = xs.size() * ys.size() == 0
+                            ? in.data
+                            : in.line(line.sample, input_index(window, 0, line.x, xs.first),
+                                      input_index(window, 1, line.y, ys.first));
+    for (std::size_t z = 0; z < out.space[2]; ++z) {
+      const Interval zs = taps_inside(window, 2, z, in.space[2]);
+      const Size3 counts{xs.size(), ys.size(), zs.size()};
+      const float* corner =
+          zs.size() == 0 ? from : from + input_index(window, 2, z, zs.first) * in.pitch;
+      float* into = out.cell(i * out.space[2] + z);
+      if (channels < kStrip * kLanes && z + kStrip <= out.space[2] && zs.size() == window.size[2] &&
+          input_index(window, 2, z + kStrip - 1, zs.end - 1) < in.space[2]) {
+        for (std::size_t c = 0; c < channels; c += kLanes)
+          greatest<kStrip>(corner + c, spacing, counts, steps, Part(channels - c), into + c,
+                           out.pitch);
+        z += kStrip - 1;
+        continue;
+      }
+      std::size_t c = 0;
+      for (; c + 4 * kLanes <= channels; c += 4 * kLanes)
+        greatest<4>(corner + c, kLanes, counts, steps, Part(kLanes), into + c, kLanes);
+      for (; c < channels; c += kLanes)
+        greatest<1>(corner + c, 0, counts, steps, Part(channels - c), into + c, 0);
+    }
+  }
+}
+
+// Kahan's sum of short plain sums: the error does not grow with the number of cells.
+void average_channels(const float* first, std::size_t pitch, std::size_t cells,
+                      std::size_t channels, float* into) {
+  constexpr std::size_t kRun = 16;
+  for (std::size_t c = 0; c < channels; c += kLanes) {
+    const Part part(channels - c);
+    Vector total = splat(0), lost = splat(0);
+    for (std::size_t from = 0; from < cells; from += kRun) {
+      Vector sum = splat(0);
+      for (std::size_t cell = from; cell < std::min(cells, from + kRun); ++cell)
+        sum = sum + part.load(first + cell * pitch + c);
+      const Vector addend = sum + lost, after = total + addend;
+      lost = addend - (after - total);
+      total = after;
+    }
+    part.store(total / splat(static_cast<float>(cells)), into + c);
+  }
+}
+
+}  // namespace darkfield::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace darkfield::cpu {
+
+HWY_EXPORT(max_pool_lines);
+HWY_EXPORT(average_channels);
+
+void max_pool(const View& in, const Window& window, const View& out) {
+  const HostView from(in), into(out);
+  share(line_count(out.shape), out.shape.count() * volume(window.size) / 4, [&](Interval lines) {
+    HWY_DYNAMIC_DISPATCH(max_pool_lines)(from, window, lines, into);
+  });
+}
+
+void average_pool(const View& in, const View& out) {
+  constexpr std::size_t kChannels = 16;
+  const HostView from(in), into(out);
+  const std::size_t cells = in.shape.cells(), runs = ceil_div(into.channels, kChannels);
+  const auto average = HWY_DYNAMIC_DISPATCH(average_channels);
+  share(out.shape.batch * runs, 4 * out.shape.batch * runs * cells, [&](Interval part) {
+    for (std::size_t i = part.first; i < part.end; ++i) {
+      const std::size_t sample = i / runs, c = i % runs * kChannels;
+      average(from.cell(sample * cells) + c, from.pitch, cells,
+              std::min(kChannels, into.channels - c), into.cell(sample) + c);
+    }
+  });
+}
+
+}  // namespace darkfield::cpu
+#endif

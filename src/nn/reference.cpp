@@ -1,0 +1,179 @@
+#include "nn/reference.hpp"
+
+#include <cfloat>
+#include <cmath>
+
+namespace darkfield::selftest {
+namespace {
+
+double operand_at(const Operand& operand, const Values& values, std::size_t sample,
+                  const Size3& output, std::size_t channel) {
+  const Shape& shape = operand.view.shape;
+  if (operand.one_channel) channel = 0;
+  if (values.empty() || channel >= shape.channels) return 0;
+  Size3 at;
+  for (int a = 0; a < 3; ++a) {
+    at[a] = output[a] * operand.step[a] / operand.repeat[a] + operand.start[a];
+    if (at[a] >= shape.space[a] || (operand.sparse && output[a] % operand.repeat[a] != 0)) return 0;
+  }
+  const std::size_t cell = sample * shape.cells() + flatten(at, shape.space);
+  return operand.scale * values[cell * shape.channels + channel];
+}
+
+}  // namespace
+
+double reference_potential(const Atoms& atoms, const PairLaw& law, const Vec3& point) {
+  double total = 0;
+  for (std::size_t i = 0; i < atoms.size(); ++i) {
+    const double r =
+        std::sqrt(distance_squared(atoms.positions[i], point) + law.softening * law.softening);
+    if (r < 1e-4) continue;
+    total += atoms.charges[i] * (law.kappa > 0 ? std::exp(-law.kappa * r) : 1) /
+             (law.squared ? r * r : r);
+  }
+  return law.scale * total;
+}
+
+double reference_activation(Activation kind, double x) {
+  switch (kind) {
+    case Activation::linear:
+      return x;
+    case Activation::leaky:
+      return x > 0 ? x : 0.1 * x;
+    case Activation::relu:
+      return std::max(x, 0.0);
+    case Activation::relu6:
+      return std::clamp(x, 0.0, 6.0);
+    case Activation::logistic:
+      return 1 / (1 + std::exp(-x));
+    case Activation::tanh:
+      return std::tanh(x);
+    case Activation::mish:
+      return x * std::tanh(std::log1p(std::exp(x)));
+    case Activation::swish:
+      return x / (1 + std::exp(-x));
+    case Activation::ramp:
+      return std::max(x, 0.0) + 0.1 * x;
+  }
+  return NAN;
+}
+
+std::optional<std::size_t> cell_under(const Window& window, const Size3& output, const Size3& tap,
+                                      const Size3& space) {
+  Size3 at;
+  for (int a = 0; a < 3; ++a) {
+    const std::size_t padded = output[a] * window.stride[a] + tap[a] * window.dilation[a];
+    if (padded < window.before[a] || padded >= window.before[a] + space[a]) return std::nullopt;
+    at[a] = padded - window.before[a];
+  }
+  return flatten(at, space);
+}
+
+Values reference_windows(const Shape& shape, const Values& in, const Window& window,
+                         const Size3& out_space, double outside) {
+  const std::size_t taps = volume(window.size), cells = volume(out_space);
+  Values matrix;
+  for (std::size_t i = 0; i < shape.batch * cells * taps; ++i) {
+    const auto [sample, cell, tap] = unflatten(i, {shape.batch, cells, taps});
+    const auto source =
+        cell_under(window, unflatten(cell, out_space), unflatten(tap, window.size), shape.space);
+    for (std::size_t c = 0; c < shape.channels; ++c)
+      matrix.push_back(source ? in[(sample * shape.cells() + *source) * shape.channels + c]
+                              : outside);
+  }
+  return matrix;
+}
+
+Values reference_convolution(const Convolution& c, const Values& in, const Filters& filters) {
+  const std::size_t taps = volume(c.window.size), channels = c.in.channels / c.groups;
+  Shape shape = c.in;
+  shape.batch = in.size() / shape.sample_size();
+  const Values windows = reference_windows(shape, in, c.window, c.out.space);
+  Values sums;
+  for (std::size_t row = 0; row < windows.size(); row += taps * c.in.channels) {
+    for (std::size_t f = 0; f < c.out.channels; ++f) {
+      const double* x = &windows[row + f / (c.out.channels / c.groups) * channels];
+      double sum = filters.bias[f];
+      for (std::size_t i = 0; i < channels; ++i) {
+        for (std::size_t tap = 0; tap < taps; ++tap)
+          sum += x[tap * c.in.channels + i] * filters.weights[(f * channels + i) * taps + tap];
+      }
+      sums.push_back(sum);
+    }
+  }
+  return sums;
+}
+
+Values reference_combination(const Combination& c, const Values& a, const Values& b,
+                             const Shape& out) {
+  Values values(out.count());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto [sample, cell, channel] = unflatten(i, {out.batch, out.cells(), out.channels});
+    const double x = operand_at(c.a, a, sample, unflatten(cell, out.space), channel);
+    const double y = operand_at(c.b, b, sample, unflatten(cell, out.space), channel);
+    values[i] = reference_activation(c.activation, (c.multiply ? x * y : x + y) + c.shift);
+  }
+  return values;
+}
+
+Values reference_max_pool(const Shape& shape, const Values& in, const Window& window,
+                          const Size3& out_space) {
+  const Values all = reference_windows(shape, in, window, out_space, -FLT_MAX);
+  Values most(shape.batch * volume(out_space) * shape.channels, -FLT_MAX);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto [cell, tap, c] = unflatten(i, {1, volume(window.size), shape.channels});
+    most[cell * shape.channels + c] = std::max(most[cell * shape.channels + c], all[i]);
+  }
+  return most;
+}
+
+Values reference_average_pool(const Shape& shape, const Values& in) {
+  Values means(shape.batch * shape.channels);
+  for (std::size_t i = 0; i < in.size(); ++i)
+    means[i / shape.sample_size() * shape.channels + i % shape.channels] += in[i] / shape.cells();
+  return means;
+}
+
+Values reference_softmax(const Shape& shape, const Values& in, std::size_t groups,
+                         double temperature) {
+  Values out(in.size()), totals(shape.batch * groups);
+  const auto total_for = [&](std::size_t i) -> double& {
+    const auto [sample, cell, c] = unflatten(i, {shape.batch, shape.cells(), shape.channels});
+    return totals[sample * groups + (c * shape.cells() + cell) / (shape.sample_size() / groups)];
+  };
+  for (std::size_t i = 0; i < in.size(); ++i)
+    total_for(i) += out[i] = std::exp(in[i] / temperature);
+  for (std::size_t i = 0; i < in.size(); ++i) out[i] /= total_for(i);
+  return out;
+}
+
+Values reference_gradient(const std::function<Values(const Values&)>& forward, Values at,
+                          const Values& upstream) {
+  constexpr double kStep = 1e-6;
+  Values gradient(at.size());
+  for (std::size_t i = 0; i < at.size(); ++i) {
+    const double own = at[i];
+    at[i] = own + kStep;
+    const Values above = forward(at);
+    at[i] = own - kStep;
+    const Values below = forward(at);
+    at[i] = own;
+    for (std::size_t k = 0; k < upstream.size(); ++k)
+      gradient[i] += upstream[k] * (above[k] - below[k]) / (2 * kStep);
+  }
+  return gradient;
+}
+
+Convolution convolution_of(Shape in, std::size_t filters, const Window& window,
+                           std::size_t groups) {
+  in.axes = in.space[0] > 1 ? 3 : 2;
+  Convolution c{in, in, window, groups, Activation::leaky};
+  c.out.channels = filters;
+  for (int a = 0; a < 3; ++a) {
+    const std::size_t reach = (window.size[a] - 1) * window.dilation[a];
+    c.out.space[a] = (in.space[a] + 2 * window.before[a] - reach - 1) / window.stride[a] + 1;
+  }
+  return c;
+}
+
+}  // namespace darkfield::selftest

@@ -1,0 +1,153 @@
+#include "nn/tensor_layer.hpp"
+
+#include "job/planning_layer.hpp"
+
+namespace darkfield {
+namespace {
+
+std::unique_ptr<Layer> layer_of(const LayerSetup& setup, std::size_t node, bool is_head,
+                                Footprint footprint) {
+  Tensor tensor;
+  tensor.shape = setup.model->graph()[node].shape;
+  tensor.node = node;
+  tensor.is_head = is_head;
+  tensor.origin = {"layer " + setup.label, setup.options.place()};
+  if (setup.options.given("filters")) tensor.origin.channels_place = setup.options.place("filters");
+  footprint.shape = readable_shape(tensor.shape);
+  setup.model->count_output(tensor.shape);
+  return planning_layer(std::move(tensor), std::move(footprint));
+}
+
+std::string describe(const Tensor& tensor) {
+  return fmt::format("{} ({}) gives {}", tensor.origin.name, tensor.origin.place.text(),
+                     readable_shape(tensor.shape));
+}
+
+}  // namespace
+
+const Tensor& tensor_input(const LayerSetup& setup, std::size_t index) {
+  const Tensor& tensor = *std::get<const Tensor*>(setup.inputs.at(index));
+  const Place& place = setup.options.place();
+  if (!tensor.node) place.fail("this layer needs a network's tensor, not a map");
+  if (tensor.is_head) {
+    place.fail(
+        "{} ({}) is a detection head, whose output no layer can read; [route] to the layer before "
+        "it",
+        tensor.origin.name, tensor.origin.place.text());
+  }
+  return tensor;
+}
+
+std::unique_ptr<Layer> tensor_layer(const LayerSetup& setup, TensorNode::Operator op,
+                                    std::vector<std::size_t> inputs, const Shape& shape) {
+  Footprint footprint;
+  footprint.flops =
+      static_cast<double>(std::holds_alternative<node::Join>(op) ? 0 : shape.sample_size());
+  if (const auto* convolve = std::get_if<node::Convolve>(&op)) {
+    const Convolution& c = convolve->convolution;
+    footprint.flops = c.flops();
+    footprint.bytes = static_cast<double>(sizeof(float) * c.out.channels * (c.filter_size() + 1));
+  }
+  const std::size_t node = setup.model->add({std::move(op), std::move(inputs), shape, setup.label});
+  return layer_of(setup, node, false, footprint);
+}
+
+std::unique_ptr<Layer> layer_at_node(const LayerSetup& setup, std::size_t node, bool is_head) {
+  return layer_of(setup, node, is_head, Footprint{});
+}
+
+void refuse_shapes(const LayerSetup& setup, const Tensor& a, const Tensor& b,
+                   std::string_view rule) {
+  const Size3& sides = setup.model->input().shape.space;
+  const bool odd_input =
+      a.shape.space != b.shape.space && a.shape.axes == 2 && (sides[1] | sides[2]) % 32 != 0;
+  setup.options.place().fail(
+      "layer {} {}, but {} and {}{}", setup.label, rule, describe(a), describe(b),
+      odd_input ? "; most networks need a width and height that divide by 32" : "");
+}
+
+// In the order of the enumeration, and then the aliases.
+Option activation_option(std::string_view fallback) {
+  return {.key = "activation",
+          .type = Option::Type::choice,
+          .fallback = fallback,
+          .help = "Applied to the output.",
+          .choices = {"linear", "leaky", "relu", "relu6", "logistic", "tanh", "mish", "swish",
+                      "ramp", "silu", "sigmoid"},
+          .lacking_choices =
+              "elu selu gelu relie plse hardtan lhtan loggy stair revleaky hard_mish "
+              "normalize_channels normalize_channels_softmax normalize_channels_softmax_maxval"};
+}
+
+Activation read_activation(const Options& options) {
+  constexpr std::size_t kOwnNames = 9;
+  constexpr std::array kAliases{Activation::swish, Activation::logistic};
+  const std::size_t choice = options.choice("activation");
+  return choice < kOwnNames ? static_cast<Activation>(choice) : kAliases.at(choice - kOwnNames);
+}
+
+Size3 along_axes(const Shape& shape, std::size_t value, std::size_t otherwise) {
+  Size3 sizes;
+  for (int a = 0; a < 3; ++a) sizes[a] = a >= 3 - shape.axes ? value : otherwise;
+  return sizes;
+}
+
+OptionTable with_stride(OptionTable table) {
+  constexpr auto kInteger = Option::Type::integer;
+  table.insert(table.end(), {{"stride", kInteger, "1", "Along each axis.", 1, 1024},
+                             {"stride_x", kInteger, "", "Along the width alone.", 1, 1024},
+                             {"stride_y", kInteger, "", "Along the height alone.", 1, 1024}});
+  return table;
+}
+
+Size3 read_stride(const Options& options, const Shape& shape) {
+  Size3 stride = along_axes(shape, options.integer("stride"));
+  if (options.given("stride_y")) stride[1] = options.integer("stride_y");
+  if (options.given("stride_x")) stride[2] = options.integer("stride_x");
+  return stride;
+}
+
+Shape windowed_shape(const LayerSetup& setup, const Window& window, const Size3& padding,
+                     std::size_t channels) {
+  const Tensor& input = tensor_input(setup);
+  Shape out = input.shape;
+  out.channels = channels;
+  for (int a = 0; a < 3; ++a) {
+    const std::size_t reach = (window.size[a] - 1) * window.dilation[a] + 1,
+                      padded = out.space[a] + padding[a];
+    if (reach > padded) {
+      setup.options.place().fail("the window of layer {} is {} wide, but {}", setup.label, reach,
+                                 describe(input));
+    }
+    out.space[a] = (padded - reach) / window.stride[a] + 1;
+  }
+  return out;
+}
+
+LayerType darknet_section(DarknetSection section,
+                          std::unique_ptr<Layer> (*make)(const LayerSetup&)) {
+  const std::string ignored = std::string(section.ignored) +
+                              " onlyforward dont_update burnin_update train_only_bn "
+                              "dontsave learning_rate smooth clip truth";
+  section.options.push_back({.key = "stopbackward",
+                             .type = Option::Type::integer,
+                             .fallback = "0",
+                             .help = "1 freezes this layer and those before it in training.",
+                             .min = 0,
+                             .for_training = true});
+  LayerType type{
+      section.name,
+      section.summary,
+      {ValueType::tensor},
+      ValueType::tensor,
+      "",
+      with_keys_of_darknet(std::move(section.options), ignored,
+                           std::string(section.lacking) + " dontload dontloadscales numload"),
+      make};
+  type.alias = section.alias;
+  type.joins = section.joins;
+  type.makes_model = type.is_darknets = true;
+  return type;
+}
+
+}  // namespace darkfield

@@ -1,0 +1,48 @@
+// What darknet's sections share. They only plan: each adds nodes to the model, which runs as a
+// whole.
+#pragma once
+
+#include "job/layer.hpp"
+#include "nn/model.hpp"
+
+namespace darkfield {
+
+// Input `index`, which must be a tensor of the model.
+const Tensor& tensor_input(const LayerSetup& setup, std::size_t index = 0);
+
+// A layer whose output is a new node, and one whose output is a node that is already there.
+std::unique_ptr<Layer> tensor_layer(const LayerSetup& setup, TensorNode::Operator op,
+                                    std::vector<std::size_t> inputs, const Shape& shape);
+std::unique_ptr<Layer> layer_at_node(const LayerSetup& setup, std::size_t node,
+                                     bool is_head = false);
+
+// Throws an Error that names both layers, their lines and their shapes.
+[[noreturn]] void refuse_shapes(const LayerSetup& setup, const Tensor& a, const Tensor& b,
+                                std::string_view rule);
+
+Option activation_option(std::string_view fallback);
+Activation read_activation(const Options& options);
+
+// `value` along the axes that users see, and `otherwise` along the rest.
+Size3 along_axes(const Shape& shape, std::size_t value, std::size_t otherwise = 1);
+// The keys stride, stride_x and stride_y.
+OptionTable with_stride(OptionTable table);
+Size3 read_stride(const Options& options, const Shape& shape);
+// The output of a window, with `padding` cells in all along each axis.
+Shape windowed_shape(const LayerSetup& setup, const Window& window, const Size3& padding,
+                     std::size_t channels);
+
+struct DarknetSection {
+  std::string_view name;
+  std::string_view alias;
+  std::string_view summary;
+  OptionTable options;
+  std::string_view ignored = {};  // keys that have no effect here, separated by blanks
+  std::string_view lacking = {};  // keys that would change the result, and are not built
+  Joins joins = Joins::previous;
+};
+
+LayerType darknet_section(DarknetSection section,
+                          std::unique_ptr<Layer> (*make)(const LayerSetup&));
+
+}  // namespace darkfield

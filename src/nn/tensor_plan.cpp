@@ -1,0 +1,186 @@
+#include "nn/tensor_plan.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace darkfield {
+namespace {
+
+template <class Op>
+bool is(const TensorNode& n) {
+  return std::holds_alternative<Op>(n.op);
+}
+
+// How many needed nodes and outputs read each node.
+std::vector<std::size_t> count_readers(const TensorGraph& graph,
+                                       std::span<const std::size_t> outputs) {
+  std::vector<std::size_t> readers(graph.size());
+  for (const std::size_t output : outputs) ++readers[output];
+  for (std::size_t i = graph.size(); i-- > 0;) {
+    for (const std::size_t input : graph[i].inputs) readers[input] += readers[i] > 0 ? 1 : 0;
+  }
+  return readers;
+}
+
+void bypass_dropout(TensorGraph& graph, std::vector<std::size_t>& outputs) {
+  const auto bypass = [&](std::size_t& i) {
+    if (is<node::Dropout>(graph[i])) i = graph[i].inputs[0];
+  };
+  for (TensorNode& n : graph) std::ranges::for_each(n.inputs, bypass);
+  std::ranges::for_each(outputs, bypass);
+}
+
+bool is_plain_sum(const TensorGraph& graph, const TensorNode& n) {
+  const auto* combine = std::get_if<node::Combine>(&n.op);
+  if (combine == nullptr || n.inputs.size() != 2) return false;
+  const Combination& c = combine->combination;
+  const auto is_plain = [&](const Operand& o, std::size_t input) {
+    return graph[input].shape == n.shape && o.scale == 1 &&
+           volume(o.step) * volume(o.repeat) == 1 && o.start == Size3{} && !o.one_channel;
+  };
+  return !c.multiply && c.shift == 0 && is_plain(c.a, n.inputs[0]) && is_plain(c.b, n.inputs[1]);
+}
+
+// A sum takes the place of a convolution that only it reads, and becomes that with a residual.
+void fuse_residuals(TensorGraph& graph, const std::vector<std::size_t>& readers) {
+  for (TensorNode& sum : graph) {
+    if (!is_plain_sum(graph, sum)) continue;
+    for (const std::size_t side : {0, 1}) {
+      const TensorNode& source = graph[sum.inputs[side]];
+      if (!is<node::Convolve>(source) || source.inputs.size() > 1 || readers[sum.inputs[side]] != 1)
+        continue;
+      auto fused = std::get<node::Convolve>(source.op);
+      fused.convolution.has_residual = true;
+      fused.convolution.last = std::get<node::Combine>(sum.op).combination.activation;
+      sum = {fused,
+             {source.inputs[0], sum.inputs[1 - side]},
+             sum.shape,
+             source.label + " + " + sum.label};
+      break;
+    }
+  }
+}
+
+// Gives the blocks without an array of their own their offsets: the largest first, each at the
+// lowest place that is free for its whole life.
+void pack_arena(TensorPlan& plan, const std::vector<bool>& apart) {
+  constexpr std::size_t kAlignment = 64;
+  struct Life {
+    std::size_t first = SIZE_MAX, last = 0;
+  };
+  std::vector<Life> lives(plan.blocks.size());
+  for (std::size_t at = 0; at < plan.steps.size(); ++at) {
+    Life& written = lives[plan.steps[at].output.block];
+    written = {std::min(written.first, at), at};
+    for (const TensorPlan::Home& input : plan.steps[at].inputs) lives[input.block].last = at;
+  }
+  std::vector<std::size_t> order(plan.blocks.size()), placed;
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t b) { return plan.blocks[b].floats; });
+  const auto offset_of = [&](std::size_t b) { return plan.blocks[b].offset.value(); };
+  for (const std::size_t b : order) {
+    if (apart[b]) continue;
+    std::size_t offset = 0;
+    for (const std::size_t other : placed) {
+      if (lives[other].last < lives[b].first || lives[b].last < lives[other].first) continue;
+      if (offset + plan.blocks[b].floats <= offset_of(other)) break;
+      offset = std::max(offset, round_up(offset_of(other) + plan.blocks[other].floats, kAlignment));
+    }
+    plan.blocks[b].offset = offset;
+    plan.arena_floats = std::max(plan.arena_floats, offset + plan.blocks[b].floats);
+    placed.insert(std::ranges::upper_bound(placed, offset, {}, offset_of), b);
+  }
+}
+
+// Whose memory each node lies in. A slice lies in its input. The input of a join is written
+// straight into the join, unless it already has a place.
+struct Lodging {
+  std::size_t host;
+  std::size_t channel = 0;
+};
+
+std::vector<Lodging> lodge(const TensorGraph& graph, const std::vector<std::size_t>& readers,
+                           std::span<const std::size_t> outputs) {
+  std::vector<Lodging> lodgings;
+  for (std::size_t i = 0; i < graph.size(); ++i) {
+    lodgings.push_back({i});
+    if (readers[i] == 0) continue;
+    if (const auto* slice = std::get_if<node::Slice>(&graph[i].op))
+      lodgings[i] = {graph[i].inputs[0], slice->first_channel};
+    if (!is<node::Join>(graph[i])) continue;
+    std::size_t channel = 0;
+    for (const std::size_t input : graph[i].inputs) {
+      const bool is_free =
+          input != 0 && lodgings[input].host == input && std::ranges::count(outputs, input) == 0;
+      if (is_free) lodgings[input] = {i, channel};
+      channel += graph[input].shape.channels;
+    }
+  }
+  return lodgings;
+}
+
+}  // namespace
+
+std::size_t TensorPlan::floats() const {
+  std::size_t total = arena_floats;
+  for (const Block& block : blocks) total += block.offset ? 0 : block.floats;
+  return total;
+}
+
+TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs, Purpose purpose) {
+  std::vector<std::size_t> kept(outputs.begin(), outputs.end());
+  if (purpose == Purpose::running) bypass_dropout(graph, kept);
+  // An output is fetched as one run of memory, which a slice is not.
+  for (std::size_t& output : kept) {
+    if (!is<node::Slice>(graph[output])) continue;
+    graph.push_back({node::Combine{}, {output}, graph[output].shape, graph[output].label});
+    output = graph.size() - 1;
+  }
+  if (purpose == Purpose::running) fuse_residuals(graph, count_readers(graph, kept));
+  const std::vector<std::size_t> readers = count_readers(graph, kept);
+  const std::vector<Lodging> lodgings = lodge(graph, readers, kept);
+
+  TensorPlan plan;
+  std::vector<std::size_t> block_of(graph.size());
+  std::vector<bool> apart;
+  for (std::size_t i = 0; i < graph.size(); ++i) {
+    if (lodgings[i].host != i || (readers[i] == 0 && i != 0)) continue;
+    block_of[i] = plan.blocks.size();
+    plan.blocks.push_back({graph[i].shape.channels, graph[i].shape.sample_size(), {}});
+    apart.push_back(purpose == Purpose::training || i == 0 || std::ranges::count(kept, i) > 0);
+  }
+  for (std::size_t i = 0; i < graph.size(); ++i) {
+    if (readers[i] > 0 && is<node::Custom>(graph[i]))
+      apart[block_of[i]] = apart[block_of[graph[i].inputs[0]]] = true;
+  }
+  const auto home_of = [&](std::size_t i) {
+    TensorPlan::Home home{0, 0, graph[i].shape};
+    for (; lodgings[i].host != i; i = lodgings[i].host) home.channel += lodgings[i].channel;
+    home.block = block_of[i];
+    return home;
+  };
+
+  for (std::size_t i = 1; i < graph.size(); ++i) {
+    const TensorNode& n = graph[i];
+    if (readers[i] == 0 || is<node::Slice>(n)) continue;
+    std::vector<TensorPlan::Home> inputs;
+    for (const std::size_t input : n.inputs) inputs.push_back(home_of(input));
+    TensorPlan::Home to = home_of(i);
+    if (!is<node::Join>(n)) {
+      plan.steps.push_back({n.op, inputs, to, n.label});
+      continue;
+    }
+    for (const TensorPlan::Home& from : inputs) {
+      to.shape = from.shape;
+      if (from.block != to.block || from.channel != to.channel)
+        plan.steps.push_back({node::Combine{}, {from}, to, n.label});
+      to.channel += from.shape.channels;
+    }
+  }
+  for (const std::size_t output : kept) plan.output_blocks.push_back(block_of[output]);
+  pack_arena(plan, apart);
+  return plan;
+}
+
+}  // namespace darkfield

@@ -1,0 +1,51 @@
+// The order and the memory of a graph's work: what is fused, what is a view, and what shares space.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "nn/tensor_graph.hpp"
+
+namespace darkfield {
+
+struct TensorPlan {
+  // Where a tensor lies: in a block of memory, from one of its channels on.
+  struct Home {
+    std::size_t block = 0;
+    std::size_t channel = 0;
+    Shape shape;
+  };
+
+  // The input and each output have a block and an array of their own. The other blocks share an
+  // arena, in which those that are never alive together overlap.
+  struct Block {
+    std::size_t channels = 0;
+    std::size_t floats = 0;             // for one sample
+    std::optional<std::size_t> offset;  // in the arena, for one sample
+  };
+
+  // A convolution's second input is its residual.
+  struct Step {
+    TensorNode::Operator op;
+    std::vector<Home> inputs;
+    Home output;
+    std::string label;
+  };
+
+  std::vector<Block> blocks;  // the input's first
+  std::vector<Step> steps;
+  std::vector<std::size_t> output_blocks;
+  std::size_t arena_floats = 0;  // for one sample
+
+  // For one sample: the arena, the input and the outputs.
+  std::size_t floats() const;
+};
+
+// Training needs every tensor again, so its plan fuses nothing and has no arena.
+enum class Purpose { running, training };
+
+// `outputs` are nodes. Whatever they do not need is left out.
+TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs,
+                        Purpose purpose = Purpose::running);
+
+}  // namespace darkfield

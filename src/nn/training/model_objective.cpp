@@ -1,0 +1,269 @@
+#include "nn/training/model_objective.hpp"
+
+#include "base/readable.hpp"
+#include "base/text.hpp"
+#include "job/report.hpp"
+#include "nn/data/batch_loader.hpp"
+#include "nn/data/sample_order.hpp"
+#include "nn/training/gradient_sum.hpp"
+#include "nn/training/loss.hpp"
+#include "nn/training/model_data.hpp"
+#include "nn/training/model_parameters.hpp"
+#include "nn/training/scores.hpp"
+#include "nn/training/unbuilt_keys.hpp"
+
+namespace darkfield {
+namespace {
+
+// max_batches=0 only writes out a checkpoint, which needs nothing of training.
+bool takes_steps(const Options& net) {
+  return !net.given("max_batches") || net.integer("max_batches") > 0;
+}
+
+class ModelObjective final : public Objective {
+ public:
+  ModelObjective(Job& job, const Network& network, Profile& profile, Observer& observer)
+      : net_(job.net_keys()),
+        model_(*network.model()),
+        profile_(profile),
+        observer_(observer),
+        seed_(net_.integer("seed")),
+        loss_(read_loss(job, network)),
+        output_(model_.graph()[loss_.node].shape),
+        parameters_(job, network, observer),
+        plan_(plan_tensors(model_.graph(), {&loss_.node, 1}, Purpose::training)),
+        parts_(net_.given("subdivisions") ? net_.integer("subdivisions") : 1),
+        prediction_(output_.sample_size()),
+        target_(output_.sample_size()),
+        ordered_(output_.sample_size()) {
+    const std::size_t batch = net_.given("batch") ? net_.integer("batch") : 1;
+    if (batch % parts_ != 0)
+      net_.place("subdivisions").fail("subdivisions={} must divide batch={}", parts_, batch);
+    part_size_ = batch / parts_;
+    own_parts_ = {0, parts_};
+    if (takes_steps(net_)) check_tensors();
+    data_.emplace(job, model_, loss_, observer);
+    if (takes_steps(net_) && !net_.flag("shuffle")) check_classes_mix();
+  }
+
+  std::string structure() const override { return parameters_.structure(); }
+  std::string data_summary() const override { return data_->summary(); }
+  std::size_t size() const override { return parameters_.size(); }
+  std::vector<Segment> segments() const override { return parameters_.segments(); }
+  std::vector<float> initial_values() const override { return parameters_.initial_values(seed_); }
+
+  void require_same_task(std::string_view cfg, const std::string& checkpoint) const override {
+    data_->require_same_classes(cfg, checkpoint);
+  }
+
+  void check_data() const override {
+    data_->train().check_files(observer_);
+    if (data_->valid() != nullptr) data_->valid()->check_files(observer_);
+  }
+
+  Footprint footprint() const override {
+    // The values, gradients, moments and a checkpoint of them, and the weights packed twice.
+    return {fmt::format("training on {} at once; subdivisions= lowers that",
+                        counted(part_size_, "sample")),
+            4.0 * (9 * parameters_.size() + part_size_ * training_floats(plan_)),
+            3 * model_.cost() * static_cast<double>(parts_ * part_size_)};
+  }
+
+  // Ranks take whole subdivisions, so each sample meets the same batch norm and dropout as it would
+  // in one process.
+  bool share_among(Ranks& ranks) override {
+    ranks_ = &ranks;
+    own_parts_ = ranks.share(ranks.rank(), parts_);
+    return true;
+  }
+
+  void bind(Backend& backend, const Parameters& parameters) override {
+    if (ranks_ != nullptr) {
+      const std::size_t later = parts_ - own_parts_.first - own_parts_.count;
+      gradient_sum_.emplace(*ranks_, parameters, parameters_.rolling(), later);
+    }
+    program_.emplace(backend, plan_, parameters_.layers(), parameters, part_size_,
+                     model_.precision(), profile_);
+    loader_.emplace(
+        data_->train(), model_.input().shape.sample_size(),
+        [size = part_size_, order = SampleOrder(data_->train().size(), seed_,
+                                                net_.flag("shuffle"))](std::size_t part) mutable {
+          std::vector<Draw> draws(size);
+          for (std::size_t i = 0; i < size; ++i) draws[i] = order.at(part * size + i);
+          return draws;
+        });
+  }
+
+  double add_gradient(std::size_t iteration) override {
+    const std::size_t size = output_.sample_size();
+    const double weight = 1.0 / static_cast<double>(parts_ * part_size_);
+    double loss = 0;
+    const std::size_t first = iteration * parts_ + own_parts_.first, end = first + own_parts_.count;
+    const double smoothing = net_.real("label_smooth_eps");
+    for (std::size_t part = first; part < end; ++part) {
+      const std::size_t next = part + 1 < end ? part + 1 : first + parts_;
+      const LoadedBatch& batch = loader_->take(part);
+      program_->set_input(batch.input);
+      if (part == first) program_->reload();
+      if (data_->train().reads_files()) loader_->start(next);
+      program_->forward(Random{seed_, 'd', part}.next());
+      loader_->start(next);
+      fetch_outputs(part_size_);
+      for (std::size_t slot = 0; slot < part_size_; ++slot) {
+        const std::span<float> output(&outputs_[slot * size], size);
+        predict(slot);
+        data_->train().labels.target(batch.draws[slot].sample, target_, smoothing);
+        loss += weight * loss_.value(prediction_, target_);
+        loss_.gradient(prediction_, target_, weight, ordered_);
+        transpose(ordered_, output_.channels, output);
+      }
+      program_->backward(outputs_);
+    }
+    if (!gradient_sum_) return loss;
+    gradient_sum_->run();
+    ranks_->sum(std::span(&loss, 1));
+    return loss;
+  }
+
+  std::vector<std::string> metrics() const override {
+    return data_->valid() != nullptr ? Scores::names(classifies()) : std::vector<std::string>();
+  }
+
+  std::size_t validation_cost() const override {
+    if (data_->valid() == nullptr) return 0;
+    return data_->valid()->size() * turn_count() / (3 * parts_ * part_size_);
+  }
+
+  std::vector<double> validate() override {
+    const Dataset& valid = *data_->valid();
+    const std::size_t turns = turn_count(), units = valid.size() * turns;
+    BatchLoader loader(valid, model_.input().shape.sample_size(), [&](std::size_t part) {
+      std::vector<Draw> draws;
+      for (std::size_t unit = part * part_size_; unit < std::min(units, (part + 1) * part_size_);
+           ++unit)
+        draws.push_back({unit / turns, {}, unit % turns});
+      return draws;
+    });
+    program_->reload();
+    Scores scores(loss_);
+    std::vector<double> mean(prediction_.size());
+    for (std::size_t part = 0; part * part_size_ < units; ++part) {
+      observer_.check_cancelled();
+      const LoadedBatch& batch = loader.take(part);
+      program_->set_input(batch.input);
+      program_->evaluate(batch.draws.size());
+      loader.start(part + 1);
+      fetch_outputs(batch.draws.size());
+      for (std::size_t slot = 0; slot < batch.draws.size(); ++slot) {
+        const Draw& draw = batch.draws[slot];
+        predict(slot);
+        for (std::size_t k = 0; k < mean.size(); ++k)
+          mean[k] = (draw.turn > 0 ? mean[k] : 0) + prediction_[k] / static_cast<double>(turns);
+        if (draw.turn + 1 < turns) continue;
+        valid.labels.target(draw.sample, target_);
+        scores.add(mean, target_);
+      }
+    }
+    return scores.figures(classifies());
+  }
+
+  ValuesWriter writer(const Output& output) override {
+    const std::string extension = format_extension(output.path);
+    if (extension == ".names" && !data_->class_names().empty())
+      return [this](OutputFile& file, std::span<const float>, std::size_t) {
+        for (const std::string& name : data_->class_names()) file.write(printable(name) + "\n");
+      };
+    if (extension != ".weights" || has_gzip_extension(output.path)) return {};
+    return [this](OutputFile& file, std::span<const float> values, std::size_t iterations) {
+      parameters_.write_weights(file, values, iterations * parts_ * part_size_);
+    };
+  }
+  std::string_view formats() const override { return ".weights, named classes as .names"; }
+
+  std::vector<Path> listed_inputs() const override { return data_->files(); }
+
+  void report(Report& report, std::span<const float> /*values*/) const override {
+    data_->report(report);
+    report.json["parameters"] = parameters_.size();
+    report.lines.push_back({"weights", readable_count(parameters_.size())});
+  }
+
+ private:
+  void check_tensors() const {
+    for (const TensorPlan::Block& block : plan_.blocks) {
+      if (block.floats * part_size_ > INT32_MAX)
+        net_.place("batch").fail("{} at once are too many for this network; raise subdivisions",
+                                 counted(part_size_, "sample"));
+    }
+    for (const TensorPlan::Step& step : plan_.steps) {
+      const auto* convolve = std::get_if<node::Convolve>(&step.op);
+      if (convolve == nullptr || part_size_ > 1) continue;
+      const LayerParameters& layer = parameters_.layers()[convolve->index];
+      if (layer.batch_norm && !layer.frozen)
+        net_.place(parts_ > 1 ? "subdivisions" : "batch")
+            .fail(
+                "the batch norm of layer {} would see one sample at a time, and learn what fails "
+                "on "
+                "others; batch / subdivisions must be at least 2",
+                step.label);
+    }
+  }
+
+  // Batch norm over one class takes away the very features that tell it from the others.
+  void check_classes_mix() const {
+    const std::vector<std::uint32_t>& classes = data_->train().labels.classes;
+    std::size_t changes = 0;
+    for (std::size_t i = 1; i < classes.size(); ++i) changes += classes[i] != classes[i - 1];
+    const bool normalizes = std::ranges::any_of(
+        parameters_.layers(), [](const auto& layer) { return layer.batch_norm && !layer.frozen; });
+    if (normalizes && changes > 0 && (changes + 1) * part_size_ <= classes.size())
+      net_.place("shuffle").fail(
+          "the samples are sorted by class, so with shuffle=0 batch norm would see one class at a "
+          "time");
+  }
+
+  std::size_t turn_count() const { return model_.molecules ? model_.molecules->turns : 1; }
+  bool classifies() const {
+    return loss_.kind == Loss::Kind::cross_entropy || !data_->valid()->labels.classes.empty();
+  }
+
+  void fetch_outputs(std::size_t count) {
+    outputs_.resize(count * output_.sample_size());
+    program_->output().download(outputs_);
+  }
+
+  void predict(std::size_t slot) {
+    transpose({&outputs_[slot * ordered_.size()], ordered_.size()}, output_.cells(), ordered_);
+    loss_.predict(ordered_, prediction_);
+  }
+
+  Options net_;
+  const Model& model_;
+  Profile& profile_;
+  Observer& observer_;
+  std::uint64_t seed_;
+  Loss loss_;
+  Shape output_;
+  ModelParameters parameters_;
+  TensorPlan plan_;
+  std::size_t parts_, part_size_ = 0;
+  Ranks* ranks_ = nullptr;
+  Range own_parts_;  // of each batch
+  std::optional<GradientSum> gradient_sum_;
+  std::optional<ModelData> data_;
+  std::optional<TrainingProgram> program_;
+  std::optional<BatchLoader> loader_;
+  std::vector<double> prediction_;
+  std::vector<float> target_, ordered_, outputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Objective> make_model_objective(Job& job, const Network& network, Profile& profile,
+                                                Observer& observer) {
+  auto objective = std::make_unique<ModelObjective>(job, network, profile, observer);
+  if (takes_steps(job.net_keys())) check_unbuilt_keys(job, observer);
+  return objective;
+}
+
+}  // namespace darkfield
