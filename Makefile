@@ -33,6 +33,7 @@ OBJ := $(BUILD)/obj
 # What is installed or packaged is the program as it was last built.
 MPI ?= $(or $(if $(filter install deb,$(MAKECMDGOALS)),$(shell cat $(OBJ)/mpi.stamp 2>/dev/null)),0)
 FLAGS := -std=c++20 -fopenmp -fno-math-errno -fPIC -fno-semantic-interposition -Wall -Wextra -Wshadow -Isrc -Itests
+FLAGS += -DDARKFIELD_OPENCL=$(GPU)
 LIBS := -fopenmp -lfmt -lhwy -lstb -lz
 
 # OpenBLAS's default build starts threads that fight OpenMP's, so ask for its OpenMP build.

@@ -15,11 +15,9 @@ DOMAINS = {
     "fit": {"molecule", "field"},
 }
 MOST_FILES = 42
-EXCEPTIONS = """device/cpu/backend.cpp device/opencl/kernels.hpp device/opencl/operators.hpp
-    device/trial.hpp field/checks.cpp field/coulomb/coulomb_stage.cpp
-    field/grid_stage.cpp job/graph.cpp job/job.cpp job/job.hpp job/network.cpp
-    job/network.hpp job/values.hpp molecule/atoms_stage.cpp nn/trained_keys.cpp
-    train/objective.hpp""".split()
+EXCEPTIONS = """field/coulomb/coulomb_stage.cpp field/grid_stage.cpp job/graph.cpp job/job.cpp
+    job/job.hpp job/network.cpp job/network.hpp job/values.hpp
+    molecule/atoms_stage.cpp nn/trained_keys.cpp""".split()
 
 
 def folder_of(path: str) -> str:

@@ -1,4 +1,4 @@
-// Operators on flat arrays of parameters (src/nn/ops/training_ops.hpp). Needs reduce.cl.
+// Operators on flat arrays of parameters (src/train/optimizer_ops.hpp). Needs reduce.cl.
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void clear(uint count,
                                                                      global float* values) {
@@ -12,20 +12,6 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_of_squares(
   for (uint i = get_global_id(0); i < count; i += get_global_size(0)) sum += values[i] * values[i];
   sum = reduce(sum, false, 1, shared);
   if (get_local_id(0) == 0) sums[get_group_id(0)] = sum;
-}
-
-// Adds `parts` arrays of `count`, in a fixed order, to the gradients from `first` on. A group takes
-// `lanes` values, and shares out the parts.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void add_parts(
-    uint count, uint parts, uint lanes, global const float* restrict in,
-    global float* restrict gradients, uint first) {
-  local float shared[GROUP];
-  const uint item = get_local_id(0), i = get_group_id(0) * lanes + item % lanes;
-  float sum = 0.0f;
-  for (uint part = item / lanes; part < parts && i < count; part += GROUP / lanes)
-    sum += in[part * count + i];
-  sum = reduce(sum, false, lanes, shared);
-  if (item < lanes && i < count) gradients[first + i] += sum;
 }
 
 typedef struct {

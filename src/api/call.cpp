@@ -1,5 +1,6 @@
 #include "api/call.hpp"
 
+#include "app/domains.hpp"
 #include "app/registry.hpp"
 #include "base/embedded.hpp"
 #include "base/text.hpp"
@@ -159,7 +160,7 @@ DeviceRequest requested_device(const Options& net) {
 }
 
 RuntimeSettings default_settings(Observer& observer) {
-  return {TuningData({}, observer), {}};
+  return {TuningData(registry().tuning, {}, observer), {}};
 }
 
 df_shape public_shape(const Shape& shape) {

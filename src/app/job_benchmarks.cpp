@@ -1,12 +1,12 @@
 // Benchmarks of whole jobs, from files.
 #include <cmath>
 
+#include "app/benchmarks.hpp"
 #include "app/systems.hpp"
 #include "base/readable.hpp"
 #include "base/scratch_folder.hpp"
 #include "io/molecules/atom_writers.hpp"
 #include "io/molecules/molecule_files.hpp"
-#include "job/benchmark.hpp"
 #include "job/network.hpp"
 #include "job/output_name.hpp"
 
@@ -79,7 +79,7 @@ double time_job(const BenchSetup& setup, const std::string& job, std::vector<std
 
 void bench_read(const BenchSetup& setup) {
   const ScratchFolder folder;
-  const Path path = save_pqr(folder, solvated(setup.protein(), 1'000'000));
+  const Path path = save_pqr(folder, solvated(bench_protein(setup), 1'000'000));
   std::size_t atoms = 0;
   const double seconds = median_seconds([&] {
     atoms = open_molecule({&path, 1}, setup.observer).atoms.size();
@@ -92,7 +92,7 @@ void bench_read(const BenchSetup& setup) {
 void bench_trajectory(const BenchSetup& setup) {
   constexpr std::int32_t kFrames = 1000;
   const ScratchFolder folder;
-  const Atoms atoms = solvated(setup.protein(), 100'000);
+  const Atoms atoms = solvated(bench_protein(setup), 100'000);
   const double seconds =
       time_job(setup, "potential",
                {save_pqr(folder, atoms), save_dcd(folder, atoms, kFrames), "size=128", "spacing=1"},
@@ -106,7 +106,7 @@ void bench_trajectory(const BenchSetup& setup) {
 // The wider margin leaves room for them all.
 void bench_ions(const BenchSetup& setup) {
   const ScratchFolder folder;
-  const Atoms atoms = solvated(setup.protein(), 250'000);
+  const Atoms atoms = solvated(bench_protein(setup), 250'000);
   const Path output = folder / "ions.pqr";
   const double seconds =
       time_job(setup, "ions", {save_pqr(folder, atoms), "ion=NA", "count=1000", "margin=15"},

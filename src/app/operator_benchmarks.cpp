@@ -1,12 +1,12 @@
 // Benchmarks of operators: from atoms in host memory to the finished map on the backend.
 #include <cmath>
 
+#include "app/benchmarks.hpp"
 #include "app/systems.hpp"
 #include "base/readable.hpp"
 #include "device/gemm.hpp"
 #include "field/coulomb/error_sample.hpp"
 #include "field/coulomb/potential_sum.hpp"
-#include "job/benchmark.hpp"
 
 namespace darkfield {
 namespace {
@@ -63,13 +63,13 @@ Measurement labelled(std::string_view label, Measurement measurement) {
 void bench_direct(const BenchSetup& setup) {
   double roots = 0;
   const double root_seconds = median_seconds([&] {
-    roots = setup.backend.potential().take_roots();
+    roots = setup.backend.ops<PotentialOps>().take_roots();
     setup.backend.finish();
   });
   const double ceiling = roots / root_seconds;
   setup.record({"reciprocal square roots alone", root_seconds, {{"roots_per_second", ceiling}}});
 
-  const Atoms protein = setup.protein();
+  const Atoms protein = bench_protein(setup);
   const Grid grid = centred_cube(protein, 256, kSpacing);
   Measurement result = time_map(setup, protein, grid, Method::direct);
   const double rate = evaluations(protein, grid) / result.seconds;
@@ -79,12 +79,12 @@ void bench_direct(const BenchSetup& setup) {
 }
 
 void bench_fast(const BenchSetup& setup) {
-  const Atoms protein = setup.protein();
+  const Atoms protein = bench_protein(setup);
   setup.record(time_map(setup, protein, centred_cube(protein, 256, kSpacing), Method::fast));
 }
 
 void bench_million(const BenchSetup& setup) {
-  const Atoms protein = setup.protein();
+  const Atoms protein = bench_protein(setup);
   const Measurement small = time_solvated(setup, protein, 100'000, 240);
   setup.record(small);
   Measurement large = time_solvated(setup, protein, 1'000'000, 512);
@@ -95,11 +95,11 @@ void bench_million(const BenchSetup& setup) {
 }
 
 void bench_huge(const BenchSetup& setup) {
-  setup.record(time_solvated(setup, setup.protein(), 10'000'000, 1024));
+  setup.record(time_solvated(setup, bench_protein(setup), 10'000'000, 1024));
 }
 
 void bench_accuracy(const BenchSetup& setup) {
-  for (const auto& [name, atoms, side] : {std::tuple("protein", setup.protein(), 192),
+  for (const auto& [name, atoms, side] : {std::tuple("protein", bench_protein(setup), 192),
                                           std::tuple("water", water_box({68, 68, 68}), 136)}) {
     const Grid grid = centred_cube(atoms, side, kSpacing);
     for (const double tolerance : {1e-2, 1e-3, 1e-4, 1e-5}) {

@@ -13,12 +13,12 @@ namespace {
 
 std::vector<const Benchmark*> choose(std::span<const std::string> words, Path& protein) {
   std::vector<std::string> names;
-  for (const Benchmark& benchmark : benchmarks()) names.emplace_back(benchmark.name);
+  for (const Benchmark& benchmark : registry().benchmarks) names.emplace_back(benchmark.name);
   std::vector<const Benchmark*> chosen;
   for (const std::string& word : words) {
     const auto found = std::ranges::find(names, word);
     if (found != names.end()) {
-      chosen.push_back(&benchmarks()[found - names.begin()]);
+      chosen.push_back(&registry().benchmarks[found - names.begin()]);
     } else if (molecule_file_kind(word) != MoleculeFile::none) {
       protein = word;
     } else {
@@ -27,7 +27,7 @@ std::vector<const Benchmark*> choose(std::span<const std::string> words, Path& p
     }
   }
   if (!chosen.empty()) return chosen;
-  for (const Benchmark& benchmark : benchmarks()) {
+  for (const Benchmark& benchmark : registry().benchmarks) {
     if (benchmark.by_default) chosen.push_back(&benchmark);
   }
   return chosen;
@@ -46,7 +46,7 @@ std::string describe(const std::string& key, double value) {
 
 int bench_command(const Arguments& arguments, Console& console) {
   const Stopwatch watch;
-  Path protein = kBenchProtein;
+  Path protein;
   const auto network = std::ranges::find(arguments.words, "network");
   const auto job = network == arguments.words.end() ? network : network + 1;
   const std::vector<const Benchmark*> chosen = choose({arguments.words.begin(), job}, protein);

@@ -1,6 +1,7 @@
 // The commands, and what they share. Each returns the exit status.
 #pragma once
 
+#include "app/domains.hpp"
 #include "cli/arguments.hpp"
 #include "cli/console.hpp"
 #include "device/gpu_index.hpp"

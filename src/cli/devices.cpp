@@ -19,7 +19,7 @@ std::vector<std::string> extensions_of(const DeviceDescription& device) {
 std::vector<std::string> tuning_of(const TuningData& data, const DeviceDescription* device) {
   const Options options = data.options(device);
   std::vector<std::string> settings;
-  for (const std::string& key : option_keys(tuning_options())) {
+  for (const std::string& key : option_keys(registry().tuning.options)) {
     if (options.given(key)) settings.push_back(key + "=" + options.text(key));
   }
   return settings;

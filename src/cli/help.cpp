@@ -162,7 +162,7 @@ void print_reference() {
   fmt::print(
       "\n## Tuning\n\nFor `--tune` and tuning files; see [devices.md](devices.md). A default "
       "holds only where `data/tuning.cfg` is silent.\n");
-  print_markdown(tuning_options());
+  print_markdown(registry().tuning.options);
 }
 
 void print_overview() {
@@ -208,12 +208,12 @@ int help_command(const Arguments& arguments, Console& /*console*/) {
     fmt::print(
         "Keys for --tune, and for the [native] and [device] sections of $DARKFIELD_TUNING.\n"
         "'darkfield devices -v' shows each device's values.\n");
-    print_options(tuning_options(), "");
+    print_options(registry().tuning.options, "");
   } else if (name == "bench") {
-    for (const Benchmark& benchmark : benchmarks())
+    for (const Benchmark& benchmark : registry().benchmarks)
       fmt::print("{:<11} {}\n", benchmark.name, benchmark.summary);
   } else if (name == "selftest") {
-    for (const selftest::Check& check : selftest::checks()) fmt::print("{}\n", check.name);
+    for (const selftest::Check& check : registry().checks) fmt::print("{}\n", check.name);
   } else if (name == "reference") {
     print_reference();
   } else if (name == "run" || name == "train" || name == "check" || name == "devices" ||

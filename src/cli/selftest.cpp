@@ -15,7 +15,7 @@ using selftest::Check;
 using selftest::Finding;
 
 std::vector<Check> choose_checks(const std::vector<std::string>& words) {
-  const std::vector<Check> all = selftest::checks();
+  const std::vector<Check>& all = registry().checks;
   std::vector<std::string> names;
   std::ranges::transform(all, std::back_inserter(names), &Check::name);
   std::vector<Check> chosen;

@@ -1,9 +1,9 @@
 // The constraint solver on generated scenes, in doubles.
 #include "base/memory.hpp"
 #include "base/readable.hpp"
+#include "contacts/contacts.hpp"
 #include "contacts/scenes.hpp"
 #include "contacts/solver/constraint_ops.hpp"
-#include "job/benchmark.hpp"
 
 namespace darkfield {
 namespace {
@@ -14,7 +14,7 @@ void time_scene(const BenchSetup& setup, std::string_view name, const Scene& sce
   constexpr std::size_t kSweeps = 50;
   constexpr double kBytesPerRow = 400;
   Backend& backend = setup.backend;
-  ConstraintOps& ops = backend.constraints();
+  ConstraintOps& ops = backend.ops<ConstraintOps>();
   if (!ops.has_doubles()) fail("this benchmark needs a device with double precision");
   const auto rows = static_cast<double>(scene.rows());
   require_memory(kBytesPerRow * rows, "this benchmark");
@@ -47,8 +47,6 @@ void time_scene(const BenchSetup& setup, std::string_view name, const Scene& sce
                   static_cast<double>(backend.bytes_held() - held_before) / rows}}});
 }
 
-}  // namespace
-
 void bench_contacts(const BenchSetup& setup) {
   constexpr std::size_t kBodies = 10'000;
   time_scene(setup, "columns", {Scene::Kind::columns, kBodies});
@@ -61,6 +59,17 @@ void bench_wall(const BenchSetup& setup) {
   constexpr std::size_t kBricks = 125'400;  // just over three million rows
   time_scene(setup, "wall", {Scene::Kind::wall, kBricks});
   time_scene(setup, "wall with cones", {Scene::Kind::wall, kBricks, 0, true});
+}
+
+}  // namespace
+
+std::vector<Benchmark> contact_benchmarks() {
+  return {
+      {"contacts", "sweeps of the constraint solver on scenes of 10,000 bodies", false,
+       bench_contacts},
+      {"wall", "the same on a wall of three million rows; needs 1.2 GB of memory", false,
+       bench_wall},
+  };
 }
 
 }  // namespace darkfield

@@ -1,4 +1,5 @@
 // The constraint solver, on problems whose answers are known without solving them.
+#include "contacts/contacts.hpp"
 #include "contacts/scenes.hpp"
 #include "contacts/solver/constraint_ops.hpp"
 #include "contacts/solver/pgs.hpp"
@@ -51,7 +52,7 @@ void check_matrix(Trial& trial, const PgsSettings& settings) {
 
 template <bool kDoubles>
 void check_contacts(Trial& trial) {
-  if (kDoubles && !trial.backend().constraints().has_doubles()) {
+  if (kDoubles && !trial.backend().ops<ConstraintOps>().has_doubles()) {
     trial.finding.skipped = "the device has no doubles";
     return;
   }
@@ -81,8 +82,8 @@ void check_contacts(Trial& trial) {
 }  // namespace
 
 std::vector<Check> contact_checks() {
-  return {{"contacts-single", 1e-3, check_contacts<false>},
-          {"contacts-double", 1e-7, check_contacts<true>}};
+  return {{"contacts-single", 1e-3, {check_contacts<false>}},
+          {"contacts-double", 1e-7, {check_contacts<true>}}};
 }
 
 }  // namespace darkfield::selftest

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
+#include <typeindex>
 
 #include "device/buffer.hpp"
 #include "device/tuning.hpp"
@@ -10,11 +12,11 @@
 namespace darkfield {
 
 struct Gemm;
-class ConstraintOps;
-class IonOps;
-class PotentialOps;
-class TensorOps;
-class TrainingOps;
+namespace opencl {
+struct Device;
+}
+
+inline constexpr bool kWithOpenCl = DARKFIELD_OPENCL;
 
 struct BackendInfo {
   int gpu_index = -1;
@@ -32,16 +34,28 @@ class Backend : public Allocator {
   virtual void finish() = 0;
 
   virtual void gemm(const Gemm& product) = 0;
-  virtual PotentialOps& potential() = 0;
-  virtual IonOps& ions() = 0;
-  virtual ConstraintOps& constraints() = 0;
-  virtual TensorOps& tensors() = 0;
-  virtual TrainingOps& training() = 0;
+  // Null on the native CPU.
+  virtual opencl::Device* opencl() { return nullptr; }
 
-  // The most floats of a map to hold in one buffer.
+  // A domain's operators, made on first use by T::on_cpu(Backend&) or T::on_opencl(Device&). One
+  // that lacks either fails to link.
+  template <class T>
+  T& ops() {
+    std::shared_ptr<void>& slot = ops_[typeid(T)];
+    if constexpr (kWithOpenCl) {
+      if (!slot && opencl() != nullptr) slot = T::on_opencl(*opencl());
+    }
+    if (!slot) slot = T::on_cpu(*this);
+    return *static_cast<T*>(slot.get());
+  }
+
+  // The most floats of a large result to hold in one buffer.
   std::size_t slab_points() const {
     return std::min(info().tuning.slab_points, info().max_buffer_bytes / sizeof(float));
   }
+
+ protected:
+  std::map<std::type_index, std::shared_ptr<void>> ops_;
 };
 
 }  // namespace darkfield

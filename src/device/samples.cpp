@@ -22,12 +22,21 @@ std::vector<Vec3> random_points(std::size_t count, const Box& box, std::uint64_t
   return points;
 }
 
-Atoms random_atoms(std::size_t count, const Box& box, std::uint64_t seed) {
-  Atoms atoms;
-  atoms.positions = random_points(count, box, seed);
-  for (const float number : random_floats(count, seed + 1))
-    atoms.charges.push_back(0.05 + 0.65 * number);
-  return atoms;
+Values reference_gradient(const std::function<Values(const Values&)>& forward, Values at,
+                          const Values& upstream) {
+  constexpr double kStep = 1e-6;
+  Values gradient(at.size());
+  for (std::size_t i = 0; i < at.size(); ++i) {
+    const double own = at[i];
+    at[i] = own + kStep;
+    const Values above = forward(at);
+    at[i] = own - kStep;
+    const Values below = forward(at);
+    at[i] = own;
+    for (std::size_t k = 0; k < upstream.size(); ++k)
+      gradient[i] += upstream[k] * (above[k] - below[k]) / (2 * kStep);
+  }
+  return gradient;
 }
 
 }  // namespace darkfield::selftest

@@ -1,11 +1,12 @@
-// Seeded inputs for checks and tests.
+// Seeded inputs for checks and tests, and finite differences.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
-#include "base/atoms.hpp"
+#include "base/geometry.hpp"
 
 namespace darkfield::selftest {
 
@@ -25,7 +26,9 @@ inline Values random_values(std::size_t count, std::uint64_t seed) {
 }
 
 std::vector<Vec3> random_points(std::size_t count, const Box& box, std::uint64_t seed);
-// Charges from -0.6 to 0.7 e.
-Atoms random_atoms(std::size_t count, const Box& box, std::uint64_t seed);
+
+// Of upstream · forward(at), by central differences.
+Values reference_gradient(const std::function<Values(const Values&)>& forward, Values at,
+                          const Values& upstream);
 
 }  // namespace darkfield::selftest

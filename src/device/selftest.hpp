@@ -18,7 +18,7 @@ class Trial;
 struct Check {
   std::string name;
   double allowed;  // of the error
-  void (*run)(Trial&);
+  std::vector<void (*)(Trial&)> parts;
 };
 
 struct Finding {
@@ -27,8 +27,6 @@ struct Finding {
   std::string skipped;  // why the check does not apply to the device
   bool passed = false;
 };
-
-std::vector<Check> checks();
 
 // No other backend takes over, so a device that fails is found out.
 Finding run_check(const Check& check, const Opener& open);

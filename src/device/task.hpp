@@ -66,4 +66,13 @@ class Scheduler {
   virtual double largest(double value) { return value; }
 };
 
+// Runs a whole task on one backend, with no fallback.
+inline void run_on(Backend& backend, Task& task) {
+  Worker& worker = task.worker(backend);
+  for (Range piece; piece.first < task.units(); piece.first += piece.count) {
+    piece.count = worker.piece({piece.first, task.units() - piece.first});
+    worker.run(piece, [](double /*share*/) {});
+  }
+}
+
 }  // namespace darkfield

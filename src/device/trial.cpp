@@ -3,14 +3,9 @@
 #include <cmath>
 #include <utility>
 
+#include "device/gemm.hpp"
+
 namespace darkfield::selftest {
-namespace {
-
-std::size_t place_of(const View& view, std::size_t element) {
-  return view.offset + element / view.shape.channels * view.pitch + element % view.shape.channels;
-}
-
-}  // namespace
 
 Backend& Trial::backend() {
   if (backends_.empty()) retune({});
@@ -21,25 +16,10 @@ void Trial::retune(const std::vector<std::string>& tune) {
   backends_.push_back(open_(tune));
 }
 
-View Trial::store(const Shape& shape, const Values& values, std::size_t margin) {
-  Array<float>& array = *arrays_.emplace_back(std::make_unique<Array<float>>(backend()));
-  const View view{&array, margin, shape.channels + margin, shape};
-  std::vector<float> all(shape.batch * shape.cells() * view.pitch + margin, NAN);
-  for (std::size_t i = 0; i < values.size(); ++i)
-    all.at(place_of(view, i)) = static_cast<float>(values[i]);
-  array.upload(all);
-  return view;
-}
-
-void Trial::compare(const View& view, const Values& expected) {
-  std::vector<float> all(view.array->size());
-  view.array->download(all);
-  Values values(view.shape.count());
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = std::exchange(all[place_of(view, i)], NAN);
-  if (!std::ranges::all_of(all, [](float x) { return std::isnan(x); }))
-    fail("it wrote outside its tensor");
-  compare(values, expected);
+const Array<float>& Trial::array(const Values& values) {
+  Array<float>& made = *arrays_.emplace_back(std::make_unique<Array<float>>(backend()));
+  made.upload(narrowed(values));
+  return made;
 }
 
 void Trial::compare(const Values& values, const Values& expected) {
@@ -61,25 +41,10 @@ void Trial::compare(const Array<float>& values, const Values& expected) {
   compare(widened(read), expected);
 }
 
-void Trial::run(Task& task) {
-  Worker& worker = task.worker(backend());
-  for (Range piece; piece.first < task.units(); piece.first += piece.count) {
-    piece.count = worker.piece({piece.first, task.units() - piece.first});
-    worker.run(piece, [](double) {});
-  }
-}
-
-std::vector<Check> checks() {
-  std::vector<Check> all;
-  for (const auto group : {potential_checks, tensor_checks, training_checks, contact_checks})
-    std::ranges::copy(group(), std::back_inserter(all));
-  return all;
-}
-
 Finding run_check(const Check& check, const Opener& open) {
   Trial trial(open);
   try {
-    check.run(trial);
+    for (const auto part : check.parts) part(trial);
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
@@ -87,6 +52,32 @@ Finding run_check(const Check& check, const Opener& open) {
   }
   trial.finding.passed = trial.finding.failure.empty() && trial.finding.error <= check.allowed;
   return trial.finding;
+}
+
+void check_gemm(Trial& trial) {
+  constexpr std::size_t kM = 37, kN = 19, kK = 53;
+  const Values a = random_values(kM * kK, 1), b = random_values(kN * kK, 2);
+  for (const bool flip_a : {false, true}) {
+    const bool flip_b = !flip_a;
+    Values c = random_values(kM * kN, 3);
+    const Array<float>& product = trial.array(c);
+    trial.backend().gemm({flip_a,
+                          flip_b,
+                          kM,
+                          kN,
+                          kK,
+                          -1.5F,
+                          {&trial.array(a), 0, flip_a ? kM : kK},
+                          {&trial.array(b), 0, flip_b ? kK : kN},
+                          1,
+                          {&product, 0, kN}});
+    for (std::size_t i = 0; i < c.size() * kK; ++i) {
+      const auto [row, column, k] = unflatten(i, {kM, kN, kK});
+      c[row * kN + column] -= 1.5 * a[flip_a ? k * kM + row : row * kK + k] *
+                              b[flip_b ? column * kK + k : k * kN + column];
+    }
+    trial.compare(product, c);
+  }
 }
 
 }  // namespace darkfield::selftest

@@ -11,12 +11,11 @@
 
 namespace darkfield {
 
-const OptionTable& tuning_options();
-
 class TuningData {
  public:
   // Checks every section and override, whichever device it is for.
-  TuningData(std::vector<Entry> overrides, Observer& observer);
+  // `keys` must outlive it.
+  TuningData(const TuningKeys& keys, std::vector<Entry> overrides, Observer& observer);
 
   // A null device is the native CPU.
   Options options(const opencl::DeviceDescription* device) const;
@@ -28,8 +27,10 @@ class TuningData {
   std::vector<std::string> unmatched(std::span<const opencl::DeviceDescription> devices) const;
 
  private:
+  bool applies(const Section& section, const opencl::DeviceDescription* device) const;
   std::vector<const Section*> users_device_sections() const;
 
+  const TuningKeys* keys_;
   std::vector<Section> sections_;  // the shipped ones, and then the user's
   std::size_t shipped_ = 0;
   std::vector<Entry> overrides_;

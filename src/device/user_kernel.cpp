@@ -65,11 +65,14 @@ std::string_view KernelArgument::name_of(Type type) {
   return std::array{"float", "double", "int", "bool", "long"}.at(static_cast<std::size_t>(type));
 }
 
-std::unique_ptr<UserKernel> compile_kernel(Backend& backend, const std::string& source,
+std::unique_ptr<UserKernel> compile_kernel([[maybe_unused]] Backend& backend,
+                                           [[maybe_unused]] const std::string& source,
                                            const std::string& function,
-                                           const std::string& options) {
-  if (auto* compiler = dynamic_cast<KernelCompiler*>(&backend))
-    return compiler->compile(source, function, options);
+                                           [[maybe_unused]] const std::string& options) {
+#if DARKFIELD_OPENCL
+  if (opencl::Device* device = backend.opencl())
+    return UserKernel::on_opencl(*device, source, function, options);
+#endif
   fail(
       "the kernel {} needs an OpenCL device, not the native CPU; 'darkfield devices' lists them, "
       "and PoCL (Debian's pocl-opencl-icd) makes one of any processor",

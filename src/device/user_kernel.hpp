@@ -32,19 +32,13 @@ struct KernelArgument {
 
 class UserKernel {
  public:
+  static std::unique_ptr<UserKernel> on_opencl(opencl::Device& device, const std::string& source,
+                                               const std::string& function,
+                                               const std::string& options);
   virtual ~UserKernel() = default;
   // Arguments or sizes that do not suit it are an Error. `local` may be empty.
   virtual void launch(std::span<const KernelArgument> arguments,
                       std::span<const std::size_t> global, std::span<const std::size_t> local) = 0;
-};
-
-// What a backend also is, if it has a compiler.
-class KernelCompiler {
- public:
-  virtual ~KernelCompiler() = default;
-  virtual std::unique_ptr<UserKernel> compile(const std::string& source,
-                                              const std::string& function,
-                                              const std::string& options) = 0;
 };
 
 // Source that does not build is an Error with the compiler's log, and so is the native CPU.

@@ -1,4 +1,4 @@
-// Positions as both backends hold them. kernels/common.cl repeats these layouts.
+// Positions as both backends hold them. kernels/field/common.cl repeats these layouts.
 //
 // A coordinate is a 64-bit count of 2^-38 Å. A kernel subtracts its tile's corner exactly and only
 // then rounds to float, so a molecule far from zero loses nothing, and no device needs doubles.

@@ -10,13 +10,7 @@ class OneBackend final : public Scheduler {
  public:
   explicit OneBackend(Backend& backend) : backend_(backend) {}
 
-  void run(Task& task) override {
-    Worker& worker = task.worker(backend_);
-    for (Range piece; piece.first < task.units(); piece.first += piece.count) {
-      piece.count = worker.piece({piece.first, task.units() - piece.first});
-      worker.run(piece, [](double /*share*/) {});
-    }
-  }
+  void run(Task& task) override { run_on(backend_, task); }
   Backend* standby() override { return nullptr; }
   void fall_back(const DeviceError& error) override { throw error; }
 

@@ -72,7 +72,8 @@ ProgramSettings Model::settings(const TensorPlan& plan, const BackendInfo& backe
                                 std::size_t samples) const {
   constexpr std::size_t kSmall = 96'000'000, kProgram = 88'000'000;
   const std::size_t batch = batch_that_fits(
-      plan, backend, std::min(samples, batch_.value_or(backend.tuning.image_batch)));
+      plan, backend,
+      std::min(samples, batch_.value_or(backend.tuning.of<NetworkTuning>().image_batch)));
   const std::size_t budget = std::max(output_bytes_ / 3, kSmall + kProgram) - kProgram;
   const std::size_t spare =
       budget - std::min(budget, sizeof(float) * plan.floats()) + (batch - 1) * output_bytes_;

@@ -48,7 +48,7 @@ Combination PlanRunner::combination(std::size_t step, std::size_t batch) const {
 void PlanRunner::run(std::size_t step, std::size_t batch) {
   const View in = view(plan_.steps[step].inputs[0], batch),
              out = view(plan_.steps[step].output, batch);
-  TensorOps& ops = backend_.tensors();
+  TensorOps& ops = backend_.ops<TensorOps>();
   std::visit(Overloaded{
                  [&](const node::Combine&) { ops.combine(combination(step, batch), out); },
                  [&](const node::MaxPool& pool) { ops.max_pool(in, pool.window, out); },

@@ -2,9 +2,14 @@
 
 #include <cfloat>
 #include <cmath>
+#include <utility>
 
 namespace darkfield::selftest {
 namespace {
+
+std::size_t place_of(const View& view, std::size_t element) {
+  return view.offset + element / view.shape.channels * view.pitch + element % view.shape.channels;
+}
 
 double operand_at(const Operand& operand, const Values& values, std::size_t sample,
                   const Size3& output, std::size_t channel) {
@@ -21,18 +26,6 @@ double operand_at(const Operand& operand, const Values& values, std::size_t samp
 }
 
 }  // namespace
-
-double reference_potential(const Atoms& atoms, const PairLaw& law, const Vec3& point) {
-  double total = 0;
-  for (std::size_t i = 0; i < atoms.size(); ++i) {
-    const double r =
-        std::sqrt(distance_squared(atoms.positions[i], point) + law.softening * law.softening);
-    if (r < 1e-4) continue;
-    total += atoms.charges[i] * (law.kappa > 0 ? std::exp(-law.kappa * r) : 1) /
-             (law.squared ? r * r : r);
-  }
-  return law.scale * total;
-}
 
 double reference_activation(Activation kind, double x) {
   switch (kind) {
@@ -147,23 +140,6 @@ Values reference_softmax(const Shape& shape, const Values& in, std::size_t group
   return out;
 }
 
-Values reference_gradient(const std::function<Values(const Values&)>& forward, Values at,
-                          const Values& upstream) {
-  constexpr double kStep = 1e-6;
-  Values gradient(at.size());
-  for (std::size_t i = 0; i < at.size(); ++i) {
-    const double own = at[i];
-    at[i] = own + kStep;
-    const Values above = forward(at);
-    at[i] = own - kStep;
-    const Values below = forward(at);
-    at[i] = own;
-    for (std::size_t k = 0; k < upstream.size(); ++k)
-      gradient[i] += upstream[k] * (above[k] - below[k]) / (2 * kStep);
-  }
-  return gradient;
-}
-
 Convolution convolution_of(Shape in, std::size_t filters, const Window& window,
                            std::size_t groups) {
   in.axes = in.space[0] > 1 ? 3 : 2;
@@ -174,6 +150,25 @@ Convolution convolution_of(Shape in, std::size_t filters, const Window& window,
     c.out.space[a] = (in.space[a] + 2 * window.before[a] - reach - 1) / window.stride[a] + 1;
   }
   return c;
+}
+
+View tensor(Trial& trial, const Shape& shape, const Values& values, std::size_t margin) {
+  View view{nullptr, margin, shape.channels + margin, shape};
+  Values all(shape.batch * shape.cells() * view.pitch + margin, NAN);
+  for (std::size_t i = 0; i < values.size(); ++i) all.at(place_of(view, i)) = values[i];
+  view.array = &trial.array(all);
+  return view;
+}
+
+void compare(Trial& trial, const View& view, const Values& expected) {
+  std::vector<float> all(view.array->size());
+  view.array->download(all);
+  Values values(view.shape.count());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = std::exchange(all[place_of(view, i)], NAN);
+  if (!std::ranges::all_of(all, [](float x) { return std::isnan(x); }))
+    fail("it wrote outside its tensor");
+  trial.compare(values, expected);
 }
 
 }  // namespace darkfield::selftest

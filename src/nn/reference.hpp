@@ -2,10 +2,10 @@
 // are in the order sample, cell, channel.
 #pragma once
 
+#include <cmath>
 #include <optional>
 
-#include "device/samples.hpp"
-#include "field/pair_law.hpp"
+#include "device/trial.hpp"
 #include "nn/ops/tensor_ops.hpp"
 
 namespace darkfield::selftest {
@@ -14,8 +14,6 @@ inline constexpr std::array kActivations{
     Activation::linear, Activation::leaky,    Activation::relu,
     Activation::relu6,  Activation::logistic, Activation::tanh,
     Activation::mish,   Activation::swish,    Activation::ramp};
-
-double reference_potential(const Atoms& atoms, const PairLaw& law, const Vec3& point);
 
 double reference_activation(Activation kind, double x);
 
@@ -40,12 +38,20 @@ Values reference_average_pool(const Shape& shape, const Values& in);
 Values reference_softmax(const Shape& shape, const Values& in, std::size_t groups,
                          double temperature);
 
-// Of upstream · forward(at), by central differences.
-Values reference_gradient(const std::function<Values(const Values&)>& forward, Values at,
-                          const Values& upstream);
-
 // A convolution whose output is as large as the window leaves it.
 Convolution convolution_of(Shape in, std::size_t filters, const Window& window,
                            std::size_t groups = 1);
+
+// A view that lasts as long as the trial. It is a slice of a tensor with `margin` more channels,
+// which are NaN.
+View tensor(Trial& trial, const Shape& shape, const Values& values, std::size_t margin = 4);
+inline View output(Trial& trial, const Shape& shape) {
+  return tensor(trial, shape, Values(shape.count(), NAN));
+}
+// A write outside the view is an Error.
+void compare(Trial& trial, const View& view, const Values& expected);
+
+std::vector<Check> tensor_checks();
+std::vector<Check> training_checks();
 
 }  // namespace darkfield::selftest

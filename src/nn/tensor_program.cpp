@@ -41,7 +41,7 @@ TensorProgram::TensorProgram(Backend& backend, const TensorPlan& plan,
     convolve->load(values);
     const std::size_t plain = backend.bytes_held() + sizeof(float) * values.weights.size();
     bound_[i] = bind_convolution(backend, c, {values.weights, values.bias},
-                                 backend.info().tuning.convolution, spare);
+                                 backend.info().tuning.of<NetworkTuning>().convolution, spare);
     // All steps share the scratch space, so what it has stays spare for the next.
     scratch = std::max(scratch, bound_[i]->scratch());
     spare -= std::min(spare, std::max(backend.bytes_held(), plain) - plain);

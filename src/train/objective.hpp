@@ -7,7 +7,7 @@
 
 #include "device/backend.hpp"
 #include "job/layer.hpp"
-#include "nn/ops/training_ops.hpp"
+#include "train/optimizer_ops.hpp"
 
 namespace darkfield {
 

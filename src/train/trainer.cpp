@@ -108,7 +108,7 @@ void Trainer::stop(const std::string& reason) const {
 void Trainer::step(bool then_save) {
   const Stopwatch watch;
   const double setup = profile_.seconds(Profile::Kind::setup);
-  TrainingOps& ops = backend_->training();
+  OptimizerOps& ops = backend_->ops<OptimizerOps>();
   const Parameters& parameters = state_->parameters;
   const std::size_t iteration = now_.iteration + 1;
   ops.clear(parameters.gradients);

@@ -1,6 +1,6 @@
-#include "device/selftest.hpp"
+#include "app/domains.hpp"
 
-#include "device/trial.hpp"
+#include "nn/reference.hpp"
 #include "support/backends.hpp"
 
 namespace darkfield::test {
@@ -14,7 +14,7 @@ TEST_P(Selftest, EveryOperatorAgreesWithFloat64) {
     return open_backend(GetParam(), settings_with(tune), profile);
   };
   for_each_simd_target([&] {
-    for (const selftest::Check& check : selftest::checks()) {
+    for (const selftest::Check& check : registry().checks) {
       const selftest::Finding finding = selftest::run_check(check, open);
       EXPECT_TRUE(finding.passed) << check.name << ": " << finding.error << " " << finding.failure;
     }
@@ -26,7 +26,7 @@ TEST(Trials, NothingButTheRightValuesPasses) {
   Profile profile;
   const auto passes = [&](void (*run)(Trial&)) {
     return selftest::run_check(
-               {"", 1e-3, run},
+               {"", 1e-3, {run}},
                [&](const auto& tune) { return open_backend(-1, settings_with(tune), profile); })
         .passed;
   };
@@ -36,9 +36,9 @@ TEST(Trials, NothingButTheRightValuesPasses) {
   EXPECT_FALSE(passes([](Trial& t) { t.compare(Values{1, 2}, {NAN, 2}); }));
   EXPECT_FALSE(passes([](Trial& t) { t.compare(Values{}, {}); }));
   EXPECT_FALSE(passes([](Trial& t) {
-    View part = t.tensor({1, 2}, {1, 2});
+    View part = tensor(t, {1, 2}, {1, 2});
     part.shape.channels = 1;
-    t.compare(part, {1});
+    compare(t, part, {1});
   }));
 }
 

@@ -178,7 +178,7 @@ TEST_P(Sums, LargeTransfersArriveWhole) {
 
 TEST_P(Sums, TheCeilingKernelRuns) {
   Backend& device = backend();
-  EXPECT_GT(device.potential().take_roots(), 1e6);
+  EXPECT_GT(device.ops<PotentialOps>().take_roots(), 1e6);
   device.finish();
 }
 

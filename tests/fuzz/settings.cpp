@@ -1,6 +1,7 @@
 // Cfgs, as far as the plan of their layers, and the small languages of the command line.
 #include <cstdlib>
 
+#include "app/domains.hpp"
 #include "base/text.hpp"
 #include "device/gpu_index.hpp"
 #include "fuzz/target.hpp"
@@ -20,7 +21,7 @@ constexpr std::string_view kWater =
 constexpr std::string_view kPotential = "V x y z\n0.1 4 0 0\n-0.1 0 4 0\n0 0 0 4\n0.02 3 3 3\n";
 
 void plan(const std::string& job, const std::vector<std::string>& arguments, Purpose purpose) {
-  static const RuntimeSettings kSettings{TuningData({}, quiet), {}};
+  static const RuntimeSettings kSettings{TuningData(registry().tuning, {}, quiet), {}};
   static const std::array kInputs{as_file("a.pqr", kWater), as_file("a.esp", kPotential)};
   attempt([&] {
     Profile profile;
@@ -39,7 +40,8 @@ void cfg(std::string_view bytes) {
   attempt([] {
     LineReader reader{Path("a.cfg")};
     for (const Section& section : read_cfg(reader, {}, quiet)) {
-      if (section.type == "device" || section.type == "native") TuningData(section.entries, quiet);
+      if (section.type == "device" || section.type == "native")
+        TuningData(registry().tuning, section.entries, quiet);
     }
   });
 }

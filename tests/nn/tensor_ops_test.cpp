@@ -35,7 +35,7 @@ void check_combination(Backend& backend, Combination c, const Shape& out) {
     check(backend, Shape(c.a.view.shape), a, out, expected, 1e-6, 0,
           [&](const View& from, const View& into) {
             c.a.view = from;
-            backend.tensors().combine(c, into);
+            backend.ops<TensorOps>().combine(c, into);
           });
   }
 }
@@ -94,8 +94,8 @@ TEST_P(Tensors, CombineInPlaceWithAPitchOfZero) {
   for_each_simd_target([&] {
     for (const Margins margins : kLayouts) {
       const StoredTensor tensor(device, shape, margins, values);
-      device.tensors().combine({.a = {tensor.view()}, .b = b, .activation = Activation::relu},
-                               tensor.view());
+      device.ops<TensorOps>().combine(
+          {.a = {tensor.view()}, .b = b, .activation = Activation::relu}, tensor.view());
       expect_close(tensor.read(), expected, 2e-7);
     }
   });
@@ -117,7 +117,7 @@ TEST_P(Tensors, ActivationsAreAccurateAndFiniteForHugeInputs) {
     for_each_simd_target([&] {
       check(device, shape, values, shape, expected, 1e-7, 4e-7,
             [&](const View& in, const View& out) {
-              device.tensors().combine({.a = {in}, .activation = activation}, out);
+              device.ops<TensorOps>().combine({.a = {in}, .activation = activation}, out);
             });
     });
   }
@@ -150,8 +150,8 @@ TEST_P(Tensors, UnfoldSomeRows) {
       for (const Margins margins : kLayouts) {
         const StoredTensor in(device, sweep.in, margins, values),
             matrix(device, {rows, depth}, kDense);
-        device.tensors().unfold(in.view(), sweep.window, sweep.out_space, first, rows,
-                                *matrix.view().array);
+        device.ops<TensorOps>().unfold(in.view(), sweep.window, sweep.out_space, first, rows,
+                                       *matrix.view().array);
         expect_close(matrix.read(), std::span(all).subspan(first * depth, rows * depth), 0);
       }
     });
@@ -167,7 +167,7 @@ TEST_P(Tensors, MaxPool) {
         reference_max_pool(sweep.in, widened(values), sweep.window, sweep.out_space);
     for_each_simd_target([&] {
       check(device, sweep.in, values, out, expected, 0, 0, [&](const View& from, const View& into) {
-        device.tensors().max_pool(from, sweep.window, into);
+        device.ops<TensorOps>().max_pool(from, sweep.window, into);
       });
     });
   }
@@ -181,8 +181,9 @@ TEST_P(Tensors, AveragePool) {
     for (float& value : values) value += 3;
     const Values expected = reference_average_pool(in, widened(values));
     for_each_simd_target([&] {
-      check(device, in, values, out, expected, 0, 2e-6,
-            [&](const View& from, const View& into) { device.tensors().average_pool(from, into); });
+      check(device, in, values, out, expected, 0, 2e-6, [&](const View& from, const View& into) {
+        device.ops<TensorOps>().average_pool(from, into);
+      });
     });
   }
 }
@@ -200,7 +201,7 @@ TEST_P(Tensors, SoftmaxOverRunsOfChannelsAndCells) {
     for (float& value : values) value = 300 + 4 * value;
     const Values expected = reference_softmax(shape, widened(values), groups, kTemperature);
     check(device, shape, values, shape, expected, 0, 5e-6, [&](const View& in, const View& out) {
-      device.tensors().softmax(in, groups, kTemperature, out);
+      device.ops<TensorOps>().softmax(in, groups, kTemperature, out);
     });
   }
 }
@@ -216,8 +217,9 @@ TEST_P(Tensors, Gather) {
     expected[i] = values[i / table.size() * in.sample_size() + table[i % table.size()]];
   Array<std::uint32_t> sources(device);
   sources.upload(table);
-  check(device, in, values, out, expected, 0, 0,
-        [&](const View& from, const View& into) { device.tensors().gather(from, sources, into); });
+  check(device, in, values, out, expected, 0, 0, [&](const View& from, const View& into) {
+    device.ops<TensorOps>().gather(from, sources, into);
+  });
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "app/domains.hpp"
 #include "base/text.hpp"
 #include "device/cpu/simd_targets.hpp"
 
@@ -32,7 +33,7 @@ RuntimeSettings settings_with(const std::vector<std::string>& tune) {
     overrides.push_back({std::string(halves.at(0)), {std::string(halves.at(1))}, {setting}, {}});
   }
   Observer quiet;
-  return {TuningData(overrides, quiet), {}};
+  return {TuningData(registry().tuning, overrides, quiet), {}};
 }
 
 Runtime& OnEveryBackend::runtime(const std::vector<std::string>& tune) {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "field/targets.hpp"
+#include "field/checks.hpp"
 #include "nn/reference.hpp"
 
 namespace darkfield::test {

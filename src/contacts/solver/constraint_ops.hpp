@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "contacts/solver/sweep_plan.hpp"
+#include "contacts/solver/tuning.hpp"
+#include "device/backend.hpp"
 
 namespace darkfield {
 
@@ -37,6 +39,8 @@ class Sweeper {
 
 class ConstraintOps {
  public:
+  static std::unique_ptr<ConstraintOps> on_cpu(Backend& backend);
+  static std::unique_ptr<ConstraintOps> on_opencl(opencl::Device& device);
   virtual ~ConstraintOps() = default;
   virtual bool has_doubles() const = 0;
   virtual SweepShape shape() const = 0;

@@ -32,8 +32,8 @@ class SweepWorker final : public Worker {
  public:
   SweepWorker(Backend& backend, ProblemBatch batch, std::size_t cap, bool in_doubles,
               Checkpoint& saved)
-      : plan_(batch, backend.constraints().shape()),
-        sweeper_(backend.constraints().bind(plan_, saved.r, in_doubles)),
+      : plan_(batch, backend.ops<ConstraintOps>().shape()),
+        sweeper_(backend.ops<ConstraintOps>().bind(plan_, saved.r, in_doubles)),
         cap_(cap),
         launch_updates_(static_cast<std::size_t>(std::clamp(
             backend.info().tuning.launch_evaluations / kEvaluationsPerUpdate, 1.0, 1e12))),
@@ -129,7 +129,7 @@ class SweepTask final : public Task {
     using Precision = PgsSettings::Precision;
     Backend& backend = chosen_ != nullptr ? *chosen_ : offered;
     const bool single = settings_.precision == Precision::float32;
-    const bool in_doubles = !single && backend.constraints().has_doubles();
+    const bool in_doubles = !single && backend.ops<ConstraintOps>().has_doubles();
     if (settings_.precision == Precision::float64 && !in_doubles) {
       fail<DeviceError>("it has no double precision");
     }

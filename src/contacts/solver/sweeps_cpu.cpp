@@ -178,8 +178,8 @@ class HostSweeper final : public Sweeper {
 
 class HostConstraints final : public ConstraintOps {
  public:
-  HostConstraints(Allocator& allocator, const Tuning& tuning)
-      : allocator_(allocator), shape_{kPackLanes, tuning.pgs_domain_rows, tuning.pgs_shared_rows} {}
+  HostConstraints(Allocator& allocator, const SolverTuning& tuning)
+      : allocator_(allocator), shape_{kPackLanes, tuning.domain_rows, tuning.shared_rows} {}
 
   bool has_doubles() const override { return true; }
   SweepShape shape() const override { return shape_; }
@@ -196,8 +196,8 @@ class HostConstraints final : public ConstraintOps {
 
 }  // namespace
 
-std::unique_ptr<ConstraintOps> make_constraint_ops(Allocator& allocator, const Tuning& tuning) {
-  return std::make_unique<HostConstraints>(allocator, tuning);
-}
-
 }  // namespace darkfield::cpu
+
+std::unique_ptr<darkfield::ConstraintOps> darkfield::ConstraintOps::on_cpu(Backend& backend) {
+  return std::make_unique<cpu::HostConstraints>(backend, backend.info().tuning.of<SolverTuning>());
+}

@@ -26,6 +26,4 @@ void relax_packs(const SweepData<double>& data, Range packs, double relaxation);
 double measure_packs(const SweepData<float>& data, Range packs, double scale);
 double measure_packs(const SweepData<double>& data, Range packs, double scale);
 
-std::unique_ptr<ConstraintOps> make_constraint_ops(Allocator& allocator, const Tuning& tuning);
-
 }  // namespace darkfield::cpu

@@ -3,8 +3,9 @@
 #include <vector>
 
 #include "base/memory.hpp"
+#include "contacts/solver/constraint_ops.hpp"
 #include "contacts/solver/sweep_terms.hpp"
-#include "device/opencl/operators.hpp"
+#include "device/opencl/kernels.hpp"
 
 namespace darkfield::opencl {
 namespace {
@@ -94,7 +95,7 @@ class DeviceSweeper final : public Sweeper {
  private:
   Kernel& kernel(std::string_view name) {
     return kernels_.get(name, {"contacts/constraint_rows", "contacts/constraint_sweeps"}, options_,
-                        {{1, 1, kernels_.tuning().pgs_group}, {1, 1, 1}});
+                        {{1, 1, kernels_.tuning().of<SolverTuning>().group}, {1, 1, 1}});
   }
 
   template <class... Args>
@@ -121,7 +122,7 @@ class DeviceSweeper final : public Sweeper {
   }
 
   void send_spans() {
-    const auto most = narrow(ceil_div(kernels_.tuning().pgs_group, plan_.lanes));
+    const auto most = narrow(ceil_div(kernels_.tuning().of<SolverTuning>().group, plan_.lanes));
     for (const auto* domains : {&plan_.small, &plan_.shared}) {
       for (const Domain& domain : *domains) {
         for (cl_uint at = 0; at < domain.packs; at += most) {
@@ -170,8 +171,8 @@ class DeviceConstraints final : public ConstraintOps {
 
   bool has_doubles() const override { return opencl::has_doubles(queue_.cl().description); }
   SweepShape shape() const override {
-    const Tuning& tuning = kernels_.tuning();
-    return {tuning.pgs_lanes, tuning.pgs_domain_rows, tuning.pgs_shared_rows};
+    const auto& tuning = kernels_.tuning().of<SolverTuning>();
+    return {tuning.lanes, tuning.domain_rows, tuning.shared_rows};
   }
   std::unique_ptr<Sweeper> bind(const SweepPlan& plan, std::span<const std::vector<double>> start,
                                 bool in_doubles) override {
@@ -186,8 +187,9 @@ class DeviceConstraints final : public ConstraintOps {
 
 }  // namespace
 
-std::unique_ptr<ConstraintOps> make_constraint_ops(Queue& queue, Kernels& kernels) {
-  return std::make_unique<DeviceConstraints>(queue, kernels);
-}
-
 }  // namespace darkfield::opencl
+
+std::unique_ptr<darkfield::ConstraintOps> darkfield::ConstraintOps::on_opencl(
+    opencl::Device& device) {
+  return std::make_unique<opencl::DeviceConstraints>(device.queue, device.kernels);
+}

@@ -6,10 +6,9 @@
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
-#include "contacts/solver/sweeps_cpu.hpp"
-#include "field/coulomb/potential_cpu.hpp"
-#include "nn/ops/tensors_cpu.hpp"
-#include "nn/ops/training_cpu.hpp"
+#include "device/cpu/blas.hpp"
+#include "device/cpu/host_buffer.hpp"
+#include "device/cpu/simd.hpp"
 
 namespace darkfield::cpu {
 namespace {
@@ -22,11 +21,7 @@ std::string processor_name() {
   return "unknown processor";
 }
 
-std::span<const Particle> all(const Array<Particle>& particles) {
-  return {host(particles), particles.size()};
-}
-
-class CpuBackend final : public Backend, PotentialOps, IonOps {
+class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const Tuning& tuning) : info_(describe(tuning)) {}
 
@@ -36,57 +31,9 @@ class CpuBackend final : public Backend, PotentialOps, IonOps {
   const BackendInfo& info() const override { return info_; }
   void finish() override {}
   void gemm(const Gemm& product) override { cpu::gemm(product); }
-  PotentialOps& potential() override { return *this; }
-  IonOps& ions() override { return *this; }
-  ConstraintOps& constraints() override { return *constraints_; }
-  TensorOps& tensors() override { return *tensors_; }
-  TrainingOps& training() override { return *training_; }
 
  private:
-  void direct(const Array<Particle>& atoms, Range range, const PairLaw& law, const Lattice& targets,
-              Array<float>& out) override {
-    direct_on_grid(all(atoms).subspan(range.first, range.count), law, targets, range.first > 0,
-                   host(out));
-  }
-  void direct(const Array<Particle>& atoms, Range range, const PairLaw& law,
-              const Array<Particle>& targets, Array<float>& out) override {
-    direct_at_points(all(atoms).subspan(range.first, range.count), law, all(targets),
-                     range.first > 0, host(out));
-  }
-  void field(const Array<Particle>& atoms, Range range, const PairLaw& law,
-             const Array<Particle>& targets, Array<float>& out) override {
-    field_at_points(all(atoms).subspan(range.first, range.count), law, all(targets),
-                    range.first > 0, host(out));
-  }
-  void add_near(const CellList& cells, const NearField& near, const Lattice& targets,
-                Array<float>& out) override {
-    near_on_grid(Cells(cells), near, targets, host(out));
-  }
-  void add_near(const CellList& cells, const NearField& near, const Array<Particle>& targets,
-                Array<float>& out) override {
-    near_at_points(Cells(cells), near, all(targets), host(out));
-  }
-  void spread(const CellList& cells, const Lattice& mesh, int order, Array<float>& out) override {
-    cpu::spread(Cells(cells), mesh, order, host(out));
-  }
-  void interpolate(const Array<float>& values, const Lattice& mesh, int order,
-                   const Array<Particle>& targets, Array<float>& out) override {
-    cpu::interpolate(host(values), mesh, order, all(targets), host(out));
-  }
-  void multiply(const AxisProduct& product, const Array<float>& in, Array<float>& out) override {
-    cpu::multiply(product, host(in), host(out));
-  }
-  double take_roots() override { return cpu::take_roots(); }
-
-  Lowest update(const IonPass& pass, const PairLaw& law, Array<float>& potential,
-                Array<std::uint8_t>& blocked) override {
-    return update_ions(pass, law, host(potential), host(blocked));
-  }
-
   BackendInfo info_;
-  std::unique_ptr<ConstraintOps> constraints_ = make_constraint_ops(*this, info_.tuning);
-  std::unique_ptr<TensorOps> tensors_ = make_tensor_ops(*this);
-  std::unique_ptr<TrainingOps> training_ = make_training_ops();
 };
 
 }  // namespace

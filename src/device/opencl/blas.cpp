@@ -1,6 +1,6 @@
 // CLBlast offers no way to save its compiled kernels, so a process's first product pays for the
 // build unless the driver has a cache of its own.
-#include "device/opencl/operators.hpp"
+#include "device/opencl/blas.hpp"
 
 // After our headers, which choose the OpenCL version.
 #include <clblast.h>

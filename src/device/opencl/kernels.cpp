@@ -36,11 +36,6 @@ bool builds(cl_info& cl, std::string_view name, const std::string& source,
 
 }  // namespace
 
-std::string law_options(const PairLaw& law) {
-  return fmt::format(" -DSQUARED={:d} -DSCREENED={:d} -DSKIPS_SELF={:d}", law.squared,
-                     law.screened(), law.skips_self);
-}
-
 Kernels::Kernels(Queue& queue, const BackendSettings& settings)
     : queue_(queue), tuning_(settings.tuning), dump_folder_(settings.dump_folder) {}
 
@@ -74,7 +69,8 @@ Kernel Kernels::build(std::string_view name, std::initializer_list<std::string_v
   for (const std::string_view file : files) {
     source += embedded_file(fmt::format("kernels/{}.cl", file)).value();
   }
-  const bool tiled = std::ranges::find(files, "field/tile") != files.end();
+  const bool tiled =
+      std::ranges::any_of(files, [](std::string_view file) { return file.ends_with("/tile"); });
   shrink(shape, cl.description.max_group);
   const auto options_for = [&](const TileShape& tried) {
     return std::string("-cl-std=CL1.2 -w") + (is_nvidia(cl.description) ? " -DNVIDIA" : "") +

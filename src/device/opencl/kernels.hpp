@@ -6,7 +6,6 @@
 #include <string>
 
 #include "device/opencl/queue.hpp"
-#include "field/pair_law.hpp"
 
 namespace darkfield::opencl {
 
@@ -64,8 +63,8 @@ class Kernels {
  public:
   Kernels(Queue& queue, const BackendSettings& settings);
 
-  // `files` are joined in order, without "kernels/" and ".cl". Those that include tile.cl get the
-  // GROUP_ and TILE_ options from `shape`; the others get GROUP. `name` must be a literal.
+  // `files` are joined in order, without "kernels/" and ".cl". If one is called tile, they get the
+  // GROUP_ and TILE_ options from `shape`; otherwise GROUP. `name` must be a literal.
   Kernel& get(std::string_view name, std::initializer_list<std::string_view> files,
               const std::string& options, const TileShape& shape);
 
@@ -92,15 +91,9 @@ class Kernels {
   std::map<std::string, Kernel> kernels_;
 };
 
-// The pair law as kernels/common.cl takes it: build options and one argument.
-struct LawArgument {
-  explicit LawArgument(const PairLaw& law)
-      : kappa(static_cast<float>(law.kappa)),
-        softening_squared(static_cast<float>(law.softening * law.softening)) {}
-  float kappa;
-  float softening_squared;
+struct Device {
+  Queue queue;
+  Kernels kernels;
 };
-
-std::string law_options(const PairLaw& law);
 
 }  // namespace darkfield::opencl

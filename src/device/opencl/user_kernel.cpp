@@ -3,7 +3,7 @@
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "device/opencl/operators.hpp"
+#include "device/opencl/kernels.hpp"
 #include "device/opencl/program.hpp"
 
 namespace darkfield::opencl {
@@ -190,10 +190,10 @@ class DeviceKernel final : public UserKernel {
 
 }  // namespace
 
-std::unique_ptr<UserKernel> make_user_kernel(Queue& queue, const std::string& source,
-                                             const std::string& function,
-                                             const std::string& options) {
-  return std::make_unique<DeviceKernel>(queue, source, function, options);
-}
-
 }  // namespace darkfield::opencl
+
+std::unique_ptr<darkfield::UserKernel> darkfield::UserKernel::on_opencl(
+    opencl::Device& device, const std::string& source, const std::string& function,
+    const std::string& options) {
+  return std::make_unique<opencl::DeviceKernel>(device.queue, source, function, options);
+}

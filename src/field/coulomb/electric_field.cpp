@@ -34,8 +34,8 @@ class ElectricField::FieldWorker final : public Worker {
         backend_.finish();
         tick(static_cast<double>(first) / static_cast<double>(atoms));
       }
-      backend_.potential().field(atoms_, {first, std::min(step, atoms - first)}, problem.law,
-                                 points_, values_);
+      backend_.ops<PotentialOps>().field(atoms_, {first, std::min(step, atoms - first)},
+                                         problem.law, points_, values_);
     }
     values_.download(task_.values_.subspan(3 * piece.first, 3 * piece.count));
   }
@@ -75,7 +75,7 @@ void ElectricField::compute(Scheduler& scheduler, const PotentialProblem& proble
 
 double ElectricField::cost(const PotentialProblem& problem, const BackendInfo& info) {
   constexpr double kOverPotential = 1.5;
-  return kOverPotential * direct_cost(problem, info.tuning.costs);
+  return kOverPotential * direct_cost(problem, info.tuning.of<FieldTuning>().costs);
 }
 
 }  // namespace darkfield

@@ -33,8 +33,8 @@ bool is_small(const NodeRange& nodes) {
 
 FarField::FarField(Backend& backend)
     : backend_(backend),
-      mesh_bands_(backend, backend.info().tuning.band_rows),
-      slab_bands_(backend, backend.info().tuning.band_rows),
+      mesh_bands_(backend, backend.info().tuning.of<FieldTuning>().band_rows),
+      slab_bands_(backend, backend.info().tuning.of<FieldTuning>().band_rows),
       between_{Array<float>(backend), Array<float>(backend)} {}
 
 void FarField::set_plan(const FastPlan& plan) {
@@ -151,15 +151,15 @@ void FarField::apply(const BandSet& set, const Separable& matrices, const Array<
     const bool last = pass == 2;
     if (!last) between_[pass].reset(volume(size));
     Array<float>& to = last ? out : between_[pass];
-    backend_.potential().multiply({set, matrices[axis], outer, inner, last && accumulate}, *from,
-                                  to);
+    backend_.ops<PotentialOps>().multiply({set, matrices[axis], outer, inner, last && accumulate},
+                                          *from, to);
     from = &to;
   }
 }
 
 void FarField::solve(const CellList& cells) {
-  backend_.potential().spread(cells, plan_.lattice(plan_.sources), grades()[plan_.grade].order,
-                              levels_[0].charge);
+  backend_.ops<PotentialOps>().spread(cells, plan_.lattice(plan_.sources),
+                                      grades()[plan_.grade].order, levels_[0].charge);
   for (std::size_t l = 1; l < depth_; ++l) {
     apply(mesh_bands_, levels_[l].restriction, levels_[l - 1].charge, levels_[l].charge, false);
   }
@@ -200,8 +200,8 @@ void FarField::evaluate(const Lattice& targets, Array<float>& out) {
 }
 
 void FarField::evaluate(const Array<Particle>& targets, Array<float>& out) {
-  backend_.potential().interpolate(levels_[0].potential, plan_.lattice(plan_.targets),
-                                   grades()[plan_.grade].order, targets, out);
+  backend_.ops<PotentialOps>().interpolate(levels_[0].potential, plan_.lattice(plan_.targets),
+                                           grades()[plan_.grade].order, targets, out);
 }
 
 }  // namespace darkfield

@@ -160,7 +160,7 @@ double FastPlan::mesh_bytes() const {
 std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t grade,
                                     const BackendInfo& backend) {
   const Grade& setting = kGrades.at(grade);
-  const Costs& costs = backend.tuning.costs;
+  const Costs& costs = backend.tuning.of<FieldTuning>().costs;
   const auto atoms = static_cast<double>(problem.atoms.size());
   const auto targets = static_cast<double>(problem.targets.count());
   const bool on_grid = problem.targets.grid.has_value();

@@ -9,6 +9,7 @@
 #include "device/backend.hpp"
 #include "field/fixed_point.hpp"
 #include "field/pair_law.hpp"
+#include "field/tuning.hpp"
 
 namespace darkfield {
 

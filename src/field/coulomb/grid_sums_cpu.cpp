@@ -258,10 +258,6 @@ float root_chains(std::size_t rounds) {
   return hn::GetLane(chains[0]);
 }
 
-std::pair<const char*, std::size_t> this_target() {
-  return {HWY_ARCH_X86 && kLanes == 16 ? "AVX-512" : hwy::TargetName(HWY_TARGET), kLanes};
-}
-
 }  // namespace darkfield::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -286,7 +282,6 @@ void for_each_block(const Lattice& targets, const std::function<void(const Size3
 HWY_EXPORT(direct_block);
 HWY_EXPORT(near_block);
 HWY_EXPORT(root_chains);
-HWY_EXPORT(this_target);
 
 void direct_on_grid(std::span<const Particle> atoms, const PairLaw& law, const Lattice& targets,
                     bool accumulate, float* out) {
@@ -306,14 +301,6 @@ double take_roots() {
   const std::size_t tasks = 8 * thread_count();
   parallel_for(tasks, [&](std::size_t) { HWY_DYNAMIC_DISPATCH(root_chains)(kEach); });
   return static_cast<double>(tasks * kEach);
-}
-
-std::string simd_name() {
-  return HWY_DYNAMIC_DISPATCH(this_target)().first;
-}
-
-std::size_t simd_lanes() {
-  return HWY_DYNAMIC_DISPATCH(this_target)().second;
 }
 
 }  // namespace darkfield::cpu

@@ -1,14 +1,11 @@
-// The CPU's operators. field/coulomb/potential_ops.hpp, ion_ops.hpp and gemm.hpp say what each
-// does.
+// The potential sums on the CPU. PotentialOps says what each does.
 #pragma once
 
 #include <span>
 #include <string>
 
 #include "device/cpu/host_buffer.hpp"
-#include "device/gemm.hpp"
 #include "field/coulomb/potential_ops.hpp"
-#include "field/ions/ion_ops.hpp"
 
 namespace darkfield::cpu {
 
@@ -45,9 +42,6 @@ void direct_on_grid(std::span<const Particle> atoms, const PairLaw& law, const L
                     bool accumulate, float* out);
 void near_on_grid(const Cells& cells, const NearField& near, const Lattice& targets, float* out);
 double take_roots();
-// The SIMD instruction set in use, and the floats in one of its vectors.
-std::string simd_name();
-std::size_t simd_lanes();
 
 void direct_at_points(std::span<const Particle> atoms, const PairLaw& law,
                       std::span<const Particle> targets, bool accumulate, float* out);
@@ -59,11 +53,5 @@ void near_at_points(const Cells& cells, const NearField& near, std::span<const P
 void spread(const Cells& cells, const Lattice& mesh, int order, float* out);
 void interpolate(const float* values, const Lattice& mesh, int order,
                  std::span<const Particle> targets, float* out);
-
-void gemm(const Gemm& product);
-void multiply(const AxisProduct& product, const float* in, float* out);
-
-Lowest update_ions(const IonPass& pass, const PairLaw& law, float* potential,
-                   std::uint8_t* blocked);
 
 }  // namespace darkfield::cpu

@@ -1,5 +1,7 @@
 // Launches the kernels of the direct and the fast potential.
-#include "device/opencl/operators.hpp"
+#include "field/coulomb/potential_ops.hpp"
+#include "field/pair_law_opencl.hpp"
+#include "field/tuning.hpp"
 
 namespace darkfield::opencl {
 namespace {
@@ -42,9 +44,9 @@ class DevicePotential final : public PotentialOps {
 
   void direct(const Array<Particle>& atoms, Range range, const PairLaw& law, const Lattice& targets,
               Array<float>& out) override {
-    Kernel& kernel =
-        kernels_.get("direct_grid", {"common", "field/tile", "field/keep", "field/direct_grid"},
-                     law_options(law), kernels_.tuning().direct);
+    Kernel& kernel = kernels_.get(
+        "direct_grid", {"common", "field/common", "field/tile", "field/keep", "field/direct_grid"},
+        law_options(law), kernels_.tuning().of<FieldTuning>().direct);
     kernel.launch_groups(blocks_over(targets, kernel.shape()), atoms, narrow(range.first),
                          narrow(range.count), LawArgument(law), targets, out);
   }
@@ -52,7 +54,8 @@ class DevicePotential final : public PotentialOps {
   void direct(const Array<Particle>& atoms, Range range, const PairLaw& law,
               const Array<Particle>& targets, Array<float>& out) override {
     kernels_
-        .get("direct_points", {"common", "field/direct_points"}, law_options(law), kernels_.line())
+        .get("direct_points", {"common", "field/common", "field/direct_points"}, law_options(law),
+             kernels_.line())
         .launch_items(targets.size(), atoms, narrow(range.first), narrow(range.count),
                       LawArgument(law), targets, narrow(targets.size()), out);
   }
@@ -60,7 +63,8 @@ class DevicePotential final : public PotentialOps {
   void field(const Array<Particle>& atoms, Range range, const PairLaw& law,
              const Array<Particle>& targets, Array<float>& out) override {
     kernels_
-        .get("field_points", {"common", "field/direct_points", "field/field_points"},
+        .get("field_points",
+             {"common", "field/common", "field/direct_points", "field/field_points"},
              law_options(law), kernels_.line())
         .launch_items(targets.size(), atoms, narrow(range.first), narrow(range.count),
                       LawArgument(law), targets, narrow(targets.size()), out);
@@ -68,10 +72,10 @@ class DevicePotential final : public PotentialOps {
 
   void add_near(const CellList& cells, const NearField& near, const Lattice& targets,
                 Array<float>& out) override {
-    Kernel& kernel = kernels_.get(
-        "near_grid",
-        {"common", "field/tile", "field/keep", "field/cells", "field/near", "field/near_grid"},
-        near_options(near), kernels_.tuning().near);
+    Kernel& kernel = kernels_.get("near_grid",
+                                  {"common", "field/common", "field/tile", "field/keep",
+                                   "field/cells", "field/near", "field/near_grid"},
+                                  near_options(near), kernels_.tuning().of<FieldTuning>().near);
     kernel.launch_groups(blocks_over(targets, kernel.shape()), cells.atoms, cells.starts,
                          cells.layout, NearArgument(near), LawArgument(near.law), targets, out);
   }
@@ -80,7 +84,8 @@ class DevicePotential final : public PotentialOps {
                 Array<float>& out) override {
     kernels_
         .get("near_points",
-             {"common", "field/keep", "field/cells", "field/near", "field/near_points"},
+             {"common", "field/common", "field/keep", "field/cells", "field/near",
+              "field/near_points"},
              near_options(near), kernels_.line())
         .launch_items(targets.size(), cells.atoms, cells.starts, cells.layout, NearArgument(near),
                       LawArgument(near.law), targets, narrow(targets.size()), out);
@@ -89,8 +94,10 @@ class DevicePotential final : public PotentialOps {
   void spread(const CellList& cells, const Lattice& mesh, int order, Array<float>& out) override {
     constexpr std::size_t kSide = 8;  // of a group's cube, as in the kernel
     kernels_
-        .get("spread", {"common", "field/keep", "field/cells", "field/spline", "field/spread"},
-             fmt::format(" -DORDER={}", order), kernels_.line(kSide * kSide))
+        .get(
+            "spread",
+            {"common", "field/common", "field/keep", "field/cells", "field/spline", "field/spread"},
+            fmt::format(" -DORDER={}", order), kernels_.line(kSide * kSide))
         .launch_groups(blocks_over(mesh, {{kSide, kSide, kSide}, {1, 1, 1}}), cells.atoms,
                        cells.starts, cells.layout, mesh, out);
   }
@@ -98,7 +105,7 @@ class DevicePotential final : public PotentialOps {
   void interpolate(const Array<float>& values, const Lattice& mesh, int order,
                    const Array<Particle>& targets, Array<float>& out) override {
     kernels_
-        .get("interpolate", {"common", "field/spline", "field/interpolate"},
+        .get("interpolate", {"common", "field/common", "field/spline", "field/interpolate"},
              fmt::format(" -DORDER={}", order), kernels_.line())
         .launch_items(targets.size(), values, mesh, targets, narrow(targets.size()), out);
   }
@@ -122,7 +129,7 @@ class DevicePotential final : public PotentialOps {
   double take_roots() override {
     constexpr std::size_t kChains = 8, kItemsPerUnit = 16384;
     const cl_uint rounds = queue_.cl().description.is_gpu ? 8192 : 512;
-    Kernel& kernel = kernels_.get("take_roots", {"common", "field/roots"},
+    Kernel& kernel = kernels_.get("take_roots", {"common", "field/common", "field/roots"},
                                   fmt::format(" -DCHAINS={}", kChains), kernels_.line());
     roots_.reset(round_up(kItemsPerUnit * queue_.cl().description.compute_units, kernel.group()));
     kernel.launch_items(roots_.size(), rounds, roots_);
@@ -137,8 +144,9 @@ class DevicePotential final : public PotentialOps {
 
 }  // namespace
 
-std::unique_ptr<PotentialOps> make_potential_ops(Queue& queue, Kernels& kernels) {
-  return std::make_unique<DevicePotential>(queue, kernels);
-}
-
 }  // namespace darkfield::opencl
+
+std::unique_ptr<darkfield::PotentialOps> darkfield::PotentialOps::on_opencl(
+    opencl::Device& device) {
+  return std::make_unique<opencl::DevicePotential>(device.queue, device.kernels);
+}

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "device/backend.hpp"
 #include "field/coulomb/band.hpp"
 #include "field/coulomb/cell_list.hpp"
 #include "field/pair_law.hpp"
@@ -33,6 +34,8 @@ struct NearField {
 // Charges already carry the law's scale. Outputs are sized by the caller.
 class PotentialOps {
  public:
+  static std::unique_ptr<PotentialOps> on_cpu(Backend& backend);
+  static std::unique_ptr<PotentialOps> on_opencl(opencl::Device& device);
   virtual ~PotentialOps() = default;
 
   // The sum over atoms[range]. It replaces `out` if the range starts at 0, and adds to it if not.

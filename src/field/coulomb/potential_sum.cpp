@@ -7,7 +7,7 @@ std::optional<CostedPlan> choose_plan(const PotentialProblem& problem, Method me
   if (method == Method::direct) return std::nullopt;
   std::optional<CostedPlan> plan = plan_fast(problem, grade, backend);
   if (plan && method == Method::automatic &&
-      plan->cost >= direct_cost(problem, backend.tuning.costs)) {
+      plan->cost >= direct_cost(problem, backend.tuning.of<FieldTuning>().costs)) {
     return std::nullopt;
   }
   return plan;
@@ -21,9 +21,9 @@ void PotentialSum::load(const PotentialProblem& problem, const std::optional<Cos
   targets_ = &problem.targets;
   law_ = problem.law;
   fast_ = plan.has_value();
-  cost_per_target_ =
-      (plan ? plan->target_cost : direct_cost(problem, backend_.info().tuning.costs)) /
-      static_cast<double>(targets_->count());
+  cost_per_target_ = (plan ? plan->target_cost
+                           : direct_cost(problem, backend_.info().tuning.of<FieldTuning>().costs)) /
+                     static_cast<double>(targets_->count());
   if (!plan) {
     pack_particles(atoms.positions, atoms.charges, law_.scale, packed_);
     cells_.atoms.upload(packed_);
@@ -57,7 +57,7 @@ template <class Where>
 void PotentialSum::evaluate_at(const Where& targets, const Tick& tick) {
   if (fast_) {
     far_.evaluate(targets, values_);
-    backend_.potential().add_near(cells_, far_.near_field(), targets, values_);
+    backend_.ops<PotentialOps>().add_near(cells_, far_.near_field(), targets, values_);
     return;
   }
   // Short launches keep a desktop's watchdog quiet and the progress bar moving.
@@ -72,8 +72,8 @@ void PotentialSum::evaluate_at(const Where& targets, const Tick& tick) {
       backend_.finish();
       tick(static_cast<double>(first) / static_cast<double>(atoms));
     }
-    backend_.potential().direct(cells_.atoms, {first, std::min(per_launch, atoms - first)}, law_,
-                                targets, values_);
+    backend_.ops<PotentialOps>().direct(cells_.atoms, {first, std::min(per_launch, atoms - first)},
+                                        law_, targets, values_);
   }
 }
 

@@ -86,7 +86,7 @@ struct PartPlanner {
     constexpr double kNearlyLinear = 1.5, kWorthCutting = 0.8;
     observer.check_cancelled();
     const PotentialProblem problem = part.of(whole);
-    const Costs& costs = backend.tuning.costs;
+    const Costs& costs = backend.tuning.of<FieldTuning>().costs;
     part.plan = choose_plan(problem, method, grade, backend);
     part.cost = part.plan ? part.plan->cost : direct_cost(problem, costs);
     const double linear = linear_cost(problem, grade, costs);

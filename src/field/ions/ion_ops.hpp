@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "device/backend.hpp"
 #include "device/buffer.hpp"
 #include "field/fixed_point.hpp"
 #include "field/pair_law.hpp"
@@ -34,6 +35,8 @@ struct Lowest {
 
 class IonOps {
  public:
+  static std::unique_ptr<IonOps> on_cpu(Backend& backend);
+  static std::unique_ptr<IonOps> on_opencl(opencl::Device& device);
   virtual ~IonOps() = default;
   virtual Lowest update(const IonPass& pass, const PairLaw& law, Array<float>& potential,
                         Array<std::uint8_t>& blocked) = 0;

@@ -133,7 +133,8 @@ class PlacementWorker final : public Worker {
         pass.site[a] = static_cast<std::int32_t>(ion[a]) - static_cast<std::int32_t>(slab.first[a]);
         pass.spacing[a] = static_cast<float>(grid.spacing[a]);
       }
-      const Lowest lowest = backend_.ions().update(pass, problem.law, part.potential, part.blocked);
+      const Lowest lowest =
+          backend_.ops<IonOps>().update(pass, problem.law, part.potential, part.blocked);
       if (lowest.energy < least) {
         least = lowest.energy;
         best_ = part.range.first + lowest.point;

@@ -2,8 +2,9 @@
 #include <vector>
 
 #include "base/threads.hpp"
+#include "device/cpu/host_buffer.hpp"
 #include "device/cpu/simd_targets.hpp"
-#include "field/coulomb/potential_cpu.hpp"
+#include "field/ions/ion_ops.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "field/ions/ions_cpu.cpp"
@@ -71,20 +72,26 @@ namespace darkfield::cpu {
 
 HWY_EXPORT(ion_rows);
 
-Lowest update_ions(const IonPass& pass, const PairLaw& law, float* potential,
-                   std::uint8_t* blocked) {
-  constexpr std::size_t kPointsPerTask = 1 << 16;
-  const std::size_t rows = std::size_t(pass.size[0]) * pass.size[1];
-  const std::size_t per_task = ceil_div(kPointsPerTask, pass.size[2]);
-  std::vector<Lowest> parts(ceil_div(rows, per_task));
-  parallel_for(parts.size(), [&](std::size_t i) {
-    const Range range{i * per_task, std::min(per_task, rows - i * per_task)};
-    parts[i] = HWY_DYNAMIC_DISPATCH(ion_rows)(pass, law, range, potential, blocked);
-  });
-  Lowest lowest;
-  for (const Lowest& part : parts) lowest.consider(part);
-  return lowest;
-}
+class HostIons final : public IonOps {
+  Lowest update(const IonPass& pass, const PairLaw& law, Array<float>& potential,
+                Array<std::uint8_t>& blocked) override {
+    constexpr std::size_t kPointsPerTask = 1 << 16;
+    const std::size_t rows = std::size_t(pass.size[0]) * pass.size[1];
+    const std::size_t per_task = ceil_div(kPointsPerTask, pass.size[2]);
+    std::vector<Lowest> parts(ceil_div(rows, per_task));
+    parallel_for(parts.size(), [&](std::size_t i) {
+      const Range range{i * per_task, std::min(per_task, rows - i * per_task)};
+      parts[i] = HWY_DYNAMIC_DISPATCH(ion_rows)(pass, law, range, host(potential), host(blocked));
+    });
+    Lowest lowest;
+    for (const Lowest& part : parts) lowest.consider(part);
+    return lowest;
+  }
+};
 
 }  // namespace darkfield::cpu
+
+std::unique_ptr<darkfield::IonOps> darkfield::IonOps::on_cpu(Backend& /*backend*/) {
+  return std::make_unique<cpu::HostIons>();
+}
 #endif

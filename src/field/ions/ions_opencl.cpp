@@ -1,7 +1,8 @@
 // Launches the kernel of ion placement, and finishes its search on the host.
 #include <vector>
 
-#include "device/opencl/operators.hpp"
+#include "field/ions/ion_ops.hpp"
+#include "field/pair_law_opencl.hpp"
 
 namespace darkfield::opencl {
 namespace {
@@ -13,8 +14,8 @@ class DeviceIons final : public IonOps {
   Lowest update(const IonPass& pass, const PairLaw& law, Array<float>& potential,
                 Array<std::uint8_t>& blocked) override {
     constexpr std::size_t kItemsPerUnit = 2048;  // fills a compute unit; each then loops
-    Kernel& kernel =
-        kernels_.get("update_ions", {"common", "field/ions"}, law_options(law), kernels_.line());
+    Kernel& kernel = kernels_.get("update_ions", {"common", "field/common", "field/ions"},
+                                  law_options(law), kernels_.line());
     const std::size_t items =
         std::min(potential.size(), kItemsPerUnit * queue_.cl().description.compute_units);
     found_.resize(ceil_div(items, kernel.group()));
@@ -35,8 +36,8 @@ class DeviceIons final : public IonOps {
 
 }  // namespace
 
-std::unique_ptr<IonOps> make_ion_ops(Queue& queue, Kernels& kernels) {
-  return std::make_unique<DeviceIons>(queue, kernels);
-}
-
 }  // namespace darkfield::opencl
+
+std::unique_ptr<darkfield::IonOps> darkfield::IonOps::on_opencl(opencl::Device& device) {
+  return std::make_unique<opencl::DeviceIons>(device.queue, device.kernels);
+}

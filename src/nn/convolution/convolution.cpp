@@ -37,7 +37,7 @@ class GemmConvolution final : public BoundConvolution {
       for (std::size_t first = 0; first < cells; first += at_once) {
         const std::size_t rows = std::min(at_once, cells - first);
         if (!c_.is_pointwise())
-          backend_.tensors().unfold(part, c_.window, c_.out.space, first, rows, scratch);
+          backend_.ops<TensorOps>().unfold(part, c_.window, c_.out.space, first, rows, scratch);
         backend_.gemm(
             {.transpose_b = true,
              .m = rows,
@@ -51,13 +51,13 @@ class GemmConvolution final : public BoundConvolution {
     }
     // A pitch of zero gives every sample the same bias.
     const Operand bias{.view = {&bias_, 0, 0, {out.shape.batch, c_.out.channels}}, .step = {}};
-    backend_.tensors().combine({.a = {out}, .b = bias, .activation = c_.activation}, out);
+    backend_.ops<TensorOps>().combine({.a = {out}, .b = bias, .activation = c_.activation}, out);
     if (residual == nullptr) return;
-    backend_.tensors().combine({.a = {out}, .b = {*residual}, .activation = c_.last}, out);
+    backend_.ops<TensorOps>().combine({.a = {out}, .b = {*residual}, .activation = c_.last}, out);
   }
 
   void reload(const Array<float>& values, const WeightLayout& layout) override {
-    backend_.tensors().repack(
+    backend_.ops<TensorOps>().repack(
         {c_, layout, WeightLayout::in_rows(c_, c_.out.channels / c_.groups, c_.filter_size())},
         values, weights_);
   }
@@ -80,7 +80,8 @@ std::unique_ptr<BoundConvolution> bind_convolution(Backend& backend, const Convo
                                                    const Filters& filters, ConvolutionMethod method,
                                                    std::size_t spare_bytes) {
   if (method != ConvolutionMethod::gemm) {
-    if (auto own = backend.tensors().bind(convolution, filters, method, spare_bytes)) return own;
+    if (auto own = backend.ops<TensorOps>().bind(convolution, filters, method, spare_bytes))
+      return own;
   }
   return std::make_unique<GemmConvolution>(backend, convolution, filters);
 }

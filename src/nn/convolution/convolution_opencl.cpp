@@ -1,7 +1,6 @@
 // The device's own convolutions: implicit GEMM, Winograd and depthwise.
 #include <numeric>
 
-#include "device/opencl/operators.hpp"
 #include "nn/convolution/tiled_product_opencl.hpp"
 
 namespace darkfield::opencl {
@@ -175,7 +174,7 @@ bool winograd_is_faster(const Convolution& c, const Queue& queue, const Tuning& 
       c.precision == Precision::tf32 && has_tensor_cores(queue.cl().description);
   const double channels = 2.0 * c.in.channels * c.out.channels / (c.in.channels + c.out.channels);
   const double used = static_cast<double>(c.out.cells()) / (16.0 * Winograd::patches(c.out));
-  return !tensor_cores && channels * used >= tuning.winograd_channels &&
+  return !tensor_cores && channels * used >= tuning.of<NetworkTuning>().winograd_channels &&
          c.out.batch * Winograd::patches(c.out) >= 48;
 }
 

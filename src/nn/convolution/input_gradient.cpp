@@ -32,7 +32,8 @@ WeightLayout learned_layout(const Convolution& c, std::size_t first) {
 
 std::unique_ptr<BoundConvolution> bind_reloadable(Backend& backend, const Convolution& c) {
   const std::vector<float> zeros(c.out.channels * c.filter_size());
-  const bool by_gemm = backend.info().tuning.convolution == ConvolutionMethod::gemm;
+  const bool by_gemm =
+      backend.info().tuning.of<NetworkTuning>().convolution == ConvolutionMethod::gemm;
   return bind_convolution(backend, c, {zeros, std::span(zeros).first(c.out.channels)},
                           by_gemm ? ConvolutionMethod::gemm : ConvolutionMethod::direct,
                           backend.slab_points() * sizeof(float));
@@ -77,7 +78,7 @@ void InputGradient::run(const View& out_gradient, const View& in_gradient,
     from.shape.batch = to.shape.batch = windows.shape.batch =
         std::min(windows_shape_.batch, c_.out.batch - first);
     bound_->run(from, nullptr, windows, scratch);
-    backend_.training().unfold_back(windows_array, c_.window, c_.out.space, c_.groups, to);
+    backend_.ops<TrainingOps>().unfold_back(windows_array, c_.window, c_.out.space, c_.groups, to);
   }
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/memory.hpp"
 #include "base/threads.hpp"
-#include "device/opencl/operators.hpp"
 
 namespace darkfield::opencl {
 namespace {
@@ -35,7 +34,7 @@ bool TiledProduct::fits(const ProductTile& tile, const Queue& queue, const Kerne
 bool TiledProduct::suits(const Convolution& convolution, Queue& queue, const Kernels& kernels) {
   const Size3& taps = convolution.window.size;
   return taps[0] + taps[1] + taps[2] < 32 &&
-         std::ranges::any_of(kernels.tuning().product_tiles,
+         std::ranges::any_of(kernels.tuning().of<NetworkTuning>().product_tiles,
                              [&](const auto& tile) { return fits(tile, queue, kernels); });
 }
 
@@ -46,7 +45,7 @@ TiledProduct::TiledProduct(Queue& queue, Kernels& kernels, const Convolution& co
       c_(convolution),
       tensor_cores_(
           c_.precision == Precision::tf32 && has_tensor_cores(queue.cl().description) &&
-          std::ranges::any_of(kernels.tuning().tensor_tiles,
+          std::ranges::any_of(kernels.tuning().of<NetworkTuning>().tensor_tiles,
                               [&](const auto& tile) { return fits(tile, queue, kernels); })),
       depth_(round_up(c_.filter_size(), kDepth)),
       weights_(queue),
@@ -86,8 +85,9 @@ void TiledProduct::choose_tiles(std::size_t spare_bytes) {
   const std::size_t most = std::clamp<std::size_t>(
       std::min(spare_bytes / part_bytes, ceil_div(depth_, 4 * kDepth)), 1, 64);
   double least = Box::kInfinity;
-  for (const ProductTile& tile :
-       tensor_cores_ ? kernels_.tuning().tensor_tiles : kernels_.tuning().product_tiles) {
+  for (const ProductTile& tile : tensor_cores_
+                                     ? kernels_.tuning().of<NetworkTuning>().tensor_tiles
+                                     : kernels_.tuning().of<NetworkTuning>().product_tiles) {
     if (!fits(tile, queue_, kernels_)) continue;
     const std::size_t tiles =
         c_.groups * ceil_div(cells, tile.rows) * ceil_div(filters(), tile.columns);

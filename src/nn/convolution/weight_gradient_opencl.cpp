@@ -1,5 +1,4 @@
 // Launches kernels/nn/weight_gradient.cl.
-#include "device/opencl/operators.hpp"
 #include "nn/ops/view_opencl.hpp"
 
 namespace darkfield::opencl {
@@ -36,7 +35,7 @@ class WeightGradient final : public BoundWeightGradient {
                       cells = c_.out.batch * c_.out.cells();
     const bool is_roomy = device_.local_memory_bytes >= 32768 && device_.max_group >= 128;
     const std::size_t columns = is_roomy && round_up(filters, 64) == round_up(filters, 32)
-                                    ? kernels_.tuning().gradient_columns
+                                    ? kernels_.tuning().of<NetworkTuning>().gradient_columns
                                     : 32;
     const std::string options = fmt::format(
         "{} -DFILTER_WIDTH={} -DCOLUMNS={}{}", width_option(in_fours({in}) && channels % 4 == 0),
@@ -52,7 +51,9 @@ class WeightGradient final : public BoundWeightGradient {
     const std::size_t tiles =
         c_.groups * ceil_div(depth, kernel.group()) * ceil_div(filters, columns);
     const std::size_t wanted = std::max<std::size_t>(
-        device_.compute_units * kernels_.tuning().gradient_items / kernel.group() / tiles, 1);
+        device_.compute_units * kernels_.tuning().of<NetworkTuning>().gradient_items /
+            kernel.group() / tiles,
+        1);
     const std::size_t part_cells = round_up(std::max(ceil_div(cells, wanted), 8 * kStep), kStep),
                       parts = ceil_div(cells, part_cells);
     parts_.reset(parts * size);
@@ -62,7 +63,7 @@ class WeightGradient final : public BoundWeightGradient {
         narrow(depth)};
     kernel.launch_groups(parts * tiles, problem, corners_, *in.array, *out_gradient.array, parts_);
 
-    Kernel& sum = kernels_.get("add_parts", {"reduce", "train/optimizer"}, "", kernels_.line());
+    Kernel& sum = kernels_.get("add_parts", {"reduce", "nn/add_parts"}, "", kernels_.line());
     const std::size_t lanes = parts > 8 ? std::min<std::size_t>(sum.group(), 32) : sum.group();
     sum.launch_groups(ceil_div(size, lanes), narrow(size), narrow(parts), narrow(lanes), parts_,
                       gradients, narrow(first));

@@ -7,12 +7,13 @@
 #include <span>
 #include <stdexcept>
 
+#include "device/backend.hpp"
 #include "device/buffer.hpp"
-#include "device/tuning.hpp"
 #include "field/pair_law.hpp"
 #include "nn/data/molecule_batch.hpp"
 #include "nn/ops/activation.hpp"
 #include "nn/shape.hpp"
+#include "nn/tuning.hpp"
 
 namespace darkfield {
 
@@ -135,6 +136,8 @@ struct Combination {
 // Every call takes the batch from `out`.
 class TensorOps {
  public:
+  static std::unique_ptr<TensorOps> on_cpu(Backend& backend);
+  static std::unique_ptr<TensorOps> on_opencl(opencl::Device& device);
   virtual ~TensorOps() = default;
 
   // The backend's own kernel, or null if it has none for this window, and `gemm` must do it.

@@ -119,8 +119,8 @@ void repack(const Repacking& r, const float* from, float* to) {
         });
 }
 
-std::unique_ptr<TensorOps> make_tensor_ops(Allocator& allocator) {
-  return std::make_unique<CpuTensorOps>(allocator);
-}
-
 }  // namespace darkfield::cpu
+
+std::unique_ptr<darkfield::TensorOps> darkfield::TensorOps::on_cpu(Backend& backend) {
+  return std::make_unique<cpu::CpuTensorOps>(backend);
+}

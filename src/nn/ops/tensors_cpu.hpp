@@ -5,9 +5,6 @@
 
 namespace darkfield::cpu {
 
-// `allocator` holds the weights of bound convolutions.
-std::unique_ptr<TensorOps> make_tensor_ops(Allocator& allocator);
-
 std::unique_ptr<BoundConvolution> bind_direct(Allocator& allocator, const Convolution& convolution,
                                               const Filters& filters);
 // For one filter to a channel and one channel to a filter.

@@ -1,5 +1,5 @@
 // Launches the tensor kernels other than convolution.
-#include "device/opencl/operators.hpp"
+#include "field/pair_law_opencl.hpp"
 #include "nn/ops/view_opencl.hpp"
 
 namespace darkfield::opencl {
@@ -92,8 +92,8 @@ class DeviceTensors final : public TensorOps {
              const Grid& grid, const View& out, const Args&... args) {
     const std::size_t points = out.shape.batch * out.shape.cells();
     kernels_
-        .get(name, {"common", "nn/tensor", "nn/molecule_grids"}, width_option(false) + options,
-             kernels_.line())
+        .get(name, {"common", "field/common", "nn/tensor", "nn/molecule_grids"},
+             width_option(false) + options, kernels_.line())
         .launch_items(points, narrow(points), GridArgument(grid), ViewArgument(out), args...,
                       molecules.atoms, molecules.starts, *out.array);
   }
@@ -115,8 +115,8 @@ void repack(Kernels& kernels, const Repacking& r, bool to_tf32, const Array<floa
                    narrow(r.channels), layout(r.from), layout(r.to), cl_int{to_tf32}, from, to);
 }
 
-std::unique_ptr<TensorOps> make_tensor_ops(Queue& queue, Kernels& kernels) {
-  return std::make_unique<DeviceTensors>(queue, kernels);
-}
-
 }  // namespace darkfield::opencl
+
+std::unique_ptr<darkfield::TensorOps> darkfield::TensorOps::on_opencl(opencl::Device& device) {
+  return std::make_unique<opencl::DeviceTensors>(device.queue, device.kernels);
+}

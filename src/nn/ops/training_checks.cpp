@@ -36,14 +36,14 @@ void check_weight_gradient(Trial& trial) {
                        upstream[cell * c.out.channels + group * filters + i % filters];
       }
     }
-    const auto bound = trial.backend().training().bind_weight_gradient(c);
-    bound->add(trial.tensor(c.in, in), trial.tensor(c.out, upstream), gradients, kBefore);
+    const auto bound = trial.backend().ops<TrainingOps>().bind_weight_gradient(c);
+    bound->add(tensor(trial, c.in, in), tensor(trial, c.out, upstream), gradients, kBefore);
     trial.compare(gradients, after_others(expected));
   }
 }
 
 void check_windows_back(Trial& trial) {
-  TrainingOps& ops = trial.backend().training();
+  TrainingOps& ops = trial.backend().ops<TrainingOps>();
   for (const std::size_t channels : kBothWidths) {
     const Convolution c = convolution_of({2, channels, {2, 5, 3}}, channels, kStrided);
     const std::size_t groups = channels == 3 ? 3 : 1, taps = volume(c.window.size);
@@ -61,29 +61,29 @@ void check_windows_back(Trial& trial) {
     };
     const Values in = random_values(c.in.count(), 1), of_pool = random_values(c.out.count(), 2),
                  of_windows = random_values(unfold(in).size(), 3);
-    const View folded = trial.output(c.in), spread = trial.output(c.in);
+    const View folded = output(trial, c.in), spread = output(trial, c.in);
     ops.unfold_back(trial.array(of_windows), c.window, c.out.space, groups, folded);
-    ops.max_pool_back(trial.tensor(c.in, in), c.window, trial.tensor(c.out, pool(in)),
-                      trial.tensor(c.out, of_pool), spread);
-    trial.compare(folded, reference_gradient(unfold, in, of_windows));
-    trial.compare(spread, reference_gradient(pool, in, of_pool));
+    ops.max_pool_back(tensor(trial, c.in, in), c.window, tensor(trial, c.out, pool(in)),
+                      tensor(trial, c.out, of_pool), spread);
+    compare(trial, folded, reference_gradient(unfold, in, of_windows));
+    compare(trial, spread, reference_gradient(pool, in, of_pool));
   }
 }
 
 void check_combine_back(Trial& trial) {
-  TrainingOps& ops = trial.backend().training();
+  TrainingOps& ops = trial.backend().ops<TrainingOps>();
   for (std::size_t i = 0; i < kActivations.size(); ++i) {
     const Shape small{2, kBothWidths.at(i % 2), {1, 2, 3}}, large{2, small.channels, {1, 3, 5}};
     const Values in = random_values(small.count(), 1), upstream = random_values(large.count(), 2);
-    const Operand stretched{.view = trial.output(small), .scale = 7, .repeat = {1, 2, 2}};
+    const Operand stretched{.view = output(trial, small), .scale = 7, .repeat = {1, 2, 2}};
     const Combination c{.a = stretched, .activation = kActivations.at(i)};
-    const View gradient = trial.tensor(large, upstream);
+    const View gradient = tensor(trial, large, upstream);
     ops.activate_back(c.activation,
-                      trial.tensor(large, reference_combination({stretched}, in, {}, large)),
+                      tensor(trial, large, reference_combination({stretched}, in, {}, large)),
                       gradient);
     ops.operand_back(gradient, stretched);
     const auto forward = [&](const Values& x) { return reference_combination(c, x, {}, large); };
-    trial.compare(stretched.view, reference_gradient(forward, in, upstream));
+    compare(trial, stretched.view, reference_gradient(forward, in, upstream));
   }
 }
 
@@ -91,10 +91,10 @@ void check_softmax_back(Trial& trial) {
   const Shape shape{2, 6, {1, 3, 5}};
   const auto forward = [&](const Values& x) { return reference_softmax(shape, x, 3, 0.5); };
   const Values in = random_values(shape.count(), 1), upstream = random_values(shape.count(), 2);
-  const View gradient = trial.output(shape);
-  trial.backend().training().softmax_back(trial.tensor(shape, forward(in)), 3, 0.5F,
-                                          trial.tensor(shape, upstream), gradient);
-  trial.compare(gradient, reference_gradient(forward, in, upstream));
+  const View gradient = output(trial, shape);
+  trial.backend().ops<TrainingOps>().softmax_back(tensor(trial, shape, forward(in)), 3, 0.5F,
+                                                  tensor(trial, shape, upstream), gradient);
+  compare(trial, gradient, reference_gradient(forward, in, upstream));
 }
 
 // The mean and the variance of a channel.
@@ -123,26 +123,26 @@ Values normalized(Values z, const Values& p, const Normalization& norm, bool lea
 
 template <bool kBatchNorm>
 void check_normalization(Trial& trial) {
-  TrainingOps& ops = trial.backend().training();
+  TrainingOps& ops = trial.backend().ops<TrainingOps>();
   const Normalization norm{Activation::swish, kBatchNorm, kBefore};
   for (const std::size_t channels : kBothWidths) {
     const Shape shape{3, channels, {1, 5, 7}};
     const Values z = random_values(shape.count(), 1), upstream = random_values(shape.count(), 3);
     Values p = random_values(4 * channels, 2);
     for (std::size_t c = 3 * channels; c < p.size(); ++c) p[c] += 1.5;
-    const View sums = trial.dense(shape, z), out = trial.output(shape),
-               gradient = trial.tensor(shape, upstream);
+    const View sums = tensor(trial, shape, z, 0), out = output(trial, shape),
+               gradient = tensor(trial, shape, upstream);
     const Array<float>& kept = trial.array(Values(Normalization::kKept * channels));
     const Array<float>& values = trial.array(after_others(p));
     const Array<float>& gradients = trial.array(after_others(Values(p.size())));
     for (const bool learning : {false, true}) {
       ops.normalize(norm, learning, sums, values, kept, out);
-      trial.compare(out, normalized(z, p, norm, learning));
+      compare(trial, out, normalized(z, p, norm, learning));
     }
     ops.normalize_back(norm, sums, kept, gradient, gradients);
     const auto of_sums = [&](const Values& x) { return normalized(x, p, norm, true); };
     const auto of_parameters = [&](const Values& x) { return normalized(z, x, norm, true); };
-    trial.compare(gradient, reference_gradient(of_sums, z, upstream));
+    compare(trial, gradient, reference_gradient(of_sums, z, upstream));
     trial.compare(gradients, after_others(reference_gradient(of_parameters, p, upstream)));
 
     const auto cells = static_cast<double>(shape.batch * shape.cells());
@@ -160,54 +160,24 @@ void check_dropout(Trial& trial) {
   constexpr std::uint32_t kKey = 77;
   const Shape shape{3, 7, {1, 5, 3}};
   Values values = random_values(shape.count(), 1);
-  const View out = trial.output(shape);
-  trial.backend().training().dropout(trial.tensor(shape, values), 0.25F, kKey, out);
+  const View out = output(trial, shape);
+  trial.backend().ops<TrainingOps>().dropout(tensor(trial, shape, values), 0.25F, kKey, out);
   for (std::uint32_t i = 0; i < values.size(); ++i)
     values[i] = dropout_draw(kKey, i) >= 1U << 30 ? values[i] / 0.75 : 0;
-  trial.compare(out, values);
-}
-
-void check_optimizers(Trial& trial) {
-  constexpr std::size_t kCount = 1031;
-  TrainingOps& ops = trial.backend().training();
-  const Values gradients = random_values(kCount, 1);
-  for (const int adam : {0, 1}) {
-    const Update u{adam, 0.3F, 0.5F, 0.1F, 0.9F, 0.99F, 2, 0.01F, adam != 0 ? 0.95F : 1};
-    Values values = random_values(kCount, 2), first = random_values(kCount, 3), second(kCount, 0.5);
-    Parameters parameters(trial.backend());
-    parameters.values.upload(narrowed(values));
-    parameters.gradients.upload(narrowed(gradients));
-    const Array<float>&firsts = trial.array(first), &seconds = trial.array(second);
-    ops.update(u, kBefore, kCount - kBefore, parameters, firsts, seconds);
-    for (std::size_t i = kBefore; i < kCount; ++i) {
-      const double g = u.gradient_scale * gradients[i] + u.decay * values[i];
-      first[i] = u.momentum * first[i] + (adam != 0 ? 1.0 - u.momentum : 1) * g;
-      if (adam != 0) second[i] = u.second_momentum * second[i] + (1.0 - u.second_momentum) * g * g;
-      const double size = adam != 0 ? std::sqrt(second[i] * u.second_scale) + u.epsilon : 1;
-      values[i] = u.keep * values[i] - u.rate * first[i] / size;
-    }
-    trial.compare(parameters.values, values);
-    trial.compare(firsts, first);
-    trial.compare(seconds, second);
-    trial.compare(Values{ops.sum_of_squares(parameters.gradients)},
-                  {std::inner_product(gradients.begin(), gradients.end(), gradients.begin(), 0.0)});
-    ops.clear(parameters.gradients);
-    trial.compare(parameters.gradients, Values(kCount));
-  }
+  compare(trial, out, values);
 }
 
 }  // namespace
 
 std::vector<Check> training_checks() {
-  return {{"weight-gradient", 1e-5, check_weight_gradient<Precision::fp32>},
-          {"weight-gradient-tf32", 4e-3, check_weight_gradient<Precision::tf32>},
-          {"pools-back", 1e-5, check_windows_back},
-          {"combine-back", 2e-5, check_combine_back},
-          {"softmax-back", 1e-5, check_softmax_back},
-          {"bias", 2e-5, check_normalization<false>},
-          {"batch-norm", 2e-5, check_normalization<true>},
-          {"dropout", 1e-6, check_dropout},
-          {"optimizers", 1e-5, check_optimizers}};
+  return {{"weight-gradient", 1e-5, {check_weight_gradient<Precision::fp32>}},
+          {"weight-gradient-tf32", 4e-3, {check_weight_gradient<Precision::tf32>}},
+          {"pools-back", 1e-5, {check_windows_back}},
+          {"combine-back", 2e-5, {check_combine_back}},
+          {"softmax-back", 1e-5, {check_softmax_back}},
+          {"bias", 2e-5, {check_normalization<false>}},
+          {"batch-norm", 2e-5, {check_normalization<true>}},
+          {"dropout", 1e-6, {check_dropout}}};
 }
 
 }  // namespace darkfield::selftest

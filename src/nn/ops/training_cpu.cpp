@@ -6,11 +6,6 @@
 namespace darkfield::cpu {
 namespace {
 
-// Values that decay for ever would reach the slow denormals.
-float flushed(float value) {
-  return std::abs(value) < 1e-30F ? 0 : value;
-}
-
 class CpuTrainingOps final : public TrainingOps {
  public:
   std::unique_ptr<BoundWeightGradient> bind_weight_gradient(
@@ -103,63 +98,14 @@ class CpuTrainingOps final : public TrainingOps {
     });
   }
 
-  void clear(const Array<float>& values) override {
-    float* data = host(values);
-    share(values.size(), values.size() / 8,
-          [&](Interval part) { std::fill(data + part.first, data + part.end, 0.0F); });
-  }
-
-  double sum_of_squares(const Array<float>& values) override {
-    const float* data = host(values);
-    std::array<double, 64> sums{};
-    share(sums.size(), values.size() / 2, [&](Interval pieces) {
-      for (std::size_t piece = pieces.first; piece < pieces.end; ++piece) {
-        const Interval part = piece_of(values.size(), piece, sums.size());
-        double sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (std::size_t i = part.first; i < part.end; ++i) sum += double{data[i]} * data[i];
-        sums[piece] = sum;
-      }
-    });
-    return std::accumulate(sums.begin(), sums.end(), 0.0);
-  }
-
-  void update(const Update& update, std::size_t first_value, std::size_t count,
-              const Parameters& parameters, const Array<float>& first,
-              const Array<float>& second) override {
-    float *values = host(parameters.values), *firsts = host(first), *seconds = host(second);
-    const float* gradients = host(parameters.gradients);
-    share(count, count, [=, u = update](Interval part) {
-      const std::size_t begin = first_value + part.first, end = first_value + part.end;
-      if (u.adam == 0) {
-#pragma omp simd
-        for (std::size_t i = begin; i < end; ++i) {
-          firsts[i] = flushed(u.momentum * firsts[i] + u.gradient_scale * gradients[i] +
-                              u.decay * values[i]);
-          values[i] = flushed(values[i] - u.rate * firsts[i]);
-        }
-        return;
-      }
-#pragma omp simd
-      for (std::size_t i = begin; i < end; ++i) {
-        const float g = u.gradient_scale * gradients[i] + u.decay * values[i];
-        firsts[i] = flushed(u.momentum * firsts[i] + (1 - u.momentum) * g);
-        seconds[i] = flushed(u.second_momentum * seconds[i] + (1 - u.second_momentum) * g * g);
-        values[i] =
-            flushed(u.keep * values[i] -
-                    u.rate * firsts[i] / (std::sqrt(seconds[i] * u.second_scale) + u.epsilon));
-      }
-    });
-  }
-
  private:
   std::vector<float> partials_;
 };
 
 }  // namespace
 
-std::unique_ptr<TrainingOps> make_training_ops() {
-  return std::make_unique<CpuTrainingOps>();
-}
-
 }  // namespace darkfield::cpu
+
+std::unique_ptr<darkfield::TrainingOps> darkfield::TrainingOps::on_cpu(Backend& /*backend*/) {
+  return std::make_unique<cpu::CpuTrainingOps>();
+}

@@ -8,8 +8,6 @@
 
 namespace darkfield::cpu {
 
-std::unique_ptr<TrainingOps> make_training_ops();
-
 // `partials` holds the sums of pieces, and grows as needed.
 std::unique_ptr<BoundWeightGradient> bind_weight_gradient(const Convolution& convolution,
                                                           std::vector<float>& partials);

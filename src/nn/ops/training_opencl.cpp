@@ -2,7 +2,6 @@
 #include <bit>
 #include <numeric>
 
-#include "device/opencl/operators.hpp"
 #include "nn/ops/view_opencl.hpp"
 
 namespace darkfield::opencl {
@@ -97,35 +96,11 @@ class DeviceTraining final : public TrainingOps {
            *out.array);
   }
 
-  void clear(const Array<float>& values) override {
-    flat_kernel("clear").launch_items(values.size(), narrow(values.size()), values);
-  }
-
-  double sum_of_squares(const Array<float>& values) override {
-    std::vector<float> sums(std::clamp<std::size_t>(values.size() / 2048, 1, 1024));
-    scratch_.reset(sums.size());
-    flat_kernel("sum_of_squares")
-        .launch_groups(sums.size(), narrow(values.size()), values, scratch_);
-    scratch_.download(sums);
-    return std::accumulate(sums.begin(), sums.end(), 0.0);
-  }
-
-  void update(const Update& update, std::size_t first_value, std::size_t count,
-              const Parameters& parameters, const Array<float>& first,
-              const Array<float>& second) override {
-    flat_kernel("update").launch_items(count, narrow(count), narrow(first_value), update,
-                                       parameters.values, parameters.gradients, first, second);
-  }
-
  private:
   Kernel& norm_kernel(std::string_view name, bool fours) {
     return kernels_.get(name, {"common", "nn/tensor", "reduce", "nn/normalization"},
                         width_option(fours), kernels_.line());
   }
-  Kernel& flat_kernel(std::string_view name) {
-    return kernels_.get(name, {"reduce", "train/optimizer"}, "", kernels_.line());
-  }
-
   template <class... Args>
   void launch(std::string_view name, bool fours, const View& target, const Args&... args) {
     launch_on_values(kernels_, name, "nn/gradients", fours, target.shape.count(), args...);
@@ -159,8 +134,8 @@ class DeviceTraining final : public TrainingOps {
 
 }  // namespace
 
-std::unique_ptr<TrainingOps> make_training_ops(Queue& queue, Kernels& kernels) {
-  return std::make_unique<DeviceTraining>(queue, kernels);
-}
-
 }  // namespace darkfield::opencl
+
+std::unique_ptr<darkfield::TrainingOps> darkfield::TrainingOps::on_opencl(opencl::Device& device) {
+  return std::make_unique<opencl::DeviceTraining>(device.queue, device.kernels);
+}

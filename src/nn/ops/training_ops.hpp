@@ -2,16 +2,11 @@
 // order that depends on the sizes and the device alone, so a run repeats bit for bit.
 #pragma once
 
+#include "device/backend.hpp"
 #include "nn/ops/tensor_ops.hpp"
+#include "train/optimizer_ops.hpp"
 
 namespace darkfield {
-
-// What is learned and what is kept with it, as one array, and the gradient of each value.
-struct Parameters {
-  explicit Parameters(Allocator& allocator) : values(allocator), gradients(allocator) {}
-  Array<float> values;
-  Array<float> gradients;
-};
 
 // What follows a convolution's sums z: activation(z + bias), or with batch norm,
 // activation(scale (z - mean) / √(variance + kEpsilon) + bias).
@@ -24,22 +19,6 @@ struct Normalization {
   bool batch_norm = false;
   // In the parameters. With batch norm, the scales, rolling means and rolling variances follow.
   std::size_t biases = 0;
-};
-
-// One step of an optimiser, on g = gradient_scale * gradient + decay * value.
-//   SGD:  first = momentum * first + g;  value -= rate * first
-//   Adam: first and second are rolling means of g and g², and
-//         value = keep * value - rate * first / (√(second * second_scale) + epsilon)
-struct Update {
-  std::int32_t adam = 0;
-  float rate = 0;
-  float gradient_scale = 1;
-  float decay = 0;
-  float momentum = 0;
-  float second_momentum = 0;
-  float second_scale = 1;
-  float epsilon = 0;
-  float keep = 1;
 };
 
 // Dropout keeps element n of a batch, counted with channels last, if this is at least
@@ -64,6 +43,8 @@ class BoundWeightGradient {
 // it sets, and does not add to, the gradient of its input.
 class TrainingOps {
  public:
+  static std::unique_ptr<TrainingOps> on_cpu(Backend& backend);
+  static std::unique_ptr<TrainingOps> on_opencl(opencl::Device& device);
   virtual ~TrainingOps() = default;
 
   virtual std::unique_ptr<BoundWeightGradient> bind_weight_gradient(
@@ -91,13 +72,6 @@ class TrainingOps {
                             const View& out_gradient, const View& in_gradient) = 0;
   // What it keeps is divided by 1 - probability. It is its own backward pass.
   virtual void dropout(const View& in, float probability, std::uint32_t key, const View& out) = 0;
-
-  virtual void clear(const Array<float>& values) = 0;
-  virtual double sum_of_squares(const Array<float>& values) = 0;
-  // SGD leaves `second` alone.
-  virtual void update(const Update& update, std::size_t first_value, std::size_t count,
-                      const Parameters& parameters, const Array<float>& first,
-                      const Array<float>& second) = 0;
 };
 
 }  // namespace darkfield

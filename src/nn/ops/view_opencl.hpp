@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "device/opencl/kernels.hpp"
-#include "nn/ops/tensor_ops.hpp"
+#include "nn/ops/training_ops.hpp"
 
 namespace darkfield::opencl {
 
@@ -126,5 +126,18 @@ struct Epilogue {
             out};
   }
 };
+
+// TensorOps::repack, which can also round to tf32.
+void repack(Kernels& kernels, const Repacking& repacking, bool to_tf32, const Array<float>& from,
+            const Array<float>& to);
+// TrainingOps::bind_weight_gradient. `parts` is scratch space, which grows as needed.
+std::unique_ptr<BoundWeightGradient> bind_weight_gradient(Queue& queue, Kernels& kernels,
+                                                          const Convolution& c,
+                                                          Array<float>& parts);
+// TensorOps::bind.
+std::unique_ptr<BoundConvolution> bind_own_convolution(Queue& queue, Kernels& kernels,
+                                                       const Convolution& c, const Filters& filters,
+                                                       ConvolutionMethod method,
+                                                       std::size_t spare_bytes);
 
 }  // namespace darkfield::opencl

@@ -79,7 +79,7 @@ void TrainingProgram::bind_convolver(std::size_t step, const LayerParameters& wh
   Convolver& bound = *convolvers_[step];
   bound.sums.reset(c.out.count());
   bound.kept.reset(Normalization::kKept * c.out.channels);
-  if (!where.frozen) bound.weight_gradient = backend_.training().bind_weight_gradient(c);
+  if (!where.frozen) bound.weight_gradient = backend_.ops<TrainingOps>().bind_weight_gradient(c);
   std::size_t scratch = bound.forward->scratch();
   if (gradients_[plan_.steps[step].inputs[0].block].size() > 0)
     scratch = std::max(scratch, bound.input_gradient.emplace(backend_, c).scratch());
@@ -126,13 +126,14 @@ void TrainingProgram::run(std::size_t step, std::size_t batch, bool learning) {
   if (const std::unique_ptr<Convolver>& bound = convolvers_[step]) {
     const View sums = dense(bound->sums, out.shape, batch);
     bound->forward->run(in, nullptr, sums, scratch_);
-    backend_.training().normalize(bound->normalization,
-                                  learning && (bound->weight_gradient || bound->input_gradient),
-                                  sums, parameters_.values, bound->kept, out);
+    backend_.ops<TrainingOps>().normalize(
+        bound->normalization, learning && (bound->weight_gradient || bound->input_gradient), sums,
+        parameters_.values, bound->kept, out);
   } else if (const auto* dropout = std::get_if<node::Dropout>(&planned.op)) {
-    backend_.training().dropout(in, learning ? dropout->probability : 0, dropout_key(step), out);
+    backend_.ops<TrainingOps>().dropout(in, learning ? dropout->probability : 0, dropout_key(step),
+                                        out);
   } else if (learning && std::holds_alternative<node::Combine>(planned.op)) {
-    backend_.tensors().combine(combination(step), out);
+    backend_.ops<TensorOps>().combine(combination(step), out);
   } else {
     runner_.run(step, batch);
   }
@@ -164,12 +165,13 @@ void TrainingProgram::contribute(const TensorPlan::Home& input,
   const View total = gradient(input);
   const bool is_first = !has_gradient_[input.block];
   has_gradient_[input.block] = true;
-  if (is_first && total.pitch != total.shape.channels) backend_.training().clear(*total.array);
+  if (is_first && total.pitch != total.shape.channels)
+    backend_.ops<OptimizerOps>().clear(*total.array);
   if (is_first) return set(total);
   share_.reset(total.shape.count());
   const View share = dense(share_, total.shape, batch_);
   set(share);
-  backend_.tensors().combine({{total}, {share}}, total);
+  backend_.ops<TensorOps>().combine({{total}, {share}}, total);
 }
 
 void TrainingProgram::run_back(std::size_t step) {
@@ -179,19 +181,21 @@ void TrainingProgram::run_back(std::size_t step) {
   const View in = runner_.view(planned.inputs[0], batch_),
              out = runner_.view(planned.output, batch_);
   const View from = gradient(planned.output);
-  TrainingOps& ops = backend_.training();
+  TrainingOps& ops = backend_.ops<TrainingOps>();
   contribute(planned.inputs[0], [&](const View& to) {
     std::visit(
         Overloaded{
             [&](const node::MaxPool& pool) { ops.max_pool_back(in, pool.window, out, from, to); },
             [&](const node::AveragePool&) {
-              backend_.tensors().combine({{from, 1.0F / static_cast<float>(in.shape.cells()), {}}},
-                                         to);
+              backend_.ops<TensorOps>().combine(
+                  {{from, 1.0F / static_cast<float>(in.shape.cells()), {}}}, to);
             },
             [&](const node::Softmax& s) {
               ops.softmax_back(out, s.groups, s.temperature, from, to);
             },
-            [&](const node::Gather&) { backend_.tensors().gather(from, inverses_[step], to); },
+            [&](const node::Gather&) {
+              backend_.ops<TensorOps>().gather(from, inverses_[step], to);
+            },
             [&](const node::Dropout& d) {
               ops.dropout(from, d.probability, dropout_key(step), to);
             },
@@ -209,8 +213,9 @@ void TrainingProgram::convolve_back(std::size_t step) {
   if (!bound.weight_gradient && !bound.input_gradient) return;
   const TensorPlan::Home& input = plan_.steps[step].inputs[0];
   const View from = gradient(plan_.steps[step].output);
-  backend_.training().normalize_back(bound.normalization, dense(bound.sums, from.shape, batch_),
-                                     bound.kept, from, parameters_.gradients);
+  backend_.ops<TrainingOps>().normalize_back(bound.normalization,
+                                             dense(bound.sums, from.shape, batch_), bound.kept,
+                                             from, parameters_.gradients);
   if (bound.weight_gradient)
     bound.weight_gradient->add(runner_.view(input, batch_), from, parameters_.gradients,
                                bound.where.weights);
@@ -222,14 +227,14 @@ void TrainingProgram::convolve_back(std::size_t step) {
 void TrainingProgram::combine_back(std::size_t step) {
   const TensorPlan::Step& planned = plan_.steps[step];
   const View from = gradient(planned.output);
-  TensorOps& tensors = backend_.tensors();
+  TensorOps& tensors = backend_.ops<TensorOps>();
   Combination c = combination(step);
   const Activation activation = std::exchange(c.activation, Activation::linear);
   if (activation != Activation::linear || c.multiply) product_.reset(from.shape.count());
   const View product = dense(product_, from.shape, batch_);
   if (activation != Activation::linear) {
     tensors.combine(c, product);
-    backend_.training().activate_back(activation, product, from);
+    backend_.ops<TrainingOps>().activate_back(activation, product, from);
   }
   for (std::size_t side = 0; side < planned.inputs.size(); ++side) {
     contribute(planned.inputs[side], [&](const View& to) {
@@ -239,7 +244,7 @@ void TrainingProgram::combine_back(std::size_t step) {
       const View& source = c.multiply ? product : from;
       if (reads_cell_by_cell(operand, from.shape))
         return tensors.combine({{source, operand.scale}}, to);
-      backend_.training().operand_back(source, operand);
+      backend_.ops<TrainingOps>().operand_back(source, operand);
     });
   }
 }

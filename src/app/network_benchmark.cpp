@@ -1,5 +1,5 @@
 // A model's forward pass alone: the input is on the backend, and the outputs stay there.
-#include "job/benchmark.hpp"
+#include "app/benchmarks.hpp"
 #include "job/network.hpp"
 #include "nn/inference/inference.hpp"
 

@@ -1,0 +1,81 @@
+// Layouts shared with src/field/fixed_point.hpp, and the pair law.
+//
+// Build options: SQUARED, SCREENED and SKIPS_SELF (0 or 1) choose the law; NVIDIA allows inline
+// PTX.
+
+// A coordinate counts units of 2^-38 angstrom. Subtract first, then round to float.
+#define FIXED_UNIT 0x1p-38f
+#define TOUCHING_SQUARED 1e-8f
+#define SELF_SQUARED 1e-20f
+
+typedef struct {
+  long x, y, z;
+  float charge, padding;
+} Particle;
+
+typedef struct {
+  long origin[3];
+  long step[3];
+  int size[3];
+  int padding;
+} Lattice;
+
+typedef struct {
+  float kappa;
+  float softening_squared;
+} Law;
+
+long3 position_of(Particle particle) {
+  return (long3)(particle.x, particle.y, particle.z);
+}
+
+long3 step_of(Lattice lattice) {
+  return (long3)(lattice.step[0], lattice.step[1], lattice.step[2]);
+}
+
+int3 size_of(Lattice lattice) {
+  return (int3)(lattice.size[0], lattice.size[1], lattice.size[2]);
+}
+
+long3 lattice_point(Lattice lattice, int3 index) {
+  const long3 origin = (long3)(lattice.origin[0], lattice.origin[1], lattice.origin[2]);
+  return origin + step_of(lattice) * convert_long3(index);
+}
+
+float3 to_float(long3 length) {
+  return convert_float3(length) * FIXED_UNIT;
+}
+
+// The reciprocal square root, to 2 ulp. OpenCL lets a native_ function be as coarse as a driver
+// likes, and Intel's CPU runtime gives 12 bits, so only instructions of documented accuracy stand
+// in for rsqrt. They leave out its steps for denormals, which never occur here.
+float root(float x) {
+#ifdef NVIDIA
+  float y;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return y;
+#elif defined(__AMDGCN__)
+  return native_rsqrt(x);  // v_rsq_f32
+#else
+  return rsqrt(x);
+#endif
+}
+
+#ifdef SQUARED
+// The law at a softened distance squared `s2`, whose reciprocal root is `inverse`.
+float law_of_root(Law law, float s2, float inverse) {
+  float value = SQUARED ? inverse * inverse : inverse;
+  if (SCREENED) value *= exp(-law.kappa * s2 * inverse);
+  return value;
+}
+
+float law_value(Law law, float s2) {
+  const float value = law_of_root(law, s2, root(s2));
+  return s2 < TOUCHING_SQUARED ? 0.0f : value;
+}
+
+// Whether a scattered target at `offset` from an atom is that atom, and must not feel it.
+bool is_self(float3 offset) {
+  return SKIPS_SELF && dot(offset, offset) < SELF_SQUARED;
+}
+#endif
