@@ -15,9 +15,6 @@ DOMAINS = {
     "fit": {"molecule", "field"},
 }
 MOST_FILES = 42
-EXCEPTIONS = """field/coulomb/coulomb_stage.cpp field/grid_stage.cpp job/graph.cpp job/job.cpp
-    job/job.hpp job/network.cpp job/network.hpp job/values.hpp
-    molecule/atoms_stage.cpp nn/trained_keys.cpp""".split()
 
 
 def folder_of(path: str) -> str:
@@ -47,7 +44,7 @@ def main() -> int:
         for number, line in enumerate(path.read_text().splitlines(), 1):
             found = re.match(r'\s*#\s*include\s*([<"])([^>"]+)', line)
             is_ours = bool(found and (found[1] == '"' or folder_of(found[2])))
-            if found and source not in EXCEPTIONS and not may_include(source, found[2], is_ours):
+            if found and not may_include(source, found[2], is_ours):
                 faults.append(f"src/{source}:{number}: may not have {line}")
     for folder in (path for top in ("src", "kernels", "tests") for path in root.glob(f"{top}/**/")):
         if sum(path.is_file() for path in folder.iterdir()) > MOST_FILES:

@@ -7,7 +7,7 @@ enum { PACKS, SUM_PARTS, SET_PARTS };
 
 typedef struct {
   uint kind, first, count;
-} Stage;
+} SweepStage;
 
 typedef struct {
   uint problem, first_stage, stages, first_pack, packs;
@@ -31,11 +31,11 @@ typedef struct {
 #define ROWS \
   { packs, links, terms, normals, columns, blocks, impulses, states }
 
-INLINE uint items_in(Stage stage) {
+INLINE uint items_in(SweepStage stage) {
   return stage.count * (stage.kind == PACKS ? LANES : HUB_STRANDS);
 }
 
-INLINE void merge_parts(Stage stage, uint item, global const Hub* hubs,
+INLINE void merge_parts(SweepStage stage, uint item, global const Hub* hubs,
                         global const real* root_shares, global real* strands, global real* states) {
   const uint index = stage.first + item / HUB_STRANDS, strand = item % HUB_STRANDS;
   const Hub hub = hubs[index];
@@ -65,14 +65,14 @@ INLINE void merge_parts(Stage stage, uint item, global const Hub* hubs,
 
 // `paces` has each problem's relaxation and residual scale.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sweep_small(
-    ROW_ARGUMENTS, global const Domain* domains, global const Stage* stages,
+    ROW_ARGUMENTS, global const Domain* domains, global const SweepStage* stages,
     global const real* paces, uint sweeps) {
   const Rows rows = ROWS;
   const Domain domain = domains[get_group_id(0)];
   const real relaxation = paces[2 * domain.problem];
   const uint turns = relaxation > 0 ? sweeps * domain.stages : 0;
   for (uint turn = 0; turn < turns; ++turn) {
-    const Stage stage = stages[domain.first_stage + turn % domain.stages];
+    const SweepStage stage = stages[domain.first_stage + turn % domain.stages];
     for (uint item = get_local_id(0); item < items_in(stage); item += GROUP) {
       if (stage.kind == PACKS) {
         visit_bundle(&rows, stage.first * LANES + item, relaxation, false);
@@ -85,7 +85,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sweep_small(
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sweep_stage(ROW_ARGUMENTS,
-                                                                           Stage stage,
+                                                                           SweepStage stage,
                                                                            real relaxation) {
   const Rows rows = ROWS;
   const uint item = get_global_id(0);

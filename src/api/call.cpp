@@ -1,7 +1,6 @@
 #include "api/call.hpp"
 
 #include "app/domains.hpp"
-#include "app/registry.hpp"
 #include "base/embedded.hpp"
 #include "base/text.hpp"
 
@@ -116,7 +115,7 @@ std::vector<Options> read_keys(const char* const* keys,
   std::vector<std::string> known{"gpu_index"};
   for (const std::string_view type : types) {
     sections.push_back({std::string(type), {fmt::format("[{}]", type)}, {}});
-    for (const Option& option : find_layer_type(type)->options) {
+    for (const Option& option : find_section_type(type)->options) {
       const bool names_files =
           option.type == Option::Type::file || option.type == Option::Type::files;
       if (!names_files && std::ranges::count(split(kForCfgs, ' '), option.key) == 0)
@@ -128,14 +127,14 @@ std::vector<Options> read_keys(const char* const* keys,
     if (std::ranges::count(known, entry.key) == 0)
       entry.place.fail("there is no key {} here{}", quote(entry.key), suggestion(entry.key, known));
     for (Section& section : sections) {
-      if (find_option(find_layer_type(section.type)->options, entry.key) != nullptr)
+      if (find_option(find_section_type(section.type)->options, entry.key) != nullptr)
         section.set(entry);
     }
   }
   std::vector<Options> options;
   options.reserve(sections.size());
   for (const Section& section : sections)
-    options.emplace_back(section, find_layer_type(section.type)->options);
+    options.emplace_back(section, find_section_type(section.type)->options);
   return options;
 }
 

@@ -2,8 +2,9 @@
 #include <deque>
 
 #include "api/call.hpp"
-#include "app/registry.hpp"
+#include "app/domains.hpp"
 #include "base/text.hpp"
+#include "nn/nn.hpp"
 #include "nn/ops/custom.hpp"
 
 using namespace darkfield;
@@ -63,9 +64,8 @@ class BoundOwnLayer final : public BoundCustom {
   std::vector<float> in_, out_, out_gradient_, in_gradient_;
 };
 
-std::unique_ptr<Layer> make_own_layer(const df_layer_type& type,
-                                      const std::vector<std::string>& keys,
-                                      const LayerSetup& setup) {
+Layer make_own_layer(const df_layer_type& type, const std::vector<std::string>& keys,
+                     const LayerSetup& setup) {
   std::vector<std::string> texts(keys.size());
   std::vector<const char*> values(keys.size() + 1);
   for (std::size_t i = 0; i < keys.size(); ++i)
@@ -117,8 +117,16 @@ df_status df_register_layer(const df_layer_type* type) {
       options.push_back({keys.emplace_back(lower(item.substr(0, equals))), Option::Type::text,
                          kept_for_ever(item.substr(equals + 1))});
     }
-    register_layer_type(custom_section(
-        kept_for_ever(lower(&required(type->name, "name"))), "", std::move(options),
+    const std::string name = lower(&required(type->name, "name"));
+    if (name.empty() ||
+        !std::ranges::all_of(name, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; }))
+      fail<UsageError>("a layer's name has letters, digits and _, unlike {}", quote(name));
+    static std::mutex registering;
+    const std::lock_guard lock(registering);
+    if (find_section_type(name) != nullptr || name == "net" || name == "network")
+      fail<UsageError>("there already is a section [{}]", name);
+    register_layer(own_section(
+        kept_for_ever(name), "", std::move(options),
         [own = *type, keys](const LayerSetup& setup) { return make_own_layer(own, keys, setup); }));
   });
 }

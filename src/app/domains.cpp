@@ -1,10 +1,12 @@
 #include "app/domains.hpp"
 
 #include "app/benchmarks.hpp"
+#include "base/embedded.hpp"
 #include "contacts/contacts.hpp"
-#include "field/checks.hpp"
-#include "field/tuning.hpp"
-#include "nn/reference.hpp"
+#include "device/trial.hpp"
+#include "field/field.hpp"
+#include "fit/charge_fit.hpp"
+#include "nn/nn.hpp"
 #include "train/checks.hpp"
 
 namespace darkfield {
@@ -14,16 +16,40 @@ const Registry& registry() {
     Registry made;
     made.add_checks({{"gemm", 1e-5, {selftest::check_gemm}},
                      {"optimizers", 1e-5, {selftest::check_optimizers}}});
-    made.tuning.add<FieldTuning>();
-    made.add_checks(selftest::field_checks());
+    made.pipeline.add(atoms_stage());
+    register_field(made);
     register_contacts(made);
-    made.tuning.add<NetworkTuning>();
-    made.add_checks(selftest::tensor_checks());
-    made.add_checks(selftest::training_checks());
+    register_networks(made);
+    made.kinds.push_back(&fit_kind());
     register_benchmarks(made);
     return made;
   }();
   return all;
+}
+
+std::vector<const JobKind*> job_kinds() {
+  std::vector<const JobKind*> kinds = registry().kinds;
+  kinds.insert(kinds.begin(), &registry().pipeline);
+  return kinds;
+}
+
+const SectionType* find_section_type(std::string_view name) {
+  for (const JobKind* kind : job_kinds()) {
+    if (const SectionType* type = kind->find_section(name)) return type;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> bundled_jobs() {
+  std::vector<std::string> names;
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (file.name.starts_with("cfg/")) names.push_back(Path(file.name).stem().string());
+  }
+  return names;
+}
+
+std::optional<std::string_view> bundled_job(std::string_view name) {
+  return embedded_file("cfg/" + std::string(name) + ".cfg");
 }
 
 }  // namespace darkfield

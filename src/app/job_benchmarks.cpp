@@ -2,13 +2,12 @@
 #include <cmath>
 
 #include "app/benchmarks.hpp"
+#include "app/load_job.hpp"
 #include "app/systems.hpp"
 #include "base/readable.hpp"
 #include "base/scratch_folder.hpp"
 #include "io/molecules/atom_writers.hpp"
 #include "io/molecules/molecule_files.hpp"
-#include "job/network.hpp"
-#include "job/output_name.hpp"
 
 namespace darkfield {
 namespace {
@@ -61,10 +60,8 @@ Path save_dcd(const ScratchFolder& folder, const Atoms& atoms, std::int32_t fram
 double time_job(const BenchSetup& setup, const std::string& job, std::vector<std::string> arguments,
                 const std::string& warm_up, const Path& output) {
   const auto run = [&](Profile& profile) {
-    Network network(load_job(job, arguments, setup.observer), setup.settings, false, profile,
-                    setup.observer);
-    network.add_output(parse_output(output.string()));
-    network.run();
+    Job loaded = load_job({job, arguments, {output.string()}}, setup.observer);
+    loaded.kind->plan(loaded, {setup.settings, profile, setup.observer})->run();
   };
   Profile unused;
   arguments.push_back(warm_up);

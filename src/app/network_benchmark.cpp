@@ -1,37 +1,34 @@
 // A model's forward pass alone: the input is on the backend, and the outputs stay there.
 #include "app/benchmarks.hpp"
-#include "job/network.hpp"
-#include "nn/inference/inference.hpp"
+#include "app/load_job.hpp"
+#include "nn/inference/predictor.hpp"
+#include "nn/nn.hpp"
 
 namespace darkfield {
 
 void bench_network(const BenchSetup& setup) {
   if (setup.job.empty())
     fail<UsageError>("name a model's cfg, as in: darkfield bench network yolov4.cfg batch=1");
-  Profile planning;
-  const Network network(load_job(setup.job[0], setup.job.subspan(1), setup.observer),
-                        setup.settings, false, planning, setup.observer);
-  const Model* model = network.model();
+  const Job job =
+      load_job({setup.job[0], {setup.job.begin() + 1, setup.job.end()}}, setup.observer);
+  const auto model = job.kind == &model_kind() ? std::make_unique<Model>(job) : nullptr;
   if (model == nullptr || model->molecules)
     fail<UsageError>("{} is not a network of images", setup.job[0]);
 
   Backend& backend = setup.backend;
-  const TensorPlan plan =
-      plan_tensors(model->graph(), model_outputs(*model, network.model_output()));
-  const ProgramSettings settings = model->settings(plan, backend.info(), SIZE_MAX);
   const std::size_t held_before = backend.bytes_held();
-  TensorProgram program(backend, plan, settings, setup.observer);
-  InputBatch input{HostArray<float>(settings.batch * model->input().shape.sample_size()), {}};
+  Predictor predictor(*model, backend, SIZE_MAX, setup.observer);
+  InputBatch input{HostArray<float>(predictor.batch() * model->input().shape.sample_size()), {}};
   for (std::size_t i = 0; i < input.values.size(); ++i)
     input.values[i] = static_cast<float>(i * 7919 % 256) / 255;
-  program.set_input(input);
+  predictor.set_input(input);
   const double seconds = median_seconds([&] {
-    program.run(settings.batch, setup.profile);
+    predictor.run(predictor.batch(), setup.profile);
     backend.finish();
   });
-  const auto batch = static_cast<double>(settings.batch);
+  const auto batch = static_cast<double>(predictor.batch());
   setup.record({fmt::format("{}, {}, batch {}", Path(setup.job[0]).stem().string(),
-                            readable_shape(model->input().shape), settings.batch),
+                            readable_shape(model->input().shape), predictor.batch()),
                 seconds,
                 {{"flops_per_second", batch * model->flops() / seconds},
                  {"weights_bytes", static_cast<double>(model->weights.bytes())},

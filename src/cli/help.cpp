@@ -1,8 +1,8 @@
 // darkfield help. The option tables are its only source, and the reference page's too.
-#include "app/registry.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "device/selftest.hpp"
+#include "fit/charge_fit.hpp"
 #include "job/benchmark.hpp"
 #include "nn/net_options.hpp"
 
@@ -51,24 +51,35 @@ struct Topic {
   const OptionTable& options;
 };
 
+// Each name once, apart from the sections of a fit.
+std::vector<const SectionType*> listed_sections() {
+  std::vector<const SectionType*> listed;
+  for (const JobKind* kind : job_kinds()) {
+    for (const SectionType* type : kind->sections()) {
+      if (kind != &fit_kind() && find_section_type(type->name) == type) listed.push_back(type);
+    }
+  }
+  return listed;
+}
+
 std::vector<Topic> section_topics() {
   static const OptionTable net = [] {
-    OptionTable table = net_options(true, Purpose::training);
+    OptionTable table = model_net_options(Purpose::training);
     std::ranges::replace_if(
         table, [](const Option& option) { return option.key == "input"; },
-        *find_option(net_options(true, Purpose::running), "input"));
+        *find_option(model_net_options(Purpose::running), "input"));
     return table;
   }();
   std::vector<Topic> topics{{"net",
                              "Starts every cfg. Outside a network, it has only gpu_index and the "
                              "keys of the training loop.",
                              net}};
-  for (const LayerType& type : layer_types()) {
-    std::vector<std::string> inputs;
-    for (const ValueType input : type.inputs) inputs.emplace_back(value_name(input));
-    std::string summary = fmt::format(
-        "{} It {}gives {}.", type.summary,
-        inputs.empty() ? "" : "takes " + join(inputs, " and ") + ", and ", value_name(type.output));
+  for (const SectionType* listed : listed_sections()) {
+    const SectionType& type = *listed;
+    const std::vector<std::string> inputs(type.inputs.begin(), type.inputs.end());
+    std::string summary =
+        fmt::format("{} It {}gives {}.", type.summary,
+                    inputs.empty() ? "" : "takes " + join(inputs, " and ") + ", and ", type.output);
     if (type.joins != Joins::by_type) summary = type.summary;
     if (!type.alias.empty()) summary += fmt::format(" Also [{}].", type.alias);
     if (!type.writes.empty()) summary += fmt::format(" It writes {}.", type.writes);
@@ -79,9 +90,9 @@ std::vector<Topic> section_topics() {
 
 std::vector<Topic> fit_topics() {
   std::vector<Topic> topics;
-  for (const LayerType& type : fit_layer_types())
+  for (const SectionType* type : fit_kind().sections())
     topics.push_back(
-        {std::string(type.name), "In a fit. " + std::string(type.summary), type.options});
+        {std::string(type->name), "In a fit. " + std::string(type->summary), type->options});
   return topics;
 }
 
@@ -175,8 +186,9 @@ void print_overview() {
     fmt::print("  {:<15} {}\n", name, split(*bundled_job(name), '\n')[0].substr(2));
   }
   fmt::print("\nSections:\n");
-  for (const LayerType& type : layer_types()) fmt::print("  {:<15} {}\n", type.name, type.summary);
-  fmt::print("  {:<15} {}\n", fit_layer_types().back().name, fit_layer_types().back().summary);
+  std::vector<const SectionType*> sections = listed_sections();
+  sections.push_back(fit_kind().find_section("restraint"));
+  for (const SectionType* type : sections) fmt::print("  {:<15} {}\n", type->name, type->summary);
 }
 
 }  // namespace
@@ -191,7 +203,7 @@ int help_command(const Arguments& arguments, Console& /*console*/) {
   const std::string name = lower(bracketed ? word.substr(1, word.size() - 2) : word);
   std::vector<Topic> topics = section_topics();
   for (const Topic& of_fit : fit_topics()) topics.push_back(of_fit);
-  const LayerType* type = find_layer_type(name);
+  const SectionType* type = find_section_type(name);
   const auto topic = std::ranges::find(topics, type != nullptr ? type->name : name, &Topic::name);
 
   if (const auto job = bundled_job(name); job && !bracketed) {

@@ -1,6 +1,5 @@
 #include "cli/planned.hpp"
 
-#include "app/registry.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "cli/printing.hpp"
@@ -8,11 +7,23 @@
 namespace darkfield::cli {
 namespace {
 
-Job read_job(const Arguments& arguments, const JobRequest& request, Console& console) {
+Job read_job(const Arguments& arguments, Purpose purpose, Console& console) {
   if (arguments.words.empty())
     fail<UsageError>("{} needs a job: a cfg file, or one of {}", arguments.command,
                      join(bundled_jobs(), ", "));
-  return load_job(arguments.words[0], std::span(arguments.words).subspan(1), console, request);
+  if (arguments.resume && purpose != Purpose::training) fail<UsageError>("--resume is for train");
+  const bool only_checks = arguments.command == "check";
+  Job job = load_job({.name = arguments.words[0],
+                      .arguments = {arguments.words.begin() + 1, arguments.words.end()},
+                      .outputs = arguments.outputs,
+                      .purpose = purpose,
+                      .only_checks = only_checks,
+                      .verify = arguments.verify,
+                      .resume = arguments.resume},
+                     console);
+  if (job.purpose != purpose && !only_checks)
+    fail<UsageError>("this job is {}; use darkfield train", job.kind->noun());
+  return job;
 }
 
 DeviceRequest cfg_request(const Job& job) {
@@ -35,26 +46,25 @@ std::string settings_text(const Job& job) {
   return join(lines, "\n");
 }
 
-std::string sizes_text(const Network& network) {
-  std::string text = std::to_string(network.frames());
-  for (const Footprint& footprint : network.footprints()) text += "\n" + footprint.shape;
+std::string plan_text(const Run& run) {
+  Report planning;
+  run.describe(planning);
+  std::string text = json_line(planning.json);
+  for (const PlanRow& row : run.footprint()) text += row.footprint.shape + "\n";
   return text;
 }
 
 }  // namespace
 
-Planned::Planned(const Arguments& given, const JobRequest& job_request, Console& observer)
+Planned::Planned(const Arguments& given, Purpose purpose, Console& observer)
     : arguments(given),
       console(observer),
       profile(given.profile),
-      job(read_job(given, job_request, observer)),
-      request(device_request(given, cfg_request(job))),
-      work(job, runtime_settings(given, observer), given.verify, watch, profile, observer) {
-  const bool has_potential = std::ranges::any_of(
-      job.layers, [](const JobLayer& layer) { return layer.section.type == "coulomb"; });
-  if (given.verify && (job.has_model() || job.is_fit || !has_potential))
+      work{read_job(given, purpose, observer), runtime_settings(given, observer), watch, profile,
+           observer},
+      request(device_request(given, cfg_request(work.job()))) {
+  if (given.verify && !work.planned().verifies())
     fail<UsageError>("--verify is for potentials, not networks, fits or contacts");
-  if (given.resume && given.command != "train") fail<UsageError>("--resume is for train");
 }
 
 void Planned::require_agreement(std::string_view what, const std::string& own) const {
@@ -81,9 +91,8 @@ std::vector<int> Planned::choose_devices(double cpu_seconds) {
 int Planned::run() {
   if (arguments.ranks != nullptr) {
     require_agreement("their keys, files or outputs",
-                      settings_text(job) + join(arguments.outputs, "\n"));
-    require_agreement("what their inputs hold", sizes_text(work.network()));
-    require_agreement("their samples", work.data_summary());
+                      settings_text(work.job()) + join(arguments.outputs, "\n"));
+    require_agreement("what their inputs hold", plan_text(work.planned()));
   }
   work.run([&](double cpu_seconds) { return choose_devices(cpu_seconds); });
   console.gather_warnings();
@@ -101,7 +110,7 @@ int Planned::print(Report report) {
     if (arguments.profile) report.json["profile"] = profile_json(profile);
     print_json(report.json);
   } else {
-    const std::vector<std::string> written = work.written();
+    const std::vector<std::string> written = work.planned().results();
     report.lines.push_back({"time", readable_seconds(watch.seconds())});
     if (!report.table || !written.empty())
       report.lines.push_back(

@@ -1,4 +1,4 @@
-// What run, check and train share: everything up to a planned network, and the closing report.
+// What run, check and train share: everything up to a planned job, and the closing report.
 #pragma once
 
 #include "app/job_run.hpp"
@@ -7,7 +7,7 @@
 namespace darkfield::cli {
 
 struct Planned {
-  Planned(const Arguments& given, const JobRequest& job_request, Console& observer);
+  Planned(const Arguments& given, Purpose purpose, Console& observer);
 
   // Runs the prepared job, prints its report, and returns the exit status.
   int run();
@@ -16,9 +16,8 @@ struct Planned {
   Console& console;
   Stopwatch watch;
   Profile profile;
-  Job job;
-  DeviceRequest request;
   JobRun work;
+  DeviceRequest request;
 
  private:
   // Throws an Error unless `own` is the same on rank 0.

@@ -1,39 +1,35 @@
-// darkfield run, and darkfield check.
+// darkfield run, train and check.
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "cli/planned.hpp"
 #include "cli/printing.hpp"
-#include "fit/charge_fit.hpp"
 
 namespace darkfield::cli {
 
 int run_command(const Arguments& arguments, Console& console) {
-  Planned planned(arguments, {}, console);
-  if (planned.job.is_fit) fail<UsageError>("this job is a fit; use darkfield train");
-  planned.work.prepare_running(arguments.outputs);
-  return planned.run();
+  return Planned(arguments, Purpose::running, console).run();
+}
+
+int train_command(const Arguments& arguments, Console& console) {
+  return Planned(arguments, Purpose::training, console).run();
 }
 
 int check_command(const Arguments& arguments, Console& console) {
   constexpr double kFlopsPerEvaluation = 4;  // an add, a root and a multiply-add
-  Planned planned(arguments, {.only_checks = true}, console);
-  planned.work.prepare_running(arguments.outputs);
-  const Network& network = planned.work.network();
-  if (ChargeFit* fit = network.fit()) fit->survey();
-  const std::vector<Footprint> footprints = network.footprints();
+  const Planned planned(arguments, Purpose::running, console);
+  const std::vector<PlanRow> rows = planned.work.planned().footprint();
+
   Table table{{"layer", "from", "output", "flops", "memory"}};
   Json layers = Json::array();
   double flops = 0, bytes = 0;
-  for (std::size_t i = 0; i < footprints.size(); ++i) {
-    const Network::PlannedLayer& layer = network.layers()[i];
-    const auto& [shape, layer_bytes, cost, known_flops] = footprints[i];
-    const double layer_flops =
-        known_flops.value_or(kFlopsPerEvaluation * cost) * static_cast<double>(network.frames());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const PlanRow& layer = rows[i];
+    const auto& [shape, layer_bytes, cost, known_flops] = layer.footprint;
+    const double layer_flops = known_flops.value_or(kFlopsPerEvaluation * cost);
     flops += layer_flops;
     bytes += layer_bytes;
     if (layer.type.empty()) {
-      table.push_back(
-          {planned.job.is_fit ? "fit" : "tensors", "", "", "", readable_bytes(layer_bytes)});
+      table.push_back({layer.label, "", "", "", readable_bytes(layer_bytes)});
       continue;
     }
     std::vector<std::string> inputs;
@@ -58,7 +54,7 @@ int check_command(const Arguments& arguments, Console& console) {
   Report report;
   report.json["gpu_index"] = -1;
   report.json["device"] = "none";
-  network.describe(report);
+  planned.work.planned().describe(report);
   if (arguments.json) {
     report.json.update(Json{{"layers", layers},
                             {"flops", flops},

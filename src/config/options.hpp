@@ -15,6 +15,8 @@ namespace darkfield {
 // How well a key suits a file named on the command line.
 enum class Claim { none, possible, certain };
 
+enum class Purpose { running, training };
+
 struct Option {
   enum class Type {
     text,
@@ -44,6 +46,8 @@ struct Option {
   bool for_training = false;              // a layer's key that a run does not read
   bool updated_in_place = false;          // an output may replace the file that it names
   bool qualified = false;                 // an override must name its section
+  bool is_saved = true;                   // in the cfg that training writes
+  std::string_view advice = {};           // for an override of an ignored key
   std::string_view lacking_choices = {};  // darknet's that are not built, separated by blanks
 
   // The allowed values in words, such as "a number from 1e-05 to 0.01".

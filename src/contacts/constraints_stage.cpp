@@ -3,11 +3,10 @@
 #include "base/readable.hpp"
 #include "contacts/constraint_check.hpp"
 #include "contacts/constraints_value.hpp"
+#include "contacts/contacts.hpp"
 #include "contacts/io/fclib.hpp"
 #include "contacts/io/row_file.hpp"
 #include "contacts/scenes.hpp"
-#include "job/layer.hpp"
-#include "job/report.hpp"
 
 namespace darkfield {
 namespace {
@@ -92,9 +91,10 @@ Scene read_scene(const Options& options) {
   return scene;
 }
 
-class ConstraintsLayer final : public Layer {
+class ConstraintsStage final : public Stage {
  public:
-  explicit ConstraintsLayer(const LayerSetup& setup) {
+  explicit ConstraintsStage(const StageSetup& setup) {
+    setup.results.add({".rows", [this](const Output& output) { return open_rows(output); }});
     const Options& options = setup.options;
     // Whichever the command line names replaces the cfg's own.
     const bool by_command = options.overridden("file") != options.overridden("scene");
@@ -119,7 +119,7 @@ class ConstraintsLayer final : public Layer {
     for (const Item& item : value_.items) warn_of_large_matrix(item, setup.observer);
   }
 
-  Value value() const override { return &value_; }
+  std::any value() const override { return &value_; }
 
   Footprint footprint(const BackendInfo& /*backend*/) const override {
     const std::size_t rows = value_.total(&Item::rows), count = value_.items.size();
@@ -128,22 +128,9 @@ class ConstraintsLayer final : public Layer {
                                 value_.total(&Item::blocks) * sizeof(Mat3))};
   }
 
-  Writer writer(const Output& output) override {
-    if (output.deviation || !is_row_name(output.path)) return {};
-    const Item& item = value_.items[0];
-    if (value_.items.size() > 1 || (scene_ ? scene_->cones : item.posed.problem.has_cones())) {
-      fail<UsageError>("{}: a row file holds one problem, with bounds and not cones",
-                       output.path.string());
-    }
-    return [&item](OutputFile& file, Scheduler& /*scheduler*/) {
-      write_row_file(file, item.posed.problem);
-    };
-  }
-
   void prepare() override {
     if (scene_) value_.items[0].posed = {generate(*scene_)};
   }
-  void forward(std::size_t /*frame*/, Scheduler& /*scheduler*/) override {}
 
   void describe(Report& report) const override {
     const std::size_t bodies = value_.total(&Item::bodies);
@@ -156,6 +143,17 @@ class ConstraintsLayer final : public Layer {
   }
 
  private:
+  Writer open_rows(const Output& output) {
+    const Item& item = value_.items[0];
+    if (value_.items.size() > 1 || (scene_ ? scene_->cones : item.posed.problem.has_cones())) {
+      fail<UsageError>("{}: a row file holds one problem, with bounds and not cones",
+                       output.path.string());
+    }
+    return [&item](OutputFile& file, Scheduler& /*scheduler*/) {
+      write_row_file(file, item.posed.problem);
+    };
+  }
+
   std::optional<Scene> scene_;
   ConstraintsValue value_;
 };
@@ -166,38 +164,38 @@ Claim claim_problem(const Path& path) {
 
 }  // namespace
 
-LayerType constraints_layer() {
+StageType constraints_stage() {
   return {
-      "constraints",
-      "Contact and joint problems, from files or generated.",
-      {},
-      ValueType::constraints,
-      ".rows",
-      {
-          {.key = "file",
-           .type = Type::files,
-           .help = "FCLib .hdf5 files, local or global, and .rows files; all are one batch.",
-           .claim = claim_problem},
-          {.key = "scene",
-           .type = Type::choice,
-           .help = "In place of files: columns of cubes, a brick wall, a pile of spheres, or "
-                   "spheres on one tray. The keys below are for scenes.",
-           .choices = {"columns", "wall", "pile", "tray"}},
-          {"bodies", Type::integer, "1000", "How many bodies.", 1, limits::kConstraintRows},
-          {"height", Type::integer, "",
-           "The most layers; by default 10 for columns, a square wall and a cubic pile.", 1,
-           limits::kConstraintRows},
-          {.key = "law",
-           .type = Type::choice,
-           .fallback = "box",
-           .help = "ODE's two bounded friction rows, or Coulomb's cone.",
-           .choices = {"box", "cone"}},
-          {"friction", Type::real, "0.5", "The coefficient of friction.", 0, 1e6},
-          {"cfm", Type::real, "0", "Added to each row's diagonal, in 1/kg.", 0, 1e6},
-          {"step", Type::real, "0.01", "The time step, in s.", 1e-9, 1e3},
-          {"push", Type::real, "0", "An acceleration along x beside gravity, in m/s².", -1e6, 1e6},
-      },
-      make_layer<ConstraintsLayer>};
+      {"constraints",
+       "Contact and joint problems, from files or generated.",
+       {},
+       ConstraintsValue::kName,
+       ".rows",
+       {
+           {.key = "file",
+            .type = Type::files,
+            .help = "FCLib .hdf5 files, local or global, and .rows files; all are one batch.",
+            .claim = claim_problem},
+           {.key = "scene",
+            .type = Type::choice,
+            .help = "In place of files: columns of cubes, a brick wall, a pile of spheres, or "
+                    "spheres on one tray. The keys below are for scenes.",
+            .choices = {"columns", "wall", "pile", "tray"}},
+           {"bodies", Type::integer, "1000", "How many bodies.", 1, limits::kConstraintRows},
+           {"height", Type::integer, "",
+            "The most layers; by default 10 for columns, a square wall and a cubic pile.", 1,
+            limits::kConstraintRows},
+           {.key = "law",
+            .type = Type::choice,
+            .fallback = "box",
+            .help = "ODE's two bounded friction rows, or Coulomb's cone.",
+            .choices = {"box", "cone"}},
+           {"friction", Type::real, "0.5", "The coefficient of friction.", 0, 1e6},
+           {"cfm", Type::real, "0", "Added to each row's diagonal, in 1/kg.", 0, 1e6},
+           {"step", Type::real, "0.01", "The time step, in s.", 1e-9, 1e3},
+           {"push", Type::real, "0", "An acceleration along x beside gravity, in m/s².", -1e6, 1e6},
+       }},
+      make_stage<ConstraintsStage>};
 }
 
 }  // namespace darkfield

@@ -10,12 +10,14 @@
 namespace darkfield {
 
 struct ConstraintsValue {
+  static constexpr std::string_view kName = "constraints";
+
   struct Item {
     std::string name;  // the file as it was named, or the scene
     Path fclib;        // the file, if it is one of FCLib's
     std::size_t rows = 0, bodies = 0, blocks = 0;
     bool has_velocities = true;
-    PosedProblem posed = {};  // a scene's is empty until its layer is prepared
+    PosedProblem posed = {};  // a scene's is empty until its stage is prepared
   };
 
   std::vector<Item> items;

@@ -7,6 +7,8 @@ namespace darkfield {
 
 void register_contacts(Registry& registry);
 
+StageType constraints_stage();
+StageType pgs_stage();
 std::vector<Benchmark> contact_benchmarks();
 namespace selftest {
 std::vector<Check> contact_checks();

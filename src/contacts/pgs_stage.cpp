@@ -10,11 +10,10 @@
 #include "base/limits.hpp"
 #include "base/readable.hpp"
 #include "contacts/constraint_check.hpp"
+#include "contacts/contacts.hpp"
 #include "contacts/io/fclib.hpp"
 #include "contacts/solution_writers.hpp"
 #include "io/npy.hpp"
-#include "job/layer.hpp"
-#include "job/report.hpp"
 
 namespace darkfield {
 namespace {
@@ -57,15 +56,19 @@ std::vector<double> read_starts(const Options& options, const ConstraintsValue& 
   return all;
 }
 
-class PgsLayer final : public Layer {
+class PgsStage final : public Stage {
  public:
-  explicit PgsLayer(const LayerSetup& setup)
+  explicit PgsStage(const StageSetup& setup)
       : observer_(setup.observer),
         input_(setup.input<ConstraintsValue>()),
         settings_(read_pgs_settings(setup.options, setup.observer)),
-        starts_(read_starts(setup.options, input_)) {}
+        starts_(read_starts(setup.options, input_)) {
+    setup.results.add({".hdf5 .h5 .hdf .npy .png",
+                       [this](const Output& output) { return open(output); },
+                       [this](const Output& output) { return open_each(output); }});
+  }
 
-  Value value() const override { return &input_; }
+  std::any value() const override { return &input_; }
 
   // The count of sweeps is not known ahead. Only many rows at once repay a device, so small
   // problems are charged for few sweeps, and a matrix's blocks not at all.
@@ -81,36 +84,6 @@ class PgsLayer final : public Layer {
             kEvaluationsPerUpdate * updates, kFlopsPerUpdate * updates};
   }
 
-  Writer writer(const Output& output) override {
-    if (output.deviation) return {};
-    const auto chosen = SolutionWriter::choose(output.path, input_.items);
-    if (!chosen) return {};
-    note_output(output.path, *chosen);
-    return [this, chosen](OutputFile& file, Scheduler& /*scheduler*/) {
-      chosen->write(file, results_, settings_.tolerance);
-    };
-  }
-
-  std::optional<std::vector<Path>> write_each_image(const Output& output) override {
-    if (output.deviation || output.each_frame) return std::nullopt;
-    std::map<Path, std::size_t> owners;
-    std::vector<Path> paths;
-    for (std::size_t i = 0; i < input_.items.size(); ++i) {
-      const auto chosen = SolutionWriter::choose(output.path, {&input_.items[i], 1});
-      if (!chosen) return std::nullopt;
-      std::string name = output.path.filename().string();
-      name.replace(name.find("%s"), 2, format_stem(input_.items[i].name));
-      paths.push_back(output.path.parent_path() / name);
-      if (const auto [owner, is_new] = owners.emplace(paths.back(), i); !is_new) {
-        fail("{} and {} would both be written to {}", input_.items[owner->second].name,
-             input_.items[i].name, paths.back().string());
-      }
-      if (i == 0) note_output(output.path, *chosen);
-      own_files_.push_back({paths.back(), i, *chosen});
-    }
-    return paths;
-  }
-
   void prepare() override {
     for (const OwnFile& file : own_files_) {
       std::error_code ignored;
@@ -118,8 +91,6 @@ class PgsLayer final : public Layer {
       OutputFile::check_writable(file.path);
     }
   }
-
-  bool runs_alone() const override { return true; }
 
   void forward(std::size_t /*frame*/, Scheduler& scheduler) override {
     std::vector<PgsInput> inputs;
@@ -203,6 +174,32 @@ class PgsLayer final : public Layer {
     SolutionWriter writer;
   };
 
+  Writer open(const Output& output) {
+    const SolutionWriter chosen = SolutionWriter::choose(output.path, input_.items);
+    note_output(output.path, chosen);
+    return [this, chosen](OutputFile& file, Scheduler& /*scheduler*/) {
+      chosen.write(file, results_, settings_.tolerance);
+    };
+  }
+
+  std::vector<Path> open_each(const Output& output) {
+    std::map<Path, std::size_t> owners;
+    std::vector<Path> paths;
+    for (std::size_t i = 0; i < input_.items.size(); ++i) {
+      const SolutionWriter chosen = SolutionWriter::choose(output.path, {&input_.items[i], 1});
+      std::string name = output.path.filename().string();
+      name.replace(name.find("%s"), 2, format_stem(input_.items[i].name));
+      paths.push_back(output.path.parent_path() / name);
+      if (const auto [owner, is_new] = owners.emplace(paths.back(), i); !is_new) {
+        fail("{} and {} would both be written to {}", input_.items[owner->second].name,
+             input_.items[i].name, paths.back().string());
+      }
+      if (i == 0) note_output(output.path, chosen);
+      own_files_.push_back({paths.back(), i, chosen});
+    }
+    return paths;
+  }
+
   void note_output(const Path& path, const SolutionWriter& chosen) {
     contents_[path.string()] = chosen.contents();
     if (!chosen.holds_impulses_alone() || !suggests_velocities(path)) return;
@@ -243,34 +240,37 @@ PgsSettings read_pgs_settings(const Options& options, Observer& observer) {
           &observer};
 }
 
-LayerType pgs_layer() {
-  return {
-      "pgs",
-      "Finds the impulses by projected Gauss-Seidel, a colour of rows at a time.",
-      {ValueType::constraints},
-      ValueType::constraints,
-      kSolutionFormats,
-      {
-          {"tolerance", Type::real, "1e-8",
-           "Stops at this error, relative to the velocities that need correcting.", 0, 1},
-          {"sweeps", Type::integer, "100000", "The cap on sweeps; 0 only measures the start.", 0,
-           limits::kSweeps},
-          {"relaxation", Type::real, "",
-           "The share of each step taken. By default 1.3 for rows and 1 for cones, and less is "
-           "tried when the error stalls.",
-           0.001, 1.999},
-          {"momentum", Type::flag, "1",
-           "0 gives plain sweeps, with no extrapolation at the checks. Single precision has none."},
-          {.key = "precision",
-           .type = Type::choice,
-           .fallback = "auto",
-           .help = "auto is double where the device has it.",
-           .choices = {"auto", "double", "single"}},
-          {"warm_start", Type::files, "",
-           "Impulses to start from: a solved .hdf5 or a .npy for each problem, or one .npy for "
-           "all. The word guess takes each FCLib file's own first guess."},
-      },
-      make_layer<PgsLayer>};
+StageType pgs_stage() {
+  StageType type{
+      {"pgs",
+       "Finds the impulses by projected Gauss-Seidel, a colour of rows at a time.",
+       {ConstraintsValue::kName},
+       ConstraintsValue::kName,
+       ".hdf5, .npy or .png",
+       {
+           {"tolerance", Type::real, "1e-8",
+            "Stops at this error, relative to the velocities that need correcting.", 0, 1},
+           {"sweeps", Type::integer, "100000", "The cap on sweeps; 0 only measures the start.", 0,
+            limits::kSweeps},
+           {"relaxation", Type::real, "",
+            "The share of each step taken. By default 1.3 for rows and 1 for cones, and less is "
+            "tried when the error stalls.",
+            0.001, 1.999},
+           {"momentum", Type::flag, "1",
+            "0 gives plain sweeps, with no extrapolation at the checks. Single precision has "
+            "none."},
+           {.key = "precision",
+            .type = Type::choice,
+            .fallback = "auto",
+            .help = "auto is double where the device has it.",
+            .choices = {"auto", "double", "single"}},
+           {"warm_start", Type::files, "",
+            "Impulses to start from: a solved .hdf5 or a .npy for each problem, or one .npy for "
+            "all. The word guess takes each FCLib file's own first guess."},
+       }},
+      make_stage<PgsStage>};
+  type.runs_alone = true;
+  return type;
 }
 
 }  // namespace darkfield

@@ -60,24 +60,25 @@ std::string_view SolutionWriter::contents() const {
   return kWords.at(static_cast<std::size_t>(kind_));
 }
 
-std::optional<SolutionWriter> SolutionWriter::choose(const Path& name, Items items) {
+SolutionWriter SolutionWriter::choose(const Path& name, Items items) {
   const std::string extension = format_extension(name);
-  if (extension == ".png") return SolutionWriter(Kind::plot, items);
+  if (extension == ".png") return {Kind::plot, items};
   if (extension == ".npy") {
     const char letter = npy_quantity(name);
     for (const ConstraintsValue::Item& item : items) {
       if (letter != 'v' || item.has_velocities) continue;
       fail<UsageError>("{}: {} is a local problem, which has no v", name.string(), item.name);
     }
-    return SolutionWriter(letter == 'u' ? Kind::u : letter == 'v' ? Kind::v : Kind::r, items);
+    return {letter == 'u' ? Kind::u : letter == 'v' ? Kind::v : Kind::r, items};
   }
-  if (!is_fclib_name(name) || has_gzip_extension(name)) return std::nullopt;
+  if (has_gzip_extension(name))
+    fail<UsageError>("{}: this job cannot write HDF5 as .gz", name.string());
   require_hdf5(name);
   if (items.size() > 1) {
     fail<UsageError>("{}: one file cannot hold {}; put %s in its name, for each input's own",
                      name.string(), counted(items.size(), "problem"));
   }
-  return SolutionWriter(Kind::fclib, items);
+  return {Kind::fclib, items};
 }
 
 void SolutionWriter::write(OutputFile& file, std::span<const PgsResult> results,

@@ -9,8 +9,6 @@
 
 namespace darkfield {
 
-inline constexpr std::string_view kSolutionFormats = ".hdf5, .npy or .png";
-
 // 'u' for u.npy or NAME.u.npy, 'v' likewise, and 'r' for any other name.
 char npy_quantity(const Path& name);
 // Whether a name that is given r looks as if it were meant for velocities.
@@ -20,8 +18,8 @@ class SolutionWriter {
  public:
   using Items = std::span<const ConstraintsValue::Item>;
 
-  // Nothing if `name` is not of these formats, and an Error if it cannot hold these problems.
-  static std::optional<SolutionWriter> choose(const Path& name, Items items);
+  // `name` is of an HDF5 file, a .npy or a .png. It is an Error if that cannot hold these problems.
+  static SolutionWriter choose(const Path& name, Items items);
 
   // `results` has an element for each of the problems that this was chosen for.
   void write(OutputFile& file, std::span<const PgsResult> results, double tolerance) const;

@@ -75,4 +75,17 @@ inline void run_on(Backend& backend, Task& task) {
   }
 }
 
+// Has no standby, so a device that fails ends the work.
+class OneBackend final : public Scheduler {
+ public:
+  explicit OneBackend(Backend& backend) : backend_(backend) {}
+
+  void run(Task& task) override { run_on(backend_, task); }
+  Backend* standby() override { return nullptr; }
+  void fall_back(const DeviceError& error) override { throw error; }
+
+ private:
+  Backend& backend_;
+};
+
 }  // namespace darkfield

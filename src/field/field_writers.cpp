@@ -72,39 +72,48 @@ void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<
 
 }  // namespace
 
-Writer field_writer(const Field& field, const HostArray<float>& values, const Output& output,
-                    Observer& observer) {
-  const std::string extension = format_extension(output.path);
+void add_field_formats(Results& results, const Field& field, bool has_deviation, Observer& observer,
+                       const std::function<const HostArray<float>&(const Output&)>& open) {
+  using Values = std::span<const float>;
   const std::optional<Grid>& grid = field.where.targets.grid;
-  if (extension == ".npy") {
-    return [&](OutputFile& file, Scheduler& /*scheduler*/) {
-      const std::array count{values.size()};
-      write_npy(file, grid ? std::span<const std::size_t>(grid->size) : count, values);
+  const auto add = [&](std::string_view extensions, auto write) {
+    const auto make = [&field, &grid, open, write](const Output& output) -> Writer {
+      if (is_map_file(output.path)) {
+        if (starts_on_lattice(output.path) && field.where.move_to_lattice)
+          field.where.move_to_lattice();
+        check_map_writable(output.path, grid.value());
+      }
+      return [&values = open(output), output, write](OutputFile& file, Scheduler& scheduler) {
+        write(file, output, values, scheduler);
+      };
     };
-  }
-  if (!grid) {
-    if (extension != ".csv" && extension != ".txt") return {};
-    return [&, extension, output](OutputFile& file, Scheduler& /*scheduler*/) {
-      const PointValues table = point_values(field, values, output);
-      file.write(extension == ".csv" ? point_values_csv(table) : point_values_text(table));
-    };
-  }
-  if (extension == ".png") {
-    return [&, output](OutputFile& file, Scheduler& scheduler) {
-      draw(file, scheduler, field, values, output, observer);
-    };
-  }
-  if (!is_map_file(output.path)) return {};
-  if (starts_on_lattice(output.path) && field.where.move_to_lattice) field.where.move_to_lattice();
-  check_map_writable(output.path, *grid);
-  return [&, output](OutputFile& file, Scheduler& /*scheduler*/) {
-    const std::string over_frames = statistic(field, output);
-    const std::string title =
-        over_frames.empty() ? "electrostatic potential" : "potential (" + over_frames + ")";
-    write_map(file, output.path,
-              {*grid, values, title, std::string(field.unit.name), &field.source.atoms,
-               field.temperature});
+    results.add({.extensions = extensions, .open = make, .has_deviation = has_deviation});
   };
+  if (grid) {
+    add(".dx .mrc .map .ccp4 .cube .cub",
+        [&](OutputFile& file, const Output& output, Values values, Scheduler&) {
+          const std::string over_frames = statistic(field, output);
+          const std::string title =
+              over_frames.empty() ? "electrostatic potential" : "potential (" + over_frames + ")";
+          write_map(file, output.path,
+                    {*grid, values, title, std::string(field.unit.name), &field.source.atoms,
+                     field.temperature});
+        });
+    add(".png", [&](OutputFile& file, const Output& output, Values values, Scheduler& scheduler) {
+      draw(file, scheduler, field, values, output, observer);
+    });
+  } else {
+    add(".csv", [&](OutputFile& file, const Output& output, Values values, Scheduler&) {
+      file.write(point_values_csv(point_values(field, values, output)));
+    });
+    add(".txt", [&](OutputFile& file, const Output& output, Values values, Scheduler&) {
+      file.write(point_values_text(point_values(field, values, output)));
+    });
+  }
+  add(".npy", [&](OutputFile& file, const Output&, Values values, Scheduler&) {
+    const std::array count{values.size()};
+    write_npy(file, grid ? std::span<const std::size_t>(grid->size) : count, values);
+  });
 }
 
 std::string point_table(const Field& field, std::span<const float> values) {

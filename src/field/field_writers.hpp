@@ -1,23 +1,16 @@
-// Writing a potential: as a map, a picture, an array or a table.
+// The formats of a potential: maps, pictures and tables.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
-#include "job/layer.hpp"
+#include "field/values.hpp"
 
 namespace darkfield {
 
-inline constexpr std::string_view kFieldFormats =
-    ".dx, .mrc, .map, .ccp4, .cube, .npy or .png on a grid, and .csv, .txt or .npy at points";
+// Adds those that suit the field's targets; `field` must outlive them. `open` is called for each
+// output that takes one, and returns the values to write there.
+void add_field_formats(Results& results, const Field& field, bool has_deviation, Observer& observer,
+                       const std::function<const HostArray<float>&(const Output&)>& open);
 
-// The writer reads `values` and the field's ions when it is called. Returns nothing for a format
-// that does not suit the targets.
-Writer field_writer(const Field& field, const HostArray<float>& values, const Output& output,
-                    Observer& observer);
-
-// x, y, z, the potential and any field, a line for each point, in aligned columns.
+// The table that is printed for scattered points.
 std::string point_table(const Field& field, std::span<const float> values);
 
 }  // namespace darkfield

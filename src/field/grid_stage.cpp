@@ -5,10 +5,8 @@
 
 #include "base/limits.hpp"
 #include "base/readable.hpp"
+#include "field/field.hpp"
 #include "io/maps/map_files.hpp"
-#include "job/layer.hpp"
-#include "job/report.hpp"
-#include "nn/ops/molecule_grids.hpp"
 
 namespace darkfield {
 namespace {
@@ -23,9 +21,9 @@ void refuse_conflict(const Options& options, std::string_view key, std::string_v
   }
 }
 
-class GridLayer final : public Layer {
+class GridStage final : public Stage {
  public:
-  explicit GridLayer(const LayerSetup& setup)
+  explicit GridStage(const StageSetup& setup)
       : source_(setup.input<AtomsValue>()),
         observer_(setup.observer),
         grid_(make_grid(setup.options, source_.atoms)),
@@ -41,7 +39,7 @@ class GridLayer final : public Layer {
     };
   }
 
-  Value value() const override { return &value_; }
+  std::any value() const override { return &value_; }
   Footprint footprint(const BackendInfo& /*backend*/) const override {
     return {readable_size(grid_.size) + " points"};
   }
@@ -110,13 +108,13 @@ Grid make_grid(const Options& options, const Atoms& atoms) {
   return centred_grid(bounding_box(atoms.positions), size, spacing);
 }
 
-LayerType grid_layer() {
+StageType grid_stage() {
   constexpr double kFar = limits::kCoordinate;
-  return also_in_models(
+  return {
       {"grid",
        "A regular grid of targets, by default round the atoms of the first frame.",
-       {ValueType::atoms},
-       ValueType::targets,
+       {AtomsValue::kName},
+       TargetsValue::kName,
        "",
        {
            {"spacing", Type::reals, "0.5", "Å between points.", 1e-4, 1e4},
@@ -132,9 +130,8 @@ LayerType grid_layer() {
             .help = "Takes the whole grid from this map: .dx .mrc .map .ccp4 .cube.",
             .claim =
                 [](const Path& path) { return is_map_file(path) ? Claim::possible : Claim::none; }},
-       },
-       make_layer<GridLayer>},
-      batch_grid);
+       }},
+      make_stage<GridStage>};
 }
 
 }  // namespace darkfield

@@ -1,21 +1,20 @@
 // [points]: scattered targets from a file, or the atoms themselves.
 #include "base/readable.hpp"
+#include "field/field.hpp"
 #include "io/molecules/molecule_files.hpp"
-#include "job/layer.hpp"
-#include "job/report.hpp"
 
 namespace darkfield {
 namespace {
 
-class PointsLayer final : public Layer {
+class PointsStage final : public Stage {
  public:
-  explicit PointsLayer(const LayerSetup& setup) : source_(setup.input<AtomsValue>()) {
+  explicit PointsStage(const StageSetup& setup) : source_(setup.input<AtomsValue>()) {
     value_.on_atoms = !setup.options.given("file");
     if (!value_.on_atoms) points_ = read_points(setup.options.file("file"), setup.observer);
     follow();
   }
 
-  Value value() const override { return &value_; }
+  std::any value() const override { return &value_; }
   Footprint footprint(const BackendInfo& /*backend*/) const override {
     return {counted(value_.targets.count(), "point"),
             static_cast<double>(points_.size() * sizeof(Vec3))};
@@ -44,17 +43,17 @@ Claim claim_points(const Path& path) {
 
 }  // namespace
 
-LayerType points_layer() {
-  return {"points",
-          "Targets anywhere, in place of a grid. Without a file they are the atoms themselves.",
-          {ValueType::atoms},
-          ValueType::targets,
-          "",
-          {{.key = "file",
-            .type = Option::Type::file,
-            .help = "A table or .npy of x y z in Å, or any molecule file with coordinates.",
-            .claim = claim_points}},
-          make_layer<PointsLayer>};
+StageType points_stage() {
+  return {{"points",
+           "Targets anywhere, in place of a grid. Without a file they are the atoms themselves.",
+           {AtomsValue::kName},
+           TargetsValue::kName,
+           "",
+           {{.key = "file",
+             .type = Option::Type::file,
+             .help = "A table or .npy of x y z in Å, or any molecule file with coordinates.",
+             .claim = claim_points}}},
+          make_stage<PointsStage>};
 }
 
 }  // namespace darkfield

@@ -1,37 +1,24 @@
-// The layer that ends a fit, which no section names. Running it solves by least squares.
+// The kind of job that fits atoms to a potential.
 #pragma once
 
 #include "fit/fit_sections.hpp"
+#include "job/job.hpp"
 
 namespace darkfield {
 
-class ChargeFit final : public Layer {
- public:
-  ChargeFit(const FitJob& job, const Options& net, Observer& observer);
+const JobKind& fit_kind();
 
-  // False if [net] chooses an optimizer of the training loop, which then takes the rest from here.
-  bool by_least_squares() const { return by_least_squares_; }
-  const FitJob& job() const { return job_; }
-  FitSystem& system() { return system_; }
+// A fit's sections, read. Least squares solves it, or the training loop learns it.
+struct ChargeFit {
+  ChargeFit(const Job& given, Observer& observer);
 
-  // Reads the inputs and checks the constraints, without fitting.
-  void survey();
+  // Known once `system` has been read.
+  Footprint footprint() const;
 
-  Value value() const override { return &nothing_; }
-  Footprint footprint(const BackendInfo& backend) const override;
-  Writer writer(const Output& output) override;
-  bool runs_alone() const override { return true; }
-  void forward(std::size_t frame, Scheduler& scheduler) override;
-  void describe(Report& report) const override;
-  void report(Report& report) const override;
-
- private:
-  const FitJob& job_;
-  Observer& observer_;
-  bool by_least_squares_;
-  FitSystem system_;
-  FittedCharges fitted_;
-  Tensor nothing_;
+  bool by_least_squares;
+  std::vector<PlanRow> rows;
+  FitJob job;
+  FitSystem system;
 };
 
 }  // namespace darkfield

@@ -6,7 +6,7 @@
 
 namespace darkfield {
 
-// Reads every conformer. `fit` must outlive the objective.
-std::unique_ptr<Objective> make_fit_objective(ChargeFit& fit, Observer& observer);
+// Reads every conformer.
+std::unique_ptr<Objective> make_fit_objective(std::unique_ptr<ChargeFit> fit, Observer& observer);
 
 }  // namespace darkfield

@@ -5,7 +5,6 @@
 #include "fit/io/charge_writers.hpp"
 #include "fit/outcome.hpp"
 #include "io/molecules/atom_writers.hpp"
-#include "job/report.hpp"
 #include "picture/line_plot.hpp"
 
 namespace darkfield {
@@ -42,17 +41,25 @@ std::string charge_table(const Atoms& atoms) {
 
 }  // namespace
 
-FitWriter fit_writer(const Output& output) {
-  const std::string extension = format_extension(output.path);
-  if (output.deviation || output.each_frame) return {};
-  if (extension == ".png") return draw_fit;
-  if (extension == ".mol2") return write_fitted_mol2;
-  if (extension != ".pqr" && extension != ".csv") return {};
-  return [extension](OutputFile& file, const FitSystem& system, const FittedCharges& fit) {
-    const Atoms atoms = joined_atoms(fitted_molecules(system, fit));
-    if (extension == ".pqr") return write_pqr(file, atoms);
-    file.write(charges_csv(atoms));
+void add_fit_formats(Results& results, FitSystem& system, bool has_log,
+                     const std::function<const FittedCharges&()>& fitted) {
+  const auto add = [&](std::string_view extension,
+                       void (*write)(OutputFile&, FitSystem&, const FittedCharges&)) {
+    results.add({extension, [&system, has_log, fitted, write](const Output& output) -> Writer {
+                   if (has_log && format_extension(output.path.stem()) == ".log") return {};
+                   return [&system, fitted, write](OutputFile& file, Scheduler&) {
+                     write(file, system, fitted());
+                   };
+                 }});
   };
+  add(".mol2", [](auto& file, auto& own, const auto& fit) { write_fitted_mol2(file, own, fit); });
+  add(".pqr", [](auto& file, auto& own, const auto& fit) {
+    write_pqr(file, joined_atoms(fitted_molecules(own, fit)));
+  });
+  add(".csv", [](auto& file, auto& own, const auto& fit) {
+    file.write(charges_csv(joined_atoms(fitted_molecules(own, fit))));
+  });
+  add(".png", draw_fit);
 }
 
 void describe_fit(const FitSystem& system, Report& report) {

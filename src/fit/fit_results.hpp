@@ -2,15 +2,15 @@
 #pragma once
 
 #include "fit/solver/staged_fit.hpp"
-#include "job/layer.hpp"
+#include "job/report.hpp"
+#include "job/results.hpp"
 
 namespace darkfield {
 
-inline constexpr std::string_view kFitFormats = ".mol2, .pqr, .csv or .png";
-
-using FitWriter = std::function<void(OutputFile&, FitSystem&, const FittedCharges&)>;
-// Returns nothing for another format.
-FitWriter fit_writer(const Output& output);
+// `system` must outlive them. NAME.log.csv and NAME.log.png are left to the training loop if
+// `has_log`.
+void add_fit_formats(Results& results, FitSystem& system, bool has_log,
+                     const std::function<const FittedCharges&()>& fitted);
 
 // After the system has been read.
 void describe_fit(const FitSystem& system, Report& report);

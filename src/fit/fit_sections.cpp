@@ -8,7 +8,6 @@
 #include "fit/restraint_section.hpp"
 #include "io/maps/map_files.hpp"
 #include "io/molecules/molecule_files.hpp"
-#include "job/planning_layer.hpp"
 #include "molecule/selection.hpp"
 
 namespace darkfield {
@@ -73,51 +72,46 @@ std::vector<std::uint8_t> read_elements(const Options& options) {
   return elements;
 }
 
-std::unique_ptr<Layer> make_atoms(const LayerSetup& setup) {
-  const Options& options = setup.options;
-  FitJob& job = *setup.fit;
+std::string read_atoms_section(const Options& options, FitJob& job) {
   job.learned = read_learned(options);
   job.plan.reference.molecules = options.files("file");
   job.plan.reference.sites_from_molecule = job.learned.positions;
   job.plan.elements = read_elements(options);
   if (options.given("initial")) job.plan.initial = options.file("initial");
-  return planning_layer(AtomsValue{}, {"learned " + options.text("learn")});
+  return "learned " + options.text("learn");
 }
 
-std::unique_ptr<Layer> make_targets(const LayerSetup& setup, std::string_view key) {
-  ReferenceFiles& reference = setup.fit->plan.reference;
-  reference.potentials = setup.options.files(key);
+std::string read_potential_files(const Options& options, FitJob& job, std::string_view key) {
+  ReferenceFiles& reference = job.plan.reference;
+  reference.potentials = options.files(key);
   if (reference.potentials.empty() && !reference.molecules.empty())
     fail("{}: the file holds no potential; add one to fit to", reference.molecules[0].string());
   if (reference.potentials.empty()) {
     fail<UsageError>("{}: a fit needs a potential; name its file on the command line, or set {}=",
-                     setup.options.place().text(), key);
+                     options.place().text(), key);
   }
-  return planning_layer(TargetsValue{}, {counted(reference.potentials.size(), "file")});
+  return counted(reference.potentials.size(), "file");
 }
 
-std::unique_ptr<Layer> make_points(const LayerSetup& setup) {
-  const Options& options = setup.options;
-  ReferenceFiles& reference = setup.fit->plan.reference;
+std::string read_points_section(const Options& options, FitJob& job) {
+  ReferenceFiles& reference = job.plan.reference;
   if (const std::size_t unit = options.choice("length_unit"); unit > 0)
     reference.length_unit = unit == 1 ? kBohr : 1;
   reference.shells = {read_list(options, "shells", 0.1, 10), options.real("density")};
   std::ranges::sort(reference.shells.scales);
-  return make_targets(setup, "file");
+  return read_potential_files(options, job, "file");
 }
 
-std::unique_ptr<Layer> make_fit_grid(const LayerSetup& setup) {
-  setup.fit->plan.reference.shells = {{setup.options.real("outside")}, 1, true};
-  for (const Path& file : setup.options.files("like")) {
+std::string read_grid_section(const Options& options, FitJob& job) {
+  job.plan.reference.shells = {{options.real("outside")}, 1, true};
+  for (const Path& file : options.files("like")) {
     if (!is_map_file(file))
       fail("{}: not a map; points need [points] in place of [grid]", file.string());
   }
-  return make_targets(setup, "like");
+  return read_potential_files(options, job, "like");
 }
 
-std::unique_ptr<Layer> make_coulomb(const LayerSetup& setup) {
-  const Options& options = setup.options;
-  FitJob& job = *setup.fit;
+std::string read_coulomb_section(const Options& options, FitJob& job) {
   ReferenceFiles& reference = job.plan.reference;
   reference.unit = kPotentialUnits.at(options.choice("units"));
   reference.temperature = options.real("temperature");
@@ -125,100 +119,99 @@ std::unique_ptr<Layer> make_coulomb(const LayerSetup& setup) {
   job.plan.law.scale = kBohr / options.real("dielectric");
   job.method = read_method(options);
   job.tolerance = options.real("tolerance");
-  return planning_layer(Tensor{}, {"potential"});
+  return "potential";
 }
 
-std::unique_ptr<Layer> make_fit_cost(const LayerSetup& setup) {
-  setup.fit->plan.reference.accepts_any = setup.options.choice("accept") == 1;
-  return planning_layer(Tensor{}, {"squared error"});
+std::string read_cost_section(const Options& options, FitJob& job) {
+  job.plan.reference.accepts_any = options.choice("accept") == 1;
+  return "squared error";
 }
 
-std::unique_ptr<Layer> make_restraint(const LayerSetup& setup) {
-  const RestraintPlan& plan =
-      setup.fit->plan.restraints.emplace_back(read_restraint(setup.options));
-  return planning_layer(
-      Tensor{},
-      {counted(plan.controls.empty() ? plan.strengths.size() : plan.controls.size(), "stage")});
+std::string read_restraint_section(const Options& options, FitJob& job) {
+  const RestraintPlan& plan = job.plan.restraints.emplace_back(read_restraint(options));
+  return counted(plan.controls.empty() ? plan.strengths.size() : plan.controls.size(), "stage");
 }
 
-LayerType atoms_section() {
+FitSection atoms_section() {
   return {
-      "atoms",
-      "The atoms or sites to fit.",
-      {},
-      ValueType::atoms,
-      "",
-      {
-          {.key = "file",
-           .type = Type::files,
-           .help = "Geometries, names and starting charges, where the potential's file lacks them: "
-                   ".xyz .mol2 .pdb .pqr .ac and the like.",
-           .claim = claim_atoms},
-          {"learn", Type::text, "charges", "charges, positions, or charges,positions."},
-          {"move", Type::text, "",
-           "The atoms whose positions are learned, such as 'name EP'. All by default."},
-          {"elements", Type::text, "", "Such as O,H,H, where no file names them."},
-          {.key = "initial",
-           .type = Type::file,
-           .help =
-               "Starting charges: resp's qin, or respgen's CHARGE lines, which freeze their atoms.",
-           .claim =
-               [](const Path& path) {
-                 return is_charge_list(path) && !is_geometry_file(path) ? Claim::certain
-                                                                        : Claim::none;
-               }},
-      },
-      make_atoms};
+      {"atoms",
+       "The atoms or sites to fit.",
+       {},
+       AtomsValue::kName,
+       "",
+       {
+           {.key = "file",
+            .type = Type::files,
+            .help =
+                "Geometries, names and starting charges, where the potential's file lacks them: "
+                ".xyz .mol2 .pdb .pqr .ac and the like.",
+            .claim = claim_atoms},
+           {"learn", Type::text, "charges", "charges, positions, or charges,positions."},
+           {"move", Type::text, "",
+            "The atoms whose positions are learned, such as 'name EP'. All by default."},
+           {"elements", Type::text, "", "Such as O,H,H, where no file names them."},
+           {.key = "initial",
+            .type = Type::file,
+            .help = "Starting charges: resp's qin, or respgen's CHARGE lines, which freeze their "
+                    "atoms.",
+            .claim =
+                [](const Path& path) {
+                  return is_charge_list(path) && !is_geometry_file(path) ? Claim::certain
+                                                                         : Claim::none;
+                }},
+       }},
+      read_atoms_section};
 }
 
-LayerType points_section() {
-  return {"points",
-          "The reference potential, at points.",
-          {ValueType::atoms},
-          ValueType::targets,
-          "",
-          {
-              {.key = "file",
-               .type = Type::files,
-               .help = "Conformers: Gaussian's ESP files, espot, rows of V x y z, Psi4's grid "
-                       "files, or maps.",
-               .claim =
-                   [](const Path& path) {
-                     return holds_potential(path) ? Claim::certain : Claim::none;
-                   }},
-              {.key = "length_unit",
-               .type = Type::choice,
-               .fallback = "auto",
-               .help = "Of points whose file states none. auto is Bohr for rows that start with V, "
-                       "and otherwise Å.",
-               .choices = {"auto", "bohr", "angstrom"}},
-              {"shells", Type::text, "1.4,1.6,1.8,2.0",
-               "A map is sampled at these multiples of the atoms' radii."},
-              {"density", Type::real, "1", "Points per Å² of each shell.", 0.01, 1000},
-          },
-          make_points};
-}
-
-LayerType grid_section() {
+FitSection points_section() {
   return {
-      "grid",
-      "The reference potential, at every point of a map that is outside the atoms.",
-      {ValueType::atoms},
-      ValueType::targets,
-      "",
-      {
-          {.key = "like",
-           .type = Type::files,
-           .help = "A map for each conformer.",
-           .claim =
-               [](const Path& path) { return is_map_file(path) ? Claim::certain : Claim::none; }},
-          {"outside", Type::real, "1.4",
-           "Points within this multiple of an atom's radius are left out.", 0, 10},
-      },
-      make_fit_grid};
+      {"points",
+       "The reference potential, at points.",
+       {AtomsValue::kName},
+       TargetsValue::kName,
+       "",
+       {
+           {.key = "file",
+            .type = Type::files,
+            .help = "Conformers: Gaussian's ESP files, espot, rows of V x y z, Psi4's grid "
+                    "files, or maps.",
+            .claim =
+                [](const Path& path) {
+                  return holds_potential(path) ? Claim::certain : Claim::none;
+                }},
+           {.key = "length_unit",
+            .type = Type::choice,
+            .fallback = "auto",
+            .help = "Of points whose file states none. auto is Bohr for rows that start with V, "
+                    "and otherwise Å.",
+            .choices = {"auto", "bohr", "angstrom"}},
+           {"shells", Type::text, "1.4,1.6,1.8,2.0",
+            "A map is sampled at these multiples of the atoms' radii."},
+           {"density", Type::real, "1", "Points per Å² of each shell.", 0.01, 1000},
+       }},
+      read_points_section};
 }
 
-LayerType coulomb_section() {
+FitSection grid_section() {
+  return {
+      {"grid",
+       "The reference potential, at every point of a map that is outside the atoms.",
+       {AtomsValue::kName},
+       TargetsValue::kName,
+       "",
+       {
+           {.key = "like",
+            .type = Type::files,
+            .help = "A map for each conformer.",
+            .claim =
+                [](const Path& path) { return is_map_file(path) ? Claim::certain : Claim::none; }},
+           {"outside", Type::real, "1.4",
+            "Points within this multiple of an atom's radius are left out.", 0, 10},
+       }},
+      read_grid_section};
+}
+
+FitSection coulomb_section() {
   OptionTable options = coulomb_options();
   std::erase_if(options, [](const Option& option) {
     return std::ranges::count(split("add add_units field scale surface surface_range", ' '),
@@ -226,47 +219,47 @@ LayerType coulomb_section() {
   });
   std::ranges::find(options, "units", &Option::key)->help =
       "Of a reference whose file states none, and of the picture.";
-  return {"coulomb",
-          "The potential of the fitted atoms.",
-          {ValueType::atoms, ValueType::targets},
-          ValueType::tensor,
-          "",
-          options,
-          make_coulomb};
+  return {{"coulomb",
+           "The potential of the fitted atoms.",
+           {AtomsValue::kName, TargetsValue::kName},
+           Field::kName,
+           "",
+           options},
+          read_coulomb_section};
 }
 
 }  // namespace
 
-std::vector<LayerType> fit_sections() {
+std::vector<FitSection> fit_sections() {
   return {
       atoms_section(),
       points_section(),
       grid_section(),
       coulomb_section(),
-      {"cost",
-       "The error against the reference.",
-       {ValueType::tensor},
-       ValueType::tensor,
-       "",
-       {{.key = "type",
-         .type = Type::choice,
-         .fallback = "sse",
-         .help = "The sum of squared errors.",
-         .choices = {"sse"}},
-        {.key = "accept",
-         .type = Type::choice,
-         .fallback = "plausible",
-         .help = "plausible refuses geometries, potentials and charges that no real molecule has. "
-                 "any is for models that are not meant to be one.",
-         .choices = {"plausible", "any"}}},
-       make_fit_cost},
-      {"restraint",
-       "Restrains and constrains the charges, in stages. Several of these run one after another.",
-       {ValueType::tensor},
-       ValueType::tensor,
-       "",
-       restraint_options(),
-       make_restraint},
+      {{"cost",
+        "The error against the reference.",
+        {Field::kName},
+        Field::kName,
+        "",
+        {{.key = "type",
+          .type = Type::choice,
+          .fallback = "sse",
+          .help = "The sum of squared errors.",
+          .choices = {"sse"}},
+         {.key = "accept",
+          .type = Type::choice,
+          .fallback = "plausible",
+          .help = "plausible refuses geometries, potentials and charges that no real molecule has. "
+                  "any is for models that are not meant to be one.",
+          .choices = {"plausible", "any"}}}},
+       read_cost_section},
+      {{"restraint",
+        "Restrains and constrains the charges, in stages. Several of these run one after another.",
+        {Field::kName},
+        Field::kName,
+        "",
+        restraint_options()},
+       read_restraint_section},
   };
 }
 

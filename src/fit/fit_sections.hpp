@@ -1,8 +1,8 @@
-// The sections of a job that fits atoms to a potential. They only plan: each adds to its FitJob.
+// The sections of a job that fits atoms to a potential. Each adds its keys to a FitJob.
 #pragma once
 
 #include "fit/solver/descent.hpp"
-#include "job/layer.hpp"
+#include "job/section.hpp"
 
 namespace darkfield {
 
@@ -13,7 +13,11 @@ struct FitJob {
   double tolerance = 0;
 };
 
-// In a fit these take the place of the sections of the same names.
-std::vector<LayerType> fit_sections();
+struct FitSection : SectionType {
+  // Returns what `darkfield check` shows as the section's output.
+  std::string (*read)(const Options& options, FitJob& job);
+};
+
+std::vector<FitSection> fit_sections();
 
 }  // namespace darkfield

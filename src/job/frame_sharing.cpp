@@ -1,12 +1,12 @@
-// A trajectory on several devices. Each has a copy of the network, which takes the next frame
-// whenever it is free; at the end the copies' statistics are added up.
+// A trajectory on several devices. Each has a copy of the pipeline, which takes the next frame
+// whenever it is free; at the end the copies' accumulators are merged.
 #include <deque>
 #include <mutex>
 #include <set>
 
 #include "base/text.hpp"
 #include "device/crew.hpp"
-#include "job/network.hpp"
+#include "job/pipeline.hpp"
 
 namespace darkfield {
 namespace {
@@ -34,61 +34,60 @@ class CopiesObserver final : public Observer {
 
 }  // namespace
 
-void Network::share_frames_among_devices() {
+void Pipeline::share_frames_among_devices() {
   struct Copy {
     Profile profile;
-    std::unique_ptr<Network> network = nullptr;
+    std::unique_ptr<Pipeline> pipeline = nullptr;
     bool has_left = false;
   };
   Crew crew;
-  CopiesObserver observer(observer_, crew);
+  CopiesObserver observer(setup_.observer, crew);
   std::deque<Copy> copies;
   std::atomic<std::size_t> working = devices_.size(), next = 0, done = 0;
   for (const int index : devices_) {
-    observer_.check_cancelled();
-    Copy& copy = copies.emplace_back(Copy{Profile(profile_.detailed())});
-    copy.network =
-        std::make_unique<Network>(job_.value(), settings_, verify_, copy.profile, observer);
-    copy.network->devices_ = {index};
-    for (const ClaimedOutput& claimed : outputs_) copy.network->add_output(claimed.output);
-    for (const PlannedLayer& planned : copy.network->layers_) planned.layer->prepare();
+    setup_.observer.check_cancelled();
+    Copy& copy = copies.emplace_back(Copy{Profile(setup_.profile.detailed())});
+    copy.pipeline =
+        std::make_unique<Pipeline>(job_, RunSetup{setup_.settings, copy.profile, observer});
+    copy.pipeline->devices_ = {index};
+    copy.pipeline->prepare();
   }
   observer.start_passing_on();
   crew.run(
       copies.size(),
       [&](std::size_t i) {
         Copy& copy = copies[i];
-        Network& network = *copy.network;
-        network.runtime_ =
-            std::make_unique<Runtime>(network.devices_, settings_, copy.profile, observer,
+        Pipeline& pipeline = *copy.pipeline;
+        pipeline.runtime_ =
+            std::make_unique<Runtime>(pipeline.devices_, setup_.settings, copy.profile, observer,
                                       [&] { return copy.has_left = --working > 0; });
-        Seconds unused;
         for (std::size_t frame = 0; !copy.has_left && (frame = next++) < frames_; ++done) {
-          network.forward(frame, unused);
-          network.write(true, frame);
+          pipeline.forward(frame);
+          pipeline.write(frame);
         }
       },
       [&] {
-        observer_.check_cancelled();
-        observer_.progress("frames", static_cast<double>(done) / static_cast<double>(frames_));
+        setup_.observer.check_cancelled();
+        setup_.observer.progress("frames",
+                                 static_cast<double>(done) / static_cast<double>(frames_));
       });
-  observer_.progress("frames", 1);
+  setup_.observer.progress("frames", 1);
 
   std::vector<std::string> names;
   int sound_device = -1;
   for (Copy& copy : copies) {
-    const Network& network = *copy.network;
-    for (std::size_t i = 0; i < layers_.size(); ++i)
-      layers_[i].layer->add_frames_of(*network.layers_[i].layer);
-    names.push_back(network.runtime_->device_name());
-    fell_back_ |= network.runtime_->fell_back();
-    if (sound_device < 0 && !network.runtime_->fell_back()) sound_device = network.devices_[0];
-    move_profile(copy.profile, profile_, copies.size());
+    const Pipeline& pipeline = *copy.pipeline;
+    for (std::size_t i = 0; i < accumulators_.size(); ++i)
+      accumulators_[i]->merge(*pipeline.accumulators_[i]);
+    names.push_back(pipeline.runtime_->device_name());
+    fell_back_ |= pipeline.runtime_->fell_back();
+    if (sound_device < 0 && !pipeline.runtime_->fell_back()) sound_device = pipeline.devices_[0];
+    move_profile(copy.profile, setup_.profile, copies.size());
   }
   device_name_ = join(names, " + ");
   copies.clear();
-  runtime_ =
-      std::make_unique<Runtime>(sound_device, settings_, profile_, observer_);  // for pictures
+  runtime_ = std::make_unique<Runtime>(sound_device, setup_.settings, setup_.profile,
+                                       setup_.observer);  // for pictures
 }
 
 }  // namespace darkfield

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "app/registry.hpp"
 #include "base/text.hpp"
 
 namespace darkfield {
@@ -40,8 +39,9 @@ std::size_t resolve(const Job& job, std::size_t index, std::string_view word, co
   place.fail("no earlier layer is named {}{}", quote(word), suggestion(word, names));
 }
 
-std::vector<std::size_t> darknet_inputs(const Job& job, std::size_t index) {
-  const auto& [type, section] = job.layers[index];
+std::vector<std::size_t> inputs_by_position(const Job& job, std::size_t index) {
+  const SectionType* type = job.layers[index].type;
+  const Section& section = job.layers[index].section;
   std::vector<std::size_t> inputs;
   if (type->joins != Joins::layers) inputs.push_back(index == 0 ? kNetInput : index - 1);
   if (type->joins != Joins::previous) {
@@ -54,18 +54,20 @@ std::vector<std::size_t> darknet_inputs(const Job& job, std::size_t index) {
       inputs.push_back(resolve(job, index, word, entry->place));
   }
   for (const std::size_t input : inputs) {
-    if (input == kNetInput || job.layers[input].type->output == ValueType::tensor) continue;
+    if (input == kNetInput || job.layers[input].type->output == type->inputs[0]) continue;
     const JobLayer& source = job.layers[input];
-    section.place.fail("[{}] at {} gives {}, but [{}] takes a tensor", source.section.type,
-                       source.section.place.text(), value_name(source.type->output), section.type);
+    section.place.fail("[{}] at {} gives {}, but [{}] takes {}", source.section.type,
+                       source.section.place.text(), source.type->output, section.type,
+                       type->inputs[0]);
   }
   return inputs;
 }
 
 std::vector<std::size_t> inputs_of(const Job& job, std::size_t index) {
-  const auto& [type, section] = job.layers[index];
-  if (type->joins != Joins::by_type) return darknet_inputs(job, index);
-  std::vector<ValueType> missing = type->inputs;
+  const SectionType* type = job.layers[index].type;
+  const Section& section = job.layers[index].section;
+  if (type->joins != Joins::by_type) return inputs_by_position(job, index);
+  std::vector<std::string_view> missing = type->inputs;
   std::vector<std::size_t> inputs;
   if (const Entry* from = section.find("from")) {
     for (const std::string_view word : split(from->values[0], ',')) {
@@ -75,24 +77,23 @@ std::vector<std::size_t> inputs_of(const Job& job, std::size_t index) {
       if (need == missing.end()) {
         const bool again = std::ranges::count(type->inputs, source.type->output) > 0;
         from->place.fail("[{}] at {} gives {}, which [{}] {}", source.section.type,
-                         source.section.place.text(), value_name(source.type->output), section.type,
+                         source.section.place.text(), source.type->output, section.type,
                          again ? "already has" : "does not take");
       }
       missing.erase(need);
     }
   }
-  for (const ValueType need : missing) {
+  for (const std::string_view need : missing) {
     std::size_t after = index;
     while (after > 0 && job.layers[after - 1].type->output != need) --after;
     if (after == 0) {
       std::vector<std::string> givers;
-      for (const LayerType& known : layer_types()) {
-        if (known.output == need && &known != type && !known.makes_model &&
-            known.joins == Joins::by_type)
-          givers.push_back(fmt::format("[{}]", known.name));
+      for (const SectionType* known : job.kind->sections()) {
+        if (known->output == need && known != type)
+          givers.push_back(fmt::format("[{}]", known->name));
       }
       section.place.fail("[{}] needs {}, and no earlier layer gives any; put {} before it",
-                         section.type, value_name(need), join(givers, " or "));
+                         section.type, need, join(givers, " or "));
     }
     inputs.push_back(after - 1);
   }
@@ -101,13 +102,11 @@ std::vector<std::size_t> inputs_of(const Job& job, std::size_t index) {
 
 }  // namespace
 
-std::vector<std::vector<std::size_t>> connect_layers(const Job& job) {
-  std::vector<std::vector<std::size_t>> inputs;
+void connect_layers(Job& job) {
   for (std::size_t index = 0; index < job.layers.size(); ++index) {
     check_name(job, index);
-    inputs.push_back(inputs_of(job, index));
+    job.layers[index].inputs = inputs_of(job, index);
   }
-  return inputs;
 }
 
 }  // namespace darkfield

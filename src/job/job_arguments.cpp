@@ -41,12 +41,13 @@ std::string alternatives(const std::vector<const Slot*>& slots) {
 // An override that changes nothing must be a mistake, unless it switches off a feature of training
 // that a cfg asks for.
 void refuse_idle_override(const Slot& slot, std::string_view value, const Place& place,
-                          const Job& job, bool only_checks) {
+                          const Job& job) {
+  const bool only_checks = job.request.only_checks;
   const std::string& key = slot.option->key;
   const bool is_ignored = slot.option->type == Option::Type::ignored;
-  const Option* in_training =
-      slot.section == &job.net ? find_option(net_options(job.has_model(), Purpose::training), key)
-                               : nullptr;
+  const Option* in_training = slot.section == &job.net
+                                  ? find_option(job.kind->net_options(Purpose::training), key)
+                                  : nullptr;
   const bool only_trains =
       is_ignored ? in_training != nullptr && in_training->type != Option::Type::ignored
                  : slot.option->for_training && job.purpose == Purpose::running;
@@ -54,14 +55,10 @@ void refuse_idle_override(const Slot& slot, std::string_view value, const Place&
     place.fail("{} is a key of training, and has no effect on a run", key);
   if (only_trains || !is_ignored) return;
   if (value == "0" && (job.purpose == Purpose::training || only_checks)) return;
-  place.fail("{} has no effect in this job{}", key,
-             key.ends_with("thresh")
-                 ? "; threshold= is a box's least score, and nms= the overlap that drops one"
-                 : "");
+  place.fail("{} has no effect in this job{}", key, slot.option->advice);
 }
 
-void apply_override(const std::vector<Slot>& slots, const std::string& argument, const Job& job,
-                    bool only_checks) {
+void apply_override(const std::vector<Slot>& slots, const std::string& argument, const Job& job) {
   const Place place{quote(argument)};
   const std::size_t equals = argument.find('=');
   const std::string written(trim(std::string_view(argument).substr(0, equals)));
@@ -93,7 +90,7 @@ void apply_override(const std::vector<Slot>& slots, const std::string& argument,
     place.fail("several layers have this key; write {}", alternatives(matches));
   for (const Slot* match : matches) {
     std::string value(trim(std::string_view(argument).substr(equals + 1)));
-    refuse_idle_override(*match, value, place, job, only_checks);
+    refuse_idle_override(*match, value, place, job);
     const Entry* earlier = match->section->find(key);
     if (match->option->adds_up && earlier != nullptr && earlier->place.on_command_line())
       value.insert(0, earlier->values[0] + " ");
@@ -148,7 +145,8 @@ bool is_file(const Path& path) {
   return path_exists(path) && !std::filesystem::is_directory(path, ignored);
 }
 
-void fold_arguments(std::span<const std::string> arguments, Job& job, bool only_checks) {
+void fold_arguments(Job& job) {
+  const std::vector<std::string>& arguments = job.request.arguments;
   const std::vector<Slot> slots = all_slots(job);
   std::vector<std::string> files;
   for (const std::string& argument : arguments) {
@@ -157,7 +155,7 @@ void fold_arguments(std::span<const std::string> arguments, Job& job, bool only_
     if (is_file(argument) || equals == std::string::npos || argument.find('/') < equals) {
       files.push_back(argument);
     } else {
-      apply_override(slots, argument, job, only_checks);
+      apply_override(slots, argument, job);
     }
   }
   for (const std::string& file : files) {
@@ -165,9 +163,7 @@ void fold_arguments(std::span<const std::string> arguments, Job& job, bool only_
       fail<UsageError>("{} is not a file or KEY=VALUE; put quotes round a value with blanks in it",
                        quote(file));
     }
-    // In a model, [net] takes all files.
-    assign_file(std::span(slots).first(job.has_model() ? job.net_table().size() : slots.size()),
-                file);
+    assign_file(slots, file);
   }
 }
 

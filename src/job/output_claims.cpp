@@ -17,6 +17,17 @@ Path real_path(const Path& path) {
 
 }  // namespace
 
+OutputClaims::OutputClaims(const Job& job) {
+  const auto add = [&](const Options& options, const OptionTable& table) {
+    for (const Option& option : table) {
+      if (option.type == Option::Type::file || option.type == Option::Type::files)
+        add_inputs(options.files(option.key), option.updated_in_place);
+    }
+  };
+  add(job.net_keys(), job.net_table());
+  for (const JobLayer& layer : job.layers) add(layer.keys(), layer.type->options);
+}
+
 void OutputClaims::add_inputs(std::span<const Path> paths, bool updated_in_place) {
   for (const Path& path : paths) {
     if (updated_in_place) updated_.insert(real_path(path));

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "base/input_file.hpp"
+#include "job/job.hpp"
 
 namespace darkfield {
 
@@ -17,6 +17,9 @@ class OutputClaims {
     numbered,    // a pattern with %d: any file but an input
     from_input,  // a pattern with %s: only an unchanged output of Darkfield
   };
+
+  // The files that the job's keys name are its first inputs.
+  explicit OutputClaims(const Job& job);
 
   void add_inputs(std::span<const Path> paths, bool updated_in_place = false);
   // Throws a UsageError if the job may not write this file.

@@ -3,6 +3,7 @@
 
 #include "device/selftest.hpp"
 #include "job/benchmark.hpp"
+#include "job/pipeline.hpp"
 
 namespace darkfield {
 
@@ -19,6 +20,8 @@ struct Registry {
     }
   }
 
+  PipelineKind pipeline;
+  std::vector<const JobKind*> kinds;  // the others; a later one is tried first
   TuningKeys tuning;
   std::vector<selftest::Check> checks;
   std::vector<Benchmark> benchmarks;

@@ -49,14 +49,9 @@ std::string section_text(const Section& section, const Options& options, const O
   std::vector<Entry> entries = section.entries;
   std::ranges::sort(entries, {}, &Entry::key);
   for (Entry& entry : entries) {
-    const Option::Type type = find_option(table, entry.key)->type;
-    if (section.type == "net" &&
-        (entry.key == "weights" || entry.key == "load_layers" || entry.key == "gpu_index"))
-      continue;
-    // One that read_resolved_cfg supplied is left out again, so a resumed run has the same cfg.
-    if (entry.key == "center_crop" && !options.flag(entry.key) &&
-        entry.place.text() == section.place.text())
-      continue;
+    const Option& option = *find_option(table, entry.key);
+    const Option::Type type = option.type;
+    if (!option.is_saved) continue;
     if ((type == Option::Type::file || type == Option::Type::files) && entry.values[0] != "none") {
       entry.values.clear();
       for (const Path& path : options.files(entry.key))
@@ -65,6 +60,11 @@ std::string section_text(const Section& section, const Options& options, const O
     text += fmt::format("{}={}\n", entry.key, written_value(entry.values));
   }
   return text;
+}
+
+std::vector<Section> read_saved(LineReader& reader, const Path& folder) {
+  Observer silent;
+  return read_cfg(reader, folder, silent, [](std::string_view /*section*/) { return true; });
 }
 
 }  // namespace
@@ -113,20 +113,19 @@ std::optional<Path> find_any_cfg(const Path& weights) {
   return path_exists(published) ? std::optional(std::move(published)) : std::nullopt;
 }
 
-std::vector<Section> read_resolved_cfg(LineReader& reader, const Path& folder) {
-  Observer silent;
-  std::vector<Section> sections =
-      read_cfg(reader, folder, silent, [](std::string_view /*section*/) { return true; });
-  if (sections.empty()) return sections;
-  Section& net = sections[0];
-  if (net.find("center_crop") == nullptr && net.find("width") != nullptr)
-    net.set({"center_crop", {"0"}, net.place, {}});
-  return sections;
-}
-
 std::vector<Section> read_resolved_cfg(const Path& path) {
   LineReader reader(path);
-  return read_resolved_cfg(reader, path.parent_path());
+  return read_saved(reader, path.parent_path());
+}
+
+Path checkpoint_path(const Path& result) {
+  return Path(result).replace_extension(".checkpoint");
+}
+
+std::vector<Section> checkpoint_cfg(const Job& job) {
+  if (!job.checkpoint) return {};
+  LineReader reader(job.checkpoint->cfg, checkpoint_path(job.result).string());
+  return read_saved(reader, {});
 }
 
 std::vector<std::string> differing_keys(std::string_view a, std::string_view b) {

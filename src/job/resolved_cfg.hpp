@@ -21,9 +21,12 @@ std::optional<Path> find_resolved_cfg(const Path& weights);
 // That, or else a cfg of the same name, as published weights have.
 std::optional<Path> find_any_cfg(const Path& weights);
 
-// A resolved cfg states center_crop only where it is 1, so here the key's default is 0.
-std::vector<Section> read_resolved_cfg(LineReader& reader, const Path& folder);
 std::vector<Section> read_resolved_cfg(const Path& path);
+
+// NAME.checkpoint for the output NAME.weights.
+Path checkpoint_path(const Path& result);
+// The cfg in the checkpoint that the job resumes, or no sections.
+std::vector<Section> checkpoint_cfg(const Job& job);
 
 // The keys in which two resolved cfgs differ, as SECTION.KEY.
 std::vector<std::string> differing_keys(std::string_view a, std::string_view b);

@@ -42,14 +42,14 @@ void drop_from(Section& section, const OptionTable& table, const OptionTable& me
 void refuse_misplaced_keys(const Job& job, const OptionTable& of_net) {
   for (const Entry& entry : job.net.entries) {
     if (find_option(job.net_table(), entry.key) != nullptr) continue;
-    for (const auto& [type, section] : job.layers) {
+    for (const auto& [type, section, inputs] : job.layers) {
       const Option* option = find_option(type->options, entry.key);
-      if (option != nullptr && (!type->is_darknets || option->for_all))
+      if (option != nullptr && (!type->has_stray_keys || option->for_all))
         entry.place.fail("{} is a key of [{}], not of [net]", entry.key, section.type);
     }
   }
   // A line that is added at the end of a cfg lands in its last section.
-  const auto& [type, last] = job.layers.back();
+  const auto& [type, last, inputs] = job.layers.back();
   for (const Entry& entry : last.entries) {
     const Option* option = find_option(of_net, entry.key);
     if (option != nullptr && option->type != Option::Type::ignored &&
@@ -61,11 +61,11 @@ void refuse_misplaced_keys(const Job& job, const OptionTable& of_net) {
 }  // namespace
 
 void drop_stray_keys(Job& job, Observer& observer) {
-  const OptionTable& of_net = net_options(job.has_model(), Purpose::training);
+  const OptionTable& of_net = job.kind->net_options(Purpose::training);
   refuse_misplaced_keys(job, of_net);
   drop_from(job.net, job.net_table(), of_net, observer);
-  for (auto& [type, section] : job.layers) {
-    if (type->is_darknets) drop_from(section, type->options, type->options, observer);
+  for (auto& [type, section, inputs] : job.layers) {
+    if (type->has_stray_keys) drop_from(section, type->options, type->options, observer);
   }
 }
 

@@ -1,10 +1,8 @@
-// [atoms]: a molecule, or the frames of its trajectory.
+#include "molecule/atoms_stage.hpp"
+
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "job/layer.hpp"
-#include "job/report.hpp"
 #include "molecule/frame_source.hpp"
-#include "nn/ops/molecule_grids.hpp"
 
 namespace darkfield {
 namespace {
@@ -37,7 +35,7 @@ MoleculeChoice molecule_choice(const Options& options) {
   return choice;
 }
 
-Molecule open_files(const LayerSetup& setup, std::string& title) {
+Molecule open_files(const StageSetup& setup, std::string& title) {
   for (const char* key : {"center", "rotate", "shift", "turns"}) {
     if (setup.options.given(key))
       setup.options.place(key).fail("{} has an effect only in a network", key);
@@ -53,16 +51,17 @@ Molecule open_files(const LayerSetup& setup, std::string& title) {
   return open_molecule(files, setup.observer, molecule_choice(setup.options));
 }
 
-class AtomsLayer final : public Layer {
+class AtomsStage final : public Stage {
  public:
-  explicit AtomsLayer(const LayerSetup& setup)
+  explicit AtomsStage(const StageSetup& setup)
       : source_(setup.options, open_files(setup, value_.title), value_.atoms, setup.observer) {
     refuse_zero_charges(setup.options);
     value_.frames = source_.frames();
     if (value_.frames > 1) first_frame_ = value_.atoms.positions;
   }
 
-  Value value() const override { return &value_; }
+  std::any value() const override { return &value_; }
+  std::optional<std::size_t> frames() const override { return value_.frames; }
 
   Footprint footprint(const BackendInfo& /*backend*/) const override {
     const Atoms& atoms = value_.atoms;
@@ -120,12 +119,12 @@ class AtomsLayer final : public Layer {
 
 }  // namespace
 
-LayerType atoms_layer() {
-  return also_in_models(
+StageType atoms_stage() {
+  return {
       {"atoms",
        "Reads a molecule: charges from one file, and coordinates from it or from others.",
        {},
-       ValueType::atoms,
+       AtomsValue::kName,
        "",
        {
            {.key = "file",
@@ -160,9 +159,8 @@ LayerType atoms_layer() {
             "In a network: a prediction is the mean over this many turns and shifts, the same for "
             "every molecule. The first leaves it as it is.",
             1, 4096},
-       },
-       make_layer<AtomsLayer>},
-      batch_atoms);
+       }},
+      make_stage<AtomsStage>};
 }
 
 }  // namespace darkfield

@@ -2,6 +2,8 @@
 
 #include "base/limits.hpp"
 #include "base/readable.hpp"
+#include "job/resolved_cfg.hpp"
+#include "nn/layer.hpp"
 
 namespace darkfield {
 namespace {
@@ -27,12 +29,13 @@ std::string readable_shape(const Shape& shape) {
   return text;
 }
 
-Model::Model(const Options& net, bool takes_molecules)
-    : precision_(net.choice("precision") == 1 ? Precision::tf32 : Precision::fp32) {
+Model::Model(const Job& job) {
+  const Options net = job.net_keys();
+  precision_ = net.choice("precision") == 1 ? Precision::tf32 : Precision::fp32;
+  const bool takes_molecules = job.layers[0].type->joins == Joins::by_type;
   if (takes_molecules) molecules.emplace();
-  if (!takes_molecules) input_.shape = input_shape(net);
-  input_.origin = {"[net]", net.place()};
-  input_.node = add({node::Input{}, {}, input_.shape, "input"});
+  const Shape shape = takes_molecules ? Shape{} : input_shape(net);
+  input_.tensor = {shape, add({node::Input{}, {}, shape, "input"}), false, {"[net]", net.place()}};
   if (takes_molecules)
     net.refuse_overrides("width height depth channels inputs letter_box center_crop",
                          "on molecules, whose input is the [grid]");
@@ -43,6 +46,29 @@ Model::Model(const Options& net, bool takes_molecules)
         1);
   }
   if (net.given("weights")) weights.open(net.file("weights"));
+
+  for (const JobLayer& layer : job.layers) {
+    const Options options = layer.keys();
+    LayerSetup setup{options, {}, layers_.size(), job.label(layers_.size()), *this};
+    for (const std::size_t input : layer.inputs)
+      setup.inputs.push_back(input == kNetInput ? &input_ : &layers_[input]);
+    layers_.push_back(static_cast<const LayerType&>(*layer.type).make(setup));
+  }
+  if (!layers_.back().tensor)
+    job.layers.back().section.place.fail("a network must end in a layer that gives a tensor");
+  if (job.purpose == Purpose::running && weights.has_file() &&
+      weights.layers_in_file() != weights.layers().size()) {
+    const std::optional<Path> trained = find_resolved_cfg(net.file("weights"));
+    weights.refuse_size(trained ? "; it was trained with " + trained->string() : "");
+  }
+}
+
+std::vector<std::size_t> Model::output_nodes() const {
+  std::vector<std::size_t> nodes;
+  nodes.reserve(heads.size() + 1);
+  for (const ModelHead& head : heads) nodes.push_back(head.node);
+  if (!output().is_head) nodes.push_back(output().node);
+  return nodes;
 }
 
 std::size_t Model::add(TensorNode node) {

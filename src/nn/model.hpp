@@ -5,14 +5,34 @@
 #include <string>
 #include <vector>
 
-#include "config/options.hpp"
-#include "job/values.hpp"
+#include "job/job.hpp"
 #include "nn/data/molecule_set.hpp"
 #include "nn/inference/detection.hpp"
 #include "nn/model_weights.hpp"
 #include "nn/tensor_program.hpp"
 
 namespace darkfield {
+
+// A node of a model's graph, as a layer's output.
+struct Tensor {
+  static constexpr std::string_view kName = "a tensor";
+
+  Shape shape;
+  std::size_t node = 0;
+  bool is_head = false;
+  struct Origin {
+    std::string name;  // such as "layer 3 route"
+    Place place;
+    Place channels_place = {};  // of the key that sets its channels, if one does
+  } origin = {};
+};
+
+// What a section gives to those after it.
+struct Layer {
+  Footprint footprint;
+  std::optional<Tensor> tensor = {};
+  std::optional<Grid> grid = {};
+};
 
 struct ModelHead {
   DetectionHead head;
@@ -24,9 +44,18 @@ struct ModelHead {
 
 class Model {
  public:
-  Model(const Options& net, bool takes_molecules);
+  // Each section adds its nodes to the graph, which runs later. With weights to run, their size is
+  // checked.
+  explicit Model(const Job& job);
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
 
-  const Tensor& input() const { return input_; }
+  const Layer& layer(std::size_t index) const { return layers_[index]; }
+  const Tensor& output() const { return layers_.back().tensor.value(); }
+  // The nodes that inference fetches: each head's input, then the output if that is not a head.
+  std::vector<std::size_t> output_nodes() const;
+
+  const Tensor& input() const { return input_.tensor.value(); }
   const TensorGraph& graph() const { return graph_; }
   std::size_t add(TensorNode node);
 
@@ -51,7 +80,8 @@ class Model {
 
  private:
   TensorGraph graph_;
-  Tensor input_;
+  Layer input_;
+  std::vector<Layer> layers_;
   Precision precision_;
   std::optional<std::size_t> batch_;
   std::size_t output_bytes_ = 0;

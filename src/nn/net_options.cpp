@@ -3,7 +3,9 @@
 #include "base/text.hpp"
 #include "io/images/image_file.hpp"
 #include "io/images/image_list.hpp"
+#include "io/models/idx.hpp"
 #include "io/models/sample_table.hpp"
+#include "job/job.hpp"
 #include "nn/data/molecule_set.hpp"
 #include "train/training_options.hpp"
 
@@ -100,7 +102,8 @@ OptionTable model_options() {
       {.key = "weights",
        .type = Type::file,
        .help = "Darknet's .weights. Training starts from them, even if they end after some layers.",
-       .claim = claim_weights},
+       .claim = claim_weights,
+       .is_saved = false},
       {.key = "names",
        .type = Type::file,
        .help = "The classes' names, one to a line.",
@@ -112,26 +115,63 @@ OptionTable model_options() {
   };
 }
 
-OptionTable make_table(bool for_model, Purpose purpose) {
-  OptionTable table{
-      {"gpu_index", Type::text, "auto",
-       "A row of 'darkfield devices', rows such as 0,1, all, -1 for the CPU, or auto. -i and "
-       "DARKFIELD_GPU_INDEX come first."}};
+// A name that is certainly something else's comes first.
+Claim claim_samples(const Path& path) {
+  std::error_code ignored;
+  const bool holds_samples = is_idx_file(path) || is_sample_table(path) || is_image_list(path) ||
+                             format_extension(path) == ".npy" ||
+                             std::filesystem::is_directory(path, ignored);
+  return holds_samples ? Claim::possible : Claim::none;
+}
+
+OptionTable data_options() {
+  return {
+      {.key = "train",
+       .type = Type::file,
+       .help = "Training: a list of images, a folder with a folder for each class, a CSV of "
+               "file,target, IDX images or a .npy.",
+       .claim = claim_samples},
+      {"valid", Type::file, "", "Training: the same, to validate on, or none."},
+      {"train_labels", Type::file, "",
+       "Training: the labels of IDX images, or the targets of a .npy, where they are not found "
+       "beside them."},
+      {"valid_labels", Type::file, "", "Training: the same for valid."},
+      {"shuffle", Type::flag, "1", "Training: 0 takes the samples in their order."},
+      {"flip", Type::flag, "0", "Training: 1 mirrors half of the images, left to right."},
+      {"pad_crop", Type::integer, "0",
+       "Training: pads each image with this many zeros a side, and crops it at random.", 0, 4096},
+      {"min_crop", Type::integer, "",
+       "Training: each image is scaled to a random width from min_crop to max_crop, and cropped at "
+       "random. Both default to width.",
+       1, 16384},
+      {"max_crop", Type::integer, "", "Training: see min_crop.", 1, 16384},
+      {"label_smooth_eps", Type::real, "0",
+       "Training: the share of a class's target that is spread over the other classes.", 0, 1},
+      {.key = "load_layers",
+       .type = Type::integer,
+       .help = "Training: only the layers before this index start from the weights file.",
+       .min = 0,
+       .max = 1e6,
+       .is_saved = false},
+  };
+}
+
+OptionTable make_table(Purpose purpose) {
+  OptionTable table{gpu_index_option()};
   const auto add = [&](const OptionTable& more) {
     table.insert(table.end(), more.begin(), more.end());
   };
   const bool training = purpose == Purpose::training;
-  if (for_model) add(model_options());
-  if (for_model && !training) {
+  add(model_options());
+  if (!training) {
     add({{.key = "input",
           .type = Type::files,
           .help = "Images, folders of them, lists of them, or one .npy of N, C, H, W. For a "
                   "network of molecules: their files, folders or a CSV.",
           .claim = claim_input}});
   }
-  if (for_model) add(training ? data_options() : as_ignored(data_options()));
-  if (for_model || training) add(training ? loop_options() : as_ignored(loop_options()));
-  if (!for_model) return table;
+  add(training ? data_options() : as_ignored(data_options()));
+  add(training ? loop_options() : as_ignored(loop_options()));
   return with_keys_of_darknet(table,
                               "input angle aspect hue saturation exposure min_ratio max_ratio "
                               "center blur gaussian_noise cutmix mixup mosaic mosaic_bound "
@@ -144,11 +184,9 @@ OptionTable make_table(bool for_model, Purpose purpose) {
 
 }  // namespace
 
-const OptionTable& net_options(bool for_model, Purpose purpose) {
-  static const std::array tables{
-      make_table(false, Purpose::running), make_table(false, Purpose::training),
-      make_table(true, Purpose::running), make_table(true, Purpose::training)};
-  return tables.at((for_model ? 2 : 0) + (purpose == Purpose::training ? 1 : 0));
+const OptionTable& model_net_options(Purpose purpose) {
+  static const std::array tables{make_table(Purpose::running), make_table(Purpose::training)};
+  return tables.at(purpose == Purpose::training ? 1 : 0);
 }
 
 }  // namespace darkfield

@@ -41,10 +41,8 @@ struct TensorPlan {
   std::size_t floats() const;
 };
 
-// Training needs every tensor again, so its plan fuses nothing and has no arena.
-enum class Purpose { running, training };
-
-// `outputs` are nodes. Whatever they do not need is left out.
+// `outputs` are nodes. Whatever they do not need is left out. The backward pass reads every tensor
+// again, so a plan for training fuses nothing and has no arena.
 TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs,
                         Purpose purpose = Purpose::running);
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "app/registry.hpp"
 #include "base/text.hpp"
+#include "job/job_arguments.hpp"
 #include "job/resolved_cfg.hpp"
 
 namespace darkfield {
@@ -53,7 +53,8 @@ void require_same_layers(const Job& job, std::span<const Section> trained, bool 
                          std::string_view advice) {
   const auto computes = [](const Section& section) { return section.type != "dropout"; };
   for (const auto& [index, found] : pair_layers(job, trained, computes)) {
-    const auto& [type, section] = job.layers[index];
+    const SectionType* type = job.layers[index].type;
+    const Section& section = job.layers[index].section;
     const Section& then = *found;
     if (then.type != section.type) {
       const bool only_ends_otherwise =
@@ -90,8 +91,8 @@ bool ends_in_softmax(const Job& job) {
 }
 
 // The keys that fix how many values a layer has in a weights file, and in what order.
-std::string stored_shape(Section section) {
-  const LayerType& type = *find_layer_type(section.type);
+std::string stored_shape(const Job& job, Section section) {
+  const SectionType& type = *job.kind->find_section(section.type);
   constexpr std::string_view kKeys = "filters size groups output batch_normalize";
   std::erase_if(section.entries, [&](const Entry& entry) {
     return !is_among(entry.key, kKeys) || find_option(type.options, entry.key) == nullptr;
@@ -129,7 +130,7 @@ void require_same_shapes(const Job& job, const Path& weights, std::span<const Se
           return is_among(layer.section.type, "avgpool sumpool");
         });
     const auto differs = [&](std::string_view key) { return other_value(net, trained[0], key); };
-    if (stored_shape(own) != stored_shape(*then) ||
+    if (stored_shape(job, own) != stored_shape(job, *then) ||
         std::ranges::any_of(
             split(reads_all_cells ? "channels inputs width height depth" : "channels", ' '),
             differs))
@@ -137,6 +138,24 @@ void require_same_shapes(const Job& job, const Path& weights, std::span<const Se
           "layer {} has another shape in {} ({}); load_layers={} takes only the layers before it",
           index, weights.string(), then->place.text(), index);
   }
+}
+
+// A saved cfg of 0.1 has no center_crop, since that release stretched every image.
+void default_to_stretching(Section& net) {
+  if (net.find("center_crop") == nullptr && net.find("width") != nullptr)
+    net.set({"center_crop", {"0"}, net.place, {}});
+}
+
+// Empty unless the arguments name weights that exist.
+Path weights_among(std::span<const std::string> arguments) {
+  constexpr std::string_view kKey = "weights=";
+  for (const std::string& argument : arguments) {
+    const std::size_t at = argument.find(kKey);
+    const bool by_key = !is_file(argument) && (at == 0 || argument.starts_with("net.weights="));
+    Path weights = by_key ? argument.substr(at + kKey.size()) : argument;
+    if ((by_key || format_extension(weights) == ".weights") && is_file(weights)) return weights;
+  }
+  return {};
 }
 
 void follow_weights(Job& job, const Path& weights) {
@@ -149,8 +168,9 @@ void follow_weights(Job& job, const Path& weights) {
       require_same_shapes(job, weights, read_cfg(reader, {}, silent));
     }
   }
-  const std::vector<Section> trained = saved ? read_resolved_cfg(*saved) : std::vector<Section>();
+  std::vector<Section> trained = saved ? read_resolved_cfg(*saved) : std::vector<Section>();
   if (trained.empty()) return;
+  default_to_stretching(trained[0]);
   const std::span<const Section> layers = std::span(trained).subspan(1);
   if (job.purpose == Purpose::running) {
     require_same_layers(job, layers, true, fmt::format("run {} with that cfg", weights.string()));
@@ -172,15 +192,34 @@ void follow_weights(Job& job, const Path& weights) {
 
 }  // namespace
 
-void follow_training(Job& job, const JobRequest& request) {
-  if (!job.has_model()) return;
+std::optional<Path> cfg_of_weights(const JobRequest& request) {
+  const Path weights = weights_among(request.arguments);
+  if (weights.empty()) return std::nullopt;
+  std::optional<Path> trained = find_resolved_cfg(weights);
+  if (!trained && request.purpose == Purpose::running) {
+    fail(
+        "{}: the cfg that training wrote is not beside it, so its keys are unknown; copy that "
+        "here, or if it had the bundled ones, run the cfg that 'darkfield help {}' prints",
+        weights.string(), request.name);
+  }
+  return trained;
+}
+
+void follow_training(Job& job) {
+  if (job.is_saved_cfg) default_to_stretching(job.net);
   const Options net = job.net_keys();
-  const std::vector<Section> saved =
-      request.saved_cfg ? request.saved_cfg(false) : std::vector<Section>();
-  if (!saved.empty()) {
+  if (std::vector<Section> saved = checkpoint_cfg(job); !saved.empty()) {
+    const bool is_silent = saved[0].find("center_crop") == nullptr;
+    default_to_stretching(saved[0]);
     require_same_layers(job, std::span(saved).subspan(1), false,
                         "repeat the first run's keys, or leave out --resume");
     inherit(job.net, saved[0], "letter_box center_crop");
+    // The resumed run keeps the checkpoint's own cfg, or it would seem to have changed a key.
+    if (is_silent && job.net.find("center_crop") != nullptr &&
+        !job.net_keys().flag("center_crop")) {
+      std::erase_if(job.net.entries, [](const Entry& entry) { return entry.key == "center_crop"; });
+      return;
+    }
   } else if (net.given("weights")) {
     follow_weights(job, net.file("weights"));
   }

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "device/backend.hpp"
-#include "job/layer.hpp"
+#include "io/models/checkpoint.hpp"
+#include "job/results.hpp"
+#include "job/run.hpp"
 #include "train/optimizer_ops.hpp"
 
 namespace darkfield {
@@ -19,10 +21,6 @@ struct Segment {
   double rate = 1;  // times the schedule's
   bool decays = false;
 };
-
-// Writes an output from the values, after `iterations`.
-using ValuesWriter =
-    std::function<void(OutputFile&, std::span<const float> values, std::size_t iterations)>;
 
 class Objective {
  public:
@@ -57,9 +55,8 @@ class Objective {
   // About how many iterations take as long as that.
   virtual std::size_t validation_cost() const { return 0; }
 
-  // Returns nothing for a kind of file that it does not write. `formats` lists those that it does.
-  virtual ValuesWriter writer(const Output& output) = 0;
-  virtual std::string_view formats() const = 0;
+  // Its writers take the values and the iteration from `state`, which outlives them.
+  virtual void add_formats(Results& results, const Checkpoint& state) = 0;
   virtual std::vector<Path> listed_inputs() const { return {}; }
   virtual void report(Report& report, std::span<const float> values) const = 0;
 };

@@ -6,7 +6,6 @@
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "job/report.hpp"
 #include "job/resolved_cfg.hpp"
 
 namespace darkfield {
@@ -19,15 +18,24 @@ bool all_within(std::span<const float> values, float limit) {
 
 }  // namespace
 
-Trainer::Trainer(const Job& job, Network& network, std::unique_ptr<Objective> objective,
-                 Path result, Profile& profile, Observer& observer)
-    : claims_(network.claims()),
-      profile_(profile),
-      observer_(observer),
-      writes_(is_first(network.settings().ranks)),
+std::unique_ptr<Run> make_trainer(Job& job, std::unique_ptr<Objective> objective,
+                                  const RunSetup& setup) {
+  // In a saved cfg optimizer= is no longer an override, so adam=1 would come before it.
+  if (job.net_keys().overridden("optimizer"))
+    std::erase_if(job.net.entries, [](const Entry& entry) { return entry.key == "adam"; });
+  return std::make_unique<Trainer>(job, std::move(objective), setup);
+}
+
+Trainer::Trainer(Job& job, std::unique_ptr<Objective> objective, const RunSetup& setup)
+    : request_(job.request),
+      settings_(setup.settings),
+      claims_(job),
+      profile_(setup.profile),
+      observer_(setup.observer),
+      writes_(is_first(settings_.ranks)),
       net_(job.net_keys()),
       title_(Path(job.net.place.source).stem().string()),
-      result_(std::move(result)),
+      result_(job.result),
       schedule_(net_),
       optimizer_(net_),
       objective_(std::move(objective)),
@@ -37,26 +45,29 @@ Trainer::Trainer(const Job& job, Network& network, std::unique_ptr<Objective> ob
   now_.structure = objective_->structure() + (optimizer_.has_second_moments() ? "adam" : "sgd");
   claims_.add_inputs(objective_->listed_inputs());
   if (writes_ && !result_.empty()) OutputFile::check_writable(checkpoint_path(result_));
+  claim_outputs(job.request);
+  choose_start(job);
 }
 
-double Trainer::cpu_seconds() const {
-  // Of the whole run, so that a resumed one chooses the same device.
-  return darkfield::cpu_seconds(objective_->footprint().cost *
-                                static_cast<double>(schedule_.iterations()));
+// Of all iterations, so that a resumed run chooses the same device.
+std::vector<PlanRow> Trainer::footprint() const {
+  Footprint whole = objective_->footprint();
+  whole.cost *= static_cast<double>(schedule_.iterations());
+  return {{"training", whole}};
 }
 
-bool Trainer::share(const RuntimeSettings& settings) {
-  if (settings.devices.size() > 1) {
+bool Trainer::share() {
+  if (settings_.devices.size() > 1) {
     observer_.warn(fmt::format(
         "training cannot be shared among the devices of one process, so it uses only device {}",
-        settings.devices[0]));
+        settings_.devices[0]));
   }
-  if (settings.ranks == nullptr) return true;
-  if (!objective_->share_among(*settings.ranks)) {
-    observer_.warn("the work of a fit cannot be shared, so it uses only rank 0");
+  if (settings_.ranks == nullptr) return true;
+  if (!objective_->share_among(*settings_.ranks)) {
+    observer_.warn("the work of this job cannot be shared, so it uses only rank 0");
     return writes_;
   }
-  sharers_ = settings.ranks;
+  sharers_ = settings_.ranks;
   const auto iteration = static_cast<double>(now_.iteration);
   if (sharers_->largest(iteration) != iteration)
     fail("{}: every rank must be able to read the checkpoint", checkpoint_path(result_).string());
@@ -133,7 +144,7 @@ void Trainer::step(bool then_save) {
                parameters, state_->first, state_->second);
   now_.iteration = iteration;
   log_.add(iteration, rate, loss);
-  if (after_step) after_step(iteration, loss, rate);
+  if (request_.after_step) request_.after_step(iteration, loss, rate);
   step_seconds_ += watch.seconds() - (profile_.seconds(Profile::Kind::setup) - setup);
   observer_.status(
       fmt::format("iteration {}  loss {:.4g}  rate {:.3g}", iteration, log_.recent_loss(), rate));
@@ -193,13 +204,13 @@ void Trainer::loop() {
   validate();
 }
 
-Network::Seconds Trainer::run(const RuntimeSettings& settings) {
+Run::Seconds Trainer::run() {
   const Stopwatch watch;
   const double setup = profile_.seconds(Profile::Kind::setup);
-  if (!share(settings)) return {};
+  if (!share()) return {};
   if (now_.iteration < schedule_.iterations()) objective_->check_data();
   try {
-    backend_ = open_backend(devices_to_use(settings)[0], settings, profile_);
+    backend_ = open_backend(devices_to_use(settings_)[0], settings_, profile_);
     start();
     keep_earlier_checkpoint();
     loop();
@@ -213,8 +224,8 @@ Network::Seconds Trainer::run(const RuntimeSettings& settings) {
   } catch (const DeviceError& error) {
     stop(fmt::format("the device failed, and -nogpu would use the CPU: {}", error.what()));
   }
-  Network::Seconds seconds{.setup = profile_.seconds(Profile::Kind::setup) - setup,
-                           .write = profile_.seconds(Profile::Kind::write)};
+  Seconds seconds{.setup = profile_.seconds(Profile::Kind::setup) - setup,
+                  .write = profile_.seconds(Profile::Kind::write)};
   seconds.compute = watch.seconds() - seconds.setup - seconds.write;
   return seconds;
 }

@@ -1,39 +1,26 @@
 // The training loop: iterations, validation, checkpoints and outputs.
 #pragma once
 
-#include "io/models/checkpoint.hpp"
-#include "job/network.hpp"
+#include "job/output_claims.hpp"
 #include "train/optimizer.hpp"
 #include "train/training_log.hpp"
 
 namespace darkfield {
 
-// NAME.checkpoint for the output NAME.weights.
-Path checkpoint_path(const Path& result);
+// The run that lowers `objective`. It opens no device.
+std::unique_ptr<Run> make_trainer(Job& job, std::unique_ptr<Objective> objective,
+                                  const RunSetup& setup);
 
-class Trainer {
+class Trainer final : public Run {
  public:
-  // `result` is the output that the checkpoint and the resolved cfg lie beside; if it is empty
-  // there are neither. It opens no device.
-  Trainer(const Job& job, Network& network, std::unique_ptr<Objective> objective, Path result,
-          Profile& profile, Observer& observer);
+  Trainer(Job& job, std::unique_ptr<Objective> objective, const RunSetup& setup);
 
-  // What becomes of a file that already has an output's name.
-  enum class Earlier { replaced, set_aside };
-  // Also checks that it can be written.
-  void add_output(const Output& output, Earlier earlier);
-  void resume(Checkpoint checkpoint);
-  double cpu_seconds() const;
-  std::string data_summary() const { return objective_->data_summary(); }
-
-  // Runs on the first of the settings' devices, or else on the one that `gpu_index` names. If it is
-  // cancelled it writes a checkpoint first.
-  Network::Seconds run(const RuntimeSettings& settings);
-  void report(Report& report) const;
-  std::vector<std::string> written() const;
-
-  using AfterStep = std::function<void(std::size_t iteration, double loss, double rate)>;
-  AfterStep after_step;
+  std::vector<PlanRow> footprint() const override;
+  void describe(Report& report) const override { report.json["data"] = objective_->data_summary(); }
+  // On the first of the devices. If it is cancelled it writes a checkpoint first.
+  Seconds run() override;
+  void report(Report& report) const override;
+  std::vector<std::string> results() const override;
 
  private:
   // The backend's arrays.
@@ -43,8 +30,15 @@ class Trainer {
     Array<float> first, second;
   };
 
+  // What becomes of a file that already has an output's name.
+  enum class Earlier { replaced, set_aside };
+  void claim_outputs(const JobRequest& request);
+  void add_output(const Output& output, Earlier earlier);
+  void choose_start(Job& job);
+  void resume(Checkpoint checkpoint);
+
   // Returns whether this rank has any work.
-  bool share(const RuntimeSettings& settings);
+  bool share();
   void check_cancelled() const;
   void start();
   void loop();
@@ -58,7 +52,11 @@ class Trainer {
   void write_outputs(bool logs_only);
   [[noreturn]] void stop(const std::string& reason) const;
 
-  OutputClaims& claims_;
+  const JobRequest& request_;
+  const RuntimeSettings& settings_;
+  OutputClaims claims_;
+  Results formats_;
+  bool opened_log_ = false;  // whether the output that was last opened is the log
   Profile& profile_;
   Observer& observer_;
   bool writes_;  // only the first rank does
@@ -81,7 +79,7 @@ class Trainer {
   std::vector<double> scores_;
   struct Claimed {
     Path path;
-    ValuesWriter writer;
+    Writer writer;
     bool is_log;
     Earlier earlier;
   };

@@ -9,35 +9,52 @@
 
 namespace darkfield {
 
-Path checkpoint_path(const Path& result) {
-  return Path(result).replace_extension(".checkpoint");
+void Trainer::claim_outputs(const JobRequest& request) {
+  const auto add_log = [&](std::string_view extension, const Writer& writer) {
+    formats_.add({extension, [this, writer](const Output& /*output*/) {
+                    opened_log_ = true;
+                    return writer;
+                  }});
+  };
+  add_log(".csv", [this](OutputFile& file, Scheduler&) { log_.write_csv(file); });
+  add_log(".png", [this](OutputFile& file, Scheduler&) { log_.write_plot(file, title_); });
+  objective_->add_formats(formats_, now_);
+  if (!result_.empty() && std::ranges::count(request.outputs, result_.native()) == 0)
+    add_output({result_}, Earlier::set_aside);
+  // Merely writing out a checkpoint must not cost weights that may be better than its own.
+  for (const std::string& output : request.outputs) {
+    const bool keeps = schedule_.iterations() == 0 && format_extension(output) == ".weights";
+    add_output(parse_output(output), keeps ? Earlier::set_aside : Earlier::replaced);
+  }
 }
 
 void Trainer::add_output(const Output& output, Earlier earlier) {
   if (!writes_) return;
-  const std::string extension = format_extension(output.path);
-  ValuesWriter writer = output.deviation || output.each_frame || output.each_image
-                            ? nullptr
-                            : objective_->writer(output);
-  const bool is_log = !writer;
-  if (is_log && extension == ".csv")
-    writer = [this](OutputFile& file, auto, auto) { log_.write_csv(file); };
-  if (is_log && extension == ".png")
-    writer = [this](OutputFile& file, auto, auto) { log_.write_plot(file, title_); };
-  if (!writer) {
-    fail<UsageError>(
-        "{}: training cannot write this kind of file; it writes {}, the log as .csv and the loss "
-        "as .png",
-        output.path.string(), objective_->formats());
-  }
+  opened_log_ = false;
+  Writer writer = formats_.open(output);
   claims_.claim(output.path);
   OutputFile::check_writable(output.path);
-  outputs_.push_back({output.path, std::move(writer), is_log, earlier});
-  if (extension != ".weights") return;
+  outputs_.push_back({output.path, std::move(writer), opened_log_, earlier});
+  if (format_extension(output.path) != ".weights") return;
   const Path cfg = resolved_cfg_path(output.path);
   OutputFile::check_writable(cfg);
-  outputs_.push_back({cfg, [this](OutputFile& file, auto, auto) { file.write(now_.cfg); }, false,
+  outputs_.push_back({cfg, [this](OutputFile& file, Scheduler&) { file.write(now_.cfg); }, false,
                       Earlier::replaced});
+}
+
+void Trainer::choose_start(Job& job) {
+  if (job.checkpoint) return resume(std::move(*job.checkpoint));
+  const bool resumes = request_.resume, is_idle = schedule_.iterations() == 0;
+  if (resumes && result_.empty()) fail<UsageError>("--resume needs the -o of the first run");
+  const std::string absent = fmt::format("there is no {}", checkpoint_path(result_).string());
+  if (resumes && is_idle) fail("{}, so there are no trained values to write", absent);
+  if (resumes && path_exists(result_))
+    fail("{} to resume from; without --resume, a new run can start from {} or replace it", absent,
+         result_.string());
+  if (is_idle && path_exists(result_))
+    fail("max_batches=0 would write untrained values over {}; --resume takes the checkpoint's",
+         result_.string());
+  if (resumes) observer_.warn(absent + ", so training starts from the beginning");
 }
 
 void Trainer::resume(Checkpoint checkpoint) {
@@ -96,12 +113,13 @@ void Trainer::save() {
 
 // Every file is written before any is renamed, so that a failure leaves the old set whole.
 void Trainer::write_outputs(bool logs_only) {
+  OneBackend scheduler(*backend_);
   std::list<OutputFile> files;
   std::vector<const OutputFile*> keeping;
   for (const auto& [path, writer, is_log, earlier] : outputs_) {
     if (logs_only && !is_log) continue;
     const Timed timed(profile_, Profile::Kind::write, path.native());
-    writer(files.emplace_back(path), now_.values, now_.iteration);
+    writer(files.emplace_back(path), scheduler);
     files.back().finish();
     if (earlier == Earlier::set_aside) keeping.push_back(&files.back());
   }
@@ -109,7 +127,7 @@ void Trainer::write_outputs(bool logs_only) {
   for (OutputFile& file : files) file.commit();
 }
 
-std::vector<std::string> Trainer::written() const {
+std::vector<std::string> Trainer::results() const {
   std::vector<std::string> names;
   names.reserve(outputs_.size() + 1);
   for (const Claimed& output : outputs_) names.push_back(output.path.string());

@@ -1,23 +1,10 @@
 #include "train/training_options.hpp"
 
-#include "io/images/image_list.hpp"
-#include "io/models/idx.hpp"
-#include "io/models/sample_table.hpp"
-
 namespace darkfield {
 namespace {
 
 using Type = Option::Type;
 constexpr double kMostIterations = 1e12;
-
-// A name that is certainly something else's comes first.
-Claim claim_samples(const Path& path) {
-  std::error_code ignored;
-  const bool holds_samples = is_idx_file(path) || is_sample_table(path) || is_image_list(path) ||
-                             format_extension(path) == ".npy" ||
-                             std::filesystem::is_directory(path, ignored);
-  return holds_samples ? Claim::possible : Claim::none;
-}
 
 }  // namespace
 
@@ -71,34 +58,6 @@ OptionTable loop_options() {
        "Training: iterations between checkpoints. By default they are 5 s apart, or more if they "
        "would take over 2% of the time.",
        1, kMostIterations},
-  };
-}
-
-OptionTable data_options() {
-  return {
-      {.key = "train",
-       .type = Type::file,
-       .help = "Training: a list of images, a folder with a folder for each class, a CSV of "
-               "file,target, IDX images or a .npy.",
-       .claim = claim_samples},
-      {"valid", Type::file, "", "Training: the same, to validate on, or none."},
-      {"train_labels", Type::file, "",
-       "Training: the labels of IDX images, or the targets of a .npy, where they are not found "
-       "beside them."},
-      {"valid_labels", Type::file, "", "Training: the same for valid."},
-      {"shuffle", Type::flag, "1", "Training: 0 takes the samples in their order."},
-      {"flip", Type::flag, "0", "Training: 1 mirrors half of the images, left to right."},
-      {"pad_crop", Type::integer, "0",
-       "Training: pads each image with this many zeros a side, and crops it at random.", 0, 4096},
-      {"min_crop", Type::integer, "",
-       "Training: each image is scaled to a random width from min_crop to max_crop, and cropped at "
-       "random. Both default to width.",
-       1, 16384},
-      {"max_crop", Type::integer, "", "Training: see min_crop.", 1, 16384},
-      {"label_smooth_eps", Type::real, "0",
-       "Training: the share of a class's target that is spread over the other classes.", 0, 1},
-      {"load_layers", Type::integer, "",
-       "Training: only the layers before this index start from the weights file.", 0, 1e6},
   };
 }
 

@@ -5,8 +5,7 @@
 
 namespace darkfield {
 
-// Those of the loop and its optimiser, and those of a model's data.
+// Those of the loop and its optimiser.
 OptionTable loop_options();
-OptionTable data_options();
 
 }  // namespace darkfield

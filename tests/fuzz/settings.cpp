@@ -2,12 +2,12 @@
 #include <cstdlib>
 
 #include "app/domains.hpp"
+#include "app/load_job.hpp"
 #include "base/text.hpp"
 #include "device/gpu_index.hpp"
 #include "fuzz/target.hpp"
 #include "io/molecules/pqr.hpp"
-#include "job/network.hpp"
-#include "job/output_name.hpp"
+#include "job/output.hpp"
 #include "job/resolved_cfg.hpp"
 #include "molecule/selection.hpp"
 
@@ -25,9 +25,8 @@ void plan(const std::string& job, const std::vector<std::string>& arguments, Pur
   static const std::array kInputs{as_file("a.pqr", kWater), as_file("a.esp", kPotential)};
   attempt([&] {
     Profile profile;
-    const Network network(load_job(job, arguments, quiet, {purpose}), kSettings, false, profile,
-                          quiet);
-    network.footprints();
+    Job loaded = load_job({job, arguments, {}, purpose}, quiet);
+    loaded.kind->plan(loaded, {kSettings, profile, quiet})->footprint();
   });
 }
 

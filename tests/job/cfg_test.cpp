@@ -1,6 +1,7 @@
 // Cfg syntax, option tables, overrides and joins.
-#include "app/registry.hpp"
-#include "job/graph.hpp"
+#include "app/domains.hpp"
+#include "app/load_job.hpp"
+#include "base/embedded.hpp"
 #include "support/files.hpp"
 
 namespace darkfield::test {
@@ -12,10 +13,7 @@ using testing::HasSubstr;
 class Cfg : public testing::Test {
  protected:
   Job load(std::string_view text, const std::vector<std::string>& arguments = {}) {
-    Job job = load_job(scratch.write("t.cfg", text).string(), arguments, warnings);
-    for (const auto& [type, section] : job.layers) const Options checked(section, type->options);
-    connect_layers(job);
-    return job;
+    return load_job({scratch.write("t.cfg", text).string(), arguments}, warnings);
   }
   static Options options(const Job& job, std::size_t index) {
     return {job.layers.at(index).section, job.layers.at(index).type->options};
@@ -92,9 +90,9 @@ TEST_F(Cfg, OverridesGoByKeySectionNameOrIndex) {
 }
 
 TEST_F(Cfg, LayersTakeTheNearestValueUnlessFromChooses) {
-  EXPECT_THAT(connect_layers(load(kTwoGrids))[3], ElementsAre(0, 2));
-  EXPECT_THAT(connect_layers(load(kTwoGrids, {"coulomb.from=fine"}))[3], ElementsAre(1, 0));
-  EXPECT_THAT(connect_layers(load(kTwoGrids, {"coulomb.from=-2,0"}))[3], ElementsAre(1, 0));
+  EXPECT_THAT(load(kTwoGrids).layers[3].inputs, ElementsAre(0, 2));
+  EXPECT_THAT(load(kTwoGrids, {"coulomb.from=fine"}).layers[3].inputs, ElementsAre(1, 0));
+  EXPECT_THAT(load(kTwoGrids, {"coulomb.from=-2,0"}).layers[3].inputs, ElementsAre(1, 0));
 }
 
 TEST_F(Cfg, AWrongJoinGivesBothLines) {
@@ -113,12 +111,16 @@ TEST_F(Cfg, PathsAreRelativeToTheCfg) {
 }
 
 TEST(Registry, EveryDefaultPassesItsOwnCheckAndEveryKeyHasHelp) {
-  for (const LayerType& type : layer_types()) {
+  std::vector<const SectionType*> types;
+  for (const JobKind* kind : job_kinds())
+    std::ranges::copy(kind->sections(), std::back_inserter(types));
+  for (const SectionType* known : types) {
+    const SectionType& type = *known;
     Section section{std::string(type.name), {"defaults", 1}, {}};
     for (const Option& option : type.options) {
-      const bool is_darknets =
+      const bool has_stray_keys =
           option.type == Option::Type::ignored || option.type == Option::Type::lacking;
-      EXPECT_EQ(option.help.empty(), is_darknets) << option.key;
+      EXPECT_EQ(option.help.empty(), has_stray_keys) << option.key;
       if (!option.fallback.empty())
         section.set({std::string(option.key), {std::string(option.fallback)}, section.place, {}});
     }
@@ -127,4 +129,11 @@ TEST(Registry, EveryDefaultPassesItsOwnCheckAndEveryKeyHasHelp) {
 }
 
 }  // namespace
+TEST(Registry, EveryKeyOfTheShippedTuningIsKnown) {
+  Observer quiet;
+  LineReader reader(embedded_file("data/tuning.cfg").value(), "tuning.cfg");
+  for (const Section& section : read_cfg(reader, {}, quiet))
+    EXPECT_NO_THROW(Options(section, registry().tuning.options));
+}
+
 }  // namespace darkfield::test

@@ -13,7 +13,7 @@ namespace darkfield {
 namespace {
 
 // What a failing device cannot lose. Another backend carries on from the best impulses.
-struct Checkpoint {
+struct Progress {
   std::vector<Course> courses;
   std::vector<std::vector<double>> r;
   std::vector<std::vector<double>> audited = {};  // the best that the host has measured, if any
@@ -31,7 +31,7 @@ bool all_ended(const std::vector<Course>& courses) {
 class SweepWorker final : public Worker {
  public:
   SweepWorker(Backend& backend, ProblemBatch batch, std::size_t cap, bool in_doubles,
-              Checkpoint& saved)
+              Progress& saved)
       : plan_(batch, backend.ops<ConstraintOps>().shape()),
         sweeper_(backend.ops<ConstraintOps>().bind(plan_, saved.r, in_doubles)),
         cap_(cap),
@@ -108,7 +108,7 @@ class SweepWorker final : public Worker {
   std::unique_ptr<Sweeper> sweeper_;
   std::size_t cap_;
   std::size_t launch_updates_;
-  Checkpoint& saved_;
+  Progress& saved_;
 };
 
 std::string which_problem(std::size_t p, std::size_t count) {
@@ -118,7 +118,7 @@ std::string which_problem(std::size_t p, std::size_t count) {
 // It runs on `chosen` if that is set, whichever backend the scheduler is using.
 class SweepTask final : public Task {
  public:
-  SweepTask(ProblemBatch batch, const PgsSettings& settings, Backend* chosen, Checkpoint& saved)
+  SweepTask(ProblemBatch batch, const PgsSettings& settings, Backend* chosen, Progress& saved)
       : batch_(batch), settings_(settings), chosen_(chosen), saved_(saved) {}
 
   std::size_t units() const override { return settings_.sweeps + 1; }
@@ -150,12 +150,12 @@ class SweepTask final : public Task {
   ProblemBatch batch_;
   const PgsSettings& settings_;
   Backend* chosen_;
-  Checkpoint& saved_;
+  Progress& saved_;
 };
 
-Checkpoint sweep_batch(Scheduler& scheduler, std::span<const PgsInput> inputs,
-                       const PgsSettings& settings, Backend* chosen) {
-  Checkpoint saved;
+Progress sweep_batch(Scheduler& scheduler, std::span<const PgsInput> inputs,
+                     const PgsSettings& settings, Backend* chosen) {
+  Progress saved;
   std::vector<const ConstraintProblem*> batch;
   for (const auto& [problem, start] : inputs) {
     batch.push_back(&problem);
@@ -177,7 +177,7 @@ Checkpoint sweep_batch(Scheduler& scheduler, std::span<const PgsInput> inputs,
 }
 
 // The first problem whose errors on the backend and on the host differ by more than rounding.
-std::optional<std::size_t> find_doubtful(const Checkpoint& run) {
+std::optional<std::size_t> find_doubtful(const Progress& run) {
   const double rounding = run.in_doubles ? 1e-7 : kFloatDoubt;
   for (std::size_t p = 0; p < run.courses.size(); ++p) {
     const double claimed = run.courses[p].best(), error = run.answers[p].steering_error;
@@ -188,10 +188,10 @@ std::optional<std::size_t> find_doubtful(const Checkpoint& run) {
 }
 
 // Doubtful work is done again on the standby. The device is blamed only if that does better.
-Checkpoint sweep_checked(Scheduler& scheduler, std::span<const PgsInput> inputs,
-                         const PgsSettings& settings) {
+Progress sweep_checked(Scheduler& scheduler, std::span<const PgsInput> inputs,
+                       const PgsSettings& settings) {
   Backend* const standby = scheduler.standby();
-  Checkpoint run = sweep_batch(scheduler, inputs, settings, nullptr);
+  Progress run = sweep_batch(scheduler, inputs, settings, nullptr);
   const std::optional<std::size_t> p = find_doubtful(run);
   if (standby == nullptr || !p) return run;
   const std::string message =
@@ -206,7 +206,7 @@ Checkpoint sweep_checked(Scheduler& scheduler, std::span<const PgsInput> inputs,
 }
 
 // Adds problem `p` of a run to its result, which may hold an earlier run's.
-void take(Checkpoint& run, std::size_t p, const ConstraintProblem& problem, PgsResult& result) {
+void take(Progress& run, std::size_t p, const ConstraintProblem& problem, PgsResult& result) {
   ConstraintAnswer answer = std::move(run.answers[p]);
   if (!run.audited[p].empty()) {
     ConstraintAnswer earlier =
@@ -229,7 +229,7 @@ void take(Checkpoint& run, std::size_t p, const ConstraintProblem& problem, PgsR
 Course sweep_on(Scheduler& scheduler, const ConstraintProblem& problem, const PgsSettings& again,
                 PgsResult& result) {
   const PgsInput input{problem, result.r};
-  Checkpoint rerun = sweep_checked(scheduler, {&input, 1}, again);
+  Progress rerun = sweep_checked(scheduler, {&input, 1}, again);
   take(rerun, 0, problem, result);
   return std::move(rerun.courses[0]);
 }
@@ -314,7 +314,7 @@ void check(std::span<const PgsInput> inputs, const PgsSettings& settings) {
 std::vector<PgsResult> solve_constraints(Scheduler& scheduler, std::span<const PgsInput> inputs,
                                          const PgsSettings& settings) {
   check(inputs, settings);
-  Checkpoint run = sweep_checked(scheduler, inputs, settings);
+  Progress run = sweep_checked(scheduler, inputs, settings);
   std::vector<PgsResult> results(inputs.size());
   for (std::size_t p = 0; p < inputs.size(); ++p) {
     const ConstraintProblem& problem = inputs[p].problem;

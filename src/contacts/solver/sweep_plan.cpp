@@ -116,11 +116,12 @@ class Planner {
       for (std::size_t at = 0; at < alike.size(); at += plan_.lanes) {
         add_pack(alike.subspan(at, std::min(plan_.lanes, alike.size() - at)));
       }
-      plan_.stages.push_back({Stage::Kind::packs, first, index_of(plan_.packs.size()) - first});
+      plan_.stages.push_back(
+          {SweepStage::Kind::packs, first, index_of(plan_.packs.size()) - first});
     }
     if (const std::uint32_t hubs = index_of(plan_.hubs.size()) - first_hub; hubs > 0) {
-      plan_.stages.push_back({Stage::Kind::sum_parts, first_hub, hubs});
-      plan_.stages.push_back({Stage::Kind::set_parts, first_hub, hubs});
+      plan_.stages.push_back({SweepStage::Kind::sum_parts, first_hub, hubs});
+      plan_.stages.push_back({SweepStage::Kind::set_parts, first_hub, hubs});
     }
     (number == 0 ? plan_.shared : plan_.small)
         .push_back({index_, first_stage, index_of(plan_.stages.size()) - first_stage, first_pack,

@@ -25,7 +25,7 @@ struct Pack {
 
 // Work whose items may run at once. A hub is merged in two stages: each of kHubStrands items sums a
 // run of its parts, then each adds up those sums in order and sets its parts from the total.
-struct Stage {
+struct SweepStage {
   enum class Kind : std::uint32_t { packs, sum_parts, set_parts };
   Kind kind;
   std::uint32_t first, count;  // packs or hubs
@@ -63,7 +63,7 @@ struct SweepPlan {
   std::vector<Member> members;
   std::vector<Domain> small;   // each for one thread or work-group
   std::vector<Domain> shared;  // each for all of them
-  std::vector<Stage> stages;
+  std::vector<SweepStage> stages;
   std::vector<Pack> packs;
   std::vector<Hub> hubs;
   std::vector<BodyPart> parts;

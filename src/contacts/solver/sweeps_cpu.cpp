@@ -17,9 +17,9 @@ Range task_packs(std::size_t first, std::size_t count, std::size_t task) {
   return {first + task * kPacksPerTask, std::min(kPacksPerTask, count - task * kPacksPerTask)};
 }
 
-std::size_t tasks_in(const Stage& stage) {
-  return stage.kind == Stage::Kind::packs ? ceil_div(stage.count, kPacksPerTask)
-                                          : stage.count * kHubStrands;
+std::size_t tasks_in(const SweepStage& stage) {
+  return stage.kind == SweepStage::Kind::packs ? ceil_div(stage.count, kPacksPerTask)
+                                               : stage.count * kHubStrands;
 }
 
 template <class Real>
@@ -55,7 +55,7 @@ class HostSweeper final : public Sweeper {
       const Domain& domain = plan_.small[i];
       const Pace& pace = paces[domain.problem];
       for (std::size_t done = 0; done < count; ++done) {
-        for (const Stage& stage : stages(domain)) {
+        for (const SweepStage& stage : stages(domain)) {
           for (std::size_t task = 0; task < tasks_in(stage); ++task) run(stage, task, pace);
         }
       }
@@ -116,7 +116,7 @@ class HostSweeper final : public Sweeper {
     for (std::size_t i = range.first; i < end; ++i) step(i);
   }
 
-  std::span<const Stage> stages(const Domain& domain) const {
+  std::span<const SweepStage> stages(const Domain& domain) const {
     return std::span(plan_.stages).subspan(domain.first_stage, domain.stages);
   }
 
@@ -127,7 +127,7 @@ class HostSweeper final : public Sweeper {
     {
       StageRunner runner(counters);
       for (std::size_t done = 0; done < count; ++done) {
-        for (const Stage& stage : stages(domain)) {
+        for (const SweepStage& stage : stages(domain)) {
           runner.share(tasks_in(stage), [&](std::size_t task) { run(stage, task, pace); });
         }
       }
@@ -141,8 +141,8 @@ class HostSweeper final : public Sweeper {
     return total;
   }
 
-  void run(const Stage& stage, std::size_t task, const Pace& pace) {
-    if (stage.kind == Stage::Kind::packs) {
+  void run(const SweepStage& stage, std::size_t task, const Pace& pace) {
+    if (stage.kind == SweepStage::Kind::packs) {
       return relax_packs(data_, task_packs(stage.first, stage.count, task), pace.relaxation);
     }
     const std::size_t index = stage.first + task / kHubStrands, strand = task % kHubStrands;
@@ -152,7 +152,7 @@ class HostSweeper final : public Sweeper {
     const std::size_t end = std::min<std::size_t>(first + length, hub.first_part + hub.parts);
     State* strands = &strands_[index * kHubStrands];
     State sum{};
-    if (stage.kind == Stage::Kind::sum_parts) {
+    if (stage.kind == SweepStage::Kind::sum_parts) {
       for (std::size_t part = first; part < end; ++part) {
         const auto share = static_cast<Real>(plan_.parts[part].root_share);
         for (int k = 0; k < 6; ++k) sum[k] += share * data_.states[6 * part + k];

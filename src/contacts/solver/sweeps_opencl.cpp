@@ -62,8 +62,8 @@ class DeviceSweeper final : public Sweeper {
       if (relaxation == 0) continue;
       Kernel& by_stage = kernel("sweep_stage");
       for (std::size_t turn = 0; turn < count * domain.stages; ++turn) {
-        const Stage& stage = plan_.stages[domain.first_stage + turn % domain.stages];
-        const std::size_t each = stage.kind == Stage::Kind::packs ? plan_.lanes : kHubStrands;
+        const SweepStage& stage = plan_.stages[domain.first_stage + turn % domain.stages];
+        const std::size_t each = stage.kind == SweepStage::Kind::packs ? plan_.lanes : kHubStrands;
         launch(by_stage, ceil_div(stage.count * each, by_stage.group()), stage, relaxation);
       }
     }
@@ -156,7 +156,7 @@ class DeviceSweeper final : public Sweeper {
   Array<std::uint32_t> normals_{queue_}, columns_{queue_};
   Array<Hub> hubs_{queue_};
   Array<Domain> domains_{queue_};
-  Array<Stage> stages_{queue_};
+  Array<SweepStage> stages_{queue_};
   Array<std::array<cl_uint, 2>> device_spans_{queue_};
   Array<Verdict> verdicts_{queue_};
   Array<cl_uint> owners_{queue_};  // the problem of each part

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/options.hpp"
-#include "job/values.hpp"
+#include "field/values.hpp"
 
 namespace darkfield {
 

@@ -82,7 +82,7 @@ PairLaw read_law(const Options& options) {
           options.real("softening")};
 }
 
-Field read_field(const LayerSetup& setup) {
+Field read_field(const StageSetup& setup) {
   const Options& options = setup.options;
   if (options.given("scale"))
     options.place("scale").fail("scale is for a network's input; a map keeps its units");

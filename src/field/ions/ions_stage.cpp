@@ -3,10 +3,10 @@
 
 #include "base/elements.hpp"
 #include "base/readable.hpp"
+#include "field/field.hpp"
 #include "field/field_writers.hpp"
 #include "field/ions/ion_placement.hpp"
 #include "io/molecules/atom_writers.hpp"
-#include "job/report.hpp"
 
 namespace darkfield {
 namespace {
@@ -28,19 +28,19 @@ constexpr std::array<IonSpecies, 6> kSpecies{{{"NA", 1, 1.02F},
 constexpr const IonSpecies& kSodium = kSpecies[0];
 constexpr const IonSpecies& kChloride = kSpecies[2];
 
-const Field& potential_map(const LayerSetup& setup) {
-  const std::optional<Field>& field = setup.input<Tensor>().field;
+const Field& potential_map(const StageSetup& setup) {
+  const Field& field = setup.input<Field>();
   const Place& place = setup.options.place();
-  if (!field || !field->where.targets.grid) place.fail("[ions] needs a potential on a [grid]");
-  if (field->source.frames > 1) {
+  if (!field.where.targets.grid) place.fail("[ions] needs a potential on a [grid]");
+  if (field.source.frames > 1) {
     place.fail("[ions] places ions round one structure; pick one of the {} with frames=N",
-               counted(field->source.frames, "frame"));
+               counted(field.source.frames, "frame"));
   }
-  return *field;
+  return field;
 }
 
 // As many as come nearest to neutralising `charge`.
-std::size_t neutralising_count(const LayerSetup& setup, const IonSpecies& species, double charge) {
+std::size_t neutralising_count(const StageSetup& setup, const IonSpecies& species, double charge) {
   const double wanted = -charge / species.charge;
   if (std::abs(charge) >= 0.5 && wanted < 0) {
     fail("{}: {} cannot neutralise a charge of {:+.4g} e; choose another ion, or give count=",
@@ -56,14 +56,11 @@ std::size_t neutralising_count(const LayerSetup& setup, const IonSpecies& specie
   return static_cast<std::size_t>(count);
 }
 
-class IonsLayer final : public Layer {
+class IonsStage final : public Stage {
  public:
-  explicit IonsLayer(const LayerSetup& setup)
-      : observer_(setup.observer),
-        input_(setup.input<Tensor>()),
-        tensor_{input_.shape, {}, potential_map(setup)},
-        field_(*tensor_.field),
-        before_(*input_.field),
+  explicit IonsStage(const StageSetup& setup)
+      : before_(potential_map(setup)),
+        field_(before_),
         solute_(field_.source.atoms),
         grid_(*field_.where.targets.grid),
         solute_distance_(setup.options.real("solute_distance")),
@@ -77,9 +74,15 @@ class IonsLayer final : public Layer {
     field_.ions = &ions_;
     field_.ions_follow_solute |= options.flag("solute");
     field_.planned_ion_charge += species_.charge * static_cast<double>(count_);
+    field_.values = &values_;
+    add_field_formats(
+        setup.results, field_, false,
+        setup.observer, [this](const Output&) -> auto& { return values_; });
+    add_format(setup.results, ".pdb", write_pdb);
+    add_format(setup.results, ".pqr", write_pqr);
   }
 
-  Value value() const override { return &tensor_; }
+  std::any value() const override { return &field_; }
 
   Footprint footprint(const BackendInfo& /*backend*/) const override {
     constexpr double kCostPerPoint = 15;  // a pass is bound by memory, not by the root
@@ -88,28 +91,15 @@ class IonsLayer final : public Layer {
             kCostPerPoint * points * static_cast<double>(count_ + 1)};
   }
 
-  Writer writer(const Output& output) override {
-    if (output.deviation) return {};
-    const std::string extension = format_extension(output.path);
-    if (extension != ".pdb" && extension != ".pqr") {
-      return field_writer(field_, tensor_.values, output, observer_);
-    }
-    written_ = true;
-    return [this, extension](OutputFile& file, Scheduler& /*scheduler*/) {
-      (extension == ".pdb" ? write_pdb : write_pqr)(file, with_ions());
-    };
-  }
-
-  bool runs_alone() const override { return true; }
-  void prepare() override { tensor_.values.reset(grid_.count()); }
+  void prepare() override { values_.reset(grid_.count()); }
 
   void forward(std::size_t /*frame*/, Scheduler& scheduler) override {
     const std::vector<Vec3> earlier = before_.ion_sites();
     const std::vector<Vec3> sites =
         place_ions(scheduler,
-                   {solute_, grid_, input_.values, field_.law, double(species_.charge), count_,
+                   {solute_, grid_, *before_.values, field_.law, double(species_.charge), count_,
                     solute_distance_, ion_distance_, earlier},
-                   tensor_.values);
+                   values_);
     placed_ = sites.size();
     ions_ = before_.ions != nullptr ? *before_.ions : std::vector<Ion>();
     for (const Vec3& site : sites) {
@@ -130,7 +120,7 @@ class IonsLayer final : public Layer {
     report.lines.push_back(
         {"ions", fmt::format("{} {}, leaving a charge of {:+.4f} e", placed_, species_.name,
                              std::round(charge * 1e4) / 1e4 + 0.0)});
-    // This layer's file or table holds the earlier layers' ions too.
+    // This stage's file or table holds the earlier stages' ions too.
     if (before_.ions != nullptr) report.table = nullptr;
     if (!written_) report.table = [this] { return table(); };
     if (placed_ < count_ && report.shortfall.empty()) {
@@ -142,6 +132,14 @@ class IonsLayer final : public Layer {
   }
 
  private:
+  void add_format(Results& results, std::string_view extension,
+                  void (*write)(OutputFile&, const Atoms&)) {
+    results.add({extension, [this, write](const Output& /*output*/) -> Writer {
+                   written_ = true;
+                   return [this, write](OutputFile& file, Scheduler&) { write(file, with_ions()); };
+                 }});
+  }
+
   std::string table() const {
     std::string text;
     for (const auto& [x, y, z] : field_.ion_sites())
@@ -172,11 +170,9 @@ class IonsLayer final : public Layer {
     return atoms;
   }
 
-  Observer& observer_;
-  const Tensor& input_;
-  Tensor tensor_;
-  Field& field_;
   const Field& before_;
+  Field field_;
+  HostArray<float> values_;
   const Atoms& solute_;
   const Grid& grid_;
   double solute_distance_;
@@ -185,32 +181,34 @@ class IonsLayer final : public Layer {
   std::size_t count_ = 0;
   bool written_ = false;
   std::size_t placed_ = 0;
-  std::vector<Ion> ions_;  // the earlier layers', then this one's
+  std::vector<Ion> ions_;  // the earlier stages', then this one's
 };
 
 }  // namespace
 
-LayerType ions_layer() {
+StageType ions_stage() {
   std::vector<std::string> names;
   names.reserve(kSpecies.size());
   for (const IonSpecies& species : kSpecies) names.emplace_back(species.name);
-  return {
-      "ions",
-      "Places ions one by one at the grid point of lowest energy, adding each to the map.",
-      {ValueType::tensor},
-      ValueType::tensor,
-      ".pdb or .pqr",
-      {
-          {.key = "ion",
-           .type = Type::choice,
-           .help = "By default NA or CL, whichever opposes the solute's charge.",
-           .choices = names},
-          {"count", Type::integer, "", "By default as many as neutralise the solute.", 0, 1e7},
-          {"solute_distance", Type::real, "6", "The least distance from any atom, in Å.", 0, 1e4},
-          {"ion_distance", Type::real, "10", "The least distance between ions, in Å.", 0, 1e4},
-          {"solute", Type::flag, "0", "1 writes the solute before the ions in a .pdb or .pqr."},
-      },
-      make_layer<IonsLayer>};
+  StageType type{
+      {"ions",
+       "Places ions one by one at the grid point of lowest energy, adding each to the map.",
+       {Field::kName},
+       Field::kName,
+       ".pdb or .pqr",
+       {
+           {.key = "ion",
+            .type = Type::choice,
+            .help = "By default NA or CL, whichever opposes the solute's charge.",
+            .choices = names},
+           {"count", Type::integer, "", "By default as many as neutralise the solute.", 0, 1e7},
+           {"solute_distance", Type::real, "6", "The least distance from any atom, in Å.", 0, 1e4},
+           {"ion_distance", Type::real, "10", "The least distance between ions, in Å.", 0, 1e4},
+           {"solute", Type::flag, "0", "1 writes the solute before the ions in a .pdb or .pqr."},
+       }},
+      make_stage<IonsStage>};
+  type.runs_alone = true;
+  return type;
 }
 
 }  // namespace darkfield

@@ -9,62 +9,41 @@
 namespace darkfield {
 namespace {
 
-class Inference final : public Layer, Task {
+class ImageInference final : public Inference {
  public:
-  Inference(const Options& net, const Model& model, const Tensor& last, Profile& profile,
-            Observer& observer)
-      : model_(model),
-        last_(last),
-        profile_(profile),
-        observer_(observer),
-        source_(net, model.input().shape),
-        interpreter_(net, model, last),
-        image_outputs_(source_, interpreter_),
-        nodes_(model_outputs(model, last)),
-        plan_(plan_tensors(model.graph(), nodes_)) {}
-
-  Value value() const override { return &last_; }
-
-  Footprint footprint(const BackendInfo& backend) const override {
-    Footprint footprint = model_footprint(model_, plan_, backend, source_.count());
-    if (keeps_tensor_)
-      footprint.bytes +=
-          static_cast<double>(sizeof(float) * source_.count() * last_.shape.sample_size());
-    return footprint;
+  ImageInference(const Job& job, std::unique_ptr<Model> model, const RunSetup& setup)
+      : Inference(job, std::move(model), setup),
+        source_(job.net_keys(), model_.input().shape),
+        interpreter_(job.net_keys(), model_, last_),
+        image_outputs_(source_, interpreter_) {
+    claims_.add_inputs(source_.images());
+    claims_.add_inputs({&interpreter_.names_file(), 1});
+    results_.add({".json", always([this](OutputFile& file, Scheduler&) {
+                    file.write(json_line(Json{{"images", images_json()}}));
+                  })});
+    results_.add({".npy", [this](const Output& /*output*/) -> Writer {
+                    keeps_tensor_ = true;
+                    return [this](OutputFile& file, Scheduler&) { write_samples(file, tensor_); };
+                  }});
+    if (interpreter_.detects() || interpreter_.classifies()) {
+      results_.add({interpreter_.detects() ? ".png .jpg .jpeg .txt" : ".png .jpg .jpeg",
+                    [this](const Output& output) { return open_for_one_image(output); },
+                    [this](const Output& output) { return image_outputs_.add_for_each(output); }});
+    }
+    claim_outputs();
   }
 
-  Writer writer(const Output& output) override {
-    const std::string extension = format_extension(output.path);
-    if (image_outputs_.takes(output)) {
-      return [this, output](OutputFile& file, Scheduler& /*scheduler*/) {
-        if (!predictions_[0].sample.error.empty()) throw Error(predictions_[0].sample.error);
-        image_outputs_.write(file, output, 0, predictions_[0]);
-      };
-    }
-    if (output.deviation || output.each_frame) return {};
-    if (extension == ".json") {
-      return [this](OutputFile& file, Scheduler& /*scheduler*/) {
-        file.write(json_line(Json{{"images", images_json()}}));
-      };
-    }
-    if (extension == ".npy") {
-      keeps_tensor_ = true;
-      return [this](OutputFile& file, Scheduler& /*scheduler*/) {
-        write_samples(file, last_.shape, tensor_);
-      };
-    }
-    return {};
+ private:
+  Writer open_for_one_image(const Output& output) {
+    image_outputs_.check(output);
+    return [this, output](OutputFile& file, Scheduler& /*scheduler*/) {
+      if (!predictions_[0].sample.error.empty()) throw Error(predictions_[0].sample.error);
+      image_outputs_.write(file, output, 0, predictions_[0]);
+    };
   }
 
-  std::optional<std::vector<Path>> write_each_image(const Output& output) override {
-    return image_outputs_.takes(output) ? std::optional(image_outputs_.add_for_each(output))
-                                        : std::nullopt;
-  }
-
-  std::vector<Path> listed_inputs() const override {
-    std::vector<Path> files = source_.images();
-    files.push_back(interpreter_.names_file());
-    return files;
+  std::size_t kept_floats() const override {
+    return keeps_tensor_ ? source_.count() * last_.shape.sample_size() : 0;
   }
 
   void prepare() override {
@@ -73,12 +52,10 @@ class Inference final : public Layer, Task {
       fail<UsageError>("this network needs an input: name images, a folder, a list or a .npy");
     image_outputs_.prepare();
     predictions_.resize(source_.count());
-    tensor_.reset(keeps_tensor_ ? source_.count() * last_.shape.sample_size() : 0);
+    tensor_.reset(kept_floats());
   }
 
-  void forward(std::size_t /*frame*/, Scheduler& scheduler) override { scheduler.run(*this); }
-
-  void report(Report& report) const override {
+  void report_results(Report& report) const override {
     report.json["images"] = images_json();
     const std::size_t bad = std::ranges::count_if(
         predictions_, [](const Prediction& p) { return !p.sample.error.empty(); });
@@ -98,14 +75,9 @@ class Inference final : public Layer, Task {
     };
   }
 
- private:
-  class BatchWorker;
-
   std::size_t units() const override { return source_.count(); }
   std::string_view activity() const override { return "images"; }
-  bool can_be_shared() const override { return true; }
   void exchange(Ranks& ranks, int owner, Range share) override;
-  std::unique_ptr<Worker> bind(Backend& backend) override;
 
   void write_files(std::size_t index) {
     try {
@@ -128,8 +100,19 @@ class Inference final : public Layer, Task {
     return images;
   }
 
-  // `outputs` has each fetched node's values for the whole batch.
-  void take_sample(std::size_t index, const Sample& sample, std::vector<HostArray<float>>& outputs,
+  std::function<void()> load(Range piece, Predictor& predictor) override {
+    const SampleBatch& batch = source_.take(piece);
+    if (units() == 1 && keeps_tensor_ && !batch.samples[0].error.empty())
+      throw Error(batch.samples[0].error);
+    predictor.set_input(batch.input);
+    return [this, piece, &predictor, samples = batch.samples] {
+      parallel_for(piece.count,
+                   [&](std::size_t i) { take_sample(piece.first + i, samples[i], predictor, i); });
+      warn_of_errors(piece);
+    };
+  }
+
+  void take_sample(std::size_t index, const Sample& sample, Predictor& predictor,
                    std::size_t in_batch) {
     const std::size_t size = last_.shape.sample_size();
     const std::span<float> kept =
@@ -139,71 +122,23 @@ class Inference final : public Layer, Task {
       std::ranges::fill(kept, std::numeric_limits<float>::quiet_NaN());
       return;
     }
-    std::vector<std::span<const float>> views;
-    for (std::size_t o = 0; o < outputs.size(); ++o) {
-      const std::size_t floats = model_.graph()[nodes_[o]].shape.sample_size();
-      views.emplace_back(&outputs[o][in_batch * floats], floats);
-    }
+    std::vector<std::span<const float>> views(predictor.nodes());
+    for (std::size_t node = 0; node < views.size(); ++node)
+      views[node] = predictor.fetched(node, in_batch);
     predictions_[index].found = interpreter_.interpret(views, sample);
     write_files(index);
-    if (!keeps_tensor_) return;
-    const std::span<float> last(&outputs.back()[in_batch * size], size);
-    if (last_.is_head) activate_head(model_.heads.back().head, last);
-    transpose(last, last_.shape.cells(), kept);
+    if (keeps_tensor_) predictor.copy_output(in_batch, kept);
   }
 
-  const Model& model_;
-  const Tensor& last_;
-  Profile& profile_;
-  Observer& observer_;
   SampleSource source_;
   Interpreter interpreter_;
   ImageOutputs image_outputs_;
-  std::vector<std::size_t> nodes_;
-  TensorPlan plan_;
   bool keeps_tensor_ = false;
   HostArray<float> tensor_;
   std::vector<Prediction> predictions_;
-  std::mutex mutex_;  // for the source and the profile
 };
 
-class Inference::BatchWorker final : public Worker {
- public:
-  BatchWorker(Inference& task, Backend& backend)
-      : task_(task),
-        settings_(task.model_.settings(task.plan_, backend.info(), task.units())),
-        program_(backend, task.plan_, settings_, task.observer_),
-        outputs_(task.nodes_.size()) {}
-
-  std::size_t piece(Range remaining) override { return std::min(remaining.count, settings_.batch); }
-
-  void run(Range piece, const Tick& /*tick*/) override {
-    std::unique_lock lock(task_.mutex_);
-    const SampleBatch& batch = task_.source_.take(piece);
-    const std::string& first_error = batch.samples[0].error;
-    if (task_.units() == 1 && task_.keeps_tensor_ && !first_error.empty()) throw Error(first_error);
-    program_.set_input(batch.input);
-    const std::vector<Sample> samples = batch.samples;
-    if (!task_.profile_.detailed()) lock.unlock();
-    program_.run(piece.count, task_.profile_);
-    for (std::size_t o = 0; o < outputs_.size(); ++o) {
-      outputs_[o].reset(piece.count * task_.model_.graph()[task_.nodes_[o]].shape.sample_size());
-      program_.output(o).download(outputs_[o]);
-    }
-    parallel_for(piece.count, [&](std::size_t i) {
-      task_.take_sample(piece.first + i, samples[i], outputs_, i);
-    });
-    task_.warn_of_errors(piece);
-  }
-
- private:
-  Inference& task_;
-  ProgramSettings settings_;
-  TensorProgram program_;
-  std::vector<HostArray<float>> outputs_;
-};
-
-void Inference::exchange(Ranks& ranks, int owner, Range share) {
+void ImageInference::exchange(Ranks& ranks, int owner, Range share) {
   struct Sizes {
     std::size_t width, height, found, error;
   };
@@ -237,17 +172,11 @@ void Inference::exchange(Ranks& ranks, int owner, Range share) {
   warn_of_errors(share);
 }
 
-std::unique_ptr<Worker> Inference::bind(Backend& backend) {
-  const Timed timed(profile_, Profile::Kind::setup, "load the weights");
-  return std::make_unique<BatchWorker>(*this, backend);
-}
-
 }  // namespace
 
-std::unique_ptr<Layer> make_image_inference(const Options& net, const Model& model,
-                                            const Tensor& last, Profile& profile,
-                                            Observer& observer) {
-  return std::make_unique<Inference>(net, model, last, profile, observer);
+std::unique_ptr<Run> make_image_inference(const Job& job, std::unique_ptr<Model> model,
+                                          const RunSetup& setup) {
+  return std::make_unique<ImageInference>(job, std::move(model), setup);
 }
 
 }  // namespace darkfield

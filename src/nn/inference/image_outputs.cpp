@@ -12,18 +12,14 @@ constexpr std::string_view kStemPlace = "%s";
 
 }  // namespace
 
-bool ImageOutputs::takes(const Output& output) const {
+void ImageOutputs::check(const Output& output) const {
   const std::string extension = format_extension(output.path), name = output.path.string();
-  const bool is_picture = extension == ".png" || extension == ".jpg" || extension == ".jpeg";
-  if (!interpreter_.detects() && !(is_picture && interpreter_.classifies())) return false;
-  if (!is_picture && extension != ".txt") return false;
   if (source_.images().size() != source_.count())
     fail<UsageError>("{}: this needs image files as the input, not an array", name);
-  if (output.deviation || output.each_frame || (!output.each_image && source_.count() > 1)) {
+  if (!output.each_input && source_.count() > 1) {
     fail<UsageError>("{}: for {}, put %s in the file's own name, as in out/%s{}", name,
                      counted(source_.count(), "image"), extension);
   }
-  return true;
 }
 
 void ImageOutputs::write(OutputFile& file, const Output& output, std::size_t index,
@@ -41,6 +37,7 @@ Path ImageOutputs::path_for(const Output& output, std::size_t index) const {
 }
 
 std::vector<Path> ImageOutputs::add_for_each(const Output& output) {
+  check(output);
   std::map<Path, std::size_t> owners;
   std::vector<Path> paths;
   for (std::size_t i = 0; i < source_.count(); ++i) {

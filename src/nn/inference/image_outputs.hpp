@@ -1,7 +1,7 @@
 // The files that belong to one image: its picture and its labels.
 #pragma once
 
-#include "job/layer.hpp"
+#include "job/output.hpp"
 #include "nn/inference/predictions.hpp"
 
 namespace darkfield {
@@ -11,8 +11,8 @@ class ImageOutputs {
   ImageOutputs(const SampleSource& source, const Interpreter& interpreter)
       : source_(source), interpreter_(interpreter) {}
 
-  // Whether `output` is of such a kind. If it is, but does not suit the input, that is an Error.
-  bool takes(const Output& output) const;
+  // Throws an Error if the output does not suit the input.
+  void check(const Output& output) const;
   void write(OutputFile& file, const Output& output, std::size_t index,
              const Prediction& prediction) const;
 

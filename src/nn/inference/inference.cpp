@@ -5,34 +5,64 @@
 
 namespace darkfield {
 
-std::vector<std::size_t> model_outputs(const Model& model, const Tensor& last) {
-  std::vector<std::size_t> nodes;
-  nodes.reserve(model.heads.size() + 1);
-  for (const ModelHead& head : model.heads) nodes.push_back(head.node);
-  if (!last.is_head) nodes.push_back(last.node.value());
-  return nodes;
+class Inference::BatchWorker final : public Worker {
+ public:
+  BatchWorker(Inference& task, Backend& backend)
+      : task_(task), predictor_(task.model_, backend, task.units(), task.observer_) {}
+
+  std::size_t piece(Range remaining) override {
+    return std::min(remaining.count, predictor_.batch());
+  }
+
+  void run(Range piece, const Tick& /*tick*/) override {
+    Profile& profile = task_.setup_.profile;
+    std::unique_lock lock(task_.mutex_);
+    const std::function<void()> take_outputs = task_.load(piece, predictor_);
+    if (!profile.detailed()) lock.unlock();
+    predictor_.run(piece.count, profile);
+    predictor_.fetch(piece.count);
+    take_outputs();
+  }
+
+ private:
+  Inference& task_;
+  Predictor predictor_;
+};
+
+std::unique_ptr<Worker> Inference::bind(Backend& backend) {
+  const Timed timing(setup_.profile, Profile::Kind::setup, "load the weights");
+  return std::make_unique<BatchWorker>(*this, backend);
 }
 
-Footprint model_footprint(const Model& model, const TensorPlan& plan, const BackendInfo& backend,
-                          std::size_t samples) {
+void Inference::execute() {
+  open_runtime();
+  runtime_->share_among_ranks(true);
+  setup_.profile.add(Profile::Kind::layer, "all",
+                     timed(seconds_.compute, [&] { runtime_->run(*this); }));
+}
+
+std::vector<PlanRow> Inference::footprint() const {
   // Sending a byte of weights to a GPU takes about as long as this many evaluations, and counts
   // against choosing one.
   constexpr double kSendingAByte = 30;
-  const std::size_t batch = model.settings(plan, backend, std::max<std::size_t>(samples, 1)).batch;
-  const double cost = model.cost() * static_cast<double>(std::max<std::size_t>(samples, 1)) -
-                      kSendingAByte * static_cast<double>(model.weights.bytes());
-  return {counted(samples, "sample"),
-          static_cast<double>(sizeof(float) * batch *
-                              (plan.floats() + 2 * model.input().shape.sample_size())),
-          std::max(cost, 0.0), 0};
+  const std::size_t samples = std::max<std::size_t>(units(), 1);
+  const TensorPlan plan = plan_tensors(model_.graph(), model_.output_nodes());
+  const std::size_t batch = model_.settings(plan, describe_cpu(setup_.settings), samples).batch;
+  const std::size_t floats =
+      batch * (plan.floats() + 2 * model_.input().shape.sample_size()) + kept_floats();
+  const double cost = model_.cost() * static_cast<double>(samples) -
+                      kSendingAByte * static_cast<double>(model_.weights.bytes());
+  std::vector<PlanRow> rows;
+  for (std::size_t i = 0; i < job_.layers.size(); ++i)
+    rows.push_back(job_.row(i, model_.layer(i).footprint));
+  rows.push_back({"tensors",
+                  {counted(units() / grain(), "sample"),
+                   static_cast<double>(sizeof(float) * floats), std::max(cost, 0.0), 0}});
+  return rows;
 }
 
-void require_weights(const Model& model) {
-  if (!model.weights.has_file() && !model.weights.layers().empty())
-    fail<UsageError>("this network needs weights: name a .weights file, or set weights=");
-}
-
-void write_samples(OutputFile& file, const Shape& shape, std::span<const float> values) {
+void Inference::write_samples(OutputFile& file, std::span<const float> values) const {
+  const Shape& shape = last_.shape;
   std::vector<std::size_t> sides{values.size() / shape.sample_size(), shape.channels};
   sides.insert(sides.end(), shape.space.end() - shape.axes, shape.space.end());
   write_npy(file, sides, values);

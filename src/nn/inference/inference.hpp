@@ -1,32 +1,48 @@
-// Running a model on its samples. This is a layer that no section names; it comes after the last.
+// The run of a model: a task whose units are samples, a batch to a piece.
 #pragma once
 
-#include "base/profile.hpp"
-#include "job/layer.hpp"
-#include "nn/model.hpp"
+#include <mutex>
+
+#include "job/scheduled_run.hpp"
+#include "nn/inference/predictor.hpp"
 
 namespace darkfield {
 
-inline constexpr std::string_view kImageFormats =
-    ".json, .npy, and for images .png, .jpg or a detector's labels as .txt";
-inline constexpr std::string_view kMoleculeFormats =
-    ".npy, and a prediction of a few numbers as .csv or .json";
+std::unique_ptr<Run> make_image_inference(const Job& job, std::unique_ptr<Model> model,
+                                          const RunSetup& setup);
+std::unique_ptr<Run> make_molecule_inference(const Job& job, std::unique_ptr<Model> model,
+                                             const RunSetup& setup);
 
-std::unique_ptr<Layer> make_image_inference(const Options& net, const Model& model,
-                                            const Tensor& last, Profile& profile,
-                                            Observer& observer);
-std::unique_ptr<Layer> make_molecule_inference(const Options& net, const Model& model,
-                                               const Tensor& last, Profile& profile,
-                                               Observer& observer);
+class Inference : public ScheduledRun, protected Task {
+ public:
+  std::vector<PlanRow> footprint() const final;
 
-// The rest is what the two share.
+ protected:
+  Inference(const Job& job, std::unique_ptr<Model> model, const RunSetup& setup)
+      : ScheduledRun(job, setup), owned_model_(std::move(model)) {}
 
-// The nodes to fetch: each head's input, then the last layer's output if that is not a head.
-std::vector<std::size_t> model_outputs(const Model& model, const Tensor& last);
-Footprint model_footprint(const Model& model, const TensorPlan& plan, const BackendInfo& backend,
-                          std::size_t samples);
-void require_weights(const Model& model);
-// As a .npy. `values` has whole samples of `shape`, in the users' order.
-void write_samples(OutputFile& file, const Shape& shape, std::span<const float> values);
+  // Sets the predictor's input, on one thread at a time. What it returns takes the fetched outputs,
+  // and may run on several at once.
+  virtual std::function<void()> load(Range piece, Predictor& predictor) = 0;
+  // How many floats of output the host keeps.
+  virtual std::size_t kept_floats() const = 0;
+
+  // As a .npy. `values` has whole samples of the model's output.
+  void write_samples(OutputFile& file, std::span<const float> values) const;
+
+  std::unique_ptr<Model> owned_model_;
+  const Model& model_ = *owned_model_;
+  const Tensor& last_ = model_.output();
+  Observer& observer_ = setup_.observer;
+
+ private:
+  class BatchWorker;
+
+  void execute() final;
+  bool can_be_shared() const final { return true; }
+  std::unique_ptr<Worker> bind(Backend& backend) final;
+
+  std::mutex mutex_;  // for `load` and the profile
+};
 
 }  // namespace darkfield

@@ -1,5 +1,5 @@
 // [convolutional], and [connected], which is a convolution whose window is its whole input.
-#include "nn/tensor_layer.hpp"
+#include "nn/layer.hpp"
 
 namespace darkfield {
 namespace {
@@ -7,17 +7,17 @@ namespace {
 using Type = Option::Type;
 constexpr double kMost = 1 << 24;
 
-std::unique_ptr<Layer> with_weights(const LayerSetup& setup, Convolution c, bool connected) {
+Layer with_weights(const LayerSetup& setup, Convolution c, bool connected) {
   c.activation = read_activation(setup.options);
-  ModelWeights& weights = setup.model->weights;
+  ModelWeights& weights = setup.model.weights;
   const std::size_t index =
       weights.add({setup.label, setup.options.place(), c.out.channels, c.filter_size(),
                    setup.options.flag("batch_normalize"), connected});
   const auto load = [&weights, index](FilterValues& values) { weights.load(index, values); };
-  return tensor_layer(setup, node::Convolve{c, load, index}, {*tensor_input(setup).node}, c.out);
+  return tensor_layer(setup, node::Convolve{c, load, index}, {tensor_input(setup).node}, c.out);
 }
 
-std::unique_ptr<Layer> make_convolutional(const LayerSetup& setup) {
+Layer make_convolutional(const LayerSetup& setup) {
   const Options& options = setup.options;
   const Shape& in = tensor_input(setup).shape;
   const std::size_t size = options.integer("size"), filters = options.integer("filters"),
@@ -37,7 +37,7 @@ std::unique_ptr<Layer> make_convolutional(const LayerSetup& setup) {
   return with_weights(setup, {in, out, window, groups}, false);
 }
 
-std::unique_ptr<Layer> make_connected(const LayerSetup& setup) {
+Layer make_connected(const LayerSetup& setup) {
   const Shape& in = tensor_input(setup).shape;
   const Shape out{1, static_cast<std::size_t>(setup.options.integer("output")), {1, 1, 1}, in.axes};
   return with_weights(setup, {in, out, {.size = in.space}}, true);

@@ -1,12 +1,14 @@
 // [density]: a channel of Gaussians for each group of elements.
 #include "base/elements.hpp"
 #include "base/text.hpp"
-#include "nn/tensor_layer.hpp"
+#include "field/values.hpp"
+#include "nn/layer.hpp"
+#include "nn/ops/molecule_grids.hpp"
 
 namespace darkfield {
 namespace {
 
-std::unique_ptr<Layer> make_density(const LayerSetup& setup) {
+Layer make_density(const LayerSetup& setup) {
   constexpr std::size_t kMostChannels = 32;
   const Place& place = setup.options.place("elements");
   const std::string text = setup.options.text("elements");
@@ -22,11 +24,11 @@ std::unique_ptr<Layer> make_density(const LayerSetup& setup) {
       for (std::size_t e = 0; e < kElementCount; ++e) {
         if (e != element && symbol != "*") continue;
         channels[e] |= 1U << channel;
-        setup.model->molecules->in_densities.set(e);
+        setup.model.molecules->in_densities.set(e);
       }
     }
   }
-  const Grid& grid = setup.input<TargetsValue>().targets.grid.value();
+  const Grid& grid = input_grid(setup);
   return tensor_layer(setup, node::Density{grid, setup.options.real("radius"), channels}, {0},
                       {1, groups.size(), grid.size, 3});
 }
@@ -34,18 +36,16 @@ std::unique_ptr<Layer> make_density(const LayerSetup& setup) {
 }  // namespace
 
 LayerType density_layer() {
-  LayerType type{
-      "density",
-      "For each group of elements, the sum of exp(-r²/radius²) over its atoms.",
-      {ValueType::atoms, ValueType::targets},
-      ValueType::tensor,
-      "",
-      {{"elements", Option::Type::text, "H,C,N,O,S+P,F,Cl,Br+I",
-        "The groups, separated by commas; + joins elements, and * is any."},
-       {"radius", Option::Type::real, "1.095445", "In Å. The default's square is 1.2.", 0.01, 100}},
-      make_density};
-  type.makes_model = true;
-  return type;
+  return {{"density",
+           "For each group of elements, the sum of exp(-r²/radius²) over its atoms.",
+           {AtomsValue::kName, TargetsValue::kName},
+           Tensor::kName,
+           "",
+           {{"elements", Option::Type::text, "H,C,N,O,S+P,F,Cl,Br+I",
+             "The groups, separated by commas; + joins elements, and * is any."},
+            {"radius", Option::Type::real, "1.095445", "In Å. The default's square is 1.2.", 0.01,
+             100}}},
+          make_density};
 }
 
 }  // namespace darkfield

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "nn/tensor_layer.hpp"
+#include "nn/layer.hpp"
 
 namespace darkfield {
 namespace {
@@ -32,8 +32,7 @@ std::vector<std::array<float, 2>> read_anchors(const Options& options, bool mask
   return anchors;
 }
 
-std::unique_ptr<Layer> add_head(const LayerSetup& setup, DetectionHead head,
-                                const Suppression& suppression) {
+Layer add_head(const LayerSetup& setup, DetectionHead head, const Suppression& suppression) {
   const Options& options = setup.options;
   const Tensor& in = tensor_input(setup);
   head.classes = options.integer("classes");
@@ -48,21 +47,21 @@ std::unique_ptr<Layer> add_head(const LayerSetup& setup, DetectionHead head,
         in.origin.name, in.shape.channels, options.place().text(), needed, head.anchors.size(),
         head.classes);
   }
-  if (!setup.model->heads.empty() && setup.model->heads[0].head.classes != head.classes) {
+  if (!setup.model.heads.empty() && setup.model.heads[0].head.classes != head.classes) {
     options.place("classes").fail("classes={}, but the first head has {}", head.classes,
-                                  setup.model->heads[0].head.classes);
+                                  setup.model.heads[0].head.classes);
   }
   if (!options.given("anchors"))
     options.place().fail("this head needs anchors, which give its boxes their sizes");
   const auto if_given = [&](std::string_view key) {
     return options.given(key) ? std::optional(static_cast<float>(options.real(key))) : std::nullopt;
   };
-  setup.model->heads.push_back(
-      {std::move(head), *in.node, suppression, if_given("threshold"), if_given("nms")});
-  return layer_at_node(setup, *in.node, true);
+  setup.model.heads.push_back(
+      {std::move(head), in.node, suppression, if_given("threshold"), if_given("nms")});
+  return layer_at_node(setup, in.node, true);
 }
 
-std::unique_ptr<Layer> make_yolo(const LayerSetup& setup) {
+Layer make_yolo(const LayerSetup& setup) {
   constexpr float kGreedyPower = 0.6F;
   const Options& options = setup.options;
   const std::array<std::optional<float>, 3> powers{std::nullopt, kGreedyPower,
@@ -75,7 +74,7 @@ std::unique_ptr<Layer> make_yolo(const LayerSetup& setup) {
   return add_head(setup, head, {.distance_power = powers.at(options.choice("nms_kind"))});
 }
 
-std::unique_ptr<Layer> make_region(const LayerSetup& setup) {
+Layer make_region(const LayerSetup& setup) {
   DetectionHead head;
   head.region = true;
   head.softmax = setup.options.flag("softmax");
@@ -106,10 +105,18 @@ OptionTable head_options(std::string_view anchors_help, OptionTable own) {
   return own;
 }
 
+LayerType with_advice(LayerType type) {
+  for (Option& option : type.options) {
+    if (option.key.ends_with("thresh"))
+      option.advice = "; threshold= is a box's least score, and nms= the overlap that drops one";
+  }
+  return type;
+}
+
 }  // namespace
 
 LayerType yolo_layer() {
-  return darknet_section(
+  return with_advice(darknet_section(
       {"yolo", "", "A detection head of YOLOv3 and later.",
        head_options(
            "Widths and heights in pixels of the input, separated by commas.",
@@ -139,11 +146,11 @@ LayerType yolo_layer() {
        "label_smooth_eps counters_per_class "
        "show_details beta1 map",
        "embedding_layer"},
-      make_yolo);
+      make_yolo));
 }
 
 LayerType region_layer() {
-  return darknet_section(
+  return with_advice(darknet_section(
       {"region", "", "The detection head of YOLOv2.",
        head_options("Widths and heights in cells, separated by commas.",
                     {
@@ -154,7 +161,7 @@ LayerType region_layer() {
        "mask_scale thresh absolute random "
        "max log sqrt focal_loss map",
        "tree background classfix"},
-      make_region);
+      make_region));
 }
 
 }  // namespace darkfield

@@ -1,12 +1,12 @@
 // The sections with several inputs: [route], [shortcut], [scale_channels] and [sam].
-#include "nn/tensor_layer.hpp"
+#include "nn/layer.hpp"
 
 namespace darkfield {
 namespace {
 
 using Type = Option::Type;
 
-std::unique_ptr<Layer> make_route(const LayerSetup& setup) {
+Layer make_route(const LayerSetup& setup) {
   const std::size_t groups = setup.options.integer("groups"),
                     group = setup.options.integer("group_id");
   if (group >= groups)
@@ -25,10 +25,10 @@ std::unique_ptr<Layer> make_route(const LayerSetup& setup) {
     Shape part = in.shape;
     part.channels /= groups;
     shape.channels += part.channels;
-    parts.push_back(groups == 1
-                        ? *in.node
-                        : setup.model->add(
-                              {node::Slice{group * part.channels}, {*in.node}, part, setup.label}));
+    parts.push_back(
+        groups == 1
+            ? in.node
+            : setup.model.add({node::Slice{group * part.channels}, {in.node}, part, setup.label}));
   }
   return parts.size() == 1 ? layer_at_node(setup, parts[0])
                            : tensor_layer(setup, node::Join{}, parts, shape);
@@ -55,40 +55,39 @@ std::size_t scale_shared_part(const LayerSetup& setup, const Tensor& in, const T
   Shape shared = in.shape;
   shared.channels = std::min(in.shape.channels, other.shape.channels);
   for (int a = 0; a < 3; ++a) shared.space[a] = std::min(in.shape.space[a], other.shape.space[a]);
-  const std::size_t part = setup.model->add(
-      {node::Combine{{{.view = {}, .step = repeat}}}, {*in.node}, shared, setup.label});
+  const std::size_t part = setup.model.add(
+      {node::Combine{{{.view = {}, .step = repeat}}}, {in.node}, shared, setup.label});
   const Operand back{.view = {}, .scale = alpha - 1, .repeat = repeat, .sparse = true};
-  return setup.model->add({node::Combine{{{}, back}}, {*in.node, part}, in.shape, setup.label});
+  return setup.model.add({node::Combine{{{}, back}}, {in.node, part}, in.shape, setup.label});
 }
 
-std::unique_ptr<Layer> make_shortcut(const LayerSetup& setup) {
+Layer make_shortcut(const LayerSetup& setup) {
   const Tensor& in = tensor_input(setup);
   const auto alpha = static_cast<float>(setup.options.real("alpha"));
   std::size_t sum =
-      alpha == 1 ? *in.node : scale_shared_part(setup, in, tensor_input(setup, 1), alpha);
+      alpha == 1 ? in.node : scale_shared_part(setup, in, tensor_input(setup, 1), alpha);
   for (std::size_t i = 1;; ++i) {
     const Tensor& other = tensor_input(setup, i);
     Combination c{{}, sampled(setup, in, other)};
     c.b.scale = static_cast<float>(setup.options.real("beta"));
     if (i + 1 == setup.inputs.size()) {
       c.activation = read_activation(setup.options);
-      return tensor_layer(setup, node::Combine{c}, {sum, *other.node}, in.shape);
+      return tensor_layer(setup, node::Combine{c}, {sum, other.node}, in.shape);
     }
-    sum = setup.model->add({node::Combine{c}, {sum, *other.node}, in.shape, setup.label});
+    sum = setup.model.add({node::Combine{c}, {sum, other.node}, in.shape, setup.label});
   }
 }
 
 // The layer in from=, times the previous one as `gate` reads it.
-std::unique_ptr<Layer> gated(const LayerSetup& setup, const Operand& gate, bool suits,
-                             std::string_view rule) {
+Layer gated(const LayerSetup& setup, const Operand& gate, bool suits, std::string_view rule) {
   const Tensor &factors = tensor_input(setup), &values = tensor_input(setup, 1);
   if (setup.inputs.size() > 2) setup.options.place("from").fail("from must name one layer");
   if (!suits) refuse_shapes(setup, factors, values, rule);
   const Combination c{{}, gate, true, 0, read_activation(setup.options)};
-  return tensor_layer(setup, node::Combine{c}, {*values.node, *factors.node}, values.shape);
+  return tensor_layer(setup, node::Combine{c}, {values.node, factors.node}, values.shape);
 }
 
-std::unique_ptr<Layer> make_scale_channels(const LayerSetup& setup) {
+Layer make_scale_channels(const LayerSetup& setup) {
   const Shape &factors = tensor_input(setup).shape, &values = tensor_input(setup, 1).shape;
   if (setup.options.flag("scale_wh")) {
     return gated(setup, {.view = {}, .one_channel = true},
@@ -100,7 +99,7 @@ std::unique_ptr<Layer> make_scale_channels(const LayerSetup& setup) {
                "needs one factor for each channel");
 }
 
-std::unique_ptr<Layer> make_sam(const LayerSetup& setup) {
+Layer make_sam(const LayerSetup& setup) {
   return gated(setup, {}, tensor_input(setup).shape == tensor_input(setup, 1).shape,
                "multiplies tensors of one shape");
 }

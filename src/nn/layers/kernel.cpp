@@ -90,7 +90,7 @@ std::string side_options(std::string_view side, const Shape& shape) {
                      shape.channels, shape.space[0], shape.space[1], shape.space[2]);
 }
 
-std::unique_ptr<Layer> make_kernel(const LayerSetup& setup) {
+Layer make_kernel(const LayerSetup& setup) {
   const Options& options = setup.options;
   for (const char* key : {"file", "function"}) {
     if (!options.given(key)) options.place().fail("[kernel] needs {}=", key);
@@ -110,7 +110,7 @@ std::unique_ptr<Layer> make_kernel(const LayerSetup& setup) {
                             in.sample_size(),
                             out.sample_size(),
                             options.place()};
-  setup.model->needs_opencl = true;
+  setup.model.needs_opencl = true;
   return custom_layer(
       setup,
       {[recipe](Backend& backend) { return std::make_unique<BoundKernels>(backend, recipe); },
@@ -122,7 +122,7 @@ std::unique_ptr<Layer> make_kernel(const LayerSetup& setup) {
 
 LayerType kernel_layer() {
   constexpr double kSide = 1 << 24;
-  return custom_section(
+  return own_section(
       "kernel", "Runs an OpenCL kernel of your own, with a work-item for each value of the output.",
       {{"file", Type::files, "", "Its source, joined in order."},
        {"function", Type::text, "", "A kernel that takes the input and the output."},

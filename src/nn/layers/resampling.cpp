@@ -1,19 +1,19 @@
 // The sections that move values about: [upsample], [reorg] and [crop].
-#include "nn/tensor_layer.hpp"
+#include "nn/layer.hpp"
 
 namespace darkfield {
 namespace {
 
 using Type = Option::Type;
 
-std::unique_ptr<Layer> make_upsample(const LayerSetup& setup) {
+Layer make_upsample(const LayerSetup& setup) {
   const Tensor& in = tensor_input(setup);
   const Operand source{.view = {},
                        .scale = static_cast<float>(setup.options.real("scale")),
                        .repeat = along_axes(in.shape, setup.options.integer("stride"))};
   Shape out = in.shape;
   for (int a = 0; a < 3; ++a) out.space[a] *= source.repeat[a];
-  return tensor_layer(setup, node::Combine{{source}}, {*in.node}, out);
+  return tensor_layer(setup, node::Combine{{source}}, {in.node}, out);
 }
 
 // Darknet's reorg is not space-to-depth. On values in the users' order it is
@@ -32,7 +32,7 @@ std::vector<std::uint32_t> reorg_sources(const Shape& in, const Shape& out, std:
   return sources;
 }
 
-std::unique_ptr<Layer> make_reorg(const LayerSetup& setup) {
+Layer make_reorg(const LayerSetup& setup) {
   const Tensor& input = tensor_input(setup);
   const Shape in = input.shape;
   const std::size_t s = setup.options.integer("stride");
@@ -42,11 +42,11 @@ std::unique_ptr<Layer> make_reorg(const LayerSetup& setup) {
         s, s * s, input.origin.name, readable_shape(in));
   }
   const Shape out{1, in.channels * s * s, {1, in.space[1] / s, in.space[2] / s}};
-  return tensor_layer(setup, node::Gather{[=] { return reorg_sources(in, out, s); }}, {*input.node},
+  return tensor_layer(setup, node::Gather{[=] { return reorg_sources(in, out, s); }}, {input.node},
                       out);
 }
 
-std::unique_ptr<Layer> make_crop(const LayerSetup& setup) {
+Layer make_crop(const LayerSetup& setup) {
   const Tensor& in = tensor_input(setup);
   const bool adjust = !setup.options.flag("noadjust");
   Combination c{.a = {.view = {}, .scale = adjust ? 2.0F : 1.0F}, .shift = adjust ? -1.0F : 0.0F};
@@ -59,7 +59,7 @@ std::unique_ptr<Layer> make_crop(const LayerSetup& setup) {
     }
     c.a.start[axis] = (in.shape.space[axis] - out.space[axis]) / 2;
   }
-  return tensor_layer(setup, node::Combine{c, true}, {*in.node}, out);
+  return tensor_layer(setup, node::Combine{c, true}, {in.node}, out);
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 // [maxpool], [avgpool] and [sumpool].
-#include "nn/tensor_layer.hpp"
+#include "nn/layer.hpp"
 
 namespace darkfield {
 namespace {
 
 using Type = Option::Type;
 
-std::unique_ptr<Layer> make_maxpool(const LayerSetup& setup) {
+Layer make_maxpool(const LayerSetup& setup) {
   const Options& options = setup.options;
   const Tensor& in = tensor_input(setup);
   if (options.flag("maxpool_zero_nonmax"))
@@ -18,20 +18,20 @@ std::unique_ptr<Layer> make_maxpool(const LayerSetup& setup) {
                       .stride = read_stride(options, in.shape),
                       .before = along_axes(in.shape, padding / 2, 0)};
   return tensor_layer(
-      setup, node::MaxPool{window}, {*in.node},
+      setup, node::MaxPool{window}, {in.node},
       windowed_shape(setup, window, along_axes(in.shape, padding, 0), in.shape.channels));
 }
 
-std::unique_ptr<Layer> make_avgpool(const LayerSetup& setup) {
+Layer make_avgpool(const LayerSetup& setup) {
   const Tensor& in = tensor_input(setup);
-  return tensor_layer(setup, node::AveragePool{}, {*in.node},
+  return tensor_layer(setup, node::AveragePool{}, {in.node},
                       {1, in.shape.channels, {1, 1, 1}, in.shape.axes});
 }
 
-std::unique_ptr<Layer> make_sumpool(const LayerSetup& setup) {
+Layer make_sumpool(const LayerSetup& setup) {
   const Tensor& in = tensor_input(setup);
   const Shape out{1, in.shape.channels, {1, 1, 1}, in.shape.axes};
-  const std::size_t mean = setup.model->add({node::AveragePool{}, {*in.node}, out, setup.label});
+  const std::size_t mean = setup.model.add({node::AveragePool{}, {in.node}, out, setup.label});
   const auto scale =
       static_cast<float>(setup.options.real("scale") * static_cast<double>(in.shape.cells()));
   return tensor_layer(setup, node::Combine{{{{}, scale}}}, {mean}, out);
@@ -59,16 +59,8 @@ LayerType avgpool_layer() {
 }
 
 LayerType sumpool_layer() {
-  LayerType type{"sumpool",
-                 "The sum of each channel over the whole input.",
-                 {ValueType::tensor},
-                 ValueType::tensor,
-                 "",
-                 {{"scale", Type::real, "1", "Multiplies the sums."}},
-                 make_sumpool};
-  type.joins = Joins::previous;
-  type.makes_model = true;
-  return type;
+  return own_section("sumpool", "The sum of each channel over the whole input.",
+                     {{"scale", Type::real, "1", "Multiplies the sums."}}, make_sumpool);
 }
 
 }  // namespace darkfield

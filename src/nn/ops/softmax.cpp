@@ -1,12 +1,12 @@
 // The sections at a classifier's end: [softmax], [dropout] and [cost].
-#include "nn/tensor_layer.hpp"
+#include "nn/layer.hpp"
 
 namespace darkfield {
 namespace {
 
 using Type = Option::Type;
 
-std::unique_ptr<Layer> make_softmax(const LayerSetup& setup) {
+Layer make_softmax(const LayerSetup& setup) {
   const Tensor& in = tensor_input(setup);
   const std::size_t groups = setup.options.integer("groups");
   if (in.shape.sample_size() % groups != 0) {
@@ -15,17 +15,17 @@ std::unique_ptr<Layer> make_softmax(const LayerSetup& setup) {
   }
   return tensor_layer(setup,
                       node::Softmax{groups, static_cast<float>(setup.options.real("temperature"))},
-                      {*in.node}, in.shape);
+                      {in.node}, in.shape);
 }
 
-std::unique_ptr<Layer> make_dropout(const LayerSetup& setup) {
+Layer make_dropout(const LayerSetup& setup) {
   const Tensor& in = tensor_input(setup);
   return tensor_layer(setup, node::Dropout{static_cast<float>(setup.options.real("probability"))},
-                      {*in.node}, in.shape);
+                      {in.node}, in.shape);
 }
 
-std::unique_ptr<Layer> make_cost(const LayerSetup& setup) {
-  return layer_at_node(setup, *tensor_input(setup).node);
+Layer make_cost(const LayerSetup& setup) {
+  return layer_at_node(setup, tensor_input(setup).node);
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ LayerType dropout_layer() {
 }
 
 LayerType cost_layer() {
-  LayerType type = darknet_section(
+  return darknet_section(
       {"cost",
        "",
        "The loss that training lowers. It passes its input on.",
@@ -85,8 +85,6 @@ LayerType cost_layer() {
          .for_training = true}},
        "ratio noobj thresh"},
       make_cost);
-  type.makes_model = false;
-  return type;
 }
 
 }  // namespace darkfield

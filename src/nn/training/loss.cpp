@@ -49,11 +49,11 @@ void Loss::gradient(std::span<const double> prediction, std::span<const float> t
   }
 }
 
-Loss read_loss(const Job& job, const Network& network) {
+Loss read_loss(const Job& job, const Model& model) {
   std::size_t last = job.layers.size() - 1;
   for (std::size_t index = 0; index <= last; ++index) {
     const Section& section = job.layers[index].section;
-    if (network.tensor(index) != nullptr && network.tensor(index)->is_head)
+    if (model.layer(index).tensor.value_or(Tensor{}).is_head)
       section.place.fail("[{}] is a detection head, which Darkfield can run but not train",
                          section.type);
     if (section.type == "cost" && index < last)
@@ -66,7 +66,7 @@ Loss read_loss(const Job& job, const Network& network) {
     job.layers[last].section.place.fail(
         "training needs a loss: end the cfg with [softmax] for classes, or [cost] for numbers");
 
-  Loss loss{.node = network.tensor(last)->node.value()};
+  Loss loss{.node = model.layer(last).tensor.value().node};
   const bool has_cost = is(last, "cost");
   if (has_cost) {
     const Options cost = job.layers[last].keys();
@@ -81,7 +81,7 @@ Loss read_loss(const Job& job, const Network& network) {
   const Options softmax = job.layers[last].keys();
   if (softmax.flag("noloss") && has_cost) return loss;
   if (softmax.flag("noloss")) softmax.place("noloss").fail("noloss=1 needs a [cost] after it");
-  return {Loss::Kind::cross_entropy, loss.scale, network.model()->graph()[loss.node].inputs[0],
+  return {Loss::Kind::cross_entropy, loss.scale, model.graph()[loss.node].inputs[0],
           static_cast<std::size_t>(softmax.integer("groups")), softmax.real("temperature")};
 }
 

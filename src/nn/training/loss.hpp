@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "job/network.hpp"
+#include "nn/model.hpp"
 
 namespace darkfield {
 
@@ -26,6 +26,6 @@ struct Loss {
 };
 
 // From the job's last layers. A job that cannot be trained is an Error.
-Loss read_loss(const Job& job, const Network& network);
+Loss read_loss(const Job& job, const Model& model);
 
 }  // namespace darkfield

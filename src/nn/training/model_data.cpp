@@ -49,6 +49,7 @@ ModelData::ModelData(Job& job, const Model& model, const Loss& loss, Observer& o
   ClassNames classes = read_class_names(net, data, output.sample_size(), Purpose::training);
   kind_ = {output.sample_size(), std::move(classes.names)};
   files_.push_back(classes.file);
+  if (net.given("data")) files_.push_back(net.file("data"));
   const auto open = [&](const std::string& key,
                         const std::optional<MentionedFile>& mention) -> std::unique_ptr<Dataset> {
     const bool in_net = net.overridden(key) || (net.given(key) && !mention);

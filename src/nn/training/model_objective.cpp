@@ -20,17 +20,42 @@ bool takes_steps(const Options& net) {
   return !net.given("max_batches") || net.integer("max_batches") > 0;
 }
 
+// Raises a model's subdivisions until each rank has one. Its resolved cfg then repeats the run.
+void subdivide_for_ranks(Job& job, std::size_t ranks, Observer& observer) {
+  const Options net = job.net_keys();
+  const std::size_t batch = net.given("batch") ? net.integer("batch") : 1;
+  std::size_t parts = net.given("subdivisions") ? net.integer("subdivisions") : 1;
+  if (batch < ranks) net.place("batch").fail("batch={} is too small for {} ranks", batch, ranks);
+  if (parts >= ranks) return;
+  for (parts = ranks; batch % parts != 0;) ++parts;
+  job.net.set({"subdivisions", {std::to_string(parts)}, job.net.place, {}});
+  observer.warn(fmt::format(
+      "each rank needs a subdivision, so this trains as one process would with subdivisions={}",
+      parts));
+}
+
+// A random window of a mirrored image is a mirrored random window, so the images can be flipped
+// before they reach the network.
+void flip_for_crop(Job& job) {
+  for (const JobLayer& layer : job.layers) {
+    if (layer.section.type != "crop" || !layer.keys().flag("flip")) continue;
+    if (&layer != job.layers.data())
+      layer.keys().place("flip").fail("[crop] can flip only as the first layer");
+    if (!job.net_keys().overridden("flip")) job.net.set(*layer.section.find("flip"));
+  }
+}
+
 class ModelObjective final : public Objective {
  public:
-  ModelObjective(Job& job, const Network& network, Profile& profile, Observer& observer)
+  ModelObjective(Job& job, std::unique_ptr<Model> model, Profile& profile, Observer& observer)
       : net_(job.net_keys()),
-        model_(*network.model()),
+        owned_model_(std::move(model)),
         profile_(profile),
         observer_(observer),
         seed_(net_.integer("seed")),
-        loss_(read_loss(job, network)),
+        loss_(read_loss(job, model_)),
         output_(model_.graph()[loss_.node].shape),
-        parameters_(job, network, observer),
+        parameters_(job, model_, observer),
         plan_(plan_tensors(model_.graph(), {&loss_.node, 1}, Purpose::training)),
         parts_(net_.given("subdivisions") ? net_.integer("subdivisions") : 1),
         prediction_(output_.sample_size()),
@@ -167,19 +192,20 @@ class ModelObjective final : public Objective {
     return scores.figures(classifies());
   }
 
-  ValuesWriter writer(const Output& output) override {
-    const std::string extension = format_extension(output.path);
-    if (extension == ".names" && !data_->class_names().empty())
-      return [this](OutputFile& file, std::span<const float>, std::size_t) {
-        for (const std::string& name : data_->class_names()) file.write(printable(name) + "\n");
-      };
-    if (extension != ".weights" || has_gzip_extension(output.path)) return {};
-    return [this](OutputFile& file, std::span<const float> values, std::size_t iterations) {
-      parameters_.write_weights(file, values, iterations * parts_ * part_size_);
-    };
+  void add_formats(Results& results, const Checkpoint& state) override {
+    results.add({".weights", [this, &state](const Output& output) -> Writer {
+                   if (has_gzip_extension(output.path)) return {};
+                   return [this, &state](OutputFile& file, Scheduler&) {
+                     parameters_.write_weights(file, state.values,
+                                               state.iteration * parts_ * part_size_);
+                   };
+                 }});
+    if (data_->class_names().empty()) return;
+    results.add({".names", always([this](OutputFile& file, Scheduler&) {
+                   for (const std::string& name : data_->class_names())
+                     file.write(printable(name) + "\n");
+                 })});
   }
-  std::string_view formats() const override { return ".weights, named classes as .names"; }
-
   std::vector<Path> listed_inputs() const override { return data_->files(); }
 
   void report(Report& report, std::span<const float> /*values*/) const override {
@@ -238,7 +264,8 @@ class ModelObjective final : public Objective {
   }
 
   Options net_;
-  const Model& model_;
+  std::unique_ptr<Model> owned_model_;
+  const Model& model_ = *owned_model_;
   Profile& profile_;
   Observer& observer_;
   std::uint64_t seed_;
@@ -259,10 +286,14 @@ class ModelObjective final : public Objective {
 
 }  // namespace
 
-std::unique_ptr<Objective> make_model_objective(Job& job, const Network& network, Profile& profile,
-                                                Observer& observer) {
-  auto objective = std::make_unique<ModelObjective>(job, network, profile, observer);
-  if (takes_steps(job.net_keys())) check_unbuilt_keys(job, observer);
+std::unique_ptr<Objective> make_model_objective(Job& job, std::unique_ptr<Model> model,
+                                                const RunSetup& setup) {
+  if (const Ranks* ranks = setup.settings.ranks)
+    subdivide_for_ranks(job, ranks->count(), setup.observer);
+  flip_for_crop(job);
+  auto objective =
+      std::make_unique<ModelObjective>(job, std::move(model), setup.profile, setup.observer);
+  if (takes_steps(job.net_keys())) check_unbuilt_keys(job, setup.observer);
   return objective;
 }
 

@@ -1,14 +1,13 @@
 // Training a model on labelled samples.
 #pragma once
 
-#include "job/network.hpp"
+#include "nn/model.hpp"
 #include "train/objective.hpp"
 
 namespace darkfield {
 
-// The data and class names that it finds go into the job's [net], so that its resolved cfg has
-// them.
-std::unique_ptr<Objective> make_model_objective(Job& job, const Network& network, Profile& profile,
-                                                Observer& observer);
+// Sets the keys of [net] that the saved cfg must have to repeat the run.
+std::unique_ptr<Objective> make_model_objective(Job& job, std::unique_ptr<Model> model,
+                                                const RunSetup& setup);
 
 }  // namespace darkfield

@@ -7,14 +7,14 @@
 
 namespace darkfield {
 
-ModelParameters::ModelParameters(const Job& job, const Network& network, Observer& observer)
-    : weights_(network.model()->weights) {
+ModelParameters::ModelParameters(const Job& job, const Model& model, Observer& observer)
+    : weights_(model.weights) {
   std::vector<std::size_t> indices;
   for (std::size_t index = 0; index < job.layers.size(); ++index) {
-    if (!job.layers[index].type->is_darknets) continue;
+    if (!job.layers[index].type->has_stray_keys) continue;
     const Options keys = job.layers[index].keys();
-    const auto* convolve = std::get_if<node::Convolve>(
-        &network.model()->graph()[network.tensor(index)->node.value()].op);
+    const auto* convolve =
+        std::get_if<node::Convolve>(&model.graph()[model.layer(index).tensor.value().node].op);
     if (convolve != nullptr && convolve->index == layers_.size()) {
       indices.push_back(index);
       convolutions_.push_back(convolve->convolution);

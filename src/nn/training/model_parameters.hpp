@@ -1,7 +1,7 @@
 // A model's weights as one flat array: all weights, then each layer's biases and batch norm.
 #pragma once
 
-#include "job/network.hpp"
+#include "nn/model.hpp"
 #include "nn/training/training_program.hpp"
 #include "train/objective.hpp"
 
@@ -9,7 +9,7 @@ namespace darkfield {
 
 class ModelParameters {
  public:
-  ModelParameters(const Job& job, const Network& network, Observer& observer);
+  ModelParameters(const Job& job, const Model& model, Observer& observer);
 
   std::size_t size() const { return size_; }
   std::span<const LayerParameters> layers() const { return layers_; }

@@ -31,7 +31,7 @@ void check_unbuilt_keys(const Job& job, Observer& observer) {
     }
   };
   check(job.net, job.net_table());
-  for (const auto& [type, section] : job.layers) check(section, type->options);
+  for (const auto& [type, section, inputs] : job.layers) check(section, type->options);
   if (!skipped.empty())
     observer.warn(fmt::format("{}: the images are not varied in {}", job.net.place.text(),
                               join(std::vector(skipped.begin(), skipped.end()), ", ")));

@@ -1,13 +1,21 @@
 // The argument of -o: a path, perhaps with "std:" before it or a place for a frame's number or an
-// image's name in it.
+// input's name in it.
 #pragma once
 
 #include <cstddef>
 #include <string_view>
 
-#include "job/layer.hpp"
+#include "base/input_file.hpp"
 
 namespace darkfield {
+
+// One -o argument.
+struct Output {
+  Path path;
+  bool deviation = false;   // the standard deviation over frames, in place of the mean
+  bool each_frame = false;  // `path` holds a place for the frame's number
+  bool each_input = false;  // `path` holds %s, for an input's name
+};
 
 Output parse_output(std::string_view argument);
 

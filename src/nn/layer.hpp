@@ -1,20 +1,29 @@
-// What darknet's sections share. They only plan: each adds nodes to the model, which runs as a
-// whole.
+// What the sections of a model share. Each adds nodes to the model's graph.
 #pragma once
 
-#include "job/layer.hpp"
 #include "nn/model.hpp"
 
 namespace darkfield {
+
+struct LayerSetup {
+  const Options& options;
+  std::vector<const Layer*> inputs;
+  std::size_t index;
+  std::string label;  // such as "2 route"
+  Model& model;
+};
+
+struct LayerType : SectionType {
+  std::function<Layer(const LayerSetup&)> make;
+};
 
 // Input `index`, which must be a tensor of the model.
 const Tensor& tensor_input(const LayerSetup& setup, std::size_t index = 0);
 
 // A layer whose output is a new node, and one whose output is a node that is already there.
-std::unique_ptr<Layer> tensor_layer(const LayerSetup& setup, TensorNode::Operator op,
-                                    std::vector<std::size_t> inputs, const Shape& shape);
-std::unique_ptr<Layer> layer_at_node(const LayerSetup& setup, std::size_t node,
-                                     bool is_head = false);
+Layer tensor_layer(const LayerSetup& setup, TensorNode::Operator op,
+                   std::vector<std::size_t> inputs, const Shape& shape);
+Layer layer_at_node(const LayerSetup& setup, std::size_t node, bool is_head = false);
 
 // Throws an Error that names both layers, their lines and their shapes.
 [[noreturn]] void refuse_shapes(const LayerSetup& setup, const Tensor& a, const Tensor& b,
@@ -42,7 +51,9 @@ struct DarknetSection {
   Joins joins = Joins::previous;
 };
 
-LayerType darknet_section(DarknetSection section,
-                          std::unique_ptr<Layer> (*make)(const LayerSetup&));
+// A section of our own, which takes the layer before it.
+LayerType own_section(std::string_view name, std::string_view summary, OptionTable options,
+                      std::function<Layer(const LayerSetup&)> make);
+LayerType darknet_section(DarknetSection section, Layer (*make)(const LayerSetup&));
 
 }  // namespace darkfield

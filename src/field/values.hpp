@@ -1,30 +1,17 @@
-// What flows between layers. A value belongs to the layer that makes it, and changes each frame.
+// What the stages of a potential pass on.
 #pragma once
 
-#include <cstddef>
-#include <functional>
-#include <optional>
-#include <string>
-#include <variant>
-#include <vector>
-
-#include "base/atoms.hpp"
-#include "base/error.hpp"
 #include "base/memory.hpp"
 #include "base/units.hpp"
 #include "field/pair_law.hpp"
 #include "field/targets.hpp"
-#include "nn/shape.hpp"
+#include "molecule/atoms_stage.hpp"
 
 namespace darkfield {
 
-struct AtomsValue {
-  Atoms atoms;
-  std::size_t frames = 1;
-  std::string title;  // the names of its files
-};
-
 struct TargetsValue {
+  static constexpr std::string_view kName = "targets";
+
   Targets targets;
   bool on_atoms = false;  // target i is atom i
   // While outputs are claimed: moves a grid to whole voxels from zero. Empty if a key has fixed it.
@@ -38,8 +25,10 @@ struct Ion {
   float radius;  // Å
 };
 
-// What a tensor means when it is a potential.
+// A potential at some targets.
 struct Field {
+  static constexpr std::string_view kName = "a potential";
+
   const AtomsValue& source;
   const TargetsValue& where;
   PairLaw law;
@@ -51,8 +40,9 @@ struct Field {
   bool surface_by_map;
   double surface_range;
 
-  // The ions whose potential the values include, in the order placed; null before any [ions] layer.
-  // They are known only once those layers have run, but planning needs the charge they are to
+  const HostArray<float>* values = nullptr;
+  // The ions whose potential the values include, in the order placed; null before any [ions] stage.
+  // They are known only once those stages have run, but planning needs the charge they are to
   // bring.
   const std::vector<Ion>* ions = nullptr;
   double planned_ion_charge = 0;
@@ -69,26 +59,5 @@ struct Field {
     return sites;
   }
 };
-
-struct Tensor {
-  Shape shape;
-  HostArray<float> values;  // empty until its layer is prepared
-  std::optional<Field> field;
-
-  // A model's tensor is a node of its graph, and never has values on the host.
-  std::optional<std::size_t> node = {};
-  bool is_head = false;
-  struct Origin {
-    std::string name;  // such as "layer 3 maxpool"
-    Place place;
-    Place channels_place = {};  // of the key that sets its channels, if one does
-  } origin = {};
-};
-
-struct ConstraintsValue;  // contacts/constraints_value.hpp
-
-enum class ValueType { atoms, targets, tensor, constraints };
-using Value =
-    std::variant<const AtomsValue*, const TargetsValue*, const Tensor*, const ConstraintsValue*>;
 
 }  // namespace darkfield

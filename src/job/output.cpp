@@ -1,4 +1,4 @@
-#include "job/output_name.hpp"
+#include "job/output.hpp"
 
 #include <optional>
 
@@ -33,7 +33,7 @@ Output parse_output(std::string_view argument) {
   output.deviation = argument.starts_with(kDeviation);
   output.path = argument.substr(output.deviation ? kDeviation.size() : 0);
   output.each_frame = find_place(output.path.filename().string()).has_value();
-  output.each_image = output.path.filename().string().find("%s") != std::string::npos;
+  output.each_input = output.path.filename().string().find("%s") != std::string::npos;
   if (output.deviation && output.each_frame) {
     fail<UsageError>("{}: the standard deviation is one file, not one for each frame", argument);
   }

@@ -1,4 +1,4 @@
-#include "job/frame_statistics.hpp"
+#include "job/accumulators.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -30,7 +30,8 @@ void FrameStatistics::add(std::span<const float> frame) {
   for (std::size_t i = 0; i < count; ++i) means[i] += (frame[i] - means[i]) * share;
 }
 
-void FrameStatistics::add(const FrameStatistics& other) {
+void FrameStatistics::merge(const Accumulator& copy) {
+  const auto& other = dynamic_cast<const FrameStatistics&>(copy);
   if (other.frames_ == 0) return;
   if (frames_ == 0) start(other.mean_.size());
   const auto before = static_cast<double>(frames_);

@@ -1,21 +1,18 @@
-#include "nn/tensor_layer.hpp"
-
-#include "job/planning_layer.hpp"
+#include "nn/layer.hpp"
 
 namespace darkfield {
 namespace {
 
-std::unique_ptr<Layer> layer_of(const LayerSetup& setup, std::size_t node, bool is_head,
-                                Footprint footprint) {
+Layer layer_of(const LayerSetup& setup, std::size_t node, bool is_head, Footprint footprint) {
   Tensor tensor;
-  tensor.shape = setup.model->graph()[node].shape;
+  tensor.shape = setup.model.graph()[node].shape;
   tensor.node = node;
   tensor.is_head = is_head;
   tensor.origin = {"layer " + setup.label, setup.options.place()};
   if (setup.options.given("filters")) tensor.origin.channels_place = setup.options.place("filters");
   footprint.shape = readable_shape(tensor.shape);
-  setup.model->count_output(tensor.shape);
-  return planning_layer(std::move(tensor), std::move(footprint));
+  setup.model.count_output(tensor.shape);
+  return {std::move(footprint), std::move(tensor)};
 }
 
 std::string describe(const Tensor& tensor) {
@@ -26,9 +23,8 @@ std::string describe(const Tensor& tensor) {
 }  // namespace
 
 const Tensor& tensor_input(const LayerSetup& setup, std::size_t index) {
-  const Tensor& tensor = *std::get<const Tensor*>(setup.inputs.at(index));
+  const Tensor& tensor = setup.inputs.at(index)->tensor.value();
   const Place& place = setup.options.place();
-  if (!tensor.node) place.fail("this layer needs a network's tensor, not a map");
   if (tensor.is_head) {
     place.fail(
         "{} ({}) is a detection head, whose output no layer can read; [route] to the layer before "
@@ -38,8 +34,8 @@ const Tensor& tensor_input(const LayerSetup& setup, std::size_t index) {
   return tensor;
 }
 
-std::unique_ptr<Layer> tensor_layer(const LayerSetup& setup, TensorNode::Operator op,
-                                    std::vector<std::size_t> inputs, const Shape& shape) {
+Layer tensor_layer(const LayerSetup& setup, TensorNode::Operator op,
+                   std::vector<std::size_t> inputs, const Shape& shape) {
   Footprint footprint;
   footprint.flops =
       static_cast<double>(std::holds_alternative<node::Join>(op) ? 0 : shape.sample_size());
@@ -48,17 +44,17 @@ std::unique_ptr<Layer> tensor_layer(const LayerSetup& setup, TensorNode::Operato
     footprint.flops = c.flops();
     footprint.bytes = static_cast<double>(sizeof(float) * c.out.channels * (c.filter_size() + 1));
   }
-  const std::size_t node = setup.model->add({std::move(op), std::move(inputs), shape, setup.label});
+  const std::size_t node = setup.model.add({std::move(op), std::move(inputs), shape, setup.label});
   return layer_of(setup, node, false, footprint);
 }
 
-std::unique_ptr<Layer> layer_at_node(const LayerSetup& setup, std::size_t node, bool is_head) {
+Layer layer_at_node(const LayerSetup& setup, std::size_t node, bool is_head) {
   return layer_of(setup, node, is_head, Footprint{});
 }
 
 void refuse_shapes(const LayerSetup& setup, const Tensor& a, const Tensor& b,
                    std::string_view rule) {
-  const Size3& sides = setup.model->input().shape.space;
+  const Size3& sides = setup.model.input().shape.space;
   const bool odd_input =
       a.shape.space != b.shape.space && a.shape.axes == 2 && (sides[1] | sides[2]) % 32 != 0;
   setup.options.place().fail(
@@ -124,8 +120,14 @@ Shape windowed_shape(const LayerSetup& setup, const Window& window, const Size3&
   return out;
 }
 
-LayerType darknet_section(DarknetSection section,
-                          std::unique_ptr<Layer> (*make)(const LayerSetup&)) {
+LayerType own_section(std::string_view name, std::string_view summary, OptionTable options,
+                      std::function<Layer(const LayerSetup&)> make) {
+  return {
+      {name, summary, {Tensor::kName}, Tensor::kName, "", std::move(options), "", Joins::previous},
+      std::move(make)};
+}
+
+LayerType darknet_section(DarknetSection section, Layer (*make)(const LayerSetup&)) {
   const std::string ignored = std::string(section.ignored) +
                               " onlyforward dont_update burnin_update train_only_bn "
                               "dontsave learning_rate smooth clip truth";
@@ -135,18 +137,14 @@ LayerType darknet_section(DarknetSection section,
                              .help = "1 freezes this layer and those before it in training.",
                              .min = 0,
                              .for_training = true});
-  LayerType type{
-      section.name,
-      section.summary,
-      {ValueType::tensor},
-      ValueType::tensor,
-      "",
+  LayerType type = own_section(
+      section.name, section.summary,
       with_keys_of_darknet(std::move(section.options), ignored,
                            std::string(section.lacking) + " dontload dontloadscales numload"),
-      make};
+      make);
   type.alias = section.alias;
   type.joins = section.joins;
-  type.makes_model = type.is_darknets = true;
+  type.has_stray_keys = true;
   return type;
 }
 

@@ -1,0 +1,15 @@
+#include "field/field.hpp"
+
+#include "field/checks.hpp"
+#include "field/tuning.hpp"
+
+namespace darkfield {
+
+void register_field(Registry& registry) {
+  for (const auto stage : {grid_stage, points_stage, coulomb_stage, ions_stage})
+    registry.pipeline.add(stage());
+  registry.tuning.add<FieldTuning>();
+  registry.add_checks(selftest::field_checks());
+}
+
+}  // namespace darkfield

@@ -1,0 +1,68 @@
+// Statistics over frames. Where devices or ranks share the frames, the pipeline merges them.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <tuple>
+
+#include "base/memory.hpp"
+#include "device/ranks.hpp"
+
+namespace darkfield {
+
+class Accumulator {
+ public:
+  virtual ~Accumulator() = default;
+
+  // Takes in the frames that the same accumulator has seen in a copy of the pipeline.
+  virtual void merge(const Accumulator& copy) = 0;
+  // Takes in those of all ranks, each of which has seen some.
+  virtual void pool(Ranks& ranks) = 0;
+};
+
+struct Total final : Accumulator {
+  void merge(const Accumulator& copy) override { value += dynamic_cast<const Total&>(copy).value; }
+  void pool(Ranks& ranks) override { ranks.sum(std::span(&value, 1)); }
+
+  double value = 0;
+};
+
+struct Largest final : Accumulator {
+  void add(double other, std::size_t its_count = 0) {
+    if (other >= value) std::tie(value, count) = std::pair(other, its_count);
+  }
+  void merge(const Accumulator& copy) override {
+    const auto& other = dynamic_cast<const Largest&>(copy);
+    add(other.value, other.count);
+  }
+  void pool(Ranks& ranks) override { value = ranks.largest(value); }
+
+  double value = 0;
+  std::size_t count = 0;  // of the samples behind `value`; among ranks, behind this rank's
+};
+
+// The mean and standard deviation of each value, by Welford's update in float64, which keeps a
+// small spread round a large mean.
+class FrameStatistics final : public Accumulator {
+ public:
+  // Before the first frame.
+  void keep_deviation() { with_deviation_ = true; }
+  bool has_deviation() const { return with_deviation_; }
+
+  void add(std::span<const float> frame);
+  void merge(const Accumulator& copy) override;
+  void pool(Ranks& ranks) override;
+  void mean(std::span<float> out) const;
+  // Divides by the number of frames, as numpy.std does.
+  void deviation(std::span<float> out) const;
+
+ private:
+  void start(std::size_t count);
+
+  bool with_deviation_ = false;
+  std::size_t frames_ = 0;
+  HostArray<double> mean_;
+  HostArray<double> squares_;
+};
+
+}  // namespace darkfield

@@ -1,0 +1,51 @@
+#include "job/results.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace darkfield {
+
+bool Results::takes(const Format& format, const Output& output) const {
+  return is_among(format_extension(output.path), format.extensions) &&
+         (!output.deviation || format.has_deviation) &&
+         (!output.each_frame || (has_frames_ && !output.each_input)) &&
+         (!output.each_input || format.open_each);
+}
+
+Writer Results::open(const Output& output) const {
+  for (auto format = formats_.rbegin(); format != formats_.rend(); ++format) {
+    if (Writer writer = takes(*format, output) ? format->open(output) : nullptr) return writer;
+  }
+  refuse(output);
+}
+
+std::vector<Path> Results::open_each(const Output& output) const {
+  for (auto format = formats_.rbegin(); format != formats_.rend(); ++format) {
+    if (takes(*format, output)) return format->open_each(output);
+  }
+  refuse(output);
+}
+
+void Results::refuse(const Output& output) const {
+  std::vector<std::string> all;
+  for (const Format& format : formats_) {
+    for (const std::string_view extension : split(format.extensions, ' ')) {
+      if (std::ranges::count(all, extension) == 0) all.emplace_back(extension);
+    }
+  }
+  fail<UsageError>(
+      "{}: this job cannot write this kind of file{}; it writes {}{}", output.path.string(),
+      output.each_frame   ? " for each frame"
+      : output.each_input ? " for each input"
+      : output.deviation  ? " with std:"
+                          : "",
+      all.empty() ? "nothing" : join(all, ", "),
+      output.each_frame &&
+              std::ranges::any_of(formats_,
+                                  [](const Format& format) { return bool(format.open_each); })
+          ? "; put %s in a name for each input's own file"
+          : "");
+}
+
+}  // namespace darkfield

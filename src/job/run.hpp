@@ -1,0 +1,64 @@
+// A planned job. Pipelines, models and fits implement it, and so does the training loop.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/runtime.hpp"
+#include "job/report.hpp"
+
+namespace darkfield {
+
+// The needs of some work on a backend.
+struct Footprint {
+  std::string shape;
+  double bytes = 0;
+  double cost = 0;                   // in evaluations of the direct sum
+  std::optional<double> flops = {};  // if the cost does not tell
+};
+
+// A row of `darkfield check`, for all frames or iterations together.
+struct PlanRow {
+  std::string label;  // such as "2 grid"
+  Footprint footprint;
+  std::string_view type = {};  // empty if the row is no section's
+  std::string name = {};
+  std::vector<std::size_t> inputs = {};
+};
+
+// All of these outlive the run.
+struct RunSetup {
+  const RuntimeSettings& settings;  // its devices are chosen between planning and running
+  Profile& profile;
+  Observer& observer;
+};
+
+class Run {
+ public:
+  // Reading includes the wait for frames that were not ready.
+  struct Seconds {
+    double read = 0;
+    double setup = 0;
+    double compute = 0;
+    double write = 0;
+  };
+
+  virtual ~Run() = default;
+
+  // On the native CPU, which must be able to take over from any device.
+  virtual std::vector<PlanRow> footprint() const = 0;
+  // What planning found out. It must be the same on every rank.
+  virtual void describe(Report& /*report*/) const {}
+  // Whether it heeds JobRequest::verify.
+  virtual bool verifies() const { return false; }
+
+  // On the settings' devices, or else on the one that `gpu_index` names. If it throws, no output
+  // for the whole run has changed.
+  virtual Seconds run() = 0;
+  // These come after `run`, on the first rank.
+  virtual void report(Report& report) const = 0;
+  virtual std::vector<std::string> results() const = 0;  // the files written
+};
+
+}  // namespace darkfield
