@@ -1,5 +1,6 @@
 // The potential and the densities of a batch of small molecules, a work-item to a grid point.
-// Needs common.cl and tensor.cl. Build options: the pair law's, or CHANNELS for the densities.
+// Needs common.cl, field/common.cl and tensor.cl. Build options: the pair law's, or CHANNELS for
+// the densities.
 
 typedef struct {
   float x, y, z, charge;

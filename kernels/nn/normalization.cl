@@ -1,5 +1,5 @@
-// Biases, batch norm and activations in training (src/nn/ops/training_ops.hpp), forward and back.
-// Needs common.cl, tensor.cl and reduce.cl. Views of the sums z are dense.
+// Biases, batch norm and activations in training (src/nn/convolution/convolution_ops.hpp), forward
+// and back. Needs common.cl, tensor.cl and reduce.cl. Views of the sums z are dense.
 //
 // A sum over the batch has two stages. A group of the first takes `lanes` runs of channels and a
 // part of the cells, and stores two sums as [part][2][channel]. A group of the second finishes one

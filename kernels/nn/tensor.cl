@@ -1,4 +1,4 @@
-// Views, windows and activations (src/nn/ops/tensor_ops.hpp). Needs common.cl.
+// Views, windows and activations (src/nn/ops/view.hpp). Needs common.cl.
 // Build option: WIDTH, 1 or 4, the channels that one load takes.
 
 #if WIDTH == 4
@@ -37,6 +37,21 @@ int3 corner_of(Window window, int3 at) {
   return at * TRIPLE(window.stride) - TRIPLE(window.before);
 }
 
+// Oclgrind misreads max() of a vector and a scalar, so it gets two vectors.
+int3 ceil_div3(int3 a, int3 b) {
+  return (max(a, (int3)(0)) + b - 1) / b;
+}
+
+// The outputs whose windows span `at` run from the first up to the end.
+int3 first_over(Window window, int3 at) {
+  return ceil_div3(at + TRIPLE(window.before) - (TRIPLE(window.size) - 1) * TRIPLE(window.dilation),
+                   TRIPLE(window.stride));
+}
+
+int3 end_over(Window window, int3 at, View out) {
+  return min((at + TRIPLE(window.before)) / TRIPLE(window.stride) + 1, TRIPLE(out.size));
+}
+
 #define FOR_EACH(at, first, end, step)                       \
   for (int3 at = (first); at.x < (end).x; at.x += (step).x)  \
     for (at.y = (first).y; at.y < (end).y; at.y += (step).y) \
@@ -44,13 +59,6 @@ int3 corner_of(Window window, int3 at) {
 #define FOR_EACH_TAP(window, corner, tap)                                           \
   FOR_EACH(tap, corner, corner + TRIPLE((window).size) * TRIPLE((window).dilation), \
            TRIPLE((window).dilation))
-
-typedef struct {
-  View view;  // without channels if the operand is absent
-  float scale;
-  int step[3], repeat[3], start[3];
-  int one_channel, sparse;
-} Operand;
 
 // A work-item's share of an output, when each takes WIDTH channels of one cell.
 typedef struct {

@@ -1,6 +1,7 @@
 // Memory that belongs to a backend.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -25,44 +26,31 @@ class Allocator {
   virtual std::size_t bytes_held() const { return bytes_held_; }
 
  private:
-  template <class T>
-  friend class Array;
+  friend class AnyArray;
 
   virtual std::unique_ptr<Buffer> allocate(std::size_t bytes) = 0;
 
   std::size_t bytes_held_ = 0;
 };
 
-// A typed buffer that allocates only to grow. Its allocator must outlive it.
-template <class T>
-class Array {
+// A buffer that allocates only to grow. Its allocator must outlive it.
+class AnyArray {
  public:
-  explicit Array(Allocator& allocator) : buffer_(nullptr, Release{&allocator}) {}
+  explicit AnyArray(Allocator& allocator) : buffer_(nullptr, Release{&allocator}) {}
 
-  // Changes the size and loses the contents.
-  void reset(std::size_t size) {
-    const std::size_t bytes = (size > 0 ? size : 1) * sizeof(T);
-    if (!buffer_ || buffer_->bytes() < bytes) {
-      buffer_.reset();
-      Allocator& allocator = *buffer_.get_deleter().allocator;
-      buffer_.reset(allocator.allocate(bytes).release());
-      allocator.bytes_held_ += bytes;
-    }
-    size_ = size;
-  }
-
-  void upload(std::span<const T> values) {
-    reset(values.size());
-    if (!values.empty()) buffer_->write(values.data(), values.size_bytes());
-  }
-
-  // Fills `values` from the start of the array.
-  void download(std::span<T> values) const {
-    if (!values.empty()) buffer_->read(values.data(), values.size_bytes());
-  }
-
-  std::size_t size() const { return size_; }
   Buffer& buffer() const { return *buffer_; }
+  // Changes whenever `buffer` does.
+  std::size_t allocations() const { return allocations_; }
+
+ protected:
+  void reserve(std::size_t bytes) {
+    if (buffer_ && buffer_->bytes() >= bytes) return;
+    buffer_.reset();
+    Allocator& allocator = *buffer_.get_deleter().allocator;
+    buffer_.reset(allocator.allocate(bytes).release());
+    allocator.bytes_held_ += bytes;
+    ++allocations_;
+  }
 
  private:
   struct Release {
@@ -74,6 +62,32 @@ class Array {
   };
 
   std::unique_ptr<Buffer, Release> buffer_;
+  std::size_t allocations_ = 0;
+};
+
+template <class T>
+class Array : public AnyArray {
+ public:
+  using AnyArray::AnyArray;
+
+  // Changes the size and loses the contents.
+  void reset(std::size_t size) {
+    reserve((size > 0 ? size : 1) * sizeof(T));
+    size_ = size;
+  }
+  // For scratch space with several users: the size is the largest that any has asked for.
+  void grow(std::size_t size) { reset(std::max(size, size_)); }
+  void upload(std::span<const T> values) {
+    reset(values.size());
+    if (!values.empty()) buffer().write(values.data(), values.size_bytes());
+  }
+  // Fills `values` from the start of the array.
+  void download(std::span<T> values) const {
+    if (!values.empty()) buffer().read(values.data(), values.size_bytes());
+  }
+  std::size_t size() const { return size_; }
+
+ private:
   std::size_t size_ = 0;
 };
 

@@ -34,16 +34,10 @@ const Tensor& tensor_input(const LayerSetup& setup, std::size_t index) {
   return tensor;
 }
 
-Layer tensor_layer(const LayerSetup& setup, TensorNode::Operator op,
-                   std::vector<std::size_t> inputs, const Shape& shape) {
-  Footprint footprint;
-  footprint.flops =
-      static_cast<double>(std::holds_alternative<node::Join>(op) ? 0 : shape.sample_size());
-  if (const auto* convolve = std::get_if<node::Convolve>(&op)) {
-    const Convolution& c = convolve->convolution;
-    footprint.flops = c.flops();
-    footprint.bytes = static_cast<double>(sizeof(float) * c.out.channels * (c.filter_size() + 1));
-  }
+Layer tensor_layer(const LayerSetup& setup, AnyOp op, std::vector<std::size_t> inputs,
+                   const Shape& shape) {
+  const Footprint footprint{
+      .shape = "", .bytes = static_cast<double>(op->weight_bytes()), .flops = op->flops(shape)};
   const std::size_t node = setup.model.add({std::move(op), std::move(inputs), shape, setup.label});
   return layer_of(setup, node, false, footprint);
 }

@@ -1,7 +1,9 @@
 // What the sections of a model share. Each adds nodes to the model's graph.
 #pragma once
 
+#include "device/selftest.hpp"
 #include "nn/model.hpp"
+#include "nn/ops/activation.hpp"
 
 namespace darkfield {
 
@@ -17,12 +19,17 @@ struct LayerType : SectionType {
   std::function<Layer(const LayerSetup&)> make;
 };
 
+struct Operator {
+  std::vector<LayerType> layers;
+  std::vector<selftest::Check> checks = {};
+};
+
 // Input `index`, which must be a tensor of the model.
 const Tensor& tensor_input(const LayerSetup& setup, std::size_t index = 0);
 
 // A layer whose output is a new node, and one whose output is a node that is already there.
-Layer tensor_layer(const LayerSetup& setup, TensorNode::Operator op,
-                   std::vector<std::size_t> inputs, const Shape& shape);
+Layer tensor_layer(const LayerSetup& setup, AnyOp op, std::vector<std::size_t> inputs,
+                   const Shape& shape);
 Layer layer_at_node(const LayerSetup& setup, std::size_t node, bool is_head = false);
 
 // Throws an Error that names both layers, their lines and their shapes.

@@ -35,7 +35,7 @@ Model::Model(const Job& job) {
   const bool takes_molecules = job.layers[0].type->joins == Joins::by_type;
   if (takes_molecules) molecules.emplace();
   const Shape shape = takes_molecules ? Shape{} : input_shape(net);
-  input_.tensor = {shape, add({node::Input{}, {}, shape, "input"}), false, {"[net]", net.place()}};
+  input_.tensor = {shape, add({GraphInput(), {}, shape, "input"}), false, {"[net]", net.place()}};
   if (takes_molecules)
     net.refuse_overrides("width height depth channels inputs letter_box center_crop",
                          "on molecules, whose input is the [grid]");
@@ -85,8 +85,7 @@ std::size_t Model::add(TensorNode node) {
 double Model::flops() const {
   double total = 0;
   for (const TensorNode& n : graph_) {
-    if (const auto* convolve = std::get_if<node::Convolve>(&n.op))
-      total += convolve->convolution.flops();
+    if (const auto* convolve = n.op.as<Convolve>()) total += convolve->convolution.flops();
   }
   return total;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "job/job.hpp"
+#include "nn/convolution/convolution.hpp"
 #include "nn/data/molecule_set.hpp"
 #include "nn/inference/detection.hpp"
 #include "nn/model_weights.hpp"

@@ -5,7 +5,7 @@
 #include "base/limits.hpp"
 #include "base/readable.hpp"
 #include "base/threads.hpp"
-#include "nn/ops/training_ops.hpp"
+#include "nn/convolution/convolution_ops.hpp"
 
 namespace darkfield {
 namespace {

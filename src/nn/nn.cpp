@@ -4,37 +4,33 @@
 #include <mutex>
 
 #include "base/text.hpp"
+#include "nn/convolution/convolution.hpp"
 #include "nn/inference/inference.hpp"
+#include "nn/layers/layers.hpp"
 #include "nn/net_options.hpp"
+#include "nn/ops/average_pool.hpp"
+#include "nn/ops/combine.hpp"
+#include "nn/ops/dropout.hpp"
+#include "nn/ops/gather.hpp"
+#include "nn/ops/max_pool.hpp"
 #include "nn/ops/molecule_grids.hpp"
-#include "nn/reference.hpp"
+#include "nn/ops/softmax.hpp"
 #include "nn/trained_keys.hpp"
 #include "nn/training/model_objective.hpp"
 #include "train/trainer.hpp"
 
 namespace darkfield {
-
-LayerType density_layer();
-LayerType convolutional_layer();
-LayerType connected_layer();
-LayerType maxpool_layer();
-LayerType avgpool_layer();
-LayerType sumpool_layer();
-LayerType route_layer();
-LayerType shortcut_layer();
-LayerType scale_channels_layer();
-LayerType sam_layer();
-LayerType upsample_layer();
-LayerType reorg_layer();
-LayerType crop_layer();
-LayerType softmax_layer();
-LayerType dropout_layer();
-LayerType cost_layer();
-LayerType yolo_layer();
-LayerType region_layer();
-LayerType kernel_layer();
-
 namespace {
+
+// The registry of operators.
+std::vector<Operator> all_operators() {
+  return {
+      molecule_grids_operator(), convolution_operator(), convolution_layers(), max_pool_operator(),
+      average_pool_operator(),   combine_operator(),     joining_layers(),     resampling_layers(),
+      gather_operator(),         softmax_operator(),     dropout_operator(),   head_layers(),
+      kernel_layers(),
+  };
+}
 
 // What Darkfield lacks, if `section` is one of darknet's that is not built.
 std::optional<std::string_view> lacking_feature(std::string_view section) {
@@ -58,14 +54,9 @@ std::optional<std::string_view> lacking_feature(std::string_view section) {
 class ModelKind final : public JobKind {
  public:
   ModelKind() {
-    for (LayerType& type : molecule_layers()) add(std::move(type));
-    first_own_ = types_.size();
-    for (const auto layer :
-         {density_layer, convolutional_layer, connected_layer, maxpool_layer, avgpool_layer,
-          sumpool_layer, route_layer, shortcut_layer, scale_channels_layer, sam_layer,
-          upsample_layer, reorg_layer, crop_layer, softmax_layer, dropout_layer, cost_layer,
-          yolo_layer, region_layer, kernel_layer})
-      add(layer());
+    for (Operator& each : all_operators()) {
+      for (LayerType& type : each.layers) add(std::move(type));
+    }
   }
 
   void add(LayerType type) {
@@ -83,10 +74,10 @@ class ModelKind final : public JobKind {
   }
 
   bool describes(std::span<const Section> cfg) const override {
-    const std::vector<const SectionType*> all = sections();
     return std::ranges::any_of(cfg, [&](const Section& section) {
+      const bool is_stage_too = is_among(section.type, "atoms grid coulomb");
       return lacking_feature(section.type) ||
-             std::ranges::count(std::span(all).subspan(first_own_), find_section(section.type)) > 0;
+             (find_section(section.type) != nullptr && !is_stage_too);
     });
   }
 
@@ -123,7 +114,6 @@ class ModelKind final : public JobKind {
  private:
   mutable std::mutex mutex_;
   std::deque<LayerType> types_;  // jobs keep their addresses
-  std::size_t first_own_;        // those before it are stages of a pipeline too
 };
 
 ModelKind& the_model_kind() {
@@ -144,8 +134,7 @@ void register_layer(LayerType type) {
 void register_networks(Registry& registry) {
   registry.kinds.push_back(&model_kind());
   registry.tuning.add<NetworkTuning>();
-  registry.add_checks(selftest::tensor_checks());
-  registry.add_checks(selftest::training_checks());
+  for (const Operator& each : all_operators()) registry.add_checks(each.checks);
 }
 
 }  // namespace darkfield

@@ -11,20 +11,6 @@ std::size_t place_of(const View& view, std::size_t element) {
   return view.offset + element / view.shape.channels * view.pitch + element % view.shape.channels;
 }
 
-double operand_at(const Operand& operand, const Values& values, std::size_t sample,
-                  const Size3& output, std::size_t channel) {
-  const Shape& shape = operand.view.shape;
-  if (operand.one_channel) channel = 0;
-  if (values.empty() || channel >= shape.channels) return 0;
-  Size3 at;
-  for (int a = 0; a < 3; ++a) {
-    at[a] = output[a] * operand.step[a] / operand.repeat[a] + operand.start[a];
-    if (at[a] >= shape.space[a] || (operand.sparse && output[a] % operand.repeat[a] != 0)) return 0;
-  }
-  const std::size_t cell = sample * shape.cells() + flatten(at, shape.space);
-  return operand.scale * values[cell * shape.channels + channel];
-}
-
 }  // namespace
 
 double reference_activation(Activation kind, double x) {
@@ -95,49 +81,6 @@ Values reference_convolution(const Convolution& c, const Values& in, const Filte
     }
   }
   return sums;
-}
-
-Values reference_combination(const Combination& c, const Values& a, const Values& b,
-                             const Shape& out) {
-  Values values(out.count());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const auto [sample, cell, channel] = unflatten(i, {out.batch, out.cells(), out.channels});
-    const double x = operand_at(c.a, a, sample, unflatten(cell, out.space), channel);
-    const double y = operand_at(c.b, b, sample, unflatten(cell, out.space), channel);
-    values[i] = reference_activation(c.activation, (c.multiply ? x * y : x + y) + c.shift);
-  }
-  return values;
-}
-
-Values reference_max_pool(const Shape& shape, const Values& in, const Window& window,
-                          const Size3& out_space) {
-  const Values all = reference_windows(shape, in, window, out_space, -FLT_MAX);
-  Values most(shape.batch * volume(out_space) * shape.channels, -FLT_MAX);
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    const auto [cell, tap, c] = unflatten(i, {1, volume(window.size), shape.channels});
-    most[cell * shape.channels + c] = std::max(most[cell * shape.channels + c], all[i]);
-  }
-  return most;
-}
-
-Values reference_average_pool(const Shape& shape, const Values& in) {
-  Values means(shape.batch * shape.channels);
-  for (std::size_t i = 0; i < in.size(); ++i)
-    means[i / shape.sample_size() * shape.channels + i % shape.channels] += in[i] / shape.cells();
-  return means;
-}
-
-Values reference_softmax(const Shape& shape, const Values& in, std::size_t groups,
-                         double temperature) {
-  Values out(in.size()), totals(shape.batch * groups);
-  const auto total_for = [&](std::size_t i) -> double& {
-    const auto [sample, cell, c] = unflatten(i, {shape.batch, shape.cells(), shape.channels});
-    return totals[sample * groups + (c * shape.cells() + cell) / (shape.sample_size() / groups)];
-  };
-  for (std::size_t i = 0; i < in.size(); ++i)
-    total_for(i) += out[i] = std::exp(in[i] / temperature);
-  for (std::size_t i = 0; i < in.size(); ++i) out[i] /= total_for(i);
-  return out;
 }
 
 Convolution convolution_of(Shape in, std::size_t filters, const Window& window,

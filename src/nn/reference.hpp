@@ -1,12 +1,12 @@
-// Each operator as a plain float64 loop that shares no code with a backend. The values of a tensor
-// are in the order sample, cell, channel.
+// What the operators' checks share. A reference is a plain float64 loop that shares no code with a
+// backend, and the values of its tensors are in the order sample, cell, channel.
 #pragma once
 
 #include <cmath>
 #include <optional>
 
 #include "device/trial.hpp"
-#include "nn/ops/tensor_ops.hpp"
+#include "nn/convolution/convolution.hpp"
 
 namespace darkfield::selftest {
 
@@ -28,16 +28,6 @@ Values reference_windows(const Shape& shape, const Values& in, const Window& win
 // Before the activation, for as many samples as `in` has.
 Values reference_convolution(const Convolution& c, const Values& in, const Filters& filters);
 
-// The operands' views need only their shapes. `b` is empty if there is no second operand.
-Values reference_combination(const Combination& c, const Values& a, const Values& b,
-                             const Shape& out);
-
-Values reference_max_pool(const Shape& shape, const Values& in, const Window& window,
-                          const Size3& out_space);
-Values reference_average_pool(const Shape& shape, const Values& in);
-Values reference_softmax(const Shape& shape, const Values& in, std::size_t groups,
-                         double temperature);
-
 // A convolution whose output is as large as the window leaves it.
 Convolution convolution_of(Shape in, std::size_t filters, const Window& window,
                            std::size_t groups = 1);
@@ -51,7 +41,26 @@ inline View output(Trial& trial, const Shape& shape) {
 // A write outside the view is an Error.
 void compare(Trial& trial, const View& view, const Values& expected);
 
-std::vector<Check> tensor_checks();
-std::vector<Check> training_checks();
+inline const Window kUneven{{3, 2, 3}, {2, 1, 2}, {1, 2, 1}, {1, 0, 2}},
+    kStrided{{2, 3, 3}, {1, 2, 1}, {1, 1, 2}, {1, 1, 2}};
+// Devices load channels singly or in fours, so a check has both.
+inline constexpr std::array<std::size_t, 2> kBothWidths{3, 4};
+
+// Binds an operator outside any program, as in training, and runs it once.
+struct OpRunner {
+  explicit OpRunner(Backend& backend) : work(backend) {}
+
+  void forward(const Op& op, const View& in, const View& out) {
+    op.forward({work, state, {in}, out, 0, true})();
+  }
+  void backward(const Op& op, const View& in, const View& out, const View& out_gradient,
+                const View& to) {
+    const Binding binding{work, state, {in}, out, 0, true, out_gradient};
+    in_order({op.before_backward(binding), op.backward(binding, 0, to)})();
+  }
+
+  Workspace work;
+  std::shared_ptr<void> state;
+};
 
 }  // namespace darkfield::selftest

@@ -1,99 +1,45 @@
 // A neural network as operators on tensors, before any backend is chosen.
 #pragma once
 
-#include <functional>
+#include <concepts>
 #include <string>
-#include <variant>
-#include <vector>
 
-#include "nn/ops/tensor_ops.hpp"
+#include "nn/ops/op.hpp"
 
 namespace darkfield {
 
-struct FilterValues {
-  std::vector<float> weights;
-  std::vector<float> bias;
-};
-
-class Backend;
-
-// A user's layer on a backend. Each array starts with whole samples, in the users' order.
-class BoundCustom {
+class AnyOp {
  public:
-  virtual ~BoundCustom() = default;
-  virtual void forward(std::size_t batch, const Array<float>& in, const Array<float>& out) = 0;
-  virtual void backward(std::size_t batch, const Array<float>& in, const Array<float>& out,
-                        const Array<float>& out_gradient, const Array<float>& in_gradient) = 0;
+  template <std::derived_from<Op> T>
+  AnyOp(T op) : op_(std::make_shared<T>(std::move(op))) {}  // NOLINT(*-explicit-*)
+
+  const Op* operator->() const { return op_.get(); }
+  // Null if it is of another class.
+  template <class T>
+  const T* as() const {
+    return dynamic_cast<const T*>(op_.get());
+  }
+
+ private:
+  std::shared_ptr<const Op> op_;
 };
 
-namespace node {
-
-struct Input {};
-
-// Weights are fetched when a backend needs them, so the host never holds more than one layer's.
-struct Convolve {
-  Convolution convolution;
-  std::function<void(FilterValues&)> load;
-  std::size_t index = 0;  // among the layers with weights
+// The planner turns these into views of memory, or into copies, so they have no pass of their own.
+struct Placeholder : Op {
+  Pass forward(const Binding& /*binding*/) const override { return {}; }
+  double flops(const Shape& /*out*/) const override { return 0; }
 };
-
-// The operands' views are filled from the node's inputs, of which there are one or two.
-struct Combine {
-  Combination combination;
-  bool wanders = false;  // training starts the first operand anywhere that fits
-};
-
-// Outside training it is left out.
-struct Dropout {
-  float probability;
-};
-
-// Grids of the batch's molecules. Their input is node 0, which they do not read.
-struct Coulomb {
-  Grid grid;
-  PairLaw law;
-};
-struct Density {
-  Grid grid;
-  double width;
-  std::vector<std::uint32_t> channels;
-};
-
-struct MaxPool {
-  Window window;
-};
-
-struct AveragePool {};
-
-struct Softmax {
-  std::size_t groups;
-  float temperature;
-};
-
-struct Gather {
-  std::function<std::vector<std::uint32_t>()> sources;
-};
-
-// It reads, and is read by, a Gather that changes the order, and nothing else.
-struct Custom {
-  std::function<std::unique_ptr<BoundCustom>(Backend&)> bind;
-  bool has_backward;
-};
-
-// Some channels of the input, and the channels of all inputs in turn. Both usually cost nothing.
-struct Slice {
+struct GraphInput final : Placeholder {};
+// The channels of all inputs in turn.
+struct Join final : Placeholder {};
+// Some channels of the input.
+struct Slice final : Placeholder {
+  explicit Slice(std::size_t first) : first_channel(first) {}
   std::size_t first_channel;
 };
-struct Join {};
-
-}  // namespace node
 
 struct TensorNode {
-  using Operator =
-      std::variant<node::Input, node::Convolve, node::Combine, node::MaxPool, node::AveragePool,
-                   node::Softmax, node::Gather, node::Slice, node::Join, node::Dropout,
-                   node::Coulomb, node::Density, node::Custom>;
-  Operator op;
+  AnyOp op;
   std::vector<std::size_t> inputs;  // earlier nodes
   Shape shape;                      // of one sample
   std::string label;                // of its layer

@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <numeric>
 
+#include "nn/convolution/convolution.hpp"
+#include "nn/ops/combine.hpp"
+#include "nn/ops/custom.hpp"
+#include "nn/ops/dropout.hpp"
+
 namespace darkfield {
 namespace {
 
-template <class Op>
+template <class T>
 bool is(const TensorNode& n) {
-  return std::holds_alternative<Op>(n.op);
+  return n.op.as<T>() != nullptr;
 }
 
 // How many needed nodes and outputs read each node.
@@ -24,14 +29,14 @@ std::vector<std::size_t> count_readers(const TensorGraph& graph,
 
 void bypass_dropout(TensorGraph& graph, std::vector<std::size_t>& outputs) {
   const auto bypass = [&](std::size_t& i) {
-    if (is<node::Dropout>(graph[i])) i = graph[i].inputs[0];
+    if (is<Dropout>(graph[i])) i = graph[i].inputs[0];
   };
   for (TensorNode& n : graph) std::ranges::for_each(n.inputs, bypass);
   std::ranges::for_each(outputs, bypass);
 }
 
 bool is_plain_sum(const TensorGraph& graph, const TensorNode& n) {
-  const auto* combine = std::get_if<node::Combine>(&n.op);
+  const auto* combine = n.op.as<Combine>();
   if (combine == nullptr || n.inputs.size() != 2) return false;
   const Combination& c = combine->combination;
   const auto is_plain = [&](const Operand& o, std::size_t input) {
@@ -47,11 +52,11 @@ void fuse_residuals(TensorGraph& graph, const std::vector<std::size_t>& readers)
     if (!is_plain_sum(graph, sum)) continue;
     for (const std::size_t side : {0, 1}) {
       const TensorNode& source = graph[sum.inputs[side]];
-      if (!is<node::Convolve>(source) || source.inputs.size() > 1 || readers[sum.inputs[side]] != 1)
+      if (!is<Convolve>(source) || source.inputs.size() > 1 || readers[sum.inputs[side]] != 1)
         continue;
-      auto fused = std::get<node::Convolve>(source.op);
+      auto fused = *source.op.as<Convolve>();
       fused.convolution.has_residual = true;
-      fused.convolution.last = std::get<node::Combine>(sum.op).combination.activation;
+      fused.convolution.last = sum.op.as<Combine>()->combination.activation;
       sum = {fused,
              {source.inputs[0], sum.inputs[1 - side]},
              sum.shape,
@@ -93,31 +98,31 @@ void pack_arena(TensorPlan& plan, const std::vector<bool>& apart) {
   }
 }
 
-// Whose memory each node lies in. A slice lies in its input. The input of a join is written
-// straight into the join, unless it already has a place.
-struct Lodging {
-  std::size_t host;
+// Aliasing: the node whose memory each node lies in. A slice lies in its input. The input of a join
+// is written straight into the join, unless it already has a place.
+struct Alias {
+  std::size_t owner;
   std::size_t channel = 0;
 };
 
-std::vector<Lodging> lodge(const TensorGraph& graph, const std::vector<std::size_t>& readers,
-                           std::span<const std::size_t> outputs) {
-  std::vector<Lodging> lodgings;
+std::vector<Alias> find_aliases(const TensorGraph& graph, const std::vector<std::size_t>& readers,
+                                std::span<const std::size_t> outputs) {
+  std::vector<Alias> aliases;
   for (std::size_t i = 0; i < graph.size(); ++i) {
-    lodgings.push_back({i});
+    aliases.push_back({i});
     if (readers[i] == 0) continue;
-    if (const auto* slice = std::get_if<node::Slice>(&graph[i].op))
-      lodgings[i] = {graph[i].inputs[0], slice->first_channel};
-    if (!is<node::Join>(graph[i])) continue;
+    if (const auto* slice = graph[i].op.as<Slice>())
+      aliases[i] = {graph[i].inputs[0], slice->first_channel};
+    if (!is<Join>(graph[i])) continue;
     std::size_t channel = 0;
     for (const std::size_t input : graph[i].inputs) {
       const bool is_free =
-          input != 0 && lodgings[input].host == input && std::ranges::count(outputs, input) == 0;
-      if (is_free) lodgings[input] = {i, channel};
+          input != 0 && aliases[input].owner == input && std::ranges::count(outputs, input) == 0;
+      if (is_free) aliases[input] = {i, channel};
       channel += graph[input].shape.channels;
     }
   }
-  return lodgings;
+  return aliases;
 }
 
 }  // namespace
@@ -133,48 +138,48 @@ TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs,
   if (purpose == Purpose::running) bypass_dropout(graph, kept);
   // An output is fetched as one run of memory, which a slice is not.
   for (std::size_t& output : kept) {
-    if (!is<node::Slice>(graph[output])) continue;
-    graph.push_back({node::Combine{}, {output}, graph[output].shape, graph[output].label});
+    if (!is<Slice>(graph[output])) continue;
+    graph.push_back({Combine(), {output}, graph[output].shape, graph[output].label});
     output = graph.size() - 1;
   }
   if (purpose == Purpose::running) fuse_residuals(graph, count_readers(graph, kept));
   const std::vector<std::size_t> readers = count_readers(graph, kept);
-  const std::vector<Lodging> lodgings = lodge(graph, readers, kept);
+  const std::vector<Alias> aliases = find_aliases(graph, readers, kept);
 
   TensorPlan plan;
   std::vector<std::size_t> block_of(graph.size());
   std::vector<bool> apart;
   for (std::size_t i = 0; i < graph.size(); ++i) {
-    if (lodgings[i].host != i || (readers[i] == 0 && i != 0)) continue;
+    if (aliases[i].owner != i || (readers[i] == 0 && i != 0)) continue;
     block_of[i] = plan.blocks.size();
     plan.blocks.push_back({graph[i].shape.channels, graph[i].shape.sample_size(), {}});
     apart.push_back(purpose == Purpose::training || i == 0 || std::ranges::count(kept, i) > 0);
   }
   for (std::size_t i = 0; i < graph.size(); ++i) {
-    if (readers[i] > 0 && is<node::Custom>(graph[i]))
+    if (readers[i] > 0 && is<Custom>(graph[i]))
       apart[block_of[i]] = apart[block_of[graph[i].inputs[0]]] = true;
   }
   const auto home_of = [&](std::size_t i) {
     TensorPlan::Home home{0, 0, graph[i].shape};
-    for (; lodgings[i].host != i; i = lodgings[i].host) home.channel += lodgings[i].channel;
+    for (; aliases[i].owner != i; i = aliases[i].owner) home.channel += aliases[i].channel;
     home.block = block_of[i];
     return home;
   };
 
   for (std::size_t i = 1; i < graph.size(); ++i) {
     const TensorNode& n = graph[i];
-    if (readers[i] == 0 || is<node::Slice>(n)) continue;
+    if (readers[i] == 0 || is<Slice>(n)) continue;
     std::vector<TensorPlan::Home> inputs;
     for (const std::size_t input : n.inputs) inputs.push_back(home_of(input));
     TensorPlan::Home to = home_of(i);
-    if (!is<node::Join>(n)) {
+    if (!is<Join>(n)) {
       plan.steps.push_back({n.op, inputs, to, n.label});
       continue;
     }
     for (const TensorPlan::Home& from : inputs) {
       to.shape = from.shape;
       if (from.block != to.block || from.channel != to.channel)
-        plan.steps.push_back({node::Combine{}, {from}, to, n.label});
+        plan.steps.push_back({Combine(), {from}, to, n.label});
       to.channel += from.shape.channels;
     }
   }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "config/options.hpp"
 #include "nn/tensor_graph.hpp"
 
 namespace darkfield {
@@ -26,7 +27,7 @@ struct TensorPlan {
 
   // A convolution's second input is its residual.
   struct Step {
-    TensorNode::Operator op;
+    AnyOp op;
     std::vector<Home> inputs;
     Home output;
     std::string label;

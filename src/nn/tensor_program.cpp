@@ -1,7 +1,8 @@
 #include "nn/tensor_program.hpp"
 
 #include "base/readable.hpp"
-#include "nn/convolution/convolution.hpp"
+
+#include <bit>
 
 namespace darkfield {
 namespace {
@@ -25,42 +26,72 @@ std::size_t batch_that_fits(const TensorPlan& plan, const BackendInfo& backend,
 
 TensorProgram::TensorProgram(Backend& backend, const TensorPlan& plan,
                              const ProgramSettings& settings, const Observer& observer)
-    : plan_(plan),
-      runner_(backend, plan, settings.batch),
-      scratch_(backend),
-      bound_(plan.steps.size()) {
-  FilterValues values;
-  std::size_t spare = settings.spare_bytes, scratch = 0;
-  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
-    observer.check_cancelled();
-    const auto* convolve = std::get_if<node::Convolve>(&plan.steps[i].op);
-    if (convolve == nullptr) continue;
-    Convolution c = convolve->convolution;
-    c.in.batch = c.out.batch = settings.batch;
-    c.precision = settings.precision;
-    convolve->load(values);
-    const std::size_t plain = backend.bytes_held() + sizeof(float) * values.weights.size();
-    bound_[i] = bind_convolution(backend, c, {values.weights, values.bias},
-                                 backend.info().tuning.of<NetworkTuning>().convolution, spare);
-    // All steps share the scratch space, so what it has stays spare for the next.
-    scratch = std::max(scratch, bound_[i]->scratch());
-    spare -= std::min(spare, std::max(backend.bytes_held(), plain) - plain);
+    : plan_(plan), work_(backend), states_(plan.steps.size()) {
+  work_.batch = settings.batch;
+  work_.precision = settings.precision;
+  work_.spare_bytes = settings.spare_bytes;
+  Array<float>& arena = owned_.emplace_back(backend);
+  arena.reset(plan.arena_floats * settings.batch);
+  for (const TensorPlan::Block& block : plan.blocks) {
+    arrays_.push_back(block.offset ? &arena : &owned_.emplace_back(backend));
+    if (!block.offset) arrays_.back()->reset(block.floats * settings.batch);
   }
-  scratch_.reset(scratch);
+  passes_[settings.batch] = bind(settings.batch, observer);
+  work_.staging = {};
 }
 
-void TensorProgram::run_step(std::size_t index, std::size_t batch) {
-  if (!bound_[index]) return runner_.run(index, batch);
-  const TensorPlan::Step& step = plan_.steps[index];
-  const View residual = runner_.view(step.inputs.back(), batch);
-  bound_[index]->run(runner_.view(step.inputs[0], batch),
-                     step.inputs.size() > 1 ? &residual : nullptr, runner_.view(step.output, batch),
-                     scratch_);
+void TensorProgram::set_input(const InputBatch& input) {
+  if (input.molecules.atoms.empty()) return arrays_[0]->upload(input.values);
+  // Rounded up, so that batches of other molecules seldom allocate.
+  work_.molecules.atoms.reset(std::bit_ceil(input.molecules.atoms.size()));
+  work_.molecules.atoms.upload(input.molecules.atoms);
+  work_.molecules.starts.upload(input.molecules.starts);
+}
+
+View TensorProgram::view(const TensorPlan::Home& home, std::size_t batch) const {
+  const TensorPlan::Block& block = plan_.blocks[home.block];
+  View result{arrays_[home.block], block.offset.value_or(0) * work_.batch + home.channel,
+              block.channels, home.shape};
+  result.shape.batch = batch;
+  return result;
+}
+
+Binding TensorProgram::binding(std::size_t step, std::size_t batch, bool learning) {
+  Binding made{work_, states_[step], {}, view(plan_.steps[step].output, batch), step, learning};
+  for (const TensorPlan::Home& input : plan_.steps[step].inputs)
+    made.in.push_back(view(input, batch));
+  return made;
+}
+
+std::vector<Pass> TensorProgram::bind(std::size_t batch, const Observer& observer) {
+  std::vector<Pass> passes;
+  for (std::size_t step = 0; step < plan_.steps.size(); ++step) {
+    observer.check_cancelled();
+    passes.push_back(plan_.steps[step].op->forward(binding(step, batch, false)));
+  }
+  return passes;
 }
 
 void TensorProgram::run(std::size_t batch, Profile& profile) {
-  for (std::size_t index = 0; index < plan_.steps.size(); ++index)
-    runner_.timed(profile, index, "", [&] { run_step(index, batch); });
+  constexpr std::size_t kMostBatchSizes = 32;  // each holds a kernel object for every launch
+  if (!passes_.contains(batch)) {
+    if (passes_.size() == kMostBatchSizes) passes_.erase(passes_.begin());
+    passes_.emplace(batch, bind(batch, Observer()));
+  }
+  const std::vector<Pass>& passes = passes_.at(batch);
+  for (std::size_t step = 0; step < passes.size(); ++step) run_step(passes[step], step, profile);
+}
+
+void TensorProgram::run_step(const Pass& pass, std::size_t step, Profile& profile,
+                             std::string_view suffix) {
+  if (!profile.detailed()) return pass();
+  const Stopwatch watch;
+  const double setup = profile.seconds(Profile::Kind::setup);
+  pass();
+  work_.backend.finish();
+  const double building = profile.seconds(Profile::Kind::setup) - setup;
+  profile.add(Profile::Kind::layer, plan_.steps[step].label + std::string(suffix),
+              watch.seconds() - building);
 }
 
 }  // namespace darkfield

@@ -1,10 +1,21 @@
 // A planned graph bound to a backend: its weights are there, and running allocates nothing.
 #pragma once
 
+#include <deque>
+#include <map>
+
+#include "base/memory.hpp"
 #include "base/observer.hpp"
-#include "nn/plan_runner.hpp"
+#include "base/profile.hpp"
+#include "nn/tensor_plan.hpp"
 
 namespace darkfield {
+
+// A network takes one of the two.
+struct InputBatch {
+  HostArray<float> values;  // channels last
+  MoleculeBatch molecules;
+};
 
 struct ProgramSettings {
   std::size_t batch;  // the largest
@@ -21,18 +32,30 @@ class TensorProgram {
   TensorProgram(Backend& backend, const TensorPlan& plan, const ProgramSettings& settings,
                 const Observer& observer);
 
+  std::size_t batch() const { return work_.batch; }
   // No more samples than the batch.
-  void set_input(const InputBatch& input) { runner_.set_input(input); }
+  void set_input(const InputBatch& input);
   void run(std::size_t batch, Profile& profile);
-  const Array<float>& output(std::size_t index) const { return runner_.output(index); }
+  const Array<float>& output(std::size_t index) const {
+    return *arrays_[plan_.output_blocks[index]];
+  }
+
+  // The rest is for a TrainingProgram, which binds passes of its own.
+  Workspace& workspace() { return work_; }
+  View view(const TensorPlan::Home& home, std::size_t batch) const;
+  Binding binding(std::size_t step, std::size_t batch, bool learning);
+  // With a detailed profile, waits for the pass and records its time under the step's label.
+  void run_step(const Pass& pass, std::size_t step, Profile& profile, std::string_view suffix = "");
 
  private:
-  void run_step(std::size_t index, std::size_t batch);
+  std::vector<Pass> bind(std::size_t batch, const Observer& observer);
 
   const TensorPlan& plan_;
-  PlanRunner runner_;
-  Array<float> scratch_;
-  std::vector<std::unique_ptr<BoundConvolution>> bound_;  // of each step
+  Workspace work_;
+  std::deque<Array<float>> owned_;
+  std::vector<Array<float>*> arrays_;                // of each block
+  std::vector<std::shared_ptr<void>> states_;        // of each step
+  std::map<std::size_t, std::vector<Pass>> passes_;  // by batch
 };
 
 }  // namespace darkfield

@@ -19,11 +19,11 @@ def test_a_device_that_is_one_percent_wrong_fails(darkfield):
 
 
 def test_a_kernel_that_does_not_build_fails_its_check_alone(darkfield, tmp_path):
-    spoiled = preload("cl_faults") | {"CL_FAULTS_SPOIL": "int3 ceil_div3"}
+    spoiled = preload("cl_faults") | {"CL_FAULTS_SPOIL": "void dropout"}
     spoiled["DARKFIELD_CACHE_DIR"] = tmp_path
     report = darkfield("selftest", "dropout", "softmax", "-i", 0, "--json", env=spoiled, status=1)
     dropout, softmax = report.json["checks"]
-    assert "gradients.cl" in dropout["failure"]
+    assert "dropout.cl" in dropout["failure"]
     assert softmax["passed"]
 
 

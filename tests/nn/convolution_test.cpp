@@ -51,7 +51,7 @@ struct Problem {
     const StoredTensor into(backend, out, margins);
     Array<float> scratch(backend);
     scratch.upload(std::vector<float>(bound->scratch(), NAN));
-    bound->run(from.view(), c.has_residual ? &added.view() : nullptr, into.view(), scratch);
+    bound->pass(from.view(), c.has_residual ? &added.view() : nullptr, into.view(), scratch)();
     return into.read();
   }
 

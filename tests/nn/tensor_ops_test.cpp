@@ -1,3 +1,8 @@
+#include "nn/ops/average_pool.hpp"
+#include "nn/ops/combine.hpp"
+#include "nn/ops/gather.hpp"
+#include "nn/ops/max_pool.hpp"
+#include "nn/ops/softmax.hpp"
 #include "nn/tensors.hpp"
 
 namespace darkfield::test {
@@ -35,7 +40,7 @@ void check_combination(Backend& backend, Combination c, const Shape& out) {
     check(backend, Shape(c.a.view.shape), a, out, expected, 1e-6, 0,
           [&](const View& from, const View& into) {
             c.a.view = from;
-            backend.ops<TensorOps>().combine(c, into);
+            combine(backend, c, into)();
           });
   }
 }
@@ -51,14 +56,13 @@ TEST_P(Tensors, CombineAddsAndGates) {
       for (const Combination& c : std::vector<Combination>{
                {.a = a},
                {.a = a, .multiply = true, .shift = 2},
-               {shaped(shape, {.view = {}, .scale = 2}),
-                shaped(shape, {.view = {}, .scale = -0.5F}), false, -1, Activation::leaky},
+               {shaped(shape, {.scale = 2}), shaped(shape, {.scale = -0.5F}), false, -1,
+                Activation::leaky},
                {a, a, true, 0.25F, Activation::logistic},
                {a, shaped({2, channels - 2, shape.space})},
                {shaped({2, channels + 4, shape.space}), a},
-               {a, shaped({2, channels}, {.view = {}, .step = {}}), true},
-               {a, shaped({2, 1, shape.space}, {.view = {}, .scale = 1.5F, .one_channel = true}),
-                true}}) {
+               {a, shaped({2, channels}, {.step = {}}), true},
+               {a, shaped({2, 1, shape.space}, {.scale = 1.5F, .one_channel = true}), true}}) {
         check_combination(device, c, shape);
       }
     }
@@ -70,13 +74,13 @@ TEST_P(Tensors, CombineCropsAndResamples) {
   for_each_simd_target([&] {
     for (const std::size_t channels : {8, 19}) {
       const Shape small{2, channels, {2, 3, 4}, 3}, large{2, channels, {4, 6, 11}, 3};
-      const Operand stretched = shaped(small, {.view = {}, .repeat = {2, 2, 3}});
-      const Operand sparse = shaped(small, {.view = {}, .repeat = {1, 2, 3}, .sparse = true});
-      const Operand sampled = shaped(large, {.view = {}, .step = {2, 2, 3}});
+      const Operand stretched = shaped(small, {.repeat = {2, 2, 3}});
+      const Operand sparse = shaped(small, {.repeat = {1, 2, 3}, .sparse = true});
+      const Operand sampled = shaped(large, {.step = {2, 2, 3}});
       check_combination(device, {stretched}, large);
       check_combination(device, {shaped(large), sparse}, large);
       check_combination(device, {shaped(small), sampled}, small);
-      check_combination(device, {shaped(large, {.view = {}, .start = {1, 4, 8}})}, small);
+      check_combination(device, {shaped(large, {.start = {1, 4, 8}})}, small);
     }
   });
 }
@@ -94,8 +98,8 @@ TEST_P(Tensors, CombineInPlaceWithAPitchOfZero) {
   for_each_simd_target([&] {
     for (const Margins margins : kLayouts) {
       const StoredTensor tensor(device, shape, margins, values);
-      device.ops<TensorOps>().combine(
-          {.a = {tensor.view()}, .b = b, .activation = Activation::relu}, tensor.view());
+      combine(device, {.a = {tensor.view()}, .b = b, .activation = Activation::relu},
+              tensor.view())();
       expect_close(tensor.read(), expected, 2e-7);
     }
   });
@@ -117,7 +121,7 @@ TEST_P(Tensors, ActivationsAreAccurateAndFiniteForHugeInputs) {
     for_each_simd_target([&] {
       check(device, shape, values, shape, expected, 1e-7, 4e-7,
             [&](const View& in, const View& out) {
-              device.ops<TensorOps>().combine({.a = {in}, .activation = activation}, out);
+              combine(device, {.a = {in}, .activation = activation}, out)();
             });
     });
   }
@@ -150,8 +154,8 @@ TEST_P(Tensors, UnfoldSomeRows) {
       for (const Margins margins : kLayouts) {
         const StoredTensor in(device, sweep.in, margins, values),
             matrix(device, {rows, depth}, kDense);
-        device.ops<TensorOps>().unfold(in.view(), sweep.window, sweep.out_space, first, rows,
-                                       *matrix.view().array);
+        device.ops<ConvolutionOps>().unfold(in.view(), sweep.window, sweep.out_space, first, rows,
+                                            *matrix.view().array)();
         expect_close(matrix.read(), std::span(all).subspan(first * depth, rows * depth), 0);
       }
     });
@@ -167,7 +171,7 @@ TEST_P(Tensors, MaxPool) {
         reference_max_pool(sweep.in, widened(values), sweep.window, sweep.out_space);
     for_each_simd_target([&] {
       check(device, sweep.in, values, out, expected, 0, 0, [&](const View& from, const View& into) {
-        device.ops<TensorOps>().max_pool(from, sweep.window, into);
+        OpRunner(device).forward(MaxPool(sweep.window), from, into);
       });
     });
   }
@@ -182,7 +186,7 @@ TEST_P(Tensors, AveragePool) {
     const Values expected = reference_average_pool(in, widened(values));
     for_each_simd_target([&] {
       check(device, in, values, out, expected, 0, 2e-6, [&](const View& from, const View& into) {
-        device.ops<TensorOps>().average_pool(from, into);
+        OpRunner(device).forward(AveragePool(), from, into);
       });
     });
   }
@@ -201,7 +205,7 @@ TEST_P(Tensors, SoftmaxOverRunsOfChannelsAndCells) {
     for (float& value : values) value = 300 + 4 * value;
     const Values expected = reference_softmax(shape, widened(values), groups, kTemperature);
     check(device, shape, values, shape, expected, 0, 5e-6, [&](const View& in, const View& out) {
-      device.ops<TensorOps>().softmax(in, groups, kTemperature, out);
+      OpRunner(device).forward(Softmax(groups, kTemperature), in, out);
     });
   }
 }
@@ -215,10 +219,8 @@ TEST_P(Tensors, Gather) {
   std::vector<double> expected(out.count());
   for (std::size_t i = 0; i < expected.size(); ++i)
     expected[i] = values[i / table.size() * in.sample_size() + table[i % table.size()]];
-  Array<std::uint32_t> sources(device);
-  sources.upload(table);
   check(device, in, values, out, expected, 0, 0, [&](const View& from, const View& into) {
-    device.ops<TensorOps>().gather(from, sources, into);
+    OpRunner(device).forward(Gather([&] { return table; }), from, into);
   });
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "nn/ops/tensor_ops.hpp"
+#include "nn/reference.hpp"
 #include "support/backends.hpp"
 #include "support/reference.hpp"
 

@@ -1,9 +1,11 @@
-// Graphs of tensors: the memory plan, and gradients with each SIMD target. tests/cli checks the
-// gradients of every section.
+// Graphs of tensors: the memory plan, and gradients with each SIMD target.
+// test_training_gradients.py checks the gradients of every section.
 #include "nn/training/training_program.hpp"
 
 #include <random>
 
+#include "nn/ops/combine.hpp"
+#include "nn/ops/max_pool.hpp"
 #include "nn/tensors.hpp"
 
 namespace darkfield::test {
@@ -58,9 +60,9 @@ TEST_P(TrainingGradients, AgreeWithFiniteDifferences) {
                       Activation::swish};
   const Window pool{.size = {1, 3, 3}, .stride = {1, 2, 2}, .before = {0, 1, 1}};
   const Shape pooled{1, kFilters, {1, 4, 3}};
-  const TensorPlan plan = plan_tensors({{node::Input{}, {}, c.in, ""},
-                                        {node::Convolve{c, {}}, {0}, c.out, ""},
-                                        {node::MaxPool{pool}, {1}, pooled, ""}},
+  const TensorPlan plan = plan_tensors({{GraphInput(), {}, c.in, ""},
+                                        {Convolve(c, {}), {0}, c.out, ""},
+                                        {MaxPool(pool), {1}, pooled, ""}},
                                        std::array<std::size_t, 1>{2}, Purpose::training);
   const std::array layers{LayerParameters{0, kFilters * c.filter_size(), true}};
   const std::vector<float> values = random_floats(layers[0].biases + 4 * kFilters, 1),
@@ -99,16 +101,16 @@ TEST_P(TrainingGradients, AgreeWithFiniteDifferences) {
 TensorGraph random_graph(unsigned seed) {
   std::mt19937 random(seed);
   const auto shape = [](std::size_t channels) { return Shape{1, channels, {1, 5, 7}}; };
-  TensorGraph graph{{node::Input{}, {}, shape(3), ""}};
+  TensorGraph graph{{GraphInput(), {}, shape(3), ""}};
   while (graph.size() < 25) {
     const std::size_t a = graph.size() - 1 - random() % std::min<std::size_t>(graph.size(), 3),
                       b = random() % graph.size();
     const std::size_t channels = graph[a].shape.channels;
     const std::array<TensorNode, 4> choices{
-        {{node::Convolve{}, {a}, shape(1 + random() % 4), ""},
-         {node::Combine{}, {a, b}, shape(channels), ""},
-         {node::Slice{channels / 2}, {a}, shape(channels - channels / 2), ""},
-         {node::Join{}, {a, b}, shape(channels + graph[b].shape.channels), ""}}};
+        {{Convolve(), {a}, shape(1 + random() % 4), ""},
+         {Combine(), {a, b}, shape(channels), ""},
+         {Slice(channels / 2), {a}, shape(channels - channels / 2), ""},
+         {Join(), {a, b}, shape(channels + graph[b].shape.channels), ""}}};
     graph.push_back(choices[random() % choices.size()]);
   }
   return graph;

@@ -281,3 +281,12 @@ def test_endings_that_cannot_train_are_refused(darkfield, tmp_path, last, named)
     keys = ["train=x.npy", "max_batches=1", "-o", "new.weights"]
     assert named in darkfield("train", "m.cfg", *keys, status=1).stderr
     assert not list(tmp_path.glob("new.*"))
+
+
+def test_layers_that_share_scratch_space_train_alike_by_gemm(darkfield, tmp_path, backend):
+    strided = "convolutional filters=5 size=3 stride=2 pad=1 activation=leaky\nmaxpool"
+    model = learner(tmp_path, LEARNER.replace("maxpool", strided))
+    keys = ["subdivisions=2", "max_batches=2", *backend]
+    usual = trained(darkfield, model, *keys)
+    by_gemm = trained(darkfield, model, *keys, "--tune", "convolution=gemm")
+    assert relative_error(by_gemm[0]["weights"], usual[0]["weights"]) < 1e-5

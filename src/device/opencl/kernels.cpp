@@ -36,6 +36,22 @@ bool builds(cl_info& cl, std::string_view name, const std::string& source,
 
 }  // namespace
 
+Launch::Launch(Queue& queue, cl_program program, std::string_view name, std::size_t groups,
+               std::size_t group)
+    : state_(std::make_shared<State>(State{queue,
+                                           create<KernelHandle>("clCreateKernel", clCreateKernel,
+                                                                program, std::string(name).c_str()),
+                                           name, groups, group})) {}
+
+void Launch::operator()() const {
+  for (BoundArray& bound : state_->arrays) {
+    if (bound.allocations == bound.array->allocations()) continue;
+    set_argument(state_->kernel.get(), bound.index, *bound.array);
+    bound.allocations = bound.array->allocations();
+  }
+  state_->queue.launch(state_->kernel.get(), state_->name, state_->groups, state_->group);
+}
+
 Kernels::Kernels(Queue& queue, const BackendSettings& settings)
     : queue_(queue), tuning_(settings.tuning), dump_folder_(settings.dump_folder) {}
 
@@ -96,7 +112,7 @@ Kernel Kernels::build(std::string_view name, std::initializer_list<std::string_v
                                              CL_KERNEL_LOCAL_MEM_SIZE);
     if (group == 1 || (group <= most && local_bytes <= cl.description.local_memory_bytes)) {
       if (!dump_folder_.empty()) dump(name, all_options, program);
-      return {queue_, name, std::move(kernel), shape};
+      return {queue_, program, name, std::move(kernel), shape};
     }
     shrink(shape, std::min(most, group / 2));
   }

@@ -14,41 +14,95 @@ inline cl_uint narrow(std::size_t count) {
   return static_cast<cl_uint>(count);
 }
 
+template <class T>
+void set_argument(cl_kernel kernel, cl_uint index, const T& value) {
+  if constexpr (std::is_base_of_v<AnyArray, T>) {
+    set_argument(kernel, index, memory_of(value.buffer()));
+  } else {
+    static_assert(std::is_trivially_copyable_v<T> && !std::is_same_v<T, std::size_t>);
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is a pointer, passed by value.
+    check(clSetKernelArg(kernel, index, sizeof(T), &value), "clSetKernelArg");
+  }
+}
+
+// A kernel object of its own, with its arguments set once. Calling it enqueues the kernel, and sets
+// again only an array that has been reallocated. Copies share all this.
+class Launch {
+ public:
+  Launch(Queue& queue, cl_program program, std::string_view name, std::size_t groups,
+         std::size_t group);
+
+  // An array must outlive the launch, unless it comes in a shared_ptr.
+  template <class T>
+  void set(cl_uint index, const T& value) const {
+    if constexpr (std::is_base_of_v<AnyArray, T>) {
+      state_->arrays.push_back({index, &value, nullptr});
+    } else {
+      set_argument(state_->kernel.get(), index, value);
+    }
+  }
+  template <class T>
+  void set(cl_uint index, const std::shared_ptr<Array<T>>& array) const {
+    state_->arrays.push_back({index, array.get(), array});
+  }
+  void operator()() const;
+
+ private:
+  struct BoundArray {
+    cl_uint index;
+    const AnyArray* array;
+    std::shared_ptr<const void> owner;
+    std::size_t allocations = 0;  // of the array, when its argument was set
+  };
+  struct State {
+    Queue& queue;
+    KernelHandle kernel;
+    std::string_view name;
+    std::size_t groups, group;
+    std::vector<BoundArray> arrays = {};
+  };
+  std::shared_ptr<State> state_;
+};
+
+// Arrays go as buffers, and anything else by value.
 class Kernel {
  public:
-  Kernel(Queue& queue, std::string_view name, KernelHandle handle, const TileShape& shape)
-      : queue_(queue), name_(name), handle_(std::move(handle)), shape_(shape) {}
+  Kernel(Queue& queue, cl_program program, std::string_view name, KernelHandle handle,
+         const TileShape& shape)
+      : queue_(queue), program_(program), name_(name), handle_(std::move(handle)), shape_(shape) {}
 
   // The shape that it was built with, which is the one asked for if the device allows that.
   const TileShape& shape() const { return shape_; }
   std::size_t group() const { return volume(shape_.group); }
 
-  // Arrays go as buffers, and anything else by value.
+  // For arguments that change from one launch to the next.
   template <class... Args>
   void launch_groups(std::size_t groups, const Args&... args) {
     cl_uint index = 0;
-    (set(index++, args), ...);
+    (set_argument(handle_.get(), index++, args), ...);
     queue_.launch(handle_.get(), name_, groups, group());
   }
-
   template <class... Args>
   void launch_items(std::size_t items, const Args&... args) {
     launch_groups(ceil_div(items, group()), args...);
   }
 
- private:
-  template <class T>
-  void set(cl_uint index, const Array<T>& array) {
-    set(index, memory_of(array.buffer()));
+  // For those that do not.
+  template <class... Args>
+  Launch bind_groups(std::size_t groups, const Args&... args) const {
+    Launch launch(queue_, program_, name_, groups, group());
+    cl_uint index = 0;
+    (launch.set(index++, args), ...);
+    return launch;
   }
-  template <class T>
-  void set(cl_uint index, const T& value) {
-    static_assert(std::is_trivially_copyable_v<T> && !std::is_same_v<T, std::size_t>);
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is a pointer, passed by value.
-    check(clSetKernelArg(handle_.get(), index, sizeof(T), &value), "clSetKernelArg");
+  template <class... Args>
+  Launch bind_items(std::size_t items, const Args&... args) const {
+    return bind_groups(ceil_div(items, group()), args...);
   }
 
+ private:
   Queue& queue_;
+  cl_program program_;
   std::string_view name_;
   KernelHandle handle_;
   TileShape shape_;

@@ -73,7 +73,7 @@ void resolve_typedefs(Queue& queue, const std::string& source, const std::string
   std::vector<cl_int> found(parameters.size());
   Array<cl_int> array(queue);
   array.upload(found);
-  Kernel(queue, "darkfield_types",
+  Kernel(queue, program.get(), "darkfield_types",
          create<KernelHandle>("clCreateKernel", clCreateKernel, program.get(), "darkfield_types"),
          {{1, 1, 1}, {1, 1, 1}})
       .launch_groups(1, array);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "device/gemm.hpp"
+#include "nn/ops/combine.hpp"
 
 namespace darkfield {
 namespace {
@@ -26,38 +27,43 @@ class GemmConvolution final : public BoundConvolution {
     return c_.is_pointwise() ? 0 : rows_at_once() * c_.filter_size();
   }
 
-  void run(const View& in, const View* residual, const View& out,
-           const Array<float>& scratch) override {
+  Pass pass(const View& in, const View* residual, const View& out,
+            const Array<float>& scratch) override {
     const std::size_t cells = out.shape.batch * out.shape.cells(), depth = c_.filter_size();
     const std::size_t filters = c_.out.channels / c_.groups;
     const std::size_t at_once = c_.is_pointwise() ? cells : rows_at_once();
+    std::vector<Pass> passes;
     View part = in;
     part.shape.channels = c_.in.channels / c_.groups;
     for (std::size_t group = 0; group < c_.groups; ++group, part.offset += part.shape.channels) {
       for (std::size_t first = 0; first < cells; first += at_once) {
         const std::size_t rows = std::min(at_once, cells - first);
         if (!c_.is_pointwise())
-          backend_.ops<TensorOps>().unfold(part, c_.window, c_.out.space, first, rows, scratch);
-        backend_.gemm(
-            {.transpose_b = true,
-             .m = rows,
-             .n = filters,
-             .k = depth,
-             .a = c_.is_pointwise() ? GemmMatrix{in.array, part.offset, in.pitch}
-                                    : GemmMatrix{&scratch, 0, depth},
-             .b = {&weights_, group * filters * depth, depth},
-             .c = {out.array, out.offset + first * out.pitch + group * filters, out.pitch}});
+          passes.push_back(backend_.ops<ConvolutionOps>().unfold(part, c_.window, c_.out.space,
+                                                                 first, rows, scratch));
+        const Gemm product{
+            .transpose_b = true,
+            .m = rows,
+            .n = filters,
+            .k = depth,
+            .a = c_.is_pointwise() ? GemmMatrix{in.array, part.offset, in.pitch}
+                                   : GemmMatrix{&scratch, 0, depth},
+            .b = {&weights_, group * filters * depth, depth},
+            .c = {out.array, out.offset + first * out.pitch + group * filters, out.pitch}};
+        passes.emplace_back([this, product] { backend_.gemm(product); });
       }
     }
     // A pitch of zero gives every sample the same bias.
     const Operand bias{.view = {&bias_, 0, 0, {out.shape.batch, c_.out.channels}}, .step = {}};
-    backend_.ops<TensorOps>().combine({.a = {out}, .b = bias, .activation = c_.activation}, out);
-    if (residual == nullptr) return;
-    backend_.ops<TensorOps>().combine({.a = {out}, .b = {*residual}, .activation = c_.last}, out);
+    passes.push_back(combine(backend_, {.a = {out}, .b = bias, .activation = c_.activation}, out));
+    if (residual != nullptr)
+      passes.push_back(
+          combine(backend_, {.a = {out}, .b = {*residual}, .activation = c_.last}, out));
+    return in_order(passes);
   }
 
-  void reload(const Array<float>& values, const WeightLayout& layout) override {
-    backend_.ops<TensorOps>().repack(
+  Pass reload(const Array<float>& values, const WeightLayout& layout) override {
+    return backend_.ops<ConvolutionOps>().repack(
         {c_, layout, WeightLayout::in_rows(c_, c_.out.channels / c_.groups, c_.filter_size())},
         values, weights_);
   }
@@ -80,10 +86,35 @@ std::unique_ptr<BoundConvolution> bind_convolution(Backend& backend, const Convo
                                                    const Filters& filters, ConvolutionMethod method,
                                                    std::size_t spare_bytes) {
   if (method != ConvolutionMethod::gemm) {
-    if (auto own = backend.ops<TensorOps>().bind(convolution, filters, method, spare_bytes))
+    if (auto own = backend.ops<ConvolutionOps>().bind(convolution, filters, method, spare_bytes))
       return own;
   }
   return std::make_unique<GemmConvolution>(backend, convolution, filters);
+}
+
+Convolution sized_for(const Workspace& work, Convolution convolution) {
+  convolution.in.batch = convolution.out.batch = work.batch;
+  convolution.precision = work.precision;
+  return convolution;
+}
+
+Pass Convolve::forward(const Binding& binding) const {
+  Workspace& work = binding.work;
+  BoundConvolution& bound = binding.kept([&] {
+    Backend& backend = work.backend;
+    FilterValues& values = work.staging;
+    load(values);
+    const std::size_t plain = backend.bytes_held() + sizeof(float) * values.weights.size();
+    auto made =
+        bind_convolution(backend, sized_for(work, convolution), {values.weights, values.bias},
+                         backend.info().tuning.of<NetworkTuning>().convolution, work.spare_bytes);
+    // All operators share the scratch space, so what it has stays spare for the next.
+    work.spare_bytes -= std::min(work.spare_bytes, std::max(backend.bytes_held(), plain) - plain);
+    return made;
+  });
+  work.scratch.grow(bound.scratch());
+  return bound.pass(binding.in[0], binding.in.size() > 1 ? &binding.in[1] : nullptr, binding.out,
+                    work.scratch);
 }
 
 }  // namespace darkfield

@@ -25,16 +25,16 @@ class ImplicitGemm final : public BoundConvolution {
 
   std::size_t scratch() const override { return product_.scratch(); }
 
-  void run(const View& in, const View* residual, const View& out,
-           const Array<float>& scratch) override {
+  Pass pass(const View& in, const View* residual, const View& out,
+            const Array<float>& scratch) override {
     View batch = in;
     batch.shape.batch = out.shape.batch;
-    product_.run(batch, c_.in.channels / c_.groups, Epilogue::of(c_, bias_, residual, out),
-                 scratch);
+    return product_.pass(batch, c_.in.channels / c_.groups, Epilogue::of(c_, bias_, residual, out),
+                         scratch);
   }
 
-  void reload(const Array<float>& values, const WeightLayout& layout) override {
-    product_.reload(values, layout);
+  Pass reload(const Array<float>& values, const WeightLayout& layout) override {
+    return product_.reload(values, layout);
   }
 
  private:
@@ -77,25 +77,28 @@ class Winograd final : public BoundConvolution {
 
   std::size_t scratch() const override { return scratch_for(c_); }
 
-  void run(const View& in, const View* residual, const View& out,
-           const Array<float>& scratch) override {
+  Pass pass(const View& in, const View* residual, const View& out,
+            const Array<float>& scratch) override {
     const std::size_t count = out.shape.batch * patches(c_.out), channels = c_.in.channels,
                       filters = c_.out.channels;
     const auto [depth, height, width] = triple(c_.out.space);
     const Triple grid{(height + 3) / 4, (width + 3) / 4, cl_int(count)};
     // The products come first in the scratch space, and the transformed input after them.
     const std::size_t input_at = kProducts * count * filters;
-    kernel("winograd_in")
-        .launch_items(count * channels, ViewArgument(in), WindowArgument(c_.window), grid,
-                      *in.array, scratch, narrow(input_at));
+    const Pass transform_input =
+        kernel("winograd_in")
+            .bind_items(count * channels, ViewArgument(in), WindowArgument(c_.window), grid,
+                        *in.array, scratch, narrow(input_at));
     Shape transformed = products(c_).in;
     transformed.batch = out.shape.batch;
-    product_.run({&scratch, input_at, channels, transformed}, count * channels,
-                 Epilogue::bare(count, filters, scratch, 0), scratch);
+    const Pass multiply =
+        product_.pass({&scratch, input_at, channels, transformed}, count * channels,
+                      Epilogue::bare(count, filters, scratch, 0), scratch);
     const Epilogue e = Epilogue::of(c_, bias_, residual, out);
-    kernel("winograd_out")
-        .launch_items(count * filters / 4, grid, height, width, scratch, e.argument, e.bias,
-                      e.residual, e.out);
+    const Pass transform_output = kernel("winograd_out")
+                                      .bind_items(count * filters / 4, grid, height, width, scratch,
+                                                  e.argument, e.bias, e.residual, e.out);
+    return in_order({transform_input, multiply, transform_output});
   }
 
  private:
@@ -147,18 +150,18 @@ class Depthwise final : public BoundConvolution {
     weights_.upload(packed);
   }
 
-  void run(const View& in, const View* residual, const View& out,
-           const Array<float>& /*scratch*/) override {
+  Pass pass(const View& in, const View* residual, const View& out,
+            const Array<float>& /*scratch*/) override {
     const View skip = residual != nullptr ? *residual : View{};
-    launch_on_values(kernels_, "depthwise", "nn/windows", in_fours({in, skip, out}),
-                     out.shape.count(), ViewArgument(in), WindowArgument(c_.window),
-                     ViewArgument(skip), ViewArgument(out), formula(c_.activation),
-                     formula(c_.last), weights_, *in.array,
-                     residual != nullptr ? *skip.array : weights_, *out.array);
+    return bind_on_values(kernels_, "depthwise", "nn/depthwise", in_fours({in, skip, out}),
+                          out.shape.count(), ViewArgument(in), WindowArgument(c_.window),
+                          ViewArgument(skip), ViewArgument(out), formula(c_.activation),
+                          formula(c_.last), weights_, *in.array,
+                          residual != nullptr ? *skip.array : weights_, *out.array);
   }
 
-  void reload(const Array<float>& values, const WeightLayout& layout) override {
-    repack(kernels_, {c_, layout, WeightLayout::depthwise(c_)}, false, values, weights_);
+  Pass reload(const Array<float>& values, const WeightLayout& layout) override {
+    return repack(kernels_, {c_, layout, WeightLayout::depthwise(c_)}, false, values, weights_);
   }
 
  private:

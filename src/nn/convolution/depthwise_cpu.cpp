@@ -1,9 +1,9 @@
 // Convolution of each channel with its own filter. Registers hold a vector of channels for a strip
 // of cells along z, and with the usual windows each input is loaded once for all the taps along z.
 #include "device/cpu/simd_targets.hpp"
+#include "nn/convolution/convolution_cpu.hpp"
 #include "nn/convolution/epilogue_cpu.hpp"
 #include "nn/convolution/panels_cpu.hpp"
-#include "nn/ops/tensors_cpu.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/convolution/depthwise_cpu.cpp"
@@ -111,7 +111,7 @@ HWY_EXPORT(depthwise_lines);
 
 namespace {
 
-class DepthwiseConvolution final : public BoundConvolution {
+class DepthwiseConvolution final : public HostConvolution {
  public:
   DepthwiseConvolution(Allocator& allocator, const Convolution& convolution, const Filters& filters)
       : c_(convolution), weights_(allocator), bias_(allocator) {
@@ -131,8 +131,10 @@ class DepthwiseConvolution final : public BoundConvolution {
     });
   }
 
-  void reload(const Array<float>& values, const WeightLayout& layout) override {
-    repack({c_, layout, WeightLayout::depthwise(c_)}, host(values), host(weights_));
+  Pass reload(const Array<float>& values, const WeightLayout& layout) override {
+    return [this, &values, layout] {
+      repack({c_, layout, WeightLayout::depthwise(c_)}, host(values), host(weights_));
+    };
   }
 
  private:

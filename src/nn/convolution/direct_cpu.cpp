@@ -1,8 +1,8 @@
 // Any convolution as a product with packed weights. Windows are unfolded a block at a time on the
 // stack, so the whole matrix never exists; a pointwise convolution reads its input in place.
+#include "nn/convolution/convolution_cpu.hpp"
 #include "nn/convolution/epilogue_cpu.hpp"
 #include "nn/convolution/panels_cpu.hpp"
-#include "nn/ops/tensors_cpu.hpp"
 
 namespace darkfield::cpu {
 namespace {
@@ -11,7 +11,7 @@ constexpr std::size_t kMostRows = 192, kMostDepth = 192;
 // Floats of unfolded input that stay in the first cache.
 constexpr std::size_t kSmallBlock = 4096;
 
-class DirectConvolution final : public BoundConvolution {
+class DirectConvolution final : public HostConvolution {
  public:
   DirectConvolution(Allocator& allocator, const Convolution& convolution, const Filters& filters)
       : c_(convolution),
@@ -47,17 +47,19 @@ class DirectConvolution final : public BoundConvolution {
     });
   }
 
-  void reload(const Array<float>& values, const WeightLayout& layout) override {
-    for (std::size_t panel = 0; panel < panels_.count(); ++panel) {
-      const Interval filters = panels_.filters(panel);
-      const auto width = std::ptrdiff_t(filters.size());
-      Repacking part(c_, layout,
-                     {std::ptrdiff_t(filters.first * depth_), std::ptrdiff_t(filters_ * depth_), 1,
-                      width * std::ptrdiff_t(c_.in.channels / c_.groups), width});
-      part.filters = filters.size();
-      part.from.first += std::ptrdiff_t(filters.first) * layout.filter;
-      repack(part, host(values), host(weights_));
-    }
+  Pass reload(const Array<float>& values, const WeightLayout& layout) override {
+    return [this, &values, layout] {
+      for (std::size_t panel = 0; panel < panels_.count(); ++panel) {
+        const Interval filters = panels_.filters(panel);
+        const auto width = std::ptrdiff_t(filters.size());
+        Repacking part(c_, layout,
+                       {std::ptrdiff_t(filters.first * depth_), std::ptrdiff_t(filters_ * depth_),
+                        1, width * std::ptrdiff_t(c_.in.channels / c_.groups), width});
+        part.filters = filters.size();
+        part.from.first += std::ptrdiff_t(filters.first) * layout.filter;
+        repack(part, host(values), host(weights_));
+      }
+    };
   }
 
  private:

@@ -1,6 +1,7 @@
 // Activations, and what follows the sums of a convolution.
 #pragma once
 
+#include "nn/convolution/convolution_ops.hpp"
 #include "nn/ops/view_cpu.hpp"
 
 namespace darkfield::cpu {

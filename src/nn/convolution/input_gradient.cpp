@@ -56,20 +56,21 @@ InputGradient::InputGradient(Backend& backend, const Convolution& convolution)
   bound_ = bind_reloadable(backend, back);
 }
 
-void InputGradient::reload(const Array<float>& values, const WeightLayout& layout) {
+Pass InputGradient::reload(const Array<float>& values, const WeightLayout& layout) {
   WeightLayout back = layout;
   std::swap(back.filter, back.channel);
   if (mirrored_) {
     back.first += static_cast<std::ptrdiff_t>(volume(c_.window.size) - 1) * layout.tap;
     back.tap = -layout.tap;
   }
-  bound_->reload(values, back);
+  return bound_->reload(values, back);
 }
 
-void InputGradient::run(const View& out_gradient, const View& in_gradient,
-                        const Array<float>& scratch, Array<float>& windows_array) {
-  if (mirrored_) return bound_->run(out_gradient, nullptr, in_gradient, scratch);
-  windows_array.reset(windows_shape_.count());
+Pass InputGradient::pass(const View& out_gradient, const View& in_gradient,
+                         const Array<float>& scratch, Array<float>& windows_array) {
+  if (mirrored_) return bound_->pass(out_gradient, nullptr, in_gradient, scratch);
+  windows_array.grow(windows_shape_.count());
+  std::vector<Pass> passes;
   for (std::size_t first = 0; first < c_.out.batch; first += windows_shape_.batch) {
     View from = out_gradient, to = in_gradient,
          windows{&windows_array, 0, windows_shape_.channels, windows_shape_};
@@ -77,9 +78,11 @@ void InputGradient::run(const View& out_gradient, const View& in_gradient,
     to.offset += first * to.shape.cells() * to.pitch;
     from.shape.batch = to.shape.batch = windows.shape.batch =
         std::min(windows_shape_.batch, c_.out.batch - first);
-    bound_->run(from, nullptr, windows, scratch);
-    backend_.ops<TrainingOps>().unfold_back(windows_array, c_.window, c_.out.space, c_.groups, to);
+    passes.push_back(bound_->pass(from, nullptr, windows, scratch));
+    passes.push_back(backend_.ops<ConvolutionOps>().unfold_back(windows_array, c_.window,
+                                                                c_.out.space, c_.groups, to));
   }
+  return in_order(passes);
 }
 
 }  // namespace darkfield

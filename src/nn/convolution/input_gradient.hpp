@@ -1,8 +1,7 @@
 // The gradient of a convolution's input, which is itself a convolution.
 #pragma once
 
-#include "device/backend.hpp"
-#include "nn/ops/training_ops.hpp"
+#include "nn/convolution/convolution_ops.hpp"
 
 namespace darkfield {
 
@@ -20,10 +19,10 @@ class InputGradient {
 
   std::size_t scratch() const { return bound_->scratch(); }
   // `layout` is a learned_layout.
-  void reload(const Array<float>& values, const WeightLayout& layout);
+  Pass reload(const Array<float>& values, const WeightLayout& layout);
   // `windows_array` is more scratch space, which grows as needed.
-  void run(const View& out_gradient, const View& in_gradient, const Array<float>& scratch,
-           Array<float>& windows_array);
+  Pass pass(const View& out_gradient, const View& in_gradient, const Array<float>& scratch,
+            Array<float>& windows_array);
 
  private:
   Backend& backend_;

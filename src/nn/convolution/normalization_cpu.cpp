@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "device/cpu/simd_targets.hpp"
-#include "nn/ops/training_cpu.hpp"
+#include "nn/convolution/convolution_cpu.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/convolution/normalization_cpu.cpp"

@@ -48,8 +48,7 @@ TiledProduct::TiledProduct(Queue& queue, Kernels& kernels, const Convolution& co
           std::ranges::any_of(kernels.tuning().of<NetworkTuning>().tensor_tiles,
                               [&](const auto& tile) { return fits(tile, queue, kernels); })),
       depth_(round_up(c_.filter_size(), kDepth)),
-      weights_(queue),
-      taps_(queue) {
+      weights_(queue) {
   choose_tiles(spare_bytes);
   kernel(tile_, c_.in.channels / c_.groups % 4 == 0);
   send_weights(source);
@@ -65,10 +64,10 @@ Kernel& TiledProduct::kernel(const ProductTile& tile, bool fours) {
                               options, tile.group);
 }
 
-void TiledProduct::reload(const Array<float>& values, const WeightLayout& layout) {
-  repack(kernels_,
-         {c_, layout, WeightLayout::in_rows(c_, round_up(filters(), tile_.columns), depth_)},
-         tensor_cores_, values, weights_);
+Pass TiledProduct::reload(const Array<float>& values, const WeightLayout& layout) {
+  return repack(kernels_,
+                {c_, layout, WeightLayout::in_rows(c_, round_up(filters(), tile_.columns), depth_)},
+                tensor_cores_, values, weights_);
 }
 
 // By the time of the busiest compute unit, in multiply-adds at a tile's best speed. Where there are
@@ -126,8 +125,7 @@ void TiledProduct::send_weights(const FilterSource& source) {
 }
 
 // The kernel reads one tile's taps ahead.
-const Array<TiledProduct::Tap>& TiledProduct::taps(std::size_t width) {
-  if (taps_width_ == width) return taps_;
+std::shared_ptr<Array<TiledProduct::Tap>> TiledProduct::taps(std::size_t width) {
   const Window& w = c_.window;
   const std::size_t channels = c_.in.channels / c_.groups;
   std::vector<Tap> table((depth_ + kDepth) / width, {0, 0, kNoTap, 0});
@@ -137,13 +135,11 @@ const Array<TiledProduct::Tap>& TiledProduct::taps(std::size_t width) {
     table[k / width] = {cl_int(flatten(reach, c_.in.space)), cl_int(k % channels),
                         ((1U << x << w.size[1] | 1U << y) << w.size[2]) | 1U << z, 0};
   }
-  taps_.upload(table);
-  taps_width_ = width;
-  return taps_;
+  return uploaded(queue_, table);
 }
 
-void TiledProduct::run(const View& in, std::size_t group_stride, const Epilogue& epilogue,
-                       const Array<float>& scratch) {
+Pass TiledProduct::pass(const View& in, std::size_t group_stride, const Epilogue& epilogue,
+                        const Array<float>& scratch) {
   const bool fours = (in.offset | in.pitch | group_stride | c_.in.channels / c_.groups) % 4 == 0;
   const std::size_t cells = in.shape.batch * c_.out.cells(),
                     padded = round_up(filters(), tile_.columns);
@@ -152,18 +148,20 @@ void TiledProduct::run(const View& in, std::size_t group_stride, const Epilogue&
                                 narrow(padded),   narrow(splits_),           narrow(split_depth_)};
   const Epilogue first =
       splits_ > 1 ? Epilogue::bare(cells, stored_filters(), scratch, 0) : epilogue;
-  kernel(tile_, fours)
-      .launch_groups(c_.groups * splits_ * ceil_div(cells, tile_.rows) * (padded / tile_.columns),
-                     problem, taps(fours ? 4 : 1), weights_, *in.array, first.argument, first.bias,
-                     first.residual, first.out);
-  if (splits_ == 1) return;
+  Pass product =
+      kernel(tile_, fours)
+          .bind_groups(c_.groups * splits_ * ceil_div(cells, tile_.rows) * (padded / tile_.columns),
+                       problem, taps(fours ? 4 : 1), weights_, *in.array, first.argument,
+                       first.bias, first.residual, first.out);
+  if (splits_ == 1) return product;
   const std::size_t runs = stored_filters() / 4;
-  kernels_
-      .get("sum_splits", {"common", "nn/tensor", "nn/epilogue", "nn/sum_splits"},
-           width_option(true), kernels_.line())
-      .launch_items(c_.groups * cells * runs, scratch, narrow(c_.groups), narrow(splits_),
-                    narrow(cells), narrow(runs), epilogue.argument, epilogue.bias,
-                    epilogue.residual, epilogue.out);
+  const Pass sum = kernels_
+                       .get("sum_splits", {"common", "nn/tensor", "nn/epilogue", "nn/sum_splits"},
+                            width_option(true), kernels_.line())
+                       .bind_items(c_.groups * cells * runs, scratch, narrow(c_.groups),
+                                   narrow(splits_), narrow(cells), narrow(runs), epilogue.argument,
+                                   epilogue.bias, epilogue.residual, epilogue.out);
+  return in_order({product, sum});
 }
 
 }  // namespace darkfield::opencl

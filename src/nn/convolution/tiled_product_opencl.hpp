@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "nn/ops/view_opencl.hpp"
+#include "nn/convolution/convolution_opencl.hpp"
 
 namespace darkfield::opencl {
 
@@ -23,9 +23,9 @@ class TiledProduct {
     return splits_ > 1 ? splits_ * c_.groups * c_.out.batch * c_.out.cells() * stored_filters() : 0;
   }
   // Each group's input lies `group_stride` elements after the last's.
-  void run(const View& in, std::size_t group_stride, const Epilogue& epilogue,
-           const Array<float>& scratch);
-  void reload(const Array<float>& values, const WeightLayout& layout);
+  Pass pass(const View& in, std::size_t group_stride, const Epilogue& epilogue,
+            const Array<float>& scratch);
+  Pass reload(const Array<float>& values, const WeightLayout& layout);
 
  private:
   struct Tap {
@@ -40,7 +40,7 @@ class TiledProduct {
   Kernel& kernel(const ProductTile& tile, bool fours);
   void choose_tiles(std::size_t spare_bytes);
   void send_weights(const FilterSource& source);
-  const Array<Tap>& taps(std::size_t width);
+  std::shared_ptr<Array<Tap>> taps(std::size_t width);
 
   Queue& queue_;
   Kernels& kernels_;
@@ -51,8 +51,6 @@ class TiledProduct {
   std::size_t splits_ = 1;
   std::size_t split_depth_ = 0;
   Array<float> weights_;
-  Array<Tap> taps_;
-  std::size_t taps_width_ = 0;
 };
 
 }  // namespace darkfield::opencl

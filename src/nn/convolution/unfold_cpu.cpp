@@ -1,6 +1,6 @@
-// Copying windows into the rows of a matrix.
+// im2col and col2im on the CPU.
 #include "device/cpu/simd_targets.hpp"
-#include "nn/ops/tensors_cpu.hpp"
+#include "nn/convolution/convolution_cpu.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/convolution/unfold_cpu.cpp"
@@ -74,6 +74,47 @@ void unfold_runs(const HostView& in, const Window& window, const Size3& out_spac
   }
 }
 
+// The output whose `tap` looks at `input`, or one past all outputs.
+HWY_INLINE std::size_t output_index(const Window& window, int axis, std::size_t input,
+                                    std::size_t tap) {
+  const std::size_t padded = input + window.before[axis], reach = tap * window.dilation[axis];
+  return padded < reach || (padded - reach) % window.stride[axis] != 0
+             ? SIZE_MAX
+             : (padded - reach) / window.stride[axis];
+}
+
+// Each line of the input collects from the lines of windows that cross it.
+void unfold_back_lines(const float* matrix, const Window& window, const Size3& out_space,
+                       std::size_t groups, Interval lines, HostView to) {
+  const std::size_t channels = to.channels / groups, taps = volume(window.size);
+  clear_cells(to, {lines.first * to.space[2], lines.end * to.space[2]});
+  Line line(lines.first, to.space);
+  for (std::size_t n = lines.first; n < lines.end; ++n, line.advance(to.space)) {
+    for (std::size_t ij = 0; ij < window.size[0] * window.size[1]; ++ij) {
+      const std::size_t x = output_index(window, 0, line.x, ij / window.size[1]),
+                        y = output_index(window, 1, line.y, ij % window.size[1]);
+      if (x >= out_space[0] || y >= out_space[1]) continue;
+      const std::size_t first_row =
+          ((line.sample * out_space[0] + x) * out_space[1] + y) * out_space[2];
+      for (std::size_t z = 0; z < out_space[2]; ++z) {
+        const Interval zs = taps_inside(window, 2, z, to.space[2]);
+        for (std::size_t k = zs.first; k < zs.end; ++k) {
+          const float* from =
+              matrix + (first_row + z) * taps * to.channels + (ij * window.size[2] + k) * channels;
+          float* into = to.cell(n * to.space[2] + input_index(window, 2, z, k));
+          for (std::size_t group = 0; group < groups;
+               ++group, from += taps * channels, into += channels) {
+            for (std::size_t c = 0; c < channels; c += kLanes) {
+              const Part part(channels - c);
+              part.store(part.load(into + c) + part.load(from + c), into + c);
+            }
+          }
+        }
+      }
+    }
+  }
+}
+
 }  // namespace darkfield::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -81,10 +122,19 @@ HWY_AFTER_NAMESPACE();
 namespace darkfield::cpu {
 
 HWY_EXPORT(unfold_runs);
+HWY_EXPORT(unfold_back_lines);
 
 void unfold_block(const HostView& in, const Window& window, const Size3& out_space, Interval rows,
                   Interval columns, float* block, std::size_t pitch) {
   HWY_DYNAMIC_DISPATCH(unfold_runs)(in, window, out_space, rows, columns, block, pitch);
+}
+
+void unfold_back(const float* matrix, const Window& window, const Size3& out_space,
+                 std::size_t groups, const View& in_gradient) {
+  const HostView to(in_gradient);
+  share(line_count(in_gradient.shape), in_gradient.shape.count() / 2, [&](Interval lines) {
+    HWY_DYNAMIC_DISPATCH(unfold_back_lines)(matrix, window, out_space, groups, lines, to);
+  });
 }
 
 }  // namespace darkfield::cpu

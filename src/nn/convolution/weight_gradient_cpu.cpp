@@ -1,8 +1,7 @@
 // The gradient of a convolution's weights: the unfolded input, transposed, times the output's
 // gradient. Windows are unfolded a block at a time.
 #include "device/cpu/simd_targets.hpp"
-#include "nn/ops/tensors_cpu.hpp"
-#include "nn/ops/training_cpu.hpp"
+#include "nn/convolution/convolution_cpu.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/convolution/weight_gradient_cpu.cpp"
@@ -75,7 +74,7 @@ constexpr std::size_t kBlockCells = 96, kBlockDepth = 48;
 
 // A task takes a slice of a group's depth. Where that gives too few, the cells are cut in parts
 // too, whose sums are added in order.
-class WeightGradient final : public BoundWeightGradient {
+class WeightGradient {
  public:
   WeightGradient(const Convolution& convolution, std::vector<float>& partials)
       : c_(convolution),
@@ -87,13 +86,11 @@ class WeightGradient final : public BoundWeightGradient {
         parts_(std::clamp<std::size_t>(
             std::min(cells_ / (4 * kBlockCells), 64 / (c_.groups * slices_)), 1, 64)) {}
 
-  void add(const View& in, const View& out_gradient, const Array<float>& gradients,
-           std::size_t first) override {
+  void add(const View& in, const View& out_gradient, float* total) {
     const std::size_t size = c_.out.channels * depth_, tasks = c_.groups * slices_;
     partials_.resize(std::max(partials_.size(), (parts_ - 1) * size));
     std::fill_n(partials_.begin(), (parts_ - 1) * size, 0.0F);
     const HostView input(in), gradient(out_gradient);
-    float* total = host(gradients) + first;
     share(parts_ * tasks, cells_ * size / 16, [&](Interval some) {
       for (std::size_t task = some.first; task < some.end; ++task) {
         const auto [part, group, slice] = unflatten(task, {parts_, c_.groups, slices_});
@@ -132,9 +129,9 @@ class WeightGradient final : public BoundWeightGradient {
 
 }  // namespace
 
-std::unique_ptr<BoundWeightGradient> bind_weight_gradient(const Convolution& convolution,
-                                                          std::vector<float>& partials) {
-  return std::make_unique<WeightGradient>(convolution, partials);
+void add_weight_gradient(const Convolution& convolution, const View& in, const View& out_gradient,
+                         float* gradients, std::vector<float>& partials) {
+  WeightGradient(convolution, partials).add(in, out_gradient, gradients);
 }
 
 }  // namespace darkfield::cpu

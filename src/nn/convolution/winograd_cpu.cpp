@@ -7,10 +7,10 @@
 // the plain ones from memory and transform a slice at a time in cache.
 #include <optional>
 
+#include "nn/convolution/convolution_cpu.hpp"
 #include "nn/convolution/epilogue_cpu.hpp"
 #include "nn/convolution/panels_cpu.hpp"
 #include "nn/convolution/winograd_transforms_cpu.hpp"
-#include "nn/ops/tensors_cpu.hpp"
 
 namespace darkfield::cpu {
 namespace {
@@ -105,7 +105,7 @@ struct Plan {
   std::size_t weight_step;  // between the points of a freshly transformed slice
 };
 
-class WinogradConvolution final : public BoundConvolution {
+class WinogradConvolution final : public HostConvolution {
  public:
   WinogradConvolution(Allocator& allocator, const Convolution& convolution, const Filters& filters,
                       const Plan& plan, std::size_t workers)

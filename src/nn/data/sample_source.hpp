@@ -11,8 +11,8 @@
 #include "device/task.hpp"
 #include "io/npy.hpp"
 #include "nn/data/image_input.hpp"
-#include "nn/plan_runner.hpp"
 #include "nn/shape.hpp"
+#include "nn/tensor_program.hpp"
 
 namespace darkfield {
 

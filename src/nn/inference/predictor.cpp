@@ -7,8 +7,7 @@ Predictor::Predictor(const Model& model, Backend& backend, std::size_t samples,
     : model_(model),
       nodes_(model.output_nodes()),
       plan_(plan_tensors(model.graph(), nodes_)),
-      settings_(model.settings(plan_, backend.info(), samples)),
-      program_(backend, plan_, settings_, observer),
+      program_(backend, plan_, model.settings(plan_, backend.info(), samples), observer),
       outputs_(nodes_.size()) {}
 
 void Predictor::fetch(std::size_t count, std::size_t first_node) {

@@ -10,7 +10,7 @@ class Predictor {
   // `model` must outlive it. `samples` is how many there are in all, which bounds the batch.
   Predictor(const Model& model, Backend& backend, std::size_t samples, const Observer& observer);
 
-  std::size_t batch() const { return settings_.batch; }
+  std::size_t batch() const { return program_.batch(); }
   // No more samples than the batch.
   void set_input(const InputBatch& input) { program_.set_input(input); }
   void run(std::size_t count, Profile& profile) { program_.run(count, profile); }
@@ -27,7 +27,6 @@ class Predictor {
   const Model& model_;
   std::vector<std::size_t> nodes_;
   TensorPlan plan_;
-  ProgramSettings settings_;
   TensorProgram program_;
   std::vector<HostArray<float>> outputs_;
 };

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "nn/layer.hpp"
+#include "nn/layers/layers.hpp"
 
 namespace darkfield {
 namespace {
@@ -115,53 +115,52 @@ LayerType with_advice(LayerType type) {
 
 }  // namespace
 
-LayerType yolo_layer() {
-  return with_advice(darknet_section(
-      {"yolo", "", "A detection head of YOLOv3 and later.",
-       head_options(
-           "Widths and heights in pixels of the input, separated by commas.",
-           {
-               {"mask", Type::text, "",
-                "The anchors that this head uses, counted from 0. All by default."},
-               {"scale_x_y", Type::real, "1", "Widens the range of a box's centre in its cell.", 0},
-               {"new_coords", Type::flag, "0",
-                "1 if the input is already logistic, as from YOLOv4-csp on."},
-               {.key = "nms_kind",
-                .type = Type::choice,
-                .fallback = "default",
-                .help =
-                    "The last two also count the distance between centres. The last head's counts.",
-                .choices = {"default", "greedynms", "diounms"},
-                .for_all = true},
-               {.key = "beta_nms",
-                .type = Type::real,
-                .fallback = "0.6",
-                .help = "The power of that distance, for diounms.",
-                .min = 0,
-                .for_all = true},
-           }),
-       "jitter random resize ignore_thresh truth_thresh iou_thresh iou_thresh_kind iou_normalizer "
-       "cls_normalizer obj_normalizer "
-       "delta_normalizer uc_normalizer iou_loss max_delta objectness_smooth max focal_loss "
-       "label_smooth_eps counters_per_class "
-       "show_details beta1 map",
-       "embedding_layer"},
-      make_yolo));
-}
-
-LayerType region_layer() {
-  return with_advice(darknet_section(
-      {"region", "", "The detection head of YOLOv2.",
-       head_options("Widths and heights in cells, separated by commas.",
-                    {
-                        {"softmax", Type::flag, "0", "1 takes a softmax over the classes."},
-                        {"coords", Type::integer, "4", "Numbers in a box.", 4, 4},
-                    }),
-       "bias_match jitter resize rescore object_scale noobject_scale class_scale coord_scale "
-       "mask_scale thresh absolute random "
-       "max log sqrt focal_loss map",
-       "tree background classfix"},
-      make_region));
+Operator head_layers() {
+  return {
+      {with_advice(darknet_section(
+           {"yolo", "", "A detection head of YOLOv3 and later.",
+            head_options("Widths and heights in pixels of the input, separated by commas.",
+                         {
+                             {"mask", Type::text, "",
+                              "The anchors that this head uses, counted from 0. All by default."},
+                             {"scale_x_y", Type::real, "1",
+                              "Widens the range of a box's centre in its cell.", 0},
+                             {"new_coords", Type::flag, "0",
+                              "1 if the input is already logistic, as from YOLOv4-csp on."},
+                             {.key = "nms_kind",
+                              .type = Type::choice,
+                              .fallback = "default",
+                              .help = "The last two also count the distance between centres. The "
+                                      "last head's counts.",
+                              .choices = {"default", "greedynms", "diounms"},
+                              .for_all = true},
+                             {.key = "beta_nms",
+                              .type = Type::real,
+                              .fallback = "0.6",
+                              .help = "The power of that distance, for diounms.",
+                              .min = 0,
+                              .for_all = true},
+                         }),
+            "jitter random resize ignore_thresh truth_thresh iou_thresh iou_thresh_kind "
+            "iou_normalizer "
+            "cls_normalizer obj_normalizer "
+            "delta_normalizer uc_normalizer iou_loss max_delta objectness_smooth max focal_loss "
+            "label_smooth_eps counters_per_class "
+            "show_details beta1 map",
+            "embedding_layer"},
+           make_yolo)),
+       with_advice(darknet_section(
+           {"region", "", "The detection head of YOLOv2.",
+            head_options("Widths and heights in cells, separated by commas.",
+                         {
+                             {"softmax", Type::flag, "0", "1 takes a softmax over the classes."},
+                             {"coords", Type::integer, "4", "Numbers in a box.", 4, 4},
+                         }),
+            "bias_match jitter resize rescore object_scale noobject_scale class_scale coord_scale "
+            "mask_scale thresh absolute random "
+            "max log sqrt focal_loss map",
+            "tree background classfix"},
+           make_region))}};
 }
 
 }  // namespace darkfield

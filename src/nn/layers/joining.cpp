@@ -1,5 +1,6 @@
 // The sections with several inputs: [route], [shortcut], [scale_channels] and [sam].
-#include "nn/layer.hpp"
+#include "nn/layers/layers.hpp"
+#include "nn/ops/combine.hpp"
 
 namespace darkfield {
 namespace {
@@ -28,15 +29,15 @@ Layer make_route(const LayerSetup& setup) {
     parts.push_back(
         groups == 1
             ? in.node
-            : setup.model.add({node::Slice{group * part.channels}, {in.node}, part, setup.label}));
+            : setup.model.add({Slice(group * part.channels), {in.node}, part, setup.label}));
   }
   return parts.size() == 1 ? layer_at_node(setup, parts[0])
-                           : tensor_layer(setup, node::Join{}, parts, shape);
+                           : tensor_layer(setup, Join(), parts, shape);
 }
 
 // Where sizes differ by a whole factor, the larger side is sampled.
 Operand sampled(const LayerSetup& setup, const Tensor& in, const Tensor& other) {
-  Operand operand{.view = {}, .sparse = true};
+  Operand operand{.sparse = true};
   for (int a = 0; a < 3; ++a) {
     operand.step[a] = std::max<std::size_t>(other.shape.space[a] / in.shape.space[a], 1);
     operand.repeat[a] = std::max<std::size_t>(in.shape.space[a] / other.shape.space[a], 1);
@@ -55,10 +56,10 @@ std::size_t scale_shared_part(const LayerSetup& setup, const Tensor& in, const T
   Shape shared = in.shape;
   shared.channels = std::min(in.shape.channels, other.shape.channels);
   for (int a = 0; a < 3; ++a) shared.space[a] = std::min(in.shape.space[a], other.shape.space[a]);
-  const std::size_t part = setup.model.add(
-      {node::Combine{{{.view = {}, .step = repeat}}}, {in.node}, shared, setup.label});
-  const Operand back{.view = {}, .scale = alpha - 1, .repeat = repeat, .sparse = true};
-  return setup.model.add({node::Combine{{{}, back}}, {in.node, part}, in.shape, setup.label});
+  const std::size_t part =
+      setup.model.add({Combine({.a = {.step = repeat}}), {in.node}, shared, setup.label});
+  const Operand back{.scale = alpha - 1, .repeat = repeat, .sparse = true};
+  return setup.model.add({Combine({.b = back}), {in.node, part}, in.shape, setup.label});
 }
 
 Layer make_shortcut(const LayerSetup& setup) {
@@ -68,13 +69,13 @@ Layer make_shortcut(const LayerSetup& setup) {
       alpha == 1 ? in.node : scale_shared_part(setup, in, tensor_input(setup, 1), alpha);
   for (std::size_t i = 1;; ++i) {
     const Tensor& other = tensor_input(setup, i);
-    Combination c{{}, sampled(setup, in, other)};
+    Combination c{.b = sampled(setup, in, other)};
     c.b.scale = static_cast<float>(setup.options.real("beta"));
     if (i + 1 == setup.inputs.size()) {
       c.activation = read_activation(setup.options);
-      return tensor_layer(setup, node::Combine{c}, {sum, other.node}, in.shape);
+      return tensor_layer(setup, Combine(c), {sum, other.node}, in.shape);
     }
-    sum = setup.model.add({node::Combine{c}, {sum, other.node}, in.shape, setup.label});
+    sum = setup.model.add({Combine(c), {sum, other.node}, in.shape, setup.label});
   }
 }
 
@@ -83,19 +84,18 @@ Layer gated(const LayerSetup& setup, const Operand& gate, bool suits, std::strin
   const Tensor &factors = tensor_input(setup), &values = tensor_input(setup, 1);
   if (setup.inputs.size() > 2) setup.options.place("from").fail("from must name one layer");
   if (!suits) refuse_shapes(setup, factors, values, rule);
-  const Combination c{{}, gate, true, 0, read_activation(setup.options)};
-  return tensor_layer(setup, node::Combine{c}, {values.node, factors.node}, values.shape);
+  const Combination c{.b = gate, .multiply = true, .activation = read_activation(setup.options)};
+  return tensor_layer(setup, Combine(c), {values.node, factors.node}, values.shape);
 }
 
 Layer make_scale_channels(const LayerSetup& setup) {
   const Shape &factors = tensor_input(setup).shape, &values = tensor_input(setup, 1).shape;
   if (setup.options.flag("scale_wh")) {
-    return gated(setup, {.view = {}, .one_channel = true},
+    return gated(setup, {.one_channel = true},
                  factors.channels == 1 && factors.space == values.space,
                  "needs one factor for each cell");
   }
-  return gated(setup, {.view = {}, .step = {}},
-               factors.cells() == 1 && factors.channels == values.channels,
+  return gated(setup, {.step = {}}, factors.cells() == 1 && factors.channels == values.channels,
                "needs one factor for each channel");
 }
 
@@ -106,59 +106,50 @@ Layer make_sam(const LayerSetup& setup) {
 
 }  // namespace
 
-LayerType route_layer() {
-  return darknet_section(
-      {"route",
-       "",
-       "Joins the channels of earlier layers.",
-       {
-           {"groups", Type::integer, "1", "Cuts each input's channels into this many parts.", 1,
-            1 << 24},
-           {"group_id", Type::integer, "0", "The part to take of each.", 0, 1 << 24},
-       },
-       "stream wait_stream",
-       "",
-       Joins::layers},
-      make_route);
-}
-
-LayerType shortcut_layer() {
-  return darknet_section(
-      {"shortcut",
-       "",
-       "Adds an earlier layer to the previous one, over the channels that both have.",
-       {{"alpha", Type::real, "1",
-         "Multiplies the previous layer, where something is added to it."},
-        {"beta", Type::real, "1", "Multiplies the earlier layer."},
-        activation_option("linear")},
-       "",
-       "weights_type weights_normalization",
-       Joins::previous_and_from},
-      make_shortcut);
-}
-
-LayerType scale_channels_layer() {
-  return darknet_section(
-      {"scale_channels",
-       "",
-       "Multiplies each channel of an earlier layer by a value of the previous one.",
-       {{"scale_wh", Type::flag, "0", "1 takes a value for each cell instead."},
-        activation_option("linear")},
-       "",
-       "",
-       Joins::previous_and_from},
-      make_scale_channels);
-}
-
-LayerType sam_layer() {
-  return darknet_section({"sam",
-                          "",
-                          "Multiplies an earlier layer by the previous one.",
-                          {activation_option("linear")},
-                          "",
-                          "",
-                          Joins::previous_and_from},
-                         make_sam);
+Operator joining_layers() {
+  return {{darknet_section(
+               {"route",
+                "",
+                "Joins the channels of earlier layers.",
+                {
+                    {"groups", Type::integer, "1",
+                     "Cuts each input's channels into this many parts.", 1, 1 << 24},
+                    {"group_id", Type::integer, "0", "The part to take of each.", 0, 1 << 24},
+                },
+                "stream wait_stream",
+                "",
+                Joins::layers},
+               make_route),
+           darknet_section(
+               {"shortcut",
+                "",
+                "Adds an earlier layer to the previous one, over the channels that both have.",
+                {{"alpha", Type::real, "1",
+                  "Multiplies the previous layer, where something is added to it."},
+                 {"beta", Type::real, "1", "Multiplies the earlier layer."},
+                 activation_option("linear")},
+                "",
+                "weights_type weights_normalization",
+                Joins::previous_and_from},
+               make_shortcut),
+           darknet_section(
+               {"scale_channels",
+                "",
+                "Multiplies each channel of an earlier layer by a value of the previous one.",
+                {{"scale_wh", Type::flag, "0", "1 takes a value for each cell instead."},
+                 activation_option("linear")},
+                "",
+                "",
+                Joins::previous_and_from},
+               make_scale_channels),
+           darknet_section({"sam",
+                            "",
+                            "Multiplies an earlier layer by the previous one.",
+                            {activation_option("linear")},
+                            "",
+                            "",
+                            Joins::previous_and_from},
+                           make_sam)}};
 }
 
 }  // namespace darkfield

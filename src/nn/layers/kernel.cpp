@@ -1,6 +1,7 @@
 // [kernel]: a layer from a user's OpenCL file.
 #include "base/text.hpp"
 #include "device/user_kernel.hpp"
+#include "nn/layers/layers.hpp"
 #include "nn/ops/custom.hpp"
 
 namespace darkfield {
@@ -120,9 +121,9 @@ Layer make_kernel(const LayerSetup& setup) {
 
 }  // namespace
 
-LayerType kernel_layer() {
+Operator kernel_layers() {
   constexpr double kSide = 1 << 24;
-  return own_section(
+  return {{own_section(
       "kernel", "Runs an OpenCL kernel of your own, with a work-item for each value of the output.",
       {{"file", Type::files, "", "Its source, joined in order."},
        {"function", Type::text, "", "A kernel that takes the input and the output."},
@@ -135,7 +136,7 @@ LayerType kernel_layer() {
        {"out_depth", Type::integer, "", "Of the output.", 1, kSide},
        {"out_height", Type::integer, "", "Of the output.", 1, kSide},
        {"out_width", Type::integer, "", "Of the output.", 1, kSide}},
-      make_kernel);
+      make_kernel)}};
 }
 
 }  // namespace darkfield

@@ -1,7 +1,10 @@
 // Sums and products of two tensors, each perhaps cropped, stretched or broadcast.
+#include <numeric>
+
 #include "device/cpu/simd_targets.hpp"
+#include "nn/convolution/convolution_cpu.hpp"
 #include "nn/convolution/epilogue_cpu.hpp"
-#include "nn/ops/tensors_cpu.hpp"
+#include "nn/ops/combine.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/ops/combine_cpu.cpp"
@@ -95,12 +98,54 @@ namespace darkfield::cpu {
 
 HWY_EXPORT(combine_lines);
 
-void combine(const Combination& combination, const View& out) {
-  const HostView a(combination.a.view), b(combination.b.view), into(out);
-  share(line_count(out.shape), out.shape.count() / 2, [&](Interval lines) {
-    HWY_DYNAMIC_DISPATCH(combine_lines)(combination, a, b, lines, into);
-  });
-}
+class HostCombine final : public CombineOps {
+  Pass combine(const Combination& combination, const View& out) override {
+    return [combination, out] {
+      const HostView a(combination.a.view), b(combination.b.view), into(out);
+      share(line_count(out.shape), out.shape.count() / 2, [&](Interval lines) {
+        HWY_DYNAMIC_DISPATCH(combine_lines)(combination, a, b, lines, into);
+      });
+    };
+  }
+
+  Pass activate_back(Activation activation, const View& in, const View& gradient) override {
+    return [=] { cpu::activate_back(activation, in, gradient); };
+  }
+
+  Pass operand_back(const View& out_gradient, const Operand& operand) override {
+    return [out_gradient, operand] {
+      const HostView from(out_gradient), to(operand.view);
+      const std::size_t cells = volume(from.space), to_cells = volume(to.space);
+      share(out_gradient.shape.batch, out_gradient.shape.count(), [&](Interval samples) {
+        for (std::size_t cell = samples.first * to_cells; cell < samples.end * to_cells; ++cell)
+          std::fill_n(to.cell(cell), to.channels, 0.0F);
+        for (std::size_t cell = samples.first * cells; cell < samples.end * cells; ++cell) {
+          Size3 at = unflatten(cell % cells, from.space);
+          bool reads = true;
+          for (int a = 0; a < 3; ++a) {
+            reads = reads && (!operand.sparse || at[a] % operand.repeat[a] == 0);
+            at[a] = at[a] * operand.step[a] / operand.repeat[a] + operand.start[a];
+            reads = reads && at[a] < to.space[a];
+          }
+          if (!reads) continue;
+          const float* source = from.cell(cell);
+          float* target = to.cell(cell / cells * to_cells + flatten(at, to.space));
+          if (operand.one_channel) {
+            target[0] += operand.scale * std::accumulate(source, source + from.channels, 0.0F);
+            continue;
+          }
+#pragma omp simd
+          for (std::size_t c = 0; c < std::min(from.channels, to.channels); ++c)
+            target[c] += operand.scale * source[c];
+        }
+      });
+    };
+  }
+};
 
 }  // namespace darkfield::cpu
+
+std::unique_ptr<darkfield::CombineOps> darkfield::CombineOps::on_cpu(Backend& /*backend*/) {
+  return std::make_unique<cpu::HostCombine>();
+}
 #endif

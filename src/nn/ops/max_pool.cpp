@@ -1,9 +1,14 @@
-// [maxpool], [avgpool] and [sumpool].
+#include "nn/ops/max_pool.hpp"
+
+#include <cfloat>
+
 #include "nn/layer.hpp"
+#include "nn/reference.hpp"
 
 namespace darkfield {
 namespace {
 
+using namespace selftest;
 using Type = Option::Type;
 
 Layer make_maxpool(const LayerSetup& setup) {
@@ -18,49 +23,62 @@ Layer make_maxpool(const LayerSetup& setup) {
                       .stride = read_stride(options, in.shape),
                       .before = along_axes(in.shape, padding / 2, 0)};
   return tensor_layer(
-      setup, node::MaxPool{window}, {in.node},
+      setup, MaxPool(window), {in.node},
       windowed_shape(setup, window, along_axes(in.shape, padding, 0), in.shape.channels));
 }
 
-Layer make_avgpool(const LayerSetup& setup) {
-  const Tensor& in = tensor_input(setup);
-  return tensor_layer(setup, node::AveragePool{}, {in.node},
-                      {1, in.shape.channels, {1, 1, 1}, in.shape.axes});
+void check_max_pool(Trial& trial) {
+  for (const std::size_t channels : {3, 8}) {
+    const Convolution c = convolution_of({2, channels, {4, 5, 3}}, channels, kUneven);
+    const Values in = random_values(c.in.count(), 1);
+    const View out = output(trial, c.out);
+    OpRunner(trial.backend()).forward(MaxPool(c.window), tensor(trial, c.in, in), out);
+    compare(trial, out, reference_max_pool(c.in, in, c.window, c.out.space));
+  }
 }
 
-Layer make_sumpool(const LayerSetup& setup) {
-  const Tensor& in = tensor_input(setup);
-  const Shape out{1, in.shape.channels, {1, 1, 1}, in.shape.axes};
-  const std::size_t mean = setup.model.add({node::AveragePool{}, {in.node}, out, setup.label});
-  const auto scale =
-      static_cast<float>(setup.options.real("scale") * static_cast<double>(in.shape.cells()));
-  return tensor_layer(setup, node::Combine{{{{}, scale}}}, {mean}, out);
+void check_max_pool_back(Trial& trial) {
+  for (const std::size_t channels : kBothWidths) {
+    const Convolution c = convolution_of({2, channels, {2, 5, 3}}, channels, kStrided);
+    const auto pool = [&](const Values& x) {
+      return reference_max_pool(c.in, x, c.window, c.out.space);
+    };
+    const Values in = random_values(c.in.count(), 1), upstream = random_values(c.out.count(), 2);
+    const View to = output(trial, c.in);
+    OpRunner(trial.backend())
+        .backward(MaxPool(c.window), tensor(trial, c.in, in), tensor(trial, c.out, pool(in)),
+                  tensor(trial, c.out, upstream), to);
+    compare(trial, to, reference_gradient(pool, in, upstream));
+  }
 }
 
 }  // namespace
 
-LayerType maxpool_layer() {
-  return darknet_section(
-      {"maxpool", "max", "The largest value in each window.",
-       with_stride({
-           {"size", Type::integer, "", "Of the window; by default the stride.", 1, 1024},
+Operator max_pool_operator() {
+  return {
+      {darknet_section(
+          {"maxpool", "max", "The largest value in each window.",
+           with_stride({
+               {"size", Type::integer, "", "Of the window; by default the stride.", 1, 1024},
 
-           {"padding", Type::integer, "",
-            "On both sides together; by default size - 1. Cells there are left out.", 0, 1024},
-           {"maxpool_zero_nonmax", Type::flag, "0", "Darknet's; 1 is refused."},
-       }),
-       "", "maxpool_depth antialiasing"},
-      make_maxpool);
+               {"padding", Type::integer, "",
+                "On both sides together; by default size - 1. Cells there are left out.", 0, 1024},
+               {"maxpool_zero_nonmax", Type::flag, "0", "Darknet's; 1 is refused."},
+           }),
+           "", "maxpool_depth antialiasing"},
+          make_maxpool)},
+      {{"pools", 1e-5, {check_max_pool}}, {"pools-back", 1e-5, {check_max_pool_back}}}};
 }
 
-LayerType avgpool_layer() {
-  return darknet_section({"avgpool", "avg", "The mean of each channel over the whole input.", {}},
-                         make_avgpool);
-}
-
-LayerType sumpool_layer() {
-  return own_section("sumpool", "The sum of each channel over the whole input.",
-                     {{"scale", Type::real, "1", "Multiplies the sums."}}, make_sumpool);
+Values selftest::reference_max_pool(const Shape& shape, const Values& in, const Window& window,
+                                    const Size3& out_space) {
+  const Values all = reference_windows(shape, in, window, out_space, -FLT_MAX);
+  Values most(shape.batch * volume(out_space) * shape.channels, -FLT_MAX);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto [cell, tap, c] = unflatten(i, {1, volume(window.size), shape.channels});
+    most[cell * shape.channels + c] = std::max(most[cell * shape.channels + c], all[i]);
+  }
+  return most;
 }
 
 }  // namespace darkfield

@@ -1,8 +1,9 @@
-// The greatest value in each window, and the mean of each channel.
+// Max pooling on the CPU, with a vector across channels.
 #include <cfloat>
 
 #include "device/cpu/simd_targets.hpp"
-#include "nn/ops/tensors_cpu.hpp"
+#include "nn/ops/max_pool.hpp"
+#include "nn/ops/view_cpu.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/ops/max_pool_cpu.cpp"
@@ -71,22 +72,36 @@ void max_pool_lines(const HostView& in, const Window& window, Interval lines, co
   }
 }
 
-// Kahan's sum of short plain sums: the error does not grow with the number of cells.
-void average_channels(const float* first, std::size_t pitch, std::size_t cells,
-                      std::size_t channels, float* into) {
-  constexpr std::size_t kRun = 16;
-  for (std::size_t c = 0; c < channels; c += kLanes) {
-    const Part part(channels - c);
-    Vector total = splat(0), lost = splat(0);
-    for (std::size_t from = 0; from < cells; from += kRun) {
-      Vector sum = splat(0);
-      for (std::size_t cell = from; cell < std::min(cells, from + kRun); ++cell)
-        sum = sum + part.load(first + cell * pitch + c);
-      const Vector addend = sum + lost, after = total + addend;
-      lost = addend - (after - total);
-      total = after;
+void max_pool_back_sample(HostView in, const Window window, HostView out, HostView from,
+                          HostView to, std::size_t sample) {
+  clear_cells(to, {sample * volume(to.space), (sample + 1) * volume(to.space)});
+  std::size_t cell = sample * volume(out.space);
+  for (Line line(cell / out.space[2], out.space); line.sample == sample; line.advance(out.space)) {
+    const Interval xs = taps_inside(window, 0, line.x, in.space[0]),
+                   ys = taps_inside(window, 1, line.y, in.space[1]);
+    for (std::size_t z = 0; z < out.space[2]; ++z, ++cell) {
+      const Interval zs = taps_inside(window, 2, z, in.space[2]);
+      for (std::size_t c = 0; c < out.channels; c += kLanes) {
+        const Part part(out.channels - c);
+        const Vector most = part.load(out.cell(cell) + c);
+        Vector left = part.load(from.cell(cell) + c);
+        for (std::size_t i = xs.first; i < xs.end; ++i) {
+          for (std::size_t j = ys.first; j < ys.end; ++j) {
+            const std::size_t row =
+                ((sample * in.space[0] + input_index(window, 0, line.x, i)) * in.space[1] +
+                 input_index(window, 1, line.y, j)) *
+                in.space[2];
+            for (std::size_t k = zs.first; k < zs.end; ++k) {
+              const std::size_t at = row + input_index(window, 2, z, k);
+              const auto wins = part.load(in.cell(at) + c) == most;
+              part.store(part.load(to.cell(at) + c) + hn::IfThenElseZero(wins, left),
+                         to.cell(at) + c);
+              left = hn::IfThenZeroElse(wins, left);
+            }
+          }
+        }
+      }
     }
-    part.store(total / splat(static_cast<float>(cells)), into + c);
   }
 }
 
@@ -97,28 +112,31 @@ HWY_AFTER_NAMESPACE();
 namespace darkfield::cpu {
 
 HWY_EXPORT(max_pool_lines);
-HWY_EXPORT(average_channels);
-
-void max_pool(const View& in, const Window& window, const View& out) {
-  const HostView from(in), into(out);
-  share(line_count(out.shape), out.shape.count() * volume(window.size) / 4, [&](Interval lines) {
-    HWY_DYNAMIC_DISPATCH(max_pool_lines)(from, window, lines, into);
-  });
-}
-
-void average_pool(const View& in, const View& out) {
-  constexpr std::size_t kChannels = 16;
-  const HostView from(in), into(out);
-  const std::size_t cells = in.shape.cells(), runs = ceil_div(into.channels, kChannels);
-  const auto average = HWY_DYNAMIC_DISPATCH(average_channels);
-  share(out.shape.batch * runs, 4 * out.shape.batch * runs * cells, [&](Interval part) {
-    for (std::size_t i = part.first; i < part.end; ++i) {
-      const std::size_t sample = i / runs, c = i % runs * kChannels;
-      average(from.cell(sample * cells) + c, from.pitch, cells,
-              std::min(kChannels, into.channels - c), into.cell(sample) + c);
-    }
-  });
-}
+HWY_EXPORT(max_pool_back_sample);
 
 }  // namespace darkfield::cpu
+
+namespace darkfield {
+using namespace cpu;
+
+Pass MaxPool::forward_on_cpu(const Binding& binding) const {
+  return [window = window, in = binding.in[0], out = binding.out] {
+    const HostView from(in), into(out);
+    share(line_count(out.shape), out.shape.count() * volume(window.size) / 4, [&](Interval lines) {
+      HWY_DYNAMIC_DISPATCH(max_pool_lines)(from, window, lines, into);
+    });
+  };
+}
+
+Pass MaxPool::backward_on_cpu(const Binding& binding, const View& to) const {
+  return [window = window, b = binding, to] {
+    const HostView in(b.in[0]), out(b.out), from(b.out_gradient), into(to);
+    share(b.out.shape.batch, b.out.shape.count() * volume(window.size) / 2, [&](Interval samples) {
+      for (std::size_t sample = samples.first; sample < samples.end; ++sample)
+        HWY_DYNAMIC_DISPATCH(max_pool_back_sample)(in, window, out, from, into, sample);
+    });
+  };
+}
+
+}  // namespace darkfield
 #endif

@@ -3,7 +3,8 @@
 #include <cmath>
 #include <vector>
 
-#include "nn/ops/tensors_cpu.hpp"
+#include "nn/ops/molecule_grids.hpp"
+#include "nn/ops/view_cpu.hpp"
 
 namespace darkfield::cpu {
 namespace {
@@ -40,8 +41,6 @@ void paint_planes(const MoleculeArrays& molecules, const Grid& grid, const View&
     }
   });
 }
-
-}  // namespace
 
 void coulomb_grids(const MoleculeArrays& molecules, const Grid& grid, const PairLaw& law,
                    const View& out) {
@@ -89,4 +88,16 @@ void density_grids(const MoleculeArrays& molecules, const Grid& grid, double wid
   });
 }
 
+}  // namespace
+
 }  // namespace darkfield::cpu
+
+darkfield::Pass darkfield::CoulombGrids::forward_on_cpu(const Binding& binding) const {
+  return [*this, binding] { cpu::coulomb_grids(binding.work.molecules, grid, law, binding.out); };
+}
+
+darkfield::Pass darkfield::DensityGrids::forward_on_cpu(const Binding& binding) const {
+  return [*this, binding] {
+    cpu::density_grids(binding.work.molecules, grid, width, channels.data(), binding.out);
+  };
+}

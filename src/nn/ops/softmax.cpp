@@ -1,9 +1,14 @@
-// The sections at a classifier's end: [softmax], [dropout] and [cost].
+#include "nn/ops/softmax.hpp"
+
+#include <cmath>
+
 #include "nn/layer.hpp"
+#include "nn/reference.hpp"
 
 namespace darkfield {
 namespace {
 
+using namespace selftest;
 using Type = Option::Type;
 
 Layer make_softmax(const LayerSetup& setup) {
@@ -13,14 +18,7 @@ Layer make_softmax(const LayerSetup& setup) {
     setup.options.place("groups").fail("groups={} must divide the {} values of {}", groups,
                                        in.shape.sample_size(), in.origin.name);
   }
-  return tensor_layer(setup,
-                      node::Softmax{groups, static_cast<float>(setup.options.real("temperature"))},
-                      {in.node}, in.shape);
-}
-
-Layer make_dropout(const LayerSetup& setup) {
-  const Tensor& in = tensor_input(setup);
-  return tensor_layer(setup, node::Dropout{static_cast<float>(setup.options.real("probability"))},
+  return tensor_layer(setup, Softmax(groups, static_cast<float>(setup.options.real("temperature"))),
                       {in.node}, in.shape);
 }
 
@@ -28,63 +26,80 @@ Layer make_cost(const LayerSetup& setup) {
   return layer_at_node(setup, tensor_input(setup).node);
 }
 
+void check_softmax(Trial& trial) {
+  const Shape shape{2, 6, {1, 7, 11}};
+  const Values in = random_values(shape.count(), 1);
+  const View out = output(trial, shape);
+  OpRunner(trial.backend()).forward(Softmax(3, 0.5F), tensor(trial, shape, in), out);
+  compare(trial, out, reference_softmax(shape, in, 3, 0.5));
+}
+
+void check_softmax_back(Trial& trial) {
+  const Shape shape{2, 6, {1, 3, 5}};
+  const auto forward = [&](const Values& x) { return reference_softmax(shape, x, 3, 0.5); };
+  const Values in = random_values(shape.count(), 1), upstream = random_values(shape.count(), 2);
+  const View gradient = output(trial, shape);
+  OpRunner(trial.backend())
+      .backward(Softmax(3, 0.5F), {}, tensor(trial, shape, forward(in)),
+                tensor(trial, shape, upstream), gradient);
+  compare(trial, gradient, reference_gradient(forward, in, upstream));
+}
+
 }  // namespace
 
-LayerType softmax_layer() {
-  return darknet_section(
-      {"softmax",
-       "soft",
-       "Turns values into probabilities.",
-       {
-           {"groups", Type::integer, "1", "Equal runs of the values, each of which sums to 1.", 1,
-            1 << 30},
-           {"temperature", Type::real, "1", "Divides the values first.", 1e-6},
-           {.key = "noloss",
-            .type = Type::flag,
-            .fallback = "0",
-            .help = "1 leaves the loss to the [cost] that follows, in place of cross-entropy.",
-            .for_training = true},
-       },
-       "",
-       "tree spatial"},
-      make_softmax);
+Operator softmax_operator() {
+  return {
+      {darknet_section(
+           {"softmax",
+            "soft",
+            "Turns values into probabilities.",
+            {
+                {"groups", Type::integer, "1", "Equal runs of the values, each of which sums to 1.",
+                 1, 1 << 30},
+                {"temperature", Type::real, "1", "Divides the values first.", 1e-6},
+                {.key = "noloss",
+                 .type = Type::flag,
+                 .fallback = "0",
+                 .help = "1 leaves the loss to the [cost] that follows, in place of cross-entropy.",
+                 .for_training = true},
+            },
+            "",
+            "tree spatial"},
+           make_softmax),
+       darknet_section(
+           {"cost",
+            "",
+            "The loss that training lowers. It passes its input on.",
+            {{.key = "type",
+              .type = Type::choice,
+              .fallback = "sse",
+              .help =
+                  "Of each difference d from the target: sse is d²/2; smooth is that within 1, and "
+                  "abs(d) - 1/2 beyond; l1 is abs(d). The others can run, but not train.",
+              .choices = {"sse", "smooth", "l1", "masked", "seg", "wgan"},
+              .for_training = true},
+             {.key = "scale",
+              .type = Type::real,
+              .fallback = "1",
+              .help = "Multiplies the loss.",
+              .min = 0,
+              .for_training = true}},
+            "ratio noobj thresh"},
+           make_cost)},
+      {{"softmax", 1e-5, {check_softmax}}, {"softmax-back", 1e-5, {check_softmax_back}}}};
 }
 
-LayerType dropout_layer() {
-  return darknet_section({"dropout",
-                          "",
-                          "In training, zeroes values at random and scales up the rest.",
-                          {{.key = "probability",
-                            .type = Type::real,
-                            .fallback = "0.2",
-                            .help = "That a value is dropped.",
-                            .min = 0,
-                            .max = 0.999,
-                            .for_training = true}},
-                          "dropblock dropblock_size_rel dropblock_size_abs"},
-                         make_dropout);
-}
-
-LayerType cost_layer() {
-  return darknet_section(
-      {"cost",
-       "",
-       "The loss that training lowers. It passes its input on.",
-       {{.key = "type",
-         .type = Type::choice,
-         .fallback = "sse",
-         .help = "Of each difference d from the target: sse is d²/2; smooth is that within 1, and "
-                 "abs(d) - 1/2 beyond; l1 is abs(d). The others can run, but not train.",
-         .choices = {"sse", "smooth", "l1", "masked", "seg", "wgan"},
-         .for_training = true},
-        {.key = "scale",
-         .type = Type::real,
-         .fallback = "1",
-         .help = "Multiplies the loss.",
-         .min = 0,
-         .for_training = true}},
-       "ratio noobj thresh"},
-      make_cost);
+Values selftest::reference_softmax(const Shape& shape, const Values& in, std::size_t groups,
+                                   double temperature) {
+  Values out(in.size()), totals(shape.batch * groups);
+  const auto total_for = [&](std::size_t i) -> double& {
+    const auto [sample, cell, c] = unflatten(i, {shape.batch, shape.cells(), shape.channels});
+    return totals[sample * groups + (c * shape.cells() + cell) / (shape.sample_size() / groups)];
+  };
+  for (std::size_t i = 0; i < in.size(); ++i)
+    total_for(i) += out[i] = std::exp(in[i] / temperature);
+  for (std::size_t i = 0; i < in.size(); ++i) out[i] /= total_for(i);
+  return out;
 }
 
 }  // namespace darkfield

@@ -3,7 +3,7 @@
 
 #include "device/cpu/host_buffer.hpp"
 #include "device/cpu/sharing.hpp"
-#include "nn/ops/tensor_ops.hpp"
+#include "nn/ops/view.hpp"
 
 namespace darkfield::cpu {
 
@@ -45,20 +45,15 @@ struct HostView {
   Size3 space{};
 };
 
-inline std::size_t line_count(const Shape& shape) {
-  return shape.batch * shape.space[0] * shape.space[1];
+inline void clear_cells(const HostView& tensor, Interval cells) {
+  if (tensor.pitch == tensor.channels)
+    return void(std::fill(tensor.cell(cells.first), tensor.cell(cells.end), 0.0F));
+  for (std::size_t cell = cells.first; cell < cells.end; ++cell)
+    std::fill_n(tensor.cell(cell), tensor.channels, 0.0F);
 }
 
-// Calls visit(cell, channel) on some elements of a sample, counted by channel and then cell.
-template <class Visit>
-void in_users_order(Interval elements, std::size_t cells, const Visit& visit) {
-  std::size_t channel = elements.first / cells, cell = elements.first % cells;
-  for (std::size_t i = 0; i < elements.size(); ++i) {
-    visit(cell, channel);
-    if (++cell < cells) continue;
-    cell = 0;
-    ++channel;
-  }
+inline std::size_t line_count(const Shape& shape) {
+  return shape.batch * shape.space[0] * shape.space[1];
 }
 
 // The input that a tap of an output looks at. One before the first wraps round to a huge index, so

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "device/ranks.hpp"
-#include "nn/ops/training_ops.hpp"
+#include "train/optimizer_ops.hpp"
 
 namespace darkfield {
 

@@ -222,7 +222,7 @@ class ModelObjective final : public Objective {
                                  counted(part_size_, "sample"));
     }
     for (const TensorPlan::Step& step : plan_.steps) {
-      const auto* convolve = std::get_if<node::Convolve>(&step.op);
+      const auto* convolve = step.op.as<Convolve>();
       if (convolve == nullptr || part_size_ > 1) continue;
       const LayerParameters& layer = parameters_.layers()[convolve->index];
       if (layer.batch_norm && !layer.frozen)

@@ -13,8 +13,7 @@ ModelParameters::ModelParameters(const Job& job, const Model& model, Observer& o
   for (std::size_t index = 0; index < job.layers.size(); ++index) {
     if (!job.layers[index].type->has_stray_keys) continue;
     const Options keys = job.layers[index].keys();
-    const auto* convolve =
-        std::get_if<node::Convolve>(&model.graph()[model.layer(index).tensor.value().node].op);
+    const auto* convolve = model.graph()[model.layer(index).tensor.value().node].op.as<Convolve>();
     if (convolve != nullptr && convolve->index == layers_.size()) {
       indices.push_back(index);
       convolutions_.push_back(convolve->convolution);

@@ -1,0 +1,136 @@
+// Convolutions, and the kernels that each backend has for them and for their gradients. Every sum
+// has an order that depends on the sizes and the device alone, so a run repeats bit for bit.
+#pragma once
+
+#include <span>
+#include <stdexcept>
+
+#include "nn/ops/activation.hpp"
+#include "nn/ops/op.hpp"
+#include "nn/tuning.hpp"
+
+namespace darkfield {
+
+// out = last(activation(bias + weights * in) + residual). Inputs outside the tensor are zero.
+struct Convolution {
+  Shape in;  // with the largest batch that it will run
+  Shape out;
+  Window window;
+  std::size_t groups = 1;
+  Activation activation = Activation::linear;
+  bool has_residual = false;
+  Activation last = Activation::linear;  // linear unless there is a residual
+  Precision precision = Precision::fp32;
+
+  std::size_t filter_size() const { return in.channels / groups * volume(window.size); }
+  bool is_depthwise() const { return groups == in.channels && groups == out.channels; }
+  // The input already is the unfolded matrix.
+  bool is_pointwise() const {
+    return volume(window.size) * volume(window.stride) == 1 && window.before == Size3{} &&
+           in.space == out.space;
+  }
+  double flops() const { return 2.0 * out.count() * filter_size(); }
+};
+
+// Valid only during the call that receives them.
+struct Filters {
+  std::span<const float> weights;  // [filter][channel of its group][x][y][z]
+  std::span<const float> bias;
+};
+
+// Where a convolution's weights lie in an array: the first, and the step along each of their axes.
+struct WeightLayout {
+  std::ptrdiff_t first = 0, group = 0, filter = 0, tap = 0, channel = 0;
+
+  // A row of [tap][channel] for each filter. Rows have `length` floats, and a group `rows` rows.
+  static WeightLayout in_rows(const Convolution& c, std::size_t rows, std::size_t length) {
+    return {0, std::ptrdiff_t(rows * length), std::ptrdiff_t(length),
+            std::ptrdiff_t(c.in.channels / c.groups), 1};
+  }
+  // [tap][group], for one weight to a tap and a group.
+  static WeightLayout depthwise(const Convolution& c) {
+    return {.group = 1, .tap = std::ptrdiff_t(c.groups)};
+  }
+};
+
+// Moves weights from one layout to another. `filters` and `channels` are those of a group.
+struct Repacking {
+  Repacking(const Convolution& c, const WeightLayout& from_layout, const WeightLayout& to_layout)
+      : groups(c.groups),
+        filters(c.out.channels / c.groups),
+        taps(volume(c.window.size)),
+        channels(c.in.channels / c.groups),
+        from(from_layout),
+        to(to_layout) {}
+
+  std::size_t groups, filters, taps, channels;
+  WeightLayout from, to;
+};
+
+// A convolution with its weights on the backend, in the order that suits it.
+class BoundConvolution {
+ public:
+  virtual ~BoundConvolution() = default;
+  // Floats of scratch space that `pass` needs for the largest batch.
+  virtual std::size_t scratch() const { return 0; }
+  // `residual` is null unless the convolution has one. `out` overlaps neither input.
+  virtual Pass pass(const View& in, const View* residual, const View& out,
+                    const Array<float>& scratch) = 0;
+  // Takes new weights from the backend's memory. Not for one that was bound as Winograd's.
+  virtual Pass reload(const Array<float>& /*values*/, const WeightLayout& /*layout*/) {
+    throw std::logic_error("this convolution cannot take new weights");
+  }
+};
+
+// What follows a convolution's sums z: activation(z + bias), or with batch norm,
+// activation(scale (z - mean) / √(variance + kEpsilon) + bias).
+struct Normalization {
+  static constexpr double kEpsilon = 1e-5;
+  static constexpr double kRolling = 0.1;  // a batch's share of the rolling mean and variance
+  static constexpr std::size_t kKept = 6;  // floats for each channel, from forward to back
+
+  Activation activation = Activation::linear;
+  bool batch_norm = false;
+  // In the parameters. With batch norm, the scales, rolling means and rolling variances follow.
+  std::size_t biases = 0;
+};
+
+// A name that ends in _back is a backward pass. The batch is that of the output.
+class ConvolutionOps {
+ public:
+  static std::unique_ptr<ConvolutionOps> on_cpu(Backend& backend);
+  static std::unique_ptr<ConvolutionOps> on_opencl(opencl::Device& device);
+  virtual ~ConvolutionOps() = default;
+
+  // The backend's own kernel, or null if it has none for this window, and `gemm` must do it.
+  // `method` is not gemm; one that does not suit the convolution counts as direct. Transformed
+  // weights and scratch space may take `spare_bytes` more than the plain weights do.
+  virtual std::unique_ptr<BoundConvolution> bind(const Convolution& convolution,
+                                                 const Filters& filters, ConvolutionMethod method,
+                                                 std::size_t spare_bytes) = 0;
+
+  // Row r of `matrix` becomes the window of output cell first + r, counted through the batch, as
+  // [x][y][z][channel]. `out_space` is the output's extent.
+  virtual Pass unfold(const View& in, const Window& window, const Size3& out_space,
+                      std::size_t first, std::size_t rows, const Array<float>& matrix) = 0;
+  // Each row of `matrix` is one output cell's window, as [group][tap][channel].
+  virtual Pass unfold_back(const Array<float>& matrix, const Window& window, const Size3& out_space,
+                           std::size_t groups, const View& in_gradient) = 0;
+  virtual Pass repack(const Repacking& repacking, const Array<float>& from,
+                      const Array<float>& to) = 0;
+
+  // Adds to the gradients from `first` on, as [group][tap][channel][filter].
+  virtual Pass weight_gradient(const Convolution& convolution, const View& in,
+                               const View& out_gradient, const Array<float>& gradients,
+                               std::size_t first) = 0;
+
+  // With `learning` it uses the batch's own mean and variance, and updates the rolling ones.
+  virtual Pass normalize(const Normalization& normalization, bool learning, const View& sums,
+                         const Array<float>& values, const Array<float>& kept, const View& out) = 0;
+  // In place. It also adds to the gradients of the biases and scales.
+  virtual Pass normalize_back(const Normalization& normalization, const View& sums,
+                              const Array<float>& kept, const View& gradient,
+                              const Array<float>& gradients) = 0;
+};
+
+}  // namespace darkfield

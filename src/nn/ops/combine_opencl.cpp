@@ -1,0 +1,59 @@
+// Launches kernels/nn/combine.cl.
+#include "nn/ops/combine.hpp"
+#include "nn/ops/view_opencl.hpp"
+
+namespace darkfield::opencl {
+namespace {
+
+struct OperandArgument {
+  explicit OperandArgument(const Operand& o)
+      : view(o.view),
+        scale(o.scale),
+        step(triple(o.step)),
+        repeat(triple(o.repeat)),
+        start(triple(o.start)),
+        one_channel(o.one_channel),
+        sparse(o.sparse) {}
+  ViewArgument view;
+  float scale;
+  Triple step, repeat, start;
+  cl_int one_channel, sparse;
+};
+
+class DeviceCombine final : public CombineOps {
+ public:
+  explicit DeviceCombine(Kernels& kernels) : kernels_(kernels) {}
+
+  Pass combine(const Combination& c, const View& out) override {
+    const auto wide = [](const Operand& o) { return o.one_channel ? View{} : o.view; };
+    return bind_on_values(kernels_, "combine", "nn/combine", in_fours({wide(c.a), wide(c.b), out}),
+                          out.shape.count(), OperandArgument(c.a), OperandArgument(c.b),
+                          cl_int{c.multiply}, c.shift, formula(c.activation), ViewArgument(out),
+                          *c.a.view.array, *(c.b.view.array != nullptr ? c.b : c.a).view.array,
+                          *out.array);
+  }
+
+  Pass activate_back(Activation activation, const View& in, const View& gradient) override {
+    return bind_on_values(kernels_, "activate_back", "nn/combine", in_fours({in, gradient}),
+                          gradient.shape.count(), formula(activation), ViewArgument(in),
+                          ViewArgument(gradient), *in.array, *gradient.array);
+  }
+
+  Pass operand_back(const View& out_gradient, const Operand& operand) override {
+    return bind_on_values(kernels_, "operand_back", "nn/combine",
+                          in_fours({out_gradient, operand.view}) && !operand.one_channel,
+                          operand.view.shape.count(), ViewArgument(out_gradient),
+                          OperandArgument(operand), *out_gradient.array, *operand.view.array);
+  }
+
+ private:
+  Kernels& kernels_;
+};
+
+}  // namespace
+
+}  // namespace darkfield::opencl
+
+std::unique_ptr<darkfield::CombineOps> darkfield::CombineOps::on_opencl(opencl::Device& device) {
+  return std::make_unique<opencl::DeviceCombine>(device.kernels);
+}

@@ -1,0 +1,32 @@
+// Tensors on a backend, and windows over them.
+#pragma once
+
+#include "device/buffer.hpp"
+#include "nn/shape.hpp"
+
+namespace darkfield {
+
+// A tensor inside an array. On a backend channels come last, so that a convolution reads runs of
+// memory, and some of a tensor's channels are a view of it: element (n, cell, c) lies at
+// offset + (n * cells + cell) * pitch + c. What lies between cells belongs to other tensors.
+struct View {
+  const Array<float>* array = nullptr;
+  std::size_t offset = 0;
+  std::size_t pitch = 0;
+  Shape shape;
+};
+
+// Along each axis, output i looks at inputs i * stride - before + k * dilation, for k < size.
+struct Window {
+  Size3 size{1, 1, 1};
+  Size3 stride{1, 1, 1};
+  Size3 dilation{1, 1, 1};
+  Size3 before{};
+};
+
+// A whole tensor at the start of `array`.
+inline View dense_view(const Array<float>& array, const Shape& shape) {
+  return {&array, 0, shape.channels, shape};
+}
+
+}  // namespace darkfield
