@@ -88,7 +88,7 @@ $(OBJ)/src/%.o: UNIT_FLAGS := -fsanitize=fuzzer-no-link
 $(OBJ)/src/%_cpu.o: UNIT_FLAGS := -march=native -U_GLIBCXX_ASSERTIONS \
     -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr -fno-sanitize-address-use-after-scope
 # gemmi shifts a negative number, which C++20 allows.
-$(OBJ)/src/io/molecules/gemmi_parsers.o: UNIT_FLAGS += -fno-sanitize=shift-base
+$(OBJ)/src/io/molecules/cif_parser.o: UNIT_FLAGS += -fno-sanitize=shift-base
 endif
 
 # Files built into the program, as NAME=PATH or as a path that is its own name.
@@ -101,7 +101,7 @@ UNITY_FOLDERS := src/nn/ops $(wildcard src/*) tests/nn tests/fuzz tests
 ABSENT := $(NO_OPENCL) $(wildcard src/*/io/hdf5_absent.cpp)
 ALL_SOURCES := $(SOURCES) $(API_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(FUZZ_SOURCES)
 APART := $(shell grep -lE 'foreach_target|_IMPLEMENTATION' $(ALL_SOURCES)) $(filter %_cpu.cpp,$(if $(SANITIZERS),$(SOURCES))) \
-         src/cli/spinning.cpp src/cli/arguments.cpp src/io/molecules/gemmi_parsers.cpp \
+         src/cli/spinning.cpp src/cli/arguments.cpp src/io/molecules/cif_parser.cpp \
          src/contacts/io/hdf5_file.cpp src/io/npy.cpp $(ABSENT)
 APART += $(MPI_SOURCES)
 APART += $(if $(filter 0,$(UNITY)),$(ALL_SOURCES))
@@ -162,7 +162,7 @@ $(OBJ)/%/unity.cpp: FORCE
 $(OBJ)/src/api/%: EXTRA := -Iinclude
 $(OBJ)/tests/%.o: EXTRA := -O1
 # clang 14 cannot compile gemmi 0.5's CIF headers as C++20.
-$(OBJ)/src/io/molecules/gemmi_parsers.%: EXTRA := -std=c++17
+$(OBJ)/src/io/molecules/cif_parser.%: EXTRA := -std=c++17
 
 $(OBJ)/embedded.cpp: scripts/embed $(foreach e,$(EMBEDDED),$(lastword $(subst =, ,$(e)))) \
                      $(OBJ)/contents.stamp

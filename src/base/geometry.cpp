@@ -1,6 +1,7 @@
 #include "base/geometry.hpp"
 
 #include <cmath>
+#include <numbers>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
@@ -65,6 +66,28 @@ void check_grid(const Grid& grid) {
   if (!allowed.contains(grid.box().low) || !allowed.contains(grid.box().high)) {
     fail("the grid reaches more than {:g} Å from zero", kFar);
   }
+}
+
+Cell Cell::from_cosines(const Vec3& lengths, const Vec3& cosines) {
+  const auto [a, b, c] = lengths;
+  const auto [alpha, beta, gamma] = cosines;
+  const double sine = std::sqrt(1 - gamma * gamma), y = (alpha - beta * gamma) / sine;
+  return {{Vec3{a, 0, 0}, Vec3{b * gamma, b * sine, 0},
+           Vec3{c * beta, c * y, c * std::sqrt(1 - beta * beta - y * y)}}};
+}
+
+Cell Cell::from_degrees(const Vec3& lengths, const Vec3& angles) {
+  Vec3 cosines;
+  // As a sine, so that a right angle gives exactly 0.
+  for (int a = 0; a < 3; ++a)
+    cosines[a] = angles[a] == 0 ? 0 : std::sin((90 - angles[a]) * std::numbers::pi / 180);
+  return from_cosines(lengths, cosines);
+}
+
+Vec3 Cell::lengths() const {
+  Vec3 result;
+  for (int a = 0; a < 3; ++a) result[a] = std::sqrt(distance_squared(edges[a], {}));
+  return result;
 }
 
 }  // namespace darkfield

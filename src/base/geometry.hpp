@@ -68,6 +68,18 @@ struct Box {
 
 Box bounding_box(std::span<const Vec3> points);
 
+// A periodic cell, as its three edge vectors a, b and c.
+struct Cell {
+  std::array<Vec3, 3> edges;
+
+  // With a along x, and b in the xy plane. The cosines are those of α, β and γ.
+  static Cell from_cosines(const Vec3& lengths, const Vec3& cosines);
+  // An angle of 0 stands for 90°, as in files that give none.
+  static Cell from_degrees(const Vec3& lengths, const Vec3& angles);
+  Vec3 lengths() const;
+  bool operator==(const Cell&) const = default;
+};
+
 // Point (i, j, k) lies at origin + spacing * (i, j, k). Values are stored with z fastest.
 struct Grid {
   Vec3 origin{};

@@ -27,8 +27,4 @@ inline constexpr std::size_t kImageFileBytes = std::size_t{1} << 30;
 inline constexpr std::size_t kJpegScans = 1'000;
 inline constexpr std::size_t kBoxesToSuppress = 30'000;  // in one image; the rest are dropped
 
-inline constexpr std::size_t kConstraintRows = 500'000'000;  // or bodies, in one problem
-inline constexpr double kConstraintValue = 1e60;             // of any number but a bound
-inline constexpr std::size_t kSweeps = 1'000'000'000;
-
 }  // namespace darkfield::limits

@@ -7,9 +7,9 @@
 #include <span>
 
 #include "base/geometry.hpp"
-#include "base/limits.hpp"
 #include "base/readable.hpp"
 #include "base/threads.hpp"
+#include "contacts/limits.hpp"
 
 namespace darkfield {
 namespace {

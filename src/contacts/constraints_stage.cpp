@@ -1,11 +1,11 @@
 // [constraints]: problems from FCLib files or row files, or a generated scene.
-#include "base/limits.hpp"
 #include "base/readable.hpp"
 #include "contacts/constraint_check.hpp"
 #include "contacts/constraints_value.hpp"
 #include "contacts/contacts.hpp"
 #include "contacts/io/fclib.hpp"
 #include "contacts/io/row_file.hpp"
+#include "contacts/limits.hpp"
 #include "contacts/scenes.hpp"
 
 namespace darkfield {

@@ -7,11 +7,11 @@
 #include <map>
 
 #include "base/earlier_files.hpp"
-#include "base/limits.hpp"
 #include "base/readable.hpp"
 #include "contacts/constraint_check.hpp"
 #include "contacts/contacts.hpp"
 #include "contacts/io/fclib.hpp"
+#include "contacts/limits.hpp"
 #include "contacts/solution_writers.hpp"
 #include "io/npy.hpp"
 

@@ -16,6 +16,8 @@ class Buffer {
   virtual std::size_t bytes() const = 0;
   virtual void write(const void* from, std::size_t count) = 0;
   virtual void read(void* into, std::size_t count) const = 0;
+  // From the start of another buffer of the same backend. It is queued like a kernel.
+  virtual void copy(const Buffer& from, std::size_t count, std::size_t offset) = 0;
 };
 
 class Allocator {

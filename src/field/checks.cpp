@@ -47,8 +47,10 @@ void check_ions(Trial& trial) {
   constexpr double kApart = 2.6;
   const Atoms solute = random_atoms(11, kAtomBox, 5);
   const PairLaw& law = kCheckLaws[0];
-  const std::vector<float> map = narrowed(potentials(solute, law, {kCheckGrid}));
-  std::vector<float> with_ions(map.size(), NAN);
+  Map map, with_ions;
+  map.reset(kCheckGrid.count());
+  with_ions.reset(kCheckGrid.count());
+  std::ranges::copy(narrowed(potentials(solute, law, {kCheckGrid})), map.overwrite().begin());
   place_ions(trial, {solute, kCheckGrid, map, law, -1, 3, kApart, kApart}, with_ions);
 
   Atoms all = solute;
@@ -62,7 +64,7 @@ void check_ions(Trial& trial) {
     all.positions.push_back(kCheckGrid.point(std::ranges::max_element(pull) - pull.begin()));
     all.charges.push_back(-1);
   }
-  trial.compare(widened(with_ions), potentials(all, law, {kCheckGrid}));
+  trial.compare(widened(with_ions.host(trial)), potentials(all, law, {kCheckGrid}));
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<
 }  // namespace
 
 void add_field_formats(Results& results, const Field& field, bool has_deviation, Observer& observer,
-                       const std::function<const HostArray<float>&(const Output&)>& open) {
+                       const std::function<Map&(const Output&)>& open) {
   using Values = std::span<const float>;
   const std::optional<Grid>& grid = field.where.targets.grid;
   const auto add = [&](std::string_view extensions, auto write) {
@@ -84,7 +84,7 @@ void add_field_formats(Results& results, const Field& field, bool has_deviation,
         check_map_writable(output.path, grid.value());
       }
       return [&values = open(output), output, write](OutputFile& file, Scheduler& scheduler) {
-        write(file, output, values, scheduler);
+        write(file, output, values.host(scheduler), scheduler);
       };
     };
     results.add({.extensions = extensions, .open = make, .has_deviation = has_deviation});

@@ -1,8 +1,8 @@
 // What the stages of a potential pass on.
 #pragma once
 
-#include "base/memory.hpp"
 #include "base/units.hpp"
+#include "field/map.hpp"
 #include "field/pair_law.hpp"
 #include "field/targets.hpp"
 #include "molecule/atoms_stage.hpp"
@@ -40,7 +40,7 @@ struct Field {
   bool surface_by_map;
   double surface_range;
 
-  const HostArray<float>* values = nullptr;
+  Map* values = nullptr;
   // The ions whose potential the values include, in the order placed; null before any [ions] stage.
   // They are known only once those stages have run, but planning needs the charge they are to
   // bring.

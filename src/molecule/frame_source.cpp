@@ -97,8 +97,8 @@ void FrameSource::choose_frames(const Options& options) {
 void FrameSource::load(std::size_t index) {
   const std::size_t in_file = first_ + index * step_;
   trajectory_->read(in_file, frame_);
-  if (const auto split =
-          detector_ ? detector_->inspect(frame_.positions, frame_.cell) : std::nullopt) {
+  const auto lengths = frame_.cell ? std::optional(frame_.cell->lengths()) : std::nullopt;
+  if (const auto split = detector_ ? detector_->inspect(frame_.positions, lengths) : std::nullopt) {
     observer_.warn(fmt::format(
         "periodic wrapping seems to have split the solute in frame {}: {}; the sum has open "
         "boundaries, so make the solute whole first",

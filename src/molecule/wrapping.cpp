@@ -26,8 +26,8 @@ double length(const Vec3& step) {
   return std::sqrt(distance_squared(step, {}));
 }
 
-// Whether `step` is a move by the cell's edges, give or take `slack`. The angles are unknown, so in
-// a slanted cell only a single edge is recognised.
+// Whether `step` is a move by the cell's edges, give or take `slack`. Only their lengths are used,
+// so in a skewed cell only a single edge is recognised.
 bool is_cell_move(const Vec3& step, const Vec3& cell, double slack) {
   if (length(step) < 2 * slack) return false;
   Vec3 rest;

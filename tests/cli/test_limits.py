@@ -210,7 +210,8 @@ def test_a_map_of_zeros_may_unpack_further(darkfield, tmp_path, name, header, ze
 def test_the_manual_states_every_limit():
     page = (ROOT / "docs/limits.md").read_text()
     raised = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-    limits = re.findall(r" (k\w+) = (.*?);", (ROOT / "src/base/limits.hpp").read_text())
+    headers = "".join(path.read_text() for path in ROOT.glob("src/*/limits.hpp"))
+    limits = re.findall(r" (k\w+) = (.*?);", headers)
     assert len(limits) > 15
     for name, value in limits:
         if shifted := re.fullmatch(r"std::size_t\{(\d+)\} << (\d+)", value):

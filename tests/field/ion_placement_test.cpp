@@ -8,13 +8,6 @@ namespace {
 
 const Grid kGrid{{-9.1, -8.3, -10.2}, {1.3, 1.1, 0.9}, {21, 23, 35}};
 
-std::vector<float> reference_map(const Atoms& atoms, const PairLaw& law) {
-  std::vector<float> map(kGrid.count());
-  for (std::size_t i = 0; i < map.size(); ++i)
-    map[i] = static_cast<float>(reference_potential(atoms, law, kGrid.point(i)));
-  return map;
-}
-
 // Searches every point anew for each ion, and adds the ions to `all`.
 std::vector<Vec3> reference_sites(const IonProblem& problem, Atoms& all) {
   std::vector<Vec3> sites;
@@ -46,14 +39,18 @@ std::vector<Vec3> reference_sites(const IonProblem& problem, Atoms& all) {
 void check_placement(Scheduler& scheduler, const PairLaw& law, double charge, std::size_t count,
                      double apart, bool fits) {
   const Atoms solute = random_atoms(31, {{0, 0, 0}, {8, 7, 9}}, 5);
-  const std::vector<float> map = reference_map(solute, law);
+  Map map, with_ions;
+  map.reset(kGrid.count());
+  with_ions.reset(kGrid.count());
+  const std::span<float> values = map.overwrite();
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = static_cast<float>(reference_potential(solute, law, kGrid.point(i)));
   const IonProblem problem{solute, kGrid, map, law, charge, count, 3.7, apart};
   Atoms all = solute;
   const std::vector<Vec3> expected = reference_sites(problem, all);
   EXPECT_EQ(expected.size() == count, fits);
-  std::vector<float> with_ions(map.size(), NAN);
   EXPECT_EQ(place_ions(scheduler, problem, with_ions), expected);
-  EXPECT_LT(relative_error(all, law, {kGrid}, with_ions), 2e-6);
+  EXPECT_LT(relative_error(all, law, {kGrid}, with_ions.host(scheduler)), 2e-6);
 }
 
 TEST_ON_EVERY_BACKEND(Ions);

@@ -76,3 +76,21 @@ def test_an_earlier_layer_may_ask_for_the_solute(darkfield, tmp_path):
     (tmp_path / "two.cfg").write_text(f"{layers}[ions]\n")
     darkfield("run", "two.cfg", "a.txt", "-nogpu", "-o", "all.pqr")
     assert list(read_pqr(tmp_path / "all.pqr")[1]) == [-3, 2, 1]
+
+
+def test_the_map_stays_on_the_device_between_stages(darkfield, small_pqr, tmp_path):
+    layers = "[net]\n[atoms]\n[grid]\nsize=41\nspacing=1.5\n[coulomb]\nmethod=direct\n"
+    (tmp_path / "two.cfg").write_text(layers + "[ions]\nion=K\ncount=2\n" * 2)
+    size = 4 * 41**3
+
+    def maps_moved(*keys):
+        command = ["run", "two.cfg", small_pqr, "-i", 0, "--profile", "--json", *keys]
+        moved = {row["name"]: row["bytes"] for row in darkfield(*command).json["profile"]}
+        return moved["to the device"] // size, moved["from the device"] // size
+
+    # The sum is downloaded once in any case, for its check against float64.
+    assert maps_moved("-o", "ions.pdb") == (0, 1)
+    assert maps_moved("-o", "whole.npy") == (0, 2)
+    assert maps_moved("-o", "slabs.npy", "--tune", "slab_points=30000") == (2, 3)
+    whole, slabs = (np.load(tmp_path / name) for name in ("whole.npy", "slabs.npy"))
+    assert relative_error(whole, slabs) < 1e-6

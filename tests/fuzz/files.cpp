@@ -78,7 +78,7 @@ void check(const Coordinates& file) {
   }
 }
 
-void check(const Map& map) {
+void check(const StoredMap& map) {
   require(map.values.size() == map.grid.count(), "a map has a value for each point");
   check(std::span(&map.grid.origin, 1));
   for (const double step : map.grid.spacing)

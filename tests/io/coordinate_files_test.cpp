@@ -70,7 +70,7 @@ TEST_F(CoordinateFiles, EveryFormOfDcd) {
       const double x = index;
       EXPECT_THAT(frame.positions,
                   ElementsAre(Vec3{x, 0, 0}, Vec3{dcd.fixed ? 0 : x, 1, -1}, Vec3{x, 2, -2}));
-      EXPECT_EQ(frame.cell.value_or(Vec3{}), (dcd.charmm ? Vec3{30, 40, 50} : Vec3{}));
+      EXPECT_EQ(frame.cell.value_or(Cell{}).lengths(), (dcd.charmm ? Vec3{30, 40, 50} : Vec3{}));
     }
   }
   EXPECT_THAT(warnings.messages, ElementsAre());
@@ -82,12 +82,35 @@ TEST_F(CoordinateFiles, DcdTitleOfTheWrongLength) {
   EXPECT_EQ(read_points(scratch.write("a.dcd", bytes), warnings).at(2), (Vec3{0, 2, -2}));
 }
 
-TEST_F(CoordinateFiles, DcdCellAsAShapeMatrix) {
+TEST_F(CoordinateFiles, SkewedCellsKeepTheirAngles) {
+  // Its lengths are 30, 50 and 70, and the cosines of α, β and γ are 3.6 / 7, 2 / 7 and 0.6.
+  const Cell skewed{{Vec3{30, 0, 0}, Vec3{30, 40, 0}, Vec3{20, 30, 60}}};
+  const auto expect = [&](const char* name, const std::string& bytes, const Cell& expected) {
+    Molecule molecule = open({scratch.write(name, bytes), charges(3)});
+    const Cell cell = frame_of(molecule, 0).cell.value();
+    for (int a = 0; a < 3; ++a)
+      EXPECT_LT(distance_squared(cell.edges[a], expected.edges[a]), 1e-4) << name << a;
+  };
   Dcd dcd;
+  dcd.cell = {30, 53.13, 50, 73.40, 59.05, 70};
+  expect("degrees.dcd", dcd.bytes(1), skewed);
+  dcd.cell = {30, 0.6, 50, 2 / 7.0, 3.6 / 7, 70};
+  expect("cosines.dcd", dcd.bytes(1), skewed);
   dcd.cell = {24, -7, 24, 0, 0, 50};
-  Molecule molecule = open({scratch.write("a.dcd", dcd.bytes(1)), charges(3)});
-  EXPECT_THAT(frame_of(molecule, 0).cell.value(),
-              testing::Pointwise(testing::DoubleEq(), Vec3{25, 25, 50}));
+  expect("matrix.dcd", dcd.bytes(1), {{Vec3{24, -7, 0}, Vec3{-7, 24, 0}, Vec3{0, 0, 50}}});
+  expect("a.pdb",
+         "CRYST1   30.000   50.000   70.000  59.05  73.40  53.13 P 1\n" +
+             pdb_line("N", "A   1", 0) + pdb_line("CA", "A   1", 1) + pdb_line("C", "A   1", 2),
+         skewed);
+  expect("a.rst7", "\n3\n0.0 0.0 0.0 1.0 0.0 0.0\n2.0 0.0 0.0\n30 50 70 59.05 73.40 53.13\n",
+         skewed);
+  expect(
+      "a.cif",
+      "data_x\n_cell.length_a 30\n_cell.length_b 50\n_cell.length_c 70\n_cell.angle_alpha 59.05\n"
+      "_cell.angle_beta 73.40\n_cell.angle_gamma 53.13\n_cell.angle_gamma_esd 1\nloop_\n"
+      "_atom_site.label_atom_id\n_atom_site.Cartn_x\n_atom_site.Cartn_y\n_atom_site.Cartn_z\n"
+      "N 0 0 0\nCA 1 0 0\nC 2 0 0\n",
+      skewed);
 }
 
 TEST_F(CoordinateFiles, TrajectoriesJoinAndACutOneWarnsOnce) {
@@ -138,7 +161,7 @@ TEST_F(CoordinateFiles, PackedXtc) {
   ASSERT_EQ(molecule.trajectory->frames(), 3);
   const Frame frame = frame_of(molecule, 2);
   for (int i = 0; i < 10; ++i) EXPECT_EQ(frame.positions[i], (Vec3{i % 8 - 20.0, 1, 2}));
-  EXPECT_NEAR(frame.cell.value()[2], 50, 1e-4);
+  EXPECT_NEAR(frame.cell.value().edges[2][1], 30, 1e-4);
   EXPECT_EQ(frame_of(molecule, 0).positions[7], (Vec3{7, 1, 2}));
   EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("3 whole frames")));
   EXPECT_ERROR(read_points(scratch.write("b.xtc", xtc_frame(0, 12)), warnings),
@@ -175,8 +198,8 @@ TEST_F(CoordinateFiles, PdbModels) {
         open({scratch.write("a.pdb.gz", text.substr(0, text.size() - 20)), charges(2)});
     ASSERT_EQ(molecule.trajectory->frames(), 3);
     EXPECT_EQ(frame_of(molecule, 2).positions[1], (Vec3{-2, 2, 3}));
-    EXPECT_EQ(frame_of(molecule, 0).cell, (Vec3{30, 40, 50}));
-    EXPECT_EQ(frame_of(molecule, 1).cell, (Vec3{31, 40, 50}));
+    EXPECT_EQ(frame_of(molecule, 0).cell.value().lengths(), (Vec3{30, 40, 50}));
+    EXPECT_EQ(frame_of(molecule, 1).cell.value().lengths(), (Vec3{31, 40, 50}));
     EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("3 whole frames")));
     EXPECT_ERROR(read_points(scratch.write("b.pdb", text + pdb_line("C", "A   1", 0)), warnings),
                  "frame 3 has 3 atoms");
@@ -257,7 +280,7 @@ TEST_F(CoordinateFiles, MmcifKeepsFileOrder) {
   Molecule molecule = open({scratch.write("a.cif", text), charges(3)});
   EXPECT_THAT(frame_of(molecule, 1).positions,
               ElementsAre(Vec3{1, 0, 2}, Vec3{2, 0, 2}, Vec3{3, 0, 2}));
-  EXPECT_EQ(frame_of(molecule, 0).cell, (Vec3{30, 40, 50}));
+  EXPECT_EQ(frame_of(molecule, 0).cell.value().lengths(), (Vec3{30, 40, 50}));
   EXPECT_EQ(molecule.atoms.labels[0].name.view(), "O5'");
   EXPECT_EQ(molecule.atoms.labels[1].chain.view(), "B");
   EXPECT_EQ(molecule.atoms.labels[1].atomic_number, 20);

@@ -22,7 +22,7 @@ std::vector<float> varied(std::size_t count) {
   return values;
 }
 
-std::vector<float> values_of(const Map& map) {
+std::vector<float> values_of(const StoredMap& map) {
   return {map.values.begin(), map.values.end()};
 }
 
@@ -38,7 +38,7 @@ class MapFiles : public testing::Test {
     file.commit();
     return scratch_ / name;
   }
-  Map parse(std::string_view name, std::string_view bytes) {
+  StoredMap parse(std::string_view name, std::string_view bytes) {
     return read_map(scratch_.write(name, bytes));
   }
 
@@ -58,7 +58,7 @@ TEST_F(MapFiles, GiveBackTheGridValuesAndUnits) {
   for (const char* name : {"m.dx", "m.dx.gz", "m.mrc", "m.MRC.gz", "m.cube", "m.cub.gz"}) {
     for (const PotentialUnit& unit : kPotentialUnits) {
       const Path path = save(name, {kMapGrid, values, "potential", std::string(unit.name)});
-      const Map map = read_map(path);
+      const StoredMap map = read_map(path);
       EXPECT_EQ(map.grid, kMapGrid) << name;
       EXPECT_EQ(read_map_grid(path), kMapGrid) << name;
       EXPECT_EQ(values_of(map), values) << name;
@@ -71,7 +71,7 @@ TEST_F(MapFiles, KeepAnyTitleInsideTheComment) {
   const auto values = varied(kMapGrid.count());
   const std::string title = "kT/e\norigin 0 0 0\r\xC3\xA5" + std::string(500, 'x');
   for (const char* name : {"m.dx", "m.mrc", "m.cube"}) {
-    const Map map = read_map(save(name, {kMapGrid, values, title, "V"}));
+    const StoredMap map = read_map(save(name, {kMapGrid, values, title, "V"}));
     EXPECT_EQ(map.grid, kMapGrid) << name;
     EXPECT_EQ(map.units, "V") << name;
   }
@@ -89,7 +89,7 @@ TEST_F(MapFiles, DxTakesOrdinaryVariations) {
            replaced(kDx, " data follows", "\ndata follows"),
            replaced(kDx, "rank 0", "rank 1 shape 1") + "\nattribute \"dep\" string \"positions\"\n",
        }) {
-    const Map map = parse("m.dx", text);
+    const StoredMap map = parse("m.dx", text);
     EXPECT_EQ(map.grid, (Grid{{1, 2, 3}, {0.5, 1, 2}, {1, 2, 2}})) << text;
     EXPECT_THAT(values_of(map), ElementsAre(1, 2, 3, 4)) << text;
     EXPECT_EQ(map.units, "");
@@ -139,7 +139,7 @@ TEST_F(MapFiles, CubeIsInBohrUnlessCountsAreNegative) {
 TEST_F(MapFiles, CubeTakesOrbitalsAndFortranNumbers) {
   const std::string text = replaced(replaced(kCube, " 1 1.0 2.0", "-1-1000.5-2000.5"), "1 2\n3 4",
                                     " 1 17\n-1.5E-01-2.5E+00 1.23456-100-4.0D0");
-  const Map map = parse("m.cube", text);
+  const StoredMap map = parse("m.cube", text);
   EXPECT_NEAR(map.grid.origin[1], -2000.5 * kBohr, 1e-9);
   EXPECT_THAT(values_of(map), ElementsAre(-0.15F, -2.5F, 0, -4));
   EXPECT_ERROR(parse("m.cube", replaced(text, " 1 17", " 2 17 18")), "count of orbitals is 2");
@@ -228,7 +228,7 @@ TEST_F(MapFiles, MrcTakesEveryOrderOfAxes) {
   header.extended_bytes = 5000;
   const auto stored = varied(24);
   do {
-    const Map map = parse("m.mrc", mrc_bytes(header, stored));
+    const StoredMap map = parse("m.mrc", mrc_bytes(header, stored));
     for (std::size_t i = 0; i < stored.size(); ++i) {
       const Size3 index = unflatten(i, map.grid.size);
       const auto along = [&](int n) { return index[header.axes[n] - 1]; };
@@ -295,10 +295,10 @@ TEST_F(MapFiles, RefuseAHeaderThatClaimsMoreThanItsFile) {
 
 TEST(RealMaps, DxOfVmdAndGridDataFormats) {
   SKIP_WITHOUT(real_data("maps"));
-  const Map small = read_map(real_data("maps/test.dx"));
+  const StoredMap small = read_map(real_data("maps/test.dx"));
   EXPECT_EQ(small.grid, (Grid{{20.1, 3, -10}, {1, 1, 1}, {2, 2, 2}}));
   EXPECT_THAT(values_of(small), ElementsAre(1, 1, 1, 1, 1e-6F, -1e6F, 1, 1));
-  const Map vmd = read_map(real_data("maps/barnase_vmd_coulomb_1A.dx.gz"));
+  const StoredMap vmd = read_map(real_data("maps/barnase_vmd_coulomb_1A.dx.gz"));
   EXPECT_EQ(vmd.grid, (Grid{{-17, -18, -23}, {1, 1, 1}, {39, 33, 42}}));
   EXPECT_EQ(values_of(vmd).back(), 23.2906F);
   EXPECT_EQ(vmd.units, "kT/e");
@@ -307,7 +307,7 @@ TEST(RealMaps, DxOfVmdAndGridDataFormats) {
 
 TEST(RealMaps, Ccp4OfAmberAndGemmi) {
   SKIP_WITHOUT(real_data("maps"));
-  const Map amber = read_map(real_data("maps/test.ccp4"));
+  const StoredMap amber = read_map(real_data("maps/test.ccp4"));
   EXPECT_EQ(amber.grid.size, (Size3{8, 4, 6}));
   EXPECT_NEAR(amber.grid.spacing[2], 2.0 / 3, 1e-7);
   EXPECT_EQ(values_of(amber).back(), 192);
@@ -317,10 +317,10 @@ TEST(RealMaps, Ccp4OfAmberAndGemmi) {
 
 TEST(RealMaps, CubesOfGaussian) {
   SKIP_WITHOUT(real_data("maps"));
-  const Map water = read_map(real_data("maps/cubegen_h2o_5points.cube"));
+  const StoredMap water = read_map(real_data("maps/cubegen_h2o_5points.cube"));
   EXPECT_NEAR(water.grid.origin[1], -4.962685 * kBohr, 1e-12);
   EXPECT_EQ(water.values[5], 2.93496e-9F);
-  const Map methane = read_map(real_data("maps/methane_esp.cub"));
+  const StoredMap methane = read_map(real_data("maps/methane_esp.cub"));
   EXPECT_EQ(methane.grid.size, (Size3{40, 40, 40}));
   EXPECT_EQ(methane.values[1], -1.59473e-4F);
 }

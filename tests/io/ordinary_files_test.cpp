@@ -72,7 +72,7 @@ std::string geometry(const Path& path) {
 }
 
 std::string map(const Path& path) {
-  const Map read = read_map(path);
+  const StoredMap read = read_map(path);
   return told(read.grid.origin) + told(read.grid.spacing) + told(read.values) + read.units;
 }
 

@@ -88,7 +88,7 @@ TEST_F(Topology, PrmtopWithARestart) {
     EXPECT_EQ(molecule.atoms.positions[0], (Vec3{1, -100, -200}));
     EXPECT_EQ(molecule.atoms.labels[1].atomic_number, 17);
     EXPECT_EQ(molecule.atoms.labels[1].residue, 2);
-    EXPECT_EQ(frame_of(molecule, 0).cell.value_or(Vec3{}),
+    EXPECT_EQ(frame_of(molecule, 0).cell.value_or(Cell{}).lengths(),
               (rest.ends_with(box) ? Vec3{30, 40, 50} : Vec3{}));
   }
   const Path chamber = scratch.write("c.prmtop", prmtop("CTITLE", 2));

@@ -27,6 +27,7 @@ JOBS = {
     "probe": Job("run probe a.pqr points.txt field=1 method=direct", "out.csv"),
     "trajectory": Job(f"{MAP} a.dcd method=direct", "out.npy std:spread.npy f%d.npy"),
     "ions": Job("run ions a.pqr spacing=4 method=direct count=3"),
+    "two_ions": Job("run two_ions.cfg a.pqr"),
     "network": Job(NETWORK),
     "training": Job(f"train m.cfg m.weights {TRAINING}", "out.weights"),
     "contacts": Job(

@@ -46,6 +46,8 @@ def write_inputs(folder):
     np.save(folder / "large.npy", random.random((3, 3, 48, 64), np.float32))
     learner(folder)
     write_molecules(folder)
+    layers = "[net]\n[atoms]\n[grid]\nspacing=4\n[coulomb]\nmethod=direct\n"
+    (folder / "two_ions.cfg").write_text(layers + "[ions]\nion=K\ncount=1\n" * 2)
     write_cfg(folder, MOLECULE_LEARNER, "molecules.cfg")
     (folder / "a.esp").write_text(esp.gaussian(*esp.conformer(count=60)))
     descent = "net optimizer=adam learning_rate=0.02\natoms\npoints\ncoulomb\ncost"

@@ -7,8 +7,8 @@
 #include <iterator>
 
 #include "base/geometry.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
+#include "contacts/limits.hpp"
 
 namespace darkfield {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "base/geometry.hpp"
-#include "base/limits.hpp"
 #include "contacts/constraint_check.hpp"
 #include "contacts/islands.hpp"
+#include "contacts/limits.hpp"
 #include "contacts/solver/pgs_course.hpp"
 
 namespace darkfield {

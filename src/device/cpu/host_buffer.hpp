@@ -13,6 +13,9 @@ class HostBuffer final : public Buffer {
   std::size_t bytes() const override { return bytes_; }
   void write(const void* from, std::size_t count) override { parallel_copy(data(), from, count); }
   void read(void* into, std::size_t count) const override { parallel_copy(into, data(), count); }
+  void copy(const Buffer& from, std::size_t count, std::size_t offset) override {
+    from.read(static_cast<char*>(data()) + offset, count);
+  }
   void* data() const { return memory_.get(); }
 
  private:

@@ -18,6 +18,11 @@ class DeviceBuffer final : public Buffer {
   std::size_t bytes() const override { return bytes_; }
   void write(const void* from, std::size_t count) override { queue_.write(memory(), from, count); }
   void read(void* into, std::size_t count) const override { queue_.read(memory(), into, count); }
+  void copy(const Buffer& from, std::size_t count, std::size_t offset) override {
+    check(clEnqueueCopyBuffer(queue_.handle(), memory_of(from), memory(), 0, offset, count, 0,
+                              nullptr, nullptr),
+          "clEnqueueCopyBuffer");
+  }
   cl_mem memory() const { return memory_.get(); }
 
  private:

@@ -25,7 +25,7 @@ void check_same_grid(const Path& path, const Grid& other, const Grid& grid) {
 }
 
 // From the map's values to the field's. A kT/e of no stated temperature is taken at the field's.
-double addend_factor(const AddendFile& file, const Map& map, const Field& field) {
+double addend_factor(const AddendFile& file, const StoredMap& map, const Field& field) {
   const std::string name = file.path.string();
   check_same_grid(file.path, map.grid, field.where.targets.grid.value());
   if (file.units.empty() && !map.other_quantity.empty()) {
@@ -58,7 +58,7 @@ AddendFile plan_addend(const Options& options, const Field& field) {
   AddendFile file{
       options.file("add"),
       std::string(has_units ? kPotentialUnits.at(options.choice("add_units")).name : "")};
-  Map map = read_map_header(file.path);
+  StoredMap map = read_map_header(file.path);
   // A DX file may state its units after the values.
   if (!has_units && map.units.empty() && map.usual_units.empty()) map = read_map(file.path);
   addend_factor(file, map, field);
@@ -66,7 +66,7 @@ AddendFile plan_addend(const Options& options, const Field& field) {
 }
 
 HostArray<float> read_addend(const AddendFile& file, const Field& field) {
-  Map map = read_map(file.path);
+  StoredMap map = read_map(file.path);
   const double factor = addend_factor(file, map, field);
   for (float& value : map.values) value = static_cast<float>(value * factor);
   return std::move(map.values);

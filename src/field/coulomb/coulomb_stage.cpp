@@ -76,10 +76,13 @@ class CoulombStage final : public Stage {
     seconds_.value += watch.seconds();
     used_fast_.add(potential_.used_fast() ? 1 : 0);
     verified_.add(error.relative, error.points);
-    probes_->add_coincident(values_);
-    if (field_.where.on_atoms) sum_energy();
-    for (std::size_t i = 0; i < addend_.size(); ++i) values_[i] += addend_[i];
-    if (frame_count() > 1) statistics_.add(values_);
+    if (!problem_.targets.grid) probes_->add_coincident(values_.overwrite());
+    if (field_.where.on_atoms) sum_energy(values_.on_host());
+    if (addend_.size() > 0) {
+      const std::span<float> values = values_.overwrite();
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] += addend_[i];
+    }
+    if (frame_count() > 1) statistics_.add(values_.on_host());
     if (wants_electric_) electric_.compute(scheduler, problem, electric_values_);
     if (frame_count() > 1 && wants_electric_) electric_statistics_.add(electric_values_);
   }
@@ -87,10 +90,10 @@ class CoulombStage final : public Stage {
   void finish() override {
     if (frame_count() == 1) return;
     electric_statistics_.mean(electric_values_);
-    statistics_.mean(values_);
+    statistics_.mean(values_.overwrite());
     if (!statistics_.has_deviation()) return;
     deviation_.reset(values_.size());
-    statistics_.deviation(deviation_);
+    statistics_.deviation(deviation_.overwrite());
   }
 
   void describe(Report& report) const override { report.json["units"] = field_.unit.name; }
@@ -120,7 +123,7 @@ class CoulombStage final : public Stage {
  private:
   std::size_t frame_count() const { return field_.source.frames; }
 
-  const HostArray<float>& open(const Output& output) {
+  Map& open(const Output& output) {
     written_ = true;
     if (!output.deviation) return values_;
     if (frame_count() == 1)
@@ -136,15 +139,16 @@ class CoulombStage final : public Stage {
     return frame == 0 ? kFirstSample : kLaterSample;
   }
 
-  void sum_energy() {
+  void sum_energy(std::span<const float> values) {
     const std::vector<double>& charges = problem_.atoms.charges;
     for (std::size_t i = 0; i < charges.size(); ++i) {
-      energy_.value += charges[i] * values_[i] / static_cast<double>(2 * frame_count());
+      energy_.value += charges[i] * values[i] / static_cast<double>(2 * frame_count());
     }
   }
 
   void report_points(Report& report) const {
-    report.json["potentials"] = std::vector<float>(values_.begin(), values_.end());
+    const std::span<const float> values = values_.on_host();
+    report.json["potentials"] = std::vector<float>(values.begin(), values.end());
     if (wants_electric_) {
       Json& fields = report.json["fields"] = Json::array();
       for (const float* at = electric_values_.begin(); at != electric_values_.end(); at += 3)
@@ -153,7 +157,7 @@ class CoulombStage final : public Stage {
       report.lines.push_back(
           {"field", "left out, since it takes the direct sum; field=1 adds it", true});
     }
-    if (!written_) report.table = [this] { return point_table(field_, values_); };
+    if (!written_) report.table = [this, values] { return point_table(field_, values); };
     if (!field_.where.on_atoms) return;
     report.json["energy"] = energy_.value;
     report.json["energy_units"] = field_.unit.energy;
@@ -165,7 +169,7 @@ class CoulombStage final : public Stage {
 
   Observer& observer_;
   Field field_;
-  HostArray<float> values_;
+  Map values_;
   PotentialProblem problem_;  // with the points as given
   std::optional<Probes> probes_;
   double tolerance_;
@@ -182,7 +186,7 @@ class CoulombStage final : public Stage {
 
   bool written_ = false;
   FrameStatistics statistics_;
-  HostArray<float> deviation_;
+  Map deviation_;
 
   Total energy_;
   Largest used_fast_, seconds_;

@@ -42,7 +42,10 @@ class Potential::SumWorker final : public Worker {
         task_.sample_.emplace(*task_.problem_, task_.samples_, task_.observer_);
       task_.used_fast_ |= fast_;
     };
-    sum_.evaluate(piece, tick, meanwhile, out);
+    const Array<float>* const on_backend = sum_.evaluate(piece, tick, meanwhile, out);
+    if (on_backend == nullptr || task_.map_ == nullptr) return;
+    const std::lock_guard lock(*task_.mutex_);
+    task_.map_->offer(backend_, piece, *on_backend);
   }
 
  private:
@@ -94,14 +97,28 @@ std::size_t Potential::grain() const {
 
 SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& problem,
                                 std::span<float> values, std::optional<std::size_t> samples) {
-  problem_ = &problem;
   values_ = values;
+  map_ = nullptr;
+  return compute_until_it_holds(scheduler, problem, samples);
+}
+
+SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& problem, Map& map,
+                                std::optional<std::size_t> samples) {
+  map_ = &map;
+  return compute_until_it_holds(scheduler, problem, samples);
+}
+
+SampledError Potential::compute_until_it_holds(Scheduler& scheduler,
+                                               const PotentialProblem& problem,
+                                               std::optional<std::size_t> samples) {
+  problem_ = &problem;
   samples_ = samples.value_or(kSamples);
   sample_.reset();
   const std::size_t first_grade = grade_;
   const auto on_any_rank = [&](bool is_so) { return scheduler.largest(is_so ? 1 : 0) > 0; };
   while (true) {
     ++round_;
+    if (map_ != nullptr) values_ = map_->overwrite();
     used_fast_ = false;
     Backend* const standby = scheduler.standby();
     scheduler.run(*this);

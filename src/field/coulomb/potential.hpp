@@ -8,6 +8,7 @@
 #include "base/observer.hpp"
 #include "field/coulomb/error_sample.hpp"
 #include "field/coulomb/sum_parts.hpp"
+#include "field/map.hpp"
 
 namespace darkfield {
 
@@ -23,6 +24,10 @@ class Potential final : private Task {
   // is measured only if `samples` is given.
   SampledError compute(Scheduler& scheduler, const PotentialProblem& problem,
                        std::span<float> values, std::optional<std::size_t> samples = {});
+
+  // The same into a map, which may also keep the values on the device.
+  SampledError compute(Scheduler& scheduler, const PotentialProblem& problem, Map& map,
+                       std::optional<std::size_t> samples = {});
 
   // For a sum that is meant to cancel, whose error relative to itself says nothing.
   void skip_checks() { checked_ = false; }
@@ -49,6 +54,8 @@ class Potential final : private Task {
     ranks.broadcast(owner, values_.subspan(share.first, share.count));
   }
   std::unique_ptr<Worker> bind(Backend& backend) override;
+  SampledError compute_until_it_holds(Scheduler& scheduler, const PotentialProblem& problem,
+                                      std::optional<std::size_t> samples);
   SampledError measure(Scheduler& scheduler);
   bool holds(const SampledError& error) const;
   bool refine(const SampledError& error);
@@ -65,6 +72,7 @@ class Potential final : private Task {
   // The run in progress. Workers load again when `round_` changes.
   const PotentialProblem* problem_ = nullptr;
   std::span<float> values_;
+  Map* map_ = nullptr;  // if `values_` are a map's
   std::size_t samples_ = 0;
   std::optional<ErrorSample> sample_;
   std::vector<SumPart> parts_;  // of the last worker to load

@@ -157,8 +157,9 @@ std::size_t SumOfParts::piece(Range remaining) const {
   return count;
 }
 
-void SumOfParts::evaluate(Range piece, const Tick& tick, const std::function<void()>& meanwhile,
-                          std::span<float> out) {
+const Array<float>* SumOfParts::evaluate(Range piece, const Tick& tick,
+                                         const std::function<void()>& meanwhile,
+                                         std::span<float> out) {
   const bool is_whole = parts_.size() == 1;
   if (!is_whole) std::ranges::fill(out, 0);
   for (std::size_t p = 0; p < parts_.size(); ++p) {
@@ -170,12 +171,16 @@ void SumOfParts::evaluate(Range piece, const Tick& tick, const std::function<voi
     if (p > 0) part_tick(0);
     const Array<float>& values = sums_[p]->evaluate(own, part_tick);
     meanwhile();
-    if (is_whole) return values.download(out);
+    if (is_whole) {
+      values.download(out);
+      return &values;
+    }
     addend_.reset(own.count);
     values.download(addend_);
     for (std::size_t i = 0; i < own.count; ++i)
       out[among_all(parts_[p], own.first + i) - piece.first] += addend_[i];
   }
+  return nullptr;
 }
 
 }  // namespace darkfield

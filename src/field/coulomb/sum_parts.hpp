@@ -43,9 +43,10 @@ class SumOfParts {
   void load(const PotentialProblem& problem, std::vector<SumPart> parts, const Observer& observer);
   // How many of the targets `remaining` to evaluate at once.
   std::size_t piece(Range remaining) const;
-  // `meanwhile` is called whenever the host would only be waiting for a device.
-  void evaluate(Range piece, const Tick& tick, const std::function<void()>& meanwhile,
-                std::span<float> out);
+  // `meanwhile` is called whenever the host would only be waiting for a device. Returns the
+  // backend's copy of `out`, or null if the parts were added on the host.
+  const Array<float>* evaluate(Range piece, const Tick& tick,
+                               const std::function<void()>& meanwhile, std::span<float> out);
 
  private:
   Backend& backend_;

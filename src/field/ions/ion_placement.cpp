@@ -54,17 +54,17 @@ HostArray<std::uint8_t> blocked_at_start(const IonProblem& problem) {
   return blocked;
 }
 
-// Unit i finds ion i, and the unit after the last ion fetches the map.
+// Unit i finds ion i, and the unit after the last ion delivers the map.
 class IonPlacer final : public Task {
  public:
-  IonPlacer(const IonProblem& posed, std::span<float> out)
+  IonPlacer(const IonProblem& posed, Map& out)
       : problem(posed), with_ions(out), blocked(blocked_at_start(posed)) {}
 
   std::size_t units() const override { return problem.count + 1; }
   std::string_view activity() const override { return "ions"; }
 
-  const IonProblem& problem;
-  std::span<float> with_ions;
+  IonProblem problem;
+  Map& with_ions;
   HostArray<std::uint8_t> blocked;
   std::vector<std::size_t> sites;
   bool full = false;
@@ -80,8 +80,8 @@ class PlacementWorker final : public Worker {
     const IonProblem& problem = task.problem;
     for (Range range; range.first < problem.grid.count(); range.first += range.count) {
       range.count = slab_length(problem.grid.size, range.first, backend.slab_points());
-      Part& part = parts_.emplace_back(range, Array<float>(backend), Array<std::uint8_t>(backend));
-      part.potential.upload(problem.potential.subspan(range.first, range.count));
+      Part& part = parts_.emplace_back(range, problem.potential.take(backend, range),
+                                       Array<std::uint8_t>(backend));
       part.blocked.upload({task.blocked.data() + range.first, range.count});
     }
     if (task.sites.empty()) sweep(std::nullopt);
@@ -93,9 +93,7 @@ class PlacementWorker final : public Worker {
     const bool last = piece.first + piece.count == task_.units();
     for (; applied_ < task_.sites.size(); ++applied_) sweep(task_.sites[applied_]);
     if (last) {
-      for (const Part& part : parts_) {
-        part.potential.download(task_.with_ions.subspan(part.range.first, part.range.count));
-      }
+      deliver();
     } else if (best_) {
       task_.sites.push_back(*best_);
     } else {
@@ -111,6 +109,17 @@ class PlacementWorker final : public Worker {
     Array<float> potential;
     Array<std::uint8_t> blocked;
   };
+
+  void deliver() {
+    if (parts_.size() == 1) {
+      task_.with_ions.adopt(backend_, std::move(parts_[0].potential));
+    } else {
+      const std::span<float> values = task_.with_ions.overwrite();
+      for (const Part& part : parts_)
+        part.potential.download(values.subspan(part.range.first, part.range.count));
+    }
+    parts_.clear();
+  }
 
   // Adds the ion at `site`, if there is one, and finds the best free point.
   void sweep(std::optional<std::size_t> site) {
@@ -155,13 +164,15 @@ std::unique_ptr<Worker> IonPlacer::bind(Backend& backend) {
 
 }  // namespace
 
-std::vector<Vec3> place_ions(Scheduler& scheduler, const IonProblem& problem,
-                             std::span<float> with_ions) {
-  IonPlacer placement(problem, with_ions);
-  scheduler.run(placement);
+std::vector<Vec3> place_ions(Scheduler& scheduler, const IonProblem& problem, Map& with_ions) {
+  const auto placement = std::make_shared<IonPlacer>(problem, with_ions);
+  scheduler.run(*placement);
+  with_ions.set_recompute([placement](Backend& backend) {
+    PlacementWorker(*placement, backend).run({placement->units() - 1, 1}, {});
+  });
   std::vector<Vec3> positions;
-  positions.reserve(placement.sites.size());
-  for (const std::size_t site : placement.sites) positions.push_back(problem.grid.point(site));
+  positions.reserve(placement->sites.size());
+  for (const std::size_t site : placement->sites) positions.push_back(problem.grid.point(site));
   return positions;
 }
 

@@ -7,13 +7,14 @@
 
 #include "device/task.hpp"
 #include "field/ions/ion_ops.hpp"
+#include "field/map.hpp"
 
 namespace darkfield {
 
 struct IonProblem {
   const Atoms& solute;
   Grid grid;
-  std::span<const float> potential;
+  Map& potential;
   PairLaw law;
   double charge;
   std::size_t count;
@@ -22,9 +23,8 @@ struct IonProblem {
   std::span<const Vec3> earlier_ions = {};  // already in `potential`; kept at `ion_distance`
 };
 
-// Returns fewer sites than asked for if the grid runs out of room. `with_ions` receives
-// the potential of the solute and the ions together.
-std::vector<Vec3> place_ions(Scheduler& scheduler, const IonProblem& problem,
-                             std::span<float> with_ions);
+// Returns fewer sites than asked for if the grid has no more free points. `with_ions` receives the
+// potential of the solute and the ions together, and must not outlive `problem.potential`.
+std::vector<Vec3> place_ions(Scheduler& scheduler, const IonProblem& problem, Map& with_ions);
 
 }  // namespace darkfield

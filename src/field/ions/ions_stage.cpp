@@ -74,6 +74,7 @@ class IonsStage final : public Stage {
     field_.ions = &ions_;
     field_.ions_follow_solute |= options.flag("solute");
     field_.planned_ion_charge += species_.charge * static_cast<double>(count_);
+    before_.values->keep_on_device();
     field_.values = &values_;
     add_field_formats(
         setup.results, field_, false,
@@ -172,7 +173,7 @@ class IonsStage final : public Stage {
 
   const Field& before_;
   Field field_;
-  HostArray<float> values_;
+  Map values_;
   const Atoms& solute_;
   const Grid& grid_;
   double solute_distance_;

@@ -50,7 +50,7 @@ EspBlock read_table(const Source& source, const ReferenceFiles& files) {
 
 EspBlock read_sampled_map(const Source& source, const ReferenceFiles& files) {
   const std::string name = source.file.string();
-  Map map = read_map(source.file);
+  StoredMap map = read_map(source.file);
   if (!map.other_quantity.empty())
     fail("{}: the file holds {}; a fit needs the electrostatic potential", name,
          map.other_quantity);

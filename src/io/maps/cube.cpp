@@ -80,7 +80,7 @@ Words read_comments(LineReader& reader, std::vector<std::string>& texts) {
 
 // Sets the units, which are atomic unless a comment states others. Returns whether the comments
 // say what the values are. The first is the user's title, so a later one overrules it.
-bool read_contents(const std::vector<std::string>& comments, Map& map) {
+bool read_contents(const std::vector<std::string>& comments, StoredMap& map) {
   // In order: Gaussian's potential is "from Total SCF Density".
   constexpr std::array<std::array<std::string_view, 2>, 9> kContents{
       {{"hartree potential", "a Hartree potential, whose sign is an electron's"},
@@ -170,9 +170,9 @@ void write_cube(OutputFile& file, const MapView& map) {
   write_numbers(file, map.values, 6, map.grid.size[2]);
 }
 
-Map read_cube(const Path& path, MapPart part) {
+StoredMap read_cube(const Path& path, MapPart part) {
   LineReader reader(path);
-  Map map;
+  StoredMap map;
   std::vector<std::string> comments;
   const Words words = read_comments(reader, comments);
   const bool is_described = read_contents(comments, map);

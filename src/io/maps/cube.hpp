@@ -10,6 +10,6 @@ namespace darkfield {
 void write_cube(OutputFile& file, const MapView& map);
 
 // Takes one value a point.
-Map read_cube(const Path& path, MapPart part);
+StoredMap read_cube(const Path& path, MapPart part);
 
 }  // namespace darkfield

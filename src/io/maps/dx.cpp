@@ -66,7 +66,7 @@ void read_array(const LineReader& reader, const Words& words, Header& header) {
 }
 
 // Reads up to and including "data follows".
-Header read_header(LineReader& reader, Map& map) {
+Header read_header(LineReader& reader, StoredMap& map) {
   Header header;
   Words words;
   for (std::string_view line; reader.next(line);) {
@@ -121,9 +121,9 @@ void write_dx(OutputFile& file, const MapView& map) {
       "component \"data\" value 3\n");
 }
 
-Map read_dx(const Path& path, MapPart part) {
+StoredMap read_dx(const Path& path, MapPart part) {
   LineReader reader(path);
-  Map map;
+  StoredMap map;
   const Header header = read_header(reader, map);
   if (!header.has_counts) reader.fail("no 'gridpositions counts' before the values");
   if (!header.has_origin) reader.fail("no 'origin' before the values");

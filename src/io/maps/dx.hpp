@@ -9,6 +9,6 @@ namespace darkfield {
 void write_dx(OutputFile& file, const MapView& map);
 
 // Takes one scalar field on a regular grid, as text.
-Map read_dx(const Path& path, MapPart part);
+StoredMap read_dx(const Path& path, MapPart part);
 
 }  // namespace darkfield

@@ -21,7 +21,7 @@ struct MapView {
 };
 
 // Values on a grid, z fastest, as read.
-struct Map {
+struct StoredMap {
   Grid grid;
   HostArray<float> values;
   std::string units;         // a name from kPotentialUnits if the file states one, or empty
@@ -32,7 +32,7 @@ struct Map {
   std::string other_quantity;  // what a cube holds if that is no potential, such as "a density"
 };
 
-// How far a reader goes. After `header`, a Map has no values.
+// How far a reader goes. After `header`, a StoredMap has no values.
 enum class MapPart { header, whole };
 
 }  // namespace darkfield

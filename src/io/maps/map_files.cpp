@@ -32,7 +32,7 @@ MrcPlacement placement_of(MapFormat format) {
   return format == MapFormat::ccp4 ? MrcPlacement::start : MrcPlacement::origin;
 }
 
-Map read_part(const Path& path, MapPart part) {
+StoredMap read_part(const Path& path, MapPart part) {
   const MapFormat format = map_format_of(path);
   if (format == MapFormat::dx) return read_dx(path, part);
   return format == MapFormat::cube ? read_cube(path, part) : read_mrc(path, part);
@@ -66,11 +66,11 @@ void write_map(OutputFile& file, const Path& name, const MapView& map) {
   }
 }
 
-Map read_map_header(const Path& path) {
+StoredMap read_map_header(const Path& path) {
   return read_part(path, MapPart::header);
 }
 
-Map read_map(const Path& path) {
+StoredMap read_map(const Path& path) {
   return read_part(path, MapPart::whole);
 }
 

@@ -18,11 +18,11 @@ void check_map_writable(const Path& name, const Grid& grid);
 void write_map(OutputFile& file, const Path& name, const MapView& map);
 
 // All but the values and the atoms.
-Map read_map_header(const Path& path);
+StoredMap read_map_header(const Path& path);
 inline Grid read_map_grid(const Path& path) {
   return read_map_header(path).grid;
 }
 
-Map read_map(const Path& path);
+StoredMap read_map(const Path& path);
 
 }  // namespace darkfield

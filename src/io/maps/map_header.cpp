@@ -77,7 +77,7 @@ void check_claimed_grid(std::string_view where, const Grid& grid, const Path& pa
   }
 }
 
-void allocate_values(Map& map, const Path& path) {
+void allocate_values(StoredMap& map, const Path& path) {
   require_memory(
       static_cast<double>(map.grid.count()) * sizeof(float),
       fmt::format("{}: a map of {} points", path.string(), readable_size(map.grid.size)));
@@ -97,7 +97,7 @@ std::string map_comment(const MapView& map) {
   return comment;
 }
 
-void read_map_comment(std::string_view comment, Map& map) {
+void read_map_comment(std::string_view comment, StoredMap& map) {
   if (!map.units.empty()) return;
   map.units = stated_units(comment);
   const std::size_t at = comment.rfind(" at ");

@@ -23,13 +23,13 @@ void check_claimed_grid(std::string_view where, const Grid& grid, const Path& pa
                         double least_bytes);
 
 // Makes room for the values of `map.grid`, if they fit in memory.
-void allocate_values(Map& map, const Path& path);
+void allocate_values(StoredMap& map, const Path& path);
 
 // "Darkfield: TITLE in UNITS", with "at T K" before kT/e, in at most 80 printable ASCII characters.
 std::string map_comment(const MapView& map);
 
 // Takes the units that a comment states, with their temperature, unless `map` has units already.
-void read_map_comment(std::string_view comment, Map& map);
+void read_map_comment(std::string_view comment, StoredMap& map);
 
 // `value` rounded to so many significant decimal digits.
 double round_to_digits(double value, int digits);

@@ -217,12 +217,12 @@ void write_mrc(OutputFile& file, const Path& name, const MapView& map, MrcPlacem
   });
 }
 
-Map read_mrc(const Path& path, MapPart part) {
+StoredMap read_mrc(const Path& path, MapPart part) {
   InputFile file(path);
   bool swapped = false;
   const MrcHeader header = read_mrc_header(file, swapped);
   const ValueType type = value_type(file.name(), header);
-  Map map;
+  StoredMap map;
   map.grid = mrc_grid(file.name(), header);
   check_claimed_grid(file.name(), map.grid, path, static_cast<double>(type.bytes));
   for (const auto& label : header.labels)

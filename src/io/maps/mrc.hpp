@@ -11,6 +11,6 @@ namespace darkfield {
 void write_mrc(OutputFile& file, const Path& name, const MapView& map, MrcPlacement placement);
 
 // Takes any order of axes, either byte order, and modes 0, 1, 2, 6 and 12.
-Map read_mrc(const Path& path, MapPart part);
+StoredMap read_mrc(const Path& path, MapPart part);
 
 }  // namespace darkfield

@@ -152,8 +152,8 @@ struct OrderCheck::Survey {
 };
 
 OrderCheck::Survey OrderCheck::survey(const Frame& frame, std::size_t step) const {
-  // The angles of the cell are unknown, and a slanted one has moves shorter than its sides.
-  Survey found{frame.cell ? 0.7 * std::ranges::min(*frame.cell) - 2 : 10, 0, {}};
+  // A skewed cell has lattice vectors shorter than its edges.
+  Survey found{frame.cell ? 0.7 * std::ranges::min(frame.cell->lengths()) - 2 : 10, 0, {}};
   std::size_t bead_like = 0;
   for (std::size_t i = 0; i < lengths_.size(); i += step) {
     const auto& [a, b] = lengths_[i].bond;

@@ -5,7 +5,7 @@
 #include "base/elements.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "io/molecules/gemmi_parsers.hpp"
+#include "io/molecules/cif_parser.hpp"
 #include "io/text/atom_record.hpp"
 
 namespace darkfield {
@@ -98,6 +98,10 @@ class AtomSites : public CifVisitor {
       row_line_ = line;
     } else if (tag_ == "_cell.length_a" || tag_ == "_cell.length_b" || tag_ == "_cell.length_c") {
       sides_[tag_.back() - 'a'] = cif_number(std::string(raw)).value_or(0);
+    } else if (tag_.starts_with("_cell.angle_") && !tag_.ends_with("_esd")) {
+      angles_[tag_.ends_with("alpha")  ? 0
+              : tag_.ends_with("beta") ? 1
+                                       : 2] = cif_number(std::string(raw)).value_or(0);
     }
   }
 
@@ -190,7 +194,7 @@ class AtomSites : public CifVisitor {
     if (renamed_) fail_other_atoms(*renamed_, frames_.size());
     check_frame(reader_.name(), frames_.size(), frame_);
     observer_.check_cancelled();
-    frame_.cell = cell_from_sides(sides_);
+    frame_.cell = unless_placeholder(Cell::from_degrees(sides_, angles_));
     frames_.push_back(frame_);
     frame_.positions.clear();
   }
@@ -207,7 +211,7 @@ class AtomSites : public CifVisitor {
 
   bool in_loop_ = false;
   std::string tag_;  // of the pair being read
-  Vec3 sides_{};
+  Vec3 sides_{}, angles_{};
 
   std::vector<Column> columns_;
   std::array<std::string, kUnused + 1> row_;  // raw values

@@ -1,106 +1,31 @@
 #include "io/molecules/pdb.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cstring>
 
+#include "base/elements.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "io/molecules/atom_lines.hpp"
-#include "io/molecules/gemmi_parsers.hpp"
 #include "io/molecules/pdb_record.hpp"
 #include "io/text/atom_record.hpp"
 
 namespace darkfield {
 namespace {
 
-// gemmi ignores a CRYST1 line without angles, and keeps one cell for all models.
-std::optional<Vec3> read_cell(std::string_view line) {
-  const auto side = [&](std::size_t first) {
-    return parse_real(columns(line, first, first + 8)).value_or(0);
+std::optional<Cell> read_cryst1(std::string_view line) {
+  const auto number = [&](std::size_t first, std::size_t last) {
+    return parse_real(columns(line, first, last)).value_or(0);
   };
-  return cell_from_sides({side(7), side(16), side(25)});
+  return unless_placeholder(Cell::from_degrees({number(7, 15), number(16, 24), number(25, 33)},
+                                               {number(34, 40), number(41, 47), number(48, 54)}));
 }
 
-// Atom lines on their way through gemmi. It groups atoms by chain and residue, so each line's
-// serial is replaced by its index in the batch, which restores the order of the file.
-class AtomBatch {
- public:
-  // Takes an aligned line.
-  void add(std::string_view line) {
-    const fmt::format_int serial(size());
-    const std::size_t start = text_.size();
-    text_.append(kLineBytes - 1, ' ').push_back('\n');
-    char* const copy = &text_[start];
-    std::copy_n("ATOM", 4, copy);
-    std::copy_n(serial.data(), serial.size(), copy + 11 - serial.size());
-    // Programs put anything in the formal charge after column 78, and gemmi would refuse it.
-    line.copy(copy + 12, 78 - 12, 12);
-    // To gemmi, the fourth letter of a residue name such as TIP3 is part of the chain.
-    copy[20] = ' ';
-    // It knows no Fortran exponents.
-    std::replace_if(
-        copy + 30, copy + 54, [](char c) { return c == 'D' || c == 'd'; }, 'E');
-    // With no element it guesses from the name's alignment, and takes CHARMM's CA for calcium.
-    if (!is_letter(copy[76]) && !is_letter(copy[77])) std::copy_n(" X", 2, copy + 76);
-    extras_.push_back({is_hetero_line(line), line[20], line[22], line[26]});
-  }
-
-  bool full() const { return size() == kLines; }
-
-  // Each of these two appends the batch's atoms and empties it.
-  void move_to(std::vector<Vec3>& positions) {
-    drain(positions, [](const PdbAtom& atom) { return atom.position; });
-  }
-  void move_to(std::vector<AtomLabel>& labels) {
-    drain(labels, [&](const PdbAtom& atom) { return label_of(atom, extras_[atom.serial]); });
-  }
-
- private:
-  static constexpr std::size_t kLines = 1024;  // indices must fit the serial's five columns
-  static constexpr std::size_t kLineBytes = 81;
-
-  // What gemmi drops, or keeps only once for a residue.
-  struct Extras {
-    bool hetero;
-    char residue_name_end, number_start, after_number;
-  };
-
-  static AtomLabel label_of(const PdbAtom& atom, const Extras& extras) {
-    AtomLabel label;
-    label.name = ShortName(atom.name);
-    label.residue_name = ShortName(trim(std::string(atom.residue_name) + extras.residue_name_end));
-    label.chain = ShortName(atom.chain);
-    label.segment = ShortName(atom.segment);
-    label.atomic_number = static_cast<std::uint8_t>(atom.atomic_number);
-    label.hetero = extras.hetero;
-    label.residue = atom.residue;
-    // Hybrid-36 goes on in lower case after ZZZZ; other writers take the insertion code's column.
-    if (is_letter(extras.number_start) && extras.number_start >= 'a') {
-      label.residue += 26 * 36 * 36 * 36;
-    } else if (is_digit(extras.after_number)) {
-      label.residue = 10 * atom.residue + (atom.residue < 0 ? -1 : 1) * (extras.after_number - '0');
-    }
-    if (is_letter(extras.after_number)) label.insertion_code = extras.after_number;
-    return label;
-  }
-
-  std::size_t size() const { return extras_.size(); }
-
-  template <class T, class Convert>
-  void drain(std::vector<T>& into, Convert convert) {
-    if (extras_.empty()) return;
-    const std::size_t start = into.size();
-    into.resize(start + size());
-    parse_pdb(text_, [&](const PdbAtom& atom) { into[start + atom.serial] = convert(atom); });
-    text_.clear();
-    extras_.clear();
-  }
-
-  std::string text_;
-  std::vector<Extras> extras_;
-};
+AtomLabel read_whole_label(std::string_view line) {
+  AtomLabel label = read_pdb_label(line);
+  label.segment = ShortName(columns(line, 73, 76));
+  label.atomic_number = element_from_symbol(columns(line, 77, 78));
+  return label;
+}
 
 class PdbTrajectory : public Trajectory {
  public:
@@ -116,23 +41,19 @@ class PdbTrajectory : public Trajectory {
       passed_ = 0;
     }
     frame.positions.clear();
-    AtomBatch batch;
     std::string spaced;
     for (std::string_view line; passed_ < (index + 1) * atoms_;) {
       if (!lines_->next(line)) reader_->fail("the file ends before frame {}", index);
       if (passed_++ < index * atoms_) continue;
       try {
-        line = aligned_atom_line(*reader_, line, spaced);
-        read_pdb_position(*reader_, line);  // refuses what gemmi would read as 0
+        frame.positions.push_back(
+            read_pdb_position(*reader_, aligned_atom_line(*reader_, line, spaced)));
       } catch (const Error& error) {
         if (frames_ == 1) throw;
         fail("{} (in frame {})", error.what(), index);
       }
-      batch.add(line);
-      if (batch.full()) batch.move_to(frame.positions);
     }
-    batch.move_to(frame.positions);
-    frame.cell = read_cell(lines_->cell_line());
+    frame.cell = read_cryst1(lines_->cell_line());
   }
 
  private:
@@ -149,13 +70,11 @@ class PdbTrajectory : public Trajectory {
 Coordinates open_pdb(const Path& path, Observer& observer) {
   LineReader reader(path);
   std::vector<AtomLabel> labels;
-  AtomBatch batch;
   AtomLines lines(reader);
   std::string spaced, locations, names, first_atom;
   std::size_t frames = 0, count = 0;
   std::optional<Place> renamed;  // where this frame first names an atom otherwise than frame 0
   const auto end_model = [&] {
-    batch.move_to(labels);
     if (count != labels.size()) {
       reader.fail("frame {} has {}, but frame 0 has {}", frames, counted(count, "atom"),
                   readable_count(labels.size()));
@@ -177,8 +96,7 @@ Coordinates open_pdb(const Path& path, Observer& observer) {
     if (lines.after_end() && count > 0 && (lines.in_model() || atom == first_atom)) end_model();
     if (frames == 0) {
       check_atom_count(reader, count + 1);
-      batch.add(line);
-      if (batch.full()) batch.move_to(labels);
+      labels.push_back(read_whole_label(line));
       locations.push_back(pdb_location(line));
       names += name;
     } else if (!renamed && count < labels.size() &&
@@ -187,7 +105,6 @@ Coordinates open_pdb(const Path& path, Observer& observer) {
     }
     ++count;
   }
-  batch.move_to(labels);
   if (labels.empty()) fail("{}: no ATOM or HETATM lines, so no atoms", reader.name());
   const bool ended = lines.after_end() && !cut_in_line;
   const bool whole = count > 0 && (count >= labels.size() || ended || renamed);

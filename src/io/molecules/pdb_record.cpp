@@ -8,7 +8,8 @@
 namespace darkfield {
 namespace {
 
-// Past 9999, writers wrap, take the insertion code's column, or count on in hybrid-36 from "A000".
+// Past 9999, writers wrap, take the insertion code's column, or count on in hybrid-36 from "A000"
+// or, as VMD does, in hexadecimal.
 void read_residue_columns(std::string_view line, AtomLabel& label) {
   const std::string_view number = columns(line, 23, is_digit(line[26]) ? 27 : 26);
   if (is_letter(line[26])) label.insertion_code = line[26];
@@ -18,6 +19,8 @@ void read_residue_columns(std::string_view line, AtomLabel& label) {
     constexpr int kPerLetter = 36 * 36 * 36;
     std::from_chars(number.data(), number.data() + 4, label.residue, 36);
     label.residue += 10000 + (number[0] >= 'a' ? 16 : -10) * kPerLetter;
+  } else {
+    std::from_chars(number.data(), number.data() + number.size(), label.residue, 16);
   }
 }
 

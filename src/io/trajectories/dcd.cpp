@@ -15,13 +15,14 @@ constexpr std::size_t kCellBytes = 48;
 
 // The six numbers are a, γ, b, β, α, c, with the angles in degrees or as cosines; or, from newer
 // CHARMM, the lower triangle of a symmetric matrix whose rows are the cell's edges.
-std::optional<Vec3> cell_from_record(const std::array<double, 6>& h) {
+Cell cell_from_record(const std::array<double, 6>& h) {
   const auto between = [&](double low, double high) {
     return std::min({h[1], h[3], h[4]}) >= low && std::max({h[1], h[3], h[4]}) <= high;
   };
-  if (between(-1, 1) || between(30, 150)) return cell_from_sides({h[0], h[2], h[5]});
-  return cell_from_sides(
-      {std::hypot(h[0], h[1], h[3]), std::hypot(h[1], h[2], h[4]), std::hypot(h[3], h[4], h[5])});
+  const Vec3 lengths{h[0], h[2], h[5]}, angles{h[4], h[3], h[1]};
+  if (between(-1, 1)) return Cell::from_cosines(lengths, angles);
+  if (between(30, 150)) return Cell::from_degrees(lengths, angles);
+  return {{Vec3{h[0], h[1], h[3]}, Vec3{h[1], h[2], h[4]}, Vec3{h[3], h[4], h[5]}}};
 }
 
 // The file is a series of Fortran records, each between two markers that give its length.
@@ -140,7 +141,7 @@ class DcdTrajectory : public Trajectory {
       const char* data = record(kCellBytes);
       std::array<double, 6> numbers{};
       for (std::size_t i = 0; i < 6; ++i) numbers[i] = load<double>(data + 8 * i, order_);
-      frame.cell = cell_from_record(numbers);
+      frame.cell = unless_placeholder(cell_from_record(numbers));
     }
     const std::array<const char*, 3> axes{record(4 * count), record(4 * count), record(4 * count)};
     if (count < atoms_) frame.positions = first_.positions;

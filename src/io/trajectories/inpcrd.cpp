@@ -78,7 +78,8 @@ Frame read_inpcrd(const Path& path) {
   const bool angles = rest == 6 && std::min({last[0], last[1], last[2]}) >= 30;
   if (rest >= 3 * count && !angles) rest -= 3 * count;
   if (rest == 3 || rest == 6) {
-    frame.cell = cell_from_sides(rest == 3 ? last : before_last);
+    frame.cell = unless_placeholder(rest == 3 ? Cell::from_degrees(last, {})
+                                              : Cell::from_degrees(before_last, last));
   } else if (rest != 0) {
     reader.fail("the {} numbers after the {} atoms are neither their velocities nor a cell",
                 numbers - 3 * count, count);

@@ -55,11 +55,11 @@ Coordinates single_frame(Frame frame) {
   return stored_frames(std::move(frames), {});
 }
 
-std::optional<Vec3> cell_from_sides(const Vec3& sides) {
-  for (const double side : sides) {
-    if (!std::isfinite(side) || side <= 1) return std::nullopt;
+std::optional<Cell> unless_placeholder(const Cell& cell) {
+  for (const double length : cell.lengths()) {
+    if (!std::isfinite(length) || length < 1.001) return std::nullopt;
   }
-  return sides;
+  return cell;
 }
 
 void check_frame(const std::string& file, std::size_t index, const Frame& frame) {

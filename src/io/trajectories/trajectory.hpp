@@ -14,7 +14,7 @@ namespace darkfield {
 
 struct Frame {
   std::vector<Vec3> positions;  // Å
-  std::optional<Vec3> cell;     // the lengths of the periodic cell's sides, Å
+  std::optional<Cell> cell;
 };
 
 class Trajectory {
@@ -40,8 +40,8 @@ Coordinates single_frame(Frame frame);
 // The same frames, with only the atoms at `indices`.
 Coordinates some_atoms_of(Coordinates all, std::vector<std::uint32_t> indices);
 
-// Nothing for the placeholders that files without a cell hold: sides of 0 or 1.
-std::optional<Vec3> cell_from_sides(const Vec3& sides);
+// Nothing for the placeholders that files without a cell hold: edges of 0 or 1 Å.
+std::optional<Cell> unless_placeholder(const Cell& cell);
 
 // Throws an Error that names the file and frame if a coordinate is past the limits or not finite.
 void check_frame(const std::string& file, std::size_t index, const Frame& frame);

@@ -24,7 +24,7 @@ T field(const char* bytes, std::size_t index) {
 }
 
 struct FrameHeader {
-  std::optional<Vec3> cell;
+  std::optional<Cell> cell;
   float precision = 0;  // integers to the nm
   XtcPacking packing;
   std::size_t start = 0;  // of the coordinates
@@ -93,12 +93,10 @@ class XtcTrajectory : public Trajectory {
     }
 
     FrameHeader header;
-    Vec3 sides;
-    for (std::size_t a = 0; a < 3; ++a) {
-      const auto edge = [&](std::size_t b) { return field<float>(bytes, 4 + 3 * a + b); };
-      sides[a] = kNanometre * std::hypot(edge(0), edge(1), edge(2));
-    }
-    header.cell = cell_from_sides(sides);
+    Cell cell;
+    for (std::size_t i = 0; i < 9; ++i)
+      cell.edges[i / 3][i % 3] = kNanometre * field<float>(bytes, 4 + i);
+    header.cell = unless_placeholder(cell);
     header.start = offset + kCommonBytes;
     header.bytes = 12 * atoms;
     if (atoms > kMostUnpackedAtoms && !read_packing(magic, header)) return std::nullopt;

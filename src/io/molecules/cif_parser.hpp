@@ -1,27 +1,13 @@
-// gemmi's PDB and CIF parsers behind plain data. This header and its source are C++17, because
+// gemmi's CIF parser behind plain data. This header and its source are C++17, because
 // clang 14 cannot compile gemmi 0.5's CIF headers as C++20.
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace darkfield {
-
-// The names are valid only during the call that receives them.
-struct PdbAtom {
-  int serial = 0;
-  std::array<double, 3> position{};  // 0 for what is not a number
-  std::string_view name, residue_name, chain, segment;
-  int residue = 0;
-  int atomic_number = 0;
-};
-
-// Visits the atoms grouped by chain and residue, which need not be the order of `text`.
-void parse_pdb(std::string_view text, const std::function<void(const PdbAtom&)>& visit);
 
 // Receives the parts of a CIF file in order.
 class CifVisitor {

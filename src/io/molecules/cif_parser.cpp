@@ -1,9 +1,8 @@
-#include "io/molecules/gemmi_parsers.hpp"
+#include "io/molecules/cif_parser.hpp"
 
 #include <cmath>
 #include <gemmi/cif.hpp>
 #include <gemmi/numb.hpp>
-#include <gemmi/pdb.hpp>
 #include <stdexcept>
 
 namespace darkfield {
@@ -93,20 +92,6 @@ template <>
 struct Action<rules::item_value> : Action<rules::loop_value> {};
 
 }  // namespace
-
-void parse_pdb(std::string_view text, const std::function<void(const PdbAtom&)>& visit) {
-  const gemmi::Structure structure = gemmi::read_pdb_from_memory(text.data(), text.size(), "");
-  for (const gemmi::Chain& chain : structure.models.at(0).chains) {
-    for (const gemmi::Residue& residue : chain.residues) {
-      const int number = residue.seqid.num.has_value() ? residue.seqid.num.value : 0;
-      for (const gemmi::Atom& atom : residue.atoms) {
-        const std::array position{atom.pos.x, atom.pos.y, atom.pos.z};
-        visit({atom.serial, position, atom.name, residue.name, chain.name, residue.segment, number,
-               atom.element.atomic_number()});
-      }
-    }
-  }
-}
 
 std::optional<CifSyntaxError> parse_cif(const std::function<bool(std::string_view&)>& next_line,
                                         CifVisitor& visitor) {
