@@ -1,6 +1,5 @@
 #include "base/text.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <numeric>

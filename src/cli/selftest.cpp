@@ -2,7 +2,6 @@
 #include "device/selftest.hpp"
 
 #include <cfloat>
-#include <set>
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"

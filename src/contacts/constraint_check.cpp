@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 #include "base/geometry.hpp"
 #include "base/readable.hpp"

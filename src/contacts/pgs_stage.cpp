@@ -1,8 +1,6 @@
 // [pgs]: solves constraints by projected Gauss-Seidel.
 #include "contacts/pgs_stage.hpp"
 
-#include "contacts/solver/pgs.hpp"
-
 #include <list>
 #include <map>
 

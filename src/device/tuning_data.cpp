@@ -1,7 +1,6 @@
 #include "device/tuning_data.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 
 #include "base/embedded.hpp"

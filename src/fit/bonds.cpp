@@ -3,7 +3,6 @@
 #include <cmath>
 #include <map>
 
-#include "base/covalent.hpp"
 #include "base/elements.hpp"
 
 namespace darkfield {

@@ -1,7 +1,6 @@
 #include "nn/reference.hpp"
 
 #include <cfloat>
-#include <cmath>
 #include <utility>
 
 namespace darkfield::selftest {

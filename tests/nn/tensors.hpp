@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "nn/reference.hpp"
 #include "support/backends.hpp"
 #include "support/reference.hpp"
 

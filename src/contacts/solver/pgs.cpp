@@ -1,6 +1,5 @@
 #include "contacts/solver/pgs.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/geometry.hpp"

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "contacts/solver/sweep_plan.hpp"
-#include "device/task.hpp"
 
 namespace darkfield {
 

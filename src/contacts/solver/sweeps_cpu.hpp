@@ -3,7 +3,6 @@
 #pragma once
 
 #include "contacts/solver/constraint_ops.hpp"
-#include "device/task.hpp"
 
 namespace darkfield::cpu {
 

@@ -1,6 +1,5 @@
 #include "io/text/table.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "base/memory.hpp"
 #include "base/read_ahead.hpp"
 #include "config/options.hpp"
 #include "device/task.hpp"

@@ -1,5 +1,4 @@
 // Running a model on images or on an array.
-#include <mutex>
 
 #include "base/readable.hpp"
 #include "base/threads.hpp"
