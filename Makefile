@@ -2,7 +2,7 @@
 # make GPU=0      the same without OpenCL
 # make MPI=1      the same with MPI; build/darkfield-mpi is that program under a name of its own
 # make HDF5=0     the same without FCLib files, as when libhdf5-dev is missing
-# make UNITY=0    compiles each source by itself: slower from clean, quicker after an edit
+# make UNITY=0    compiles each source by itself: slower, but it finds missing includes
 # make tests      builds the test programs; scripts/test runs them
 # make SANITIZE=1 builds in build/sanitized with clang, under ASan and UBSan; `fuzz` is then a goal
 # make tidy       runs clang-tidy on every source that changed since it last passed
@@ -95,14 +95,16 @@ endif
 EMBEDDED := $(wildcard kernels/*.cl kernels/*/*.cl cfg/*.cfg data/tuning.cfg)
 EMBEDDED += font.ttf=/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
 
-# Headers take most of the time to compile or check a source, so each of these folders is one unity
-# build, with its subfolders. The sources in APART need a translation unit of their own.
-UNITY_FOLDERS := src/nn/ops $(wildcard src/*) tests/nn tests/fuzz tests
+# Parsing headers dominates compiling and clang-tidy, so each of these folders is one unity build,
+# with its unlisted subfolders. Those with operators are listed, which keeps their rebuilds short.
+# The sources in APART need a translation unit of their own.
+UNITY_FOLDERS := src/nn/ops src/nn/convolution src/contacts/solver $(wildcard src/*) \
+                 tests/nn tests/field tests/contacts tests/fuzz tests
 ABSENT := $(NO_OPENCL) $(wildcard src/*/io/hdf5_absent.cpp)
 ALL_SOURCES := $(SOURCES) $(API_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(FUZZ_SOURCES)
 APART := $(shell grep -lE 'foreach_target|_IMPLEMENTATION' $(ALL_SOURCES)) $(filter %_cpu.cpp,$(if $(SANITIZERS),$(SOURCES))) \
          src/cli/spinning.cpp src/cli/arguments.cpp src/io/molecules/cif_parser.cpp \
-         src/contacts/io/hdf5_file.cpp src/io/npy.cpp $(ABSENT)
+         src/contacts/io/hdf5_file.cpp $(ABSENT)
 APART += $(MPI_SOURCES)
 APART += $(if $(filter 0,$(UNITY)),$(ALL_SOURCES))
 unity_of = $(firstword $(foreach folder,$(UNITY_FOLDERS),$(if $(filter $(folder)/%,$(1)),$(folder))))

@@ -1,4 +1,4 @@
-// What kernels of every subject use. Build option: NVIDIA allows inline PTX.
+// Helpers for all kernels. The macro NVIDIA is defined where inline PTX is available.
 
 // The indices of element `flat` of an array of `size`, z fastest.
 int3 unflatten(uint flat, int3 size) {

@@ -1,6 +1,7 @@
-// Reducing over a work-group, in a fixed order. GROUP is a power of two.
+// Butterfly all-reduce over a work-group of GROUP (a power of two) work-items, through GROUP floats
+// of local memory. The order is fixed, so sums are bitwise reproducible.
 
-// The sum, or the largest, of `value` over the work-items whose numbers agree modulo `lanes`.
+// The sum, or the largest, of `value` over the work-items whose local ids agree modulo `lanes`.
 float reduce(float value, bool largest, uint lanes, local float* shared) {
   const uint item = get_local_id(0);
   for (uint apart = GROUP / 2; apart >= lanes; apart /= 2) {

@@ -17,18 +17,17 @@ from peers import (
     pytorch,
     ranks,
     sizes,
-    tenfold,
     training,
     vmd,
 )
-from peers.common import DARKNET, Session, Unavailable
+from peers.common import DARKNET, ROOT, Session, Unavailable
 
 COMPARISONS: dict[str, Callable[[Session], None]] = {
     "torch": pytorch.direct,
     "vmd": vmd.maps,
     "cionize": vmd.ions,
     "memory": memory.peaks,
-    "tenfold": tenfold.growth,
+    "tenfold": memory.growth,
     "resp": amber.fits,
     "resp-memory": amber.peak_memory,
     "sizes-cpu": sizes.on_cpu,
@@ -52,20 +51,14 @@ def main() -> None:
         epilog="\n".join(f"{name:<16} {run.__doc__}" for name, run in COMPARISONS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    built = Path(__file__).resolve().parents[1] / "build/darkfield"
-    parser.add_argument("names", nargs="*", metavar="NAME", help="all by default")
-    parser.add_argument("--program", type=Path, default=built)
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument(
-        "--models",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="DIR",
-        help=f"a folder of darknet cfgs, searched before {DARKNET}/cfg; may be repeated",
-    )
-    parser.add_argument("--problems", type=Path, metavar="DIR", help="a folder of FCLib files")
-    parser.add_argument("--save", type=Path, help="also write the rows to this JSON file")
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="all by default")
+    add("--program", type=Path, default=ROOT / "build/darkfield")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    about = f"a folder of darknet cfgs, searched before {DARKNET}/cfg; may be repeated"
+    add("--models", type=Path, action="append", default=[], metavar="DIR", help=about)
+    add("--problems", type=Path, metavar="DIR", help="a folder of FCLib files")
+    add("--save", type=Path, help="also write the rows to this JSON file")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(COMPARISONS):
         parser.error(f"there is no comparison {min(unknown)}; --help lists them")

@@ -77,18 +77,12 @@ def convert(database: Path, output: Path, types: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "database",
-        type=Path,
-        metavar="DATABASE",
-        help="a folder with database.txt, and mol2files_TYPES as a folder or a .tar.gz",
-    )
-    parser.add_argument("output", type=Path, metavar="OUTPUT", help="a folder")
-    parser.add_argument(
-        "--types",
-        choices=["sybyl", "gaff"],
-        help="the atom types; by default sybyl, unless the copy has only gaff",
-    )
+    add = parser.add_argument
+    contents = "database.txt, and mol2files_TYPES as a folder or a .tar.gz"
+    add("database", type=Path, metavar="DATABASE", help=f"a folder with {contents}")
+    add("output", type=Path, metavar="OUTPUT", help="a folder")
+    default = "sybyl, unless the copy has only gaff"
+    add("--types", choices=["sybyl", "gaff"], help=f"the atom types; by default {default}")
     arguments = parser.parse_args()
     has_sybyl = any(arguments.database.glob("mol2files_sybyl*"))
     types = arguments.types or ("sybyl" if has_sybyl else "gaff")

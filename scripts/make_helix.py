@@ -29,31 +29,18 @@ class Branch(NamedTuple):
 
 
 BETA = Branch("CB", ("C", "N", "CA"), 1.53, 110.5, -122.5, 0.0)
-STEM = [
-    BETA,
-    Branch("CG", ("N", "CA", "CB"), 1.53, 113.0, -70.0, 0.0),
+STEM = [BETA, Branch("CG", ("N", "CA", "CB"), 1.53, 113.0, -70.0, 0.0)]
+LYSINE = [
+    Branch("CD", ("CA", "CB", "CG"), 1.53, 112.0, 180.0, 0.0),
+    Branch("CE", ("CB", "CG", "CD"), 1.53, 112.0, 180.0, 0.25),
+    Branch("NZ", ("CG", "CD", "CE"), 1.49, 112.0, 180.0, 0.75),
 ]
-RESIDUES = {
-    "A": ("ALA", [BETA]),
-    "K": (
-        "LYS",
-        [
-            *STEM,
-            Branch("CD", ("CA", "CB", "CG"), 1.53, 112.0, 180.0, 0.0),
-            Branch("CE", ("CB", "CG", "CD"), 1.53, 112.0, 180.0, 0.25),
-            Branch("NZ", ("CG", "CD", "CE"), 1.49, 112.0, 180.0, 0.75),
-        ],
-    ),
-    "E": (
-        "GLU",
-        [
-            *STEM,
-            Branch("CD", ("CA", "CB", "CG"), 1.52, 113.0, 180.0, 0.3),
-            Branch("OE1", ("CB", "CG", "CD"), 1.25, 118.0, -20.0, -0.65),
-            Branch("OE2", ("CB", "CG", "CD"), 1.25, 118.0, 160.0, -0.65),
-        ],
-    ),
-}
+GLUTAMATE = [
+    Branch("CD", ("CA", "CB", "CG"), 1.52, 113.0, 180.0, 0.3),
+    Branch("OE1", ("CB", "CG", "CD"), 1.25, 118.0, -20.0, -0.65),
+    Branch("OE2", ("CB", "CG", "CD"), 1.25, 118.0, 160.0, -0.65),
+]
+RESIDUES = {"A": ("ALA", [BETA]), "K": ("LYS", STEM + LYSINE), "E": ("GLU", STEM + GLUTAMATE)}
 
 
 def mix(*terms: tuple[float, Vector]) -> Vector:

@@ -12,7 +12,7 @@ import training_runs as runs
 
 
 def best_value(rows: dict[str, runs.Figures]) -> str | None:
-    """By validation alone, so None without it."""
+    """The value with the best validation score, or None if there was no validation."""
     for figure, pick in (("accuracy", max), ("rmse", min)):
         if scores := {value: row[figure] for value, row in rows.items() if figure in row}:
             return pick(scores, key=scores.__getitem__)
@@ -54,12 +54,11 @@ def sweep(options: argparse.Namespace, folder: Path) -> runs.Json:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", metavar="JOB", help="a cfg or a bundled job")
-    parser.add_argument("key", metavar="KEY", help="the key to vary")
-    parser.add_argument(
-        "words", nargs="+", metavar="VALUE", help="its values, and any KEY=VALUE for every run"
-    )
-    parser.add_argument(
+    add = parser.add_argument
+    add("job", metavar="JOB", help="a cfg or a bundled job")
+    add("key", metavar="KEY", help="the key to vary")
+    add("words", nargs="+", metavar="VALUE", help="its values, and any KEY=VALUE for every run")
+    add(
         "--cross-validate", type=Path, metavar="CSV", help="give each value the mean over its folds"
     )
     runs.add_options(parser)

@@ -47,7 +47,7 @@ def refuse_keys(keys: list[str], own: list[str]) -> None:
 
 
 def with_absolute_file(row: Row, folder: Path) -> Row | None:
-    """None if no cell names a file, relative to the folder or the working directory."""
+    """The row with its file name made absolute, or None if no cell names an existing file."""
     for column, cell in enumerate(row):
         for path in (folder / cell.strip(), Path(cell.strip())):
             if os.path.isfile(path):
@@ -119,7 +119,7 @@ def train_all(options: argparse.Namespace, folder: Path, runs: dict[str, list[st
 
 
 def figures(report: Json) -> Figures:
-    """Empty for a failed run."""
+    """The metrics of a run, or none if it failed."""
     if "error" in report:
         return {}
     valid = report.get("valid") or {}

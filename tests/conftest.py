@@ -1,39 +1,19 @@
-"""Fixtures that run the built command in a scratch folder."""
+"""Shared fixtures: the built command, run in a scratch folder, backends and input files."""
 
-import json
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 from environments import LEAK_CHECK
+from peers.common import Unavailable
+from programs import execute
 from reference import APBS, PROGRAM, ROOT
-
-
-class Result:
-    def __init__(self, finished):
-        self.stdout = finished.stdout
-        self.stderr = finished.stderr
-
-    @property
-    def json(self):
-        return json.loads(self.stdout)
 
 
 @pytest.fixture
 def darkfield(tmp_path):
-    def run(*arguments, status=0, env=None, **options):
-        finished = subprocess.run(
-            [PROGRAM, *map(str, arguments)],
-            cwd=tmp_path,
-            env=os.environ | LEAK_CHECK | {key: str(value) for key, value in (env or {}).items()},
-            capture_output=True,
-            encoding="utf-8",
-            timeout=300,
-            **options,
-        )
-        assert finished.returncode == status, finished.stderr
-        return Result(finished)
+    def run(*arguments, env=None, **options):
+        return execute(PROGRAM, *arguments, cwd=tmp_path, env=LEAK_CHECK | (env or {}), **options)
 
     return run
 
@@ -44,8 +24,35 @@ def backend(request):
 
 
 @pytest.fixture
+def module_on_cpu(monkeypatch):
+    """Sets the Python module's default device for one test."""
+    monkeypatch.setattr("darkfield.gpu_index", -1)
+
+
+@pytest.fixture(params=[-1, 0], ids=["native", "opencl"])
+def device(request, module_on_cpu, monkeypatch):
+    """`backend`, for the Python module."""
+    monkeypatch.setattr("darkfield.gpu_index", request.param)
+    return request.param
+
+
+@pytest.fixture
 def small_pqr():
     return ROOT / "data/helix.pqr"
+
+
+@pytest.fixture
+def job(small_pqr):
+    """The arguments for a small map by direct summation."""
+    return ["run", "potential", small_pqr, "spacing=2", "method=direct"]
+
+
+def call_peer(function, *arguments, **keys):
+    """Skips the test if the peer is not installed."""
+    try:
+        return function(*arguments, **keys)
+    except Unavailable as reason:
+        pytest.skip(str(reason))
 
 
 def existing(path):

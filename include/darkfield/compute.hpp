@@ -1,4 +1,4 @@
-// Queues, arrays, gemm and kernels of one's own. A copy of any of these shares the original.
+// Queues, arrays, gemm and user-defined kernels. Copies are shared handles to the same object.
 #pragma once
 
 #include <array>
@@ -19,7 +19,7 @@ class Queue {
   explicit Queue(int index = gpu_index)
       : queue_(detail::own(df_queue_free, df_queue_create, index)) {}
 
-  // This thread's own, on the device that gpu_index now stands for.
+  // This thread's default queue on the device that gpu_index now selects.
   static Queue current() {
     thread_local std::map<int, Queue> queues;
     const int index = gpu_index;
@@ -144,7 +144,7 @@ df_argument local(std::size_t count) {
   return {DF_LOCAL, detail::type_of<T>(), nullptr, count};
 }
 
-// The sides of a launch, or of a work-group.
+// The global size of a launch, or the size of a work-group.
 struct Extent {
   template <std::integral... Sides>
   Extent(Sides... given)

@@ -6,7 +6,7 @@
  *
  * `keys` and `arguments` are lists of strings that end in NULL, or are NULL. A key is "KEY=VALUE"
  * as on the command line, whose other options have no place here. Every list of keys may have
- * gpu_index, which for that object or job comes before df_gpu_index. */
+ * gpu_index, which overrides df_gpu_index for that object or job. */
 #ifndef DARKFIELD_DARKFIELD_H
 #define DARKFIELD_DARKFIELD_H
 
@@ -29,15 +29,15 @@ typedef enum df_status {
   DF_NO_MEMORY = 5
 } df_status;
 
-/* Of this thread's last failure. */
+/* The message of this thread's last failure. */
 const char* df_last_error(void);
 const char* df_version(void);
 
 typedef void (*df_message_callback)(void* user, const char* message);
-/* `fraction` runs from 0 to 1. To return anything but 0 cancels the call in progress. */
+/* `fraction` runs from 0 to 1. A non-zero return value cancels the call in progress. */
 typedef int (*df_progress_callback)(void* user, const char* activity, double fraction);
 
-/* For this thread's later calls, which make them on this thread. Either may be NULL. */
+/* The callbacks for this thread's later calls. They run on this thread. Either may be NULL. */
 void df_set_callbacks(df_message_callback warning, df_progress_callback progress, void* user);
 
 /* ---- Devices ---- */
@@ -45,8 +45,8 @@ void df_set_callbacks(df_message_callback warning, df_progress_callback progress
 #define DF_AUTO INT32_MAX /* the best GPU, or the CPU if there is none or the job is small */
 
 /* The device of each object made, and each job run, from now on: a row of `darkfield devices`,
- * DF_AUTO, or if negative the native CPU, with no OpenCL call. It starts as DF_AUTO, which gives
- * way to $DARKFIELD_GPU_INDEX. */
+ * DF_AUTO, or if negative the native CPU, with no OpenCL call. It starts as DF_AUTO, which defers
+ * to $DARKFIELD_GPU_INDEX. */
 extern int df_gpu_index;
 
 /* Later versions may add fields at the end. */
@@ -71,8 +71,8 @@ df_status df_cl_setup(int index, const df_cl_info** info);
 /* DF_INT has 32 bits and DF_LONG 64. DF_BOOL is a byte, and `uchar` in a kernel. */
 typedef enum df_type { DF_FLOAT = 0, DF_DOUBLE = 1, DF_INT = 2, DF_BOOL = 3, DF_LONG = 4 } df_type;
 
-/* Work on one device, done in order. It lasts until it and all that was made on it are freed.
- * Threads that use those at once take turns. `index` is as df_gpu_index, but DF_AUTO takes the best
+/* An in-order queue on one device. It lives until it and its arrays and kernels are all freed.
+ * Concurrent calls on these are serialised. `index` is as df_gpu_index, but DF_AUTO takes the best
  * GPU, else any OpenCL device, else the CPU. */
 typedef struct df_queue df_queue;
 df_status df_queue_create(int index, df_queue** queue);
@@ -87,7 +87,7 @@ df_status df_queue_totals(df_queue* queue, const char** text);
  * df_queue_free. */
 void df_queue_trace(df_queue* queue, df_message_callback trace, void* user);
 
-/* It stays on its queue's device. Transfers take all of it, and are over when they return. */
+/* An array on its queue's device. Transfers copy the whole array, and block until done. */
 typedef struct df_array df_array;
 df_status df_array_create(df_queue* queue, df_type type, size_t count, df_array** array);
 void df_array_free(df_array* array);
@@ -107,7 +107,7 @@ typedef struct df_matrix {
 df_status df_gemm(int transpose_a, int transpose_b, size_t m, size_t n, size_t k, float alpha,
                   df_matrix a, df_matrix b, float beta, df_matrix c, size_t batch);
 
-/* ---- Kernels of one's own ---- */
+/* ---- User-defined kernels ---- */
 
 typedef struct df_kernel df_kernel;
 /* From OpenCL source, or from files joined in order. `options` are the compiler's, or NULL. */
@@ -146,7 +146,7 @@ typedef struct df_grid {
   size_t size[3];
 } df_grid;
 
-/* It keeps its device and buffers from one call to the next. `keys` are those of [grid] and
+/* A df_potential keeps its device and buffers between calls. `keys` are those of [grid] and
  * [coulomb] that choose the points, the law, the method and the units, by default kT/e. */
 typedef struct df_potential df_potential;
 df_status df_potential_create(const char* const* keys, df_potential** potential);
@@ -173,7 +173,7 @@ typedef struct df_network df_network;
 df_status df_network_load(const char* job, const char* const* arguments, df_network** network);
 void df_network_free(df_network* network);
 void df_network_shapes(const df_network* network, df_shape* input, df_shape* output);
-/* `output` receives the last layer's, so of a detector one head's; df_run gives the boxes. */
+/* `output` receives the last layer's output: one head of a detector. df_run gives the boxes. */
 df_status df_network_forward(df_network* network, size_t samples, const float* input,
                              float* output);
 
@@ -185,7 +185,7 @@ df_status df_network_forward(df_network* network, size_t samples, const float* i
 df_status df_run(const char* job, const char* const* arguments, const char* const* outputs,
                  const char** json);
 
-/* After each iteration, which counts from 1. To return anything but 0 writes a checkpoint and
+/* Called after each iteration, counted from 1. A non-zero return value writes a checkpoint and
  * ends the training with DF_CANCELLED. */
 typedef int (*df_step_callback)(void* user, size_t iteration, double loss, double rate);
 
@@ -201,8 +201,8 @@ typedef struct df_body {
   double velocity[6]; /* linear, then angular, as it would be with no constraints */
 } df_body;
 
-/* Its impulse r lies from lo to hi, and its velocity is J v + cfm r - target. Set every field: a
- * row of zeros is bound to row 0. */
+/* A row's impulse r lies from lo to hi, and its velocity is J v + cfm r - target. Set every
+ * field: a zeroed row has row 0 as its normal. */
 typedef struct df_row {
   int32_t body[2]; /* -1 is the world */
   int32_t normal;  /* -1, or the row whose impulse times hi bounds this one's both ways */
@@ -222,17 +222,17 @@ df_status df_solver_create(const char* const* keys, df_solver** solver);
 void df_solver_free(df_solver* solver);
 /* With `friction`, each three rows are a contact in Coulomb's cone, normal first, with one
  * coefficient; their bounds are not read. `impulses` has one for each row, and with `warm` it is
- * also the start. `velocities`, unless NULL, receives six for each body. Not to converge is no
- * failure: `convergence` tells, and the warning callback is called. */
+ * also the start. `velocities`, unless NULL, receives six for each body. Non-convergence is no
+ * failure: `convergence` reports it, and the warning callback is called. */
 df_status df_solver_solve(df_solver* solver, size_t body_count, const df_body* bodies,
                           size_t row_count, const df_row* rows, const double* friction, int warm,
                           double* impulses, double* velocities, df_convergence* convergence);
 
-/* ---- Layers of one's own ---- */
+/* ---- User-defined layers ---- */
 
 #define DF_LAYER_VERSION 1
 
-/* It runs on the host, on whole samples in the order of df_shape. What it is to set starts as
+/* A layer runs on the host, on whole samples laid out as df_shape says. Its output arrays start as
  * zeros. Each function returns 0, or anything else for a failure. */
 typedef struct df_layer_type {
   int version;             /* DF_LAYER_VERSION */
@@ -251,8 +251,8 @@ typedef struct df_layer_type {
   void (*destroy)(void* layer); /* may be NULL */
 } df_layer_type;
 
-/* For every cfg that this process reads from now on, so its functions and `user` must last as long.
- * A name can be registered once. Later Darkfields take this version too. */
+/* The layer is available to every cfg read from now on, so its functions and `user` must last as
+ * long as the process. A name can be registered once. Later releases accept this version too. */
 df_status df_register_layer(const df_layer_type* type);
 
 /* NOLINTEND(modernize-use-using, modernize-redundant-void-arg) */

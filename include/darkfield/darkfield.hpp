@@ -1,5 +1,5 @@
-// Darkfield's C++20 interface: owners, exceptions and types round the C one, which darkfield.h
-// explains. It is all inline, so a program depends on the C symbols alone.
+// Darkfield's C++20 interface: RAII wrappers with exceptions over the C one, which darkfield.h
+// documents. It is all inline, so a program depends on the C symbols alone.
 #pragma once
 
 #include "darkfield/compute.hpp"

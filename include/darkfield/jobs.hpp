@@ -31,7 +31,7 @@ class Potential {
       : potential_(detail::own(df_potential_free, df_potential_create, detail::list(keys).data())) {
   }
 
-  // Into `map`, whose memory it reuses. With `same_grid` it keeps the grid that the map has.
+  // Computes into `map`, reusing its memory. With `same_grid` the map keeps its present grid.
   template <class Xyz, class Charges>
   void on_grid(const Xyz& xyz, const Charges& charges, Map& map, bool same_grid = false) {
     set_atoms(in(xyz), in(charges), same_grid ? nullptr : &map.grid);
@@ -112,7 +112,7 @@ class Solver {
   std::shared_ptr<df_solver> solver_;
 };
 
-// Both return the JSON.
+// `run` and `train` return what --json prints.
 inline std::string run(const std::string& job, const Strings& arguments = {},
                        const Strings& outputs = {}) {
   const char* json = nullptr;
@@ -121,7 +121,7 @@ inline std::string run(const std::string& job, const Strings& arguments = {},
   return json;
 }
 
-// What `step` throws ends the training with a checkpoint, and is thrown again here.
+// An exception from `step` ends the training with a checkpoint, and is rethrown here.
 inline std::string train(
     const std::string& job, const Strings& arguments = {}, const Strings& outputs = {},
     bool resume = false,

@@ -1,4 +1,4 @@
-// Layers of one's own, which run on the host.
+// User-defined layers, which run on the host.
 #pragma once
 
 #include "darkfield/jobs.hpp"

@@ -1,7 +1,8 @@
-// The arithmetic of a Gauss-Seidel sweep, for one bundle of rows. The layouts are those of
-// src/contacts/solver/sweep_plan.hpp and sweep_terms.hpp: neighbouring work-items have neighbouring
-// lanes of a pack, so every term is read coalesced. Only the two bodies' states are gathered, once
-// a bundle.
+// Matrix-free projected Gauss-Seidel: one work-item relaxes one bundle of rows, in order. Terms and
+// impulses are interleaved by lane (AoSoA; see src/contacts/solver/sweep_plan.hpp), so neighbouring
+// work-items read them coalesced. Only the two bodies' states are gathered, once a bundle, into 12
+// private values. Large problems are bound by memory bandwidth: a row streams 17 terms, and the
+// wall in docs/performance.md reaches two thirds of the card's peak.
 //
 // Build options: DOUBLES (0 or 1); LANES; CONES (0 leaves their code out, and frees its registers).
 
@@ -54,8 +55,8 @@ INLINE real bounded_row(global const real* terms, global real* impulse, real* no
     other_side += g[k + 6] * state[k + 6];
   }
   u += other_side;
-  const bool rubs = lo == INFINITY;
-  if (rubs) {
+  const bool is_friction = lo == INFINITY;
+  if (is_friction) {
     hi = *normal == 0 ? 0 : fabs(hi * *normal);
     lo = -hi;
   }
@@ -69,7 +70,7 @@ INLINE real bounded_row(global const real* terms, global real* impulse, real* no
     for (int k = 0; k < 12; ++k) state[k] += g[k] * (next - r);
     *impulse = r = next;
   }
-  if (!rubs) *normal = r;
+  if (!is_friction) *normal = r;
   return residual * residual;
 }
 
@@ -80,7 +81,7 @@ INLINE real scaled_square(const real* e, real factor) {
   return sum;
 }
 
-// Alart and Curnier's.
+// Alart and Curnier's residual, squared.
 INLINE real velocity_residual(const real* r, const real* u, real mu, real diagonal, real factor) {
   const real push[3] = {diagonal * r[0], diagonal * r[1], diagonal * r[2]};
   const real radius = mu * fmax(push[0] - u[0], (real)0);
@@ -95,7 +96,7 @@ INLINE real velocity_residual(const real* r, const real* u, real mu, real diagon
   return scaled_square(e, factor);
 }
 
-// FCLib's.
+// FCLib's natural-map residual, squared.
 INLINE real cone_residual(const real* r, const real* u, real mu, real factor) {
   real e[3] = {u[0] + mu * sqrt(u[1] * u[1] + u[2] * u[2]), u[1], u[2]};
   const real z[3] = {r[0] - e[0], r[1] - e[1], r[2] - e[2]};

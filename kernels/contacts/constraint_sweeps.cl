@@ -1,6 +1,8 @@
-// Deals a sweep to work-items. A small domain has one work-group, which makes many sweeps in one
-// launch with a barrier after each stage. A shared domain takes a launch for each stage. No group
-// ever waits for another.
+// The schedule of multicolour Gauss-Seidel; constraint_rows.cl has the arithmetic and the layout. A
+// stage is one colour, with a work-item for each bundle, or half of a hub's two-stage reduction.
+// sweep_small gives a small domain one work-group, which runs many sweeps in one launch with a
+// barrier after each stage. sweep_stage spreads a large domain over the device, at the cost of a
+// launch for each stage. No work-group ever waits for another.
 
 enum { PACKS, SUM_PARTS, SET_PARTS };
 #define HUB_STRANDS 32
@@ -122,7 +124,8 @@ INLINE void carry(Verdict verdict, global real* now, global real* last) {
   *last = value;
 }
 
-// The first `lanes` work-items take a bundle's impulses each, and the rest one number of a state.
+// Saves the best impulses and applies momentum. The first `lanes` work-items take one bundle's
+// impulses each, and the rest one component of a state.
 kernel void conclude(global const Verdict* verdicts, global const Pack* packs, uint lanes,
                      global real* impulses, global real* last_impulses, global real* kept,
                      global const uint* owners, uint parts, global real* states,

@@ -1,8 +1,8 @@
-// A banded matrix along one axis of a 3D array (src/field/coulomb/band.hpp).
-// Build options: GROUP, and ROWS, the rows in a block of the band.
+// A banded matrix times one axis of a 3D array, [outer][axis][inner] (src/field/coulomb/band.hpp).
+// Weights are dense blocks of ROWS rows, column-major. Build options: GROUP and ROWS.
 //
-// Both kernels make ROWS sums in each work-item, so that one load serves ROWS multiply-adds, and
-// put neighbouring work-items on neighbouring addresses.
+// Each work-item keeps ROWS sums in registers, and neighbouring work-items access neighbouring
+// addresses. There is no local memory: reuse between work-items is left to the cache.
 
 typedef struct {
   uint rows, columns, width;

@@ -1,4 +1,4 @@
-// Walking a cell list (src/field/coulomb/cell_list.hpp). Needs common.cl and keep.cl.
+// Traversal of a cell list (src/field/coulomb/cell_list.hpp). Needs common.cl and keep.cl.
 
 typedef struct {
   long origin[3];
@@ -44,7 +44,7 @@ typedef struct {
   Kept kept;
 } Walk;
 
-// Starts on the columns from `column` on, and returns how many atoms they hold.
+// Prefix-sums the lengths of up to GROUP columns from `column` on, and returns their total.
 uint start_walk(local Walk* walk, CellLayout cells, global const uint* starts, CellBox box,
                 int column) {
   const int item = get_local_id(0), columns = min(box.columns - column, GROUP);
@@ -63,7 +63,7 @@ uint start_walk(local Walk* walk, CellLayout cells, global const uint* starts, C
   return walk->before[GROUP];
 }
 
-// The atom at place n of the list. `column` starts at 0 and is kept between calls with rising n.
+// The index of atom n of the list. `column` is a cursor: start it at 0, and call with rising n.
 uint walk_atom(local const Walk* walk, uint n, int* column) {
   while (walk->before[*column + 1] <= n) ++*column;
   return walk->first_atom[*column] + n - walk->before[*column];

@@ -62,7 +62,7 @@ float root(float x) {
 }
 
 #ifdef SQUARED
-// The law at a softened distance squared `s2`, whose reciprocal root is `inverse`.
+// The pair law at a softened squared distance `s2`, where `inverse` is rsqrt(s2).
 float law_of_root(Law law, float s2, float inverse) {
   float value = SQUARED ? inverse * inverse : inverse;
   if (SCREENED) value *= exp(-law.kappa * s2 * inverse);
@@ -74,7 +74,7 @@ float law_value(Law law, float s2) {
   return s2 < TOUCHING_SQUARED ? 0.0f : value;
 }
 
-// Whether a scattered target at `offset` from an atom is that atom, and must not feel it.
+// Whether a scattered target at `offset` from an atom is that atom, so that the pair is skipped.
 bool is_self(float3 offset) {
   return SKIPS_SELF && dot(offset, offset) < SELF_SQUARED;
 }

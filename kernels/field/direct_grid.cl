@@ -1,11 +1,13 @@
-// The direct sum on a grid. Needs common.cl, tile.cl and keep.cl.
+// All-pairs sum on a grid, [x][y][z]. A work-group owns a block of points and each work-item a
+// register tile (tile.cl). Atoms pass through local memory GROUP at a time, partitioned into close
+// ones, with exact offsets, and distant ones, with their squared x offsets tabulated.
+// Needs common.cl, tile.cl and keep.cl.
 //
-// A pair costs an add, a reciprocal root and a multiply-add, and a GPU's roots run at a quarter or
-// an eighth of the rate of the rest. So for a distant atom, every second point along x takes the
-// mean of its neighbours' roots and one Newton step, which is as accurate as the hardware's root
-// and runs on the idle multipliers.
+// The bound is rsqrt, which GPUs run at 1/4 or 1/8 the rate of a pair's add and multiply-add. So
+// for a distant atom, every second point along x replaces it by one Newton step from the mean of
+// its neighbours' roots, which is as accurate and runs on the idle FMA units.
 
-// From this many steps between a tile's points, that step leaves a relative error under 2^-22.
+// Beyond this many gaps between a tile's points, Newton's relative error is under 2^-22.
 #define DISTANT_STEPS 50.0f
 
 typedef struct {
@@ -96,7 +98,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void direct_grid(
         part[n] = mad(atom.index.w, law_value(law, tile_distance(&tile, n, atom, law)), part[n]);
       }
     }
-    // Kahan's sum of the batches: what `total` cannot hold stays in `part`.
+    // Kahan summation of the batches: `part` carries the rounding error into the next one.
 #pragma unroll
     for (int n = 0; n < TILE; ++n) {
       const float sum = total[n] + part[n];

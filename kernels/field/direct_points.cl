@@ -1,6 +1,8 @@
-// The direct sum at scattered points, one to a work-item. Needs common.cl. Build option: GROUP.
+// All-pairs sum at scattered points, tiled as in an N-body code: a work-item owns one point, and
+// the group stages GROUP atoms at a time in local memory. Batches are added by Kahan summation. A
+// pair costs two float4 local reads and an rsqrt. Needs common.cl. Build option: GROUP.
 
-// Scattered points share no corner, so each coordinate is kept as a sum of two floats.
+// Scattered points have no nearby common origin, so each coordinate is a double-float: high + low.
 void split(long3 length, float3* high, float3* low) {
   const long3 rounded = convert_long3(convert_float3(length));
   *high = to_float(rounded);

@@ -1,5 +1,5 @@
-// The value of a mesh of B-splines at scattered points.
-// Needs common.cl and spline.cl. Build option: GROUP.
+// Tensor-product B-spline interpolation of a mesh, [x][y][z], at scattered points. A work-item
+// gathers the ORDER^3 nodes of one point. Needs common.cl and spline.cl. Build option: GROUP.
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void interpolate(
     global const float* values, Lattice mesh, global const Particle* points, uint point_count,

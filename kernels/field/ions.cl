@@ -1,5 +1,6 @@
-// One pass of ion placement (src/field/ions/ion_ops.hpp). Each group reports its own lowest point.
-// Needs common.cl. Build option: GROUP, a power of two.
+// One pass of ion placement (src/field/ions/ion_placement.hpp): a map update fused with an argmin.
+// Work-items run a grid-stride loop, a butterfly reduction gives each group's minimum, and the host
+// reduces those. Bound by memory. Needs common.cl. Build option: GROUP, a power of two.
 
 typedef struct {
   int size[3];

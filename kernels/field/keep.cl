@@ -1,5 +1,5 @@
-// Packing the items that a work-group keeps, in their order, so that sums have fixed bits.
-// Needs GROUP.
+// Stable stream compaction within a work-group, by a ballot mask in local memory and popcount.
+// Preserving the order keeps sums bitwise reproducible. Needs GROUP.
 
 #define MASK_WORDS ((GROUP + 31) / 32)
 
@@ -7,7 +7,7 @@ typedef struct {
   uint masks[MASK_WORDS];
 } Kept;
 
-// A barrier must lie between this and count_kept, in either order.
+// Clears the mask. A barrier must separate this from count_kept, in either order.
 void forget_kept(local Kept* kept) {
   if (get_local_id(0) < MASK_WORDS) kept->masks[get_local_id(0)] = 0;
 }

@@ -9,7 +9,7 @@ typedef struct {
   float self_term, padding;
 } Near;
 
-// Adds one pair to `sum`.
+// Adds one pair to `sum` without branching: the law plus a polynomial by Horner's rule.
 float add_near(Near near, Law law, float s2, float charge, float sum) {
   const float x = mad(s2, near.scale, -1.0f);
   float value = near.coefficients[DEGREE];

@@ -1,5 +1,12 @@
-// Adds the near field on a grid: the direct kernel's tile, over just the atoms within the cutoff
-// of the group's block. Needs common.cl, tile.cl, keep.cl, cells.cl and near.cl.
+// Near field of the fast method on a grid: a cutoff sum over a cell list, in a reproducible order.
+// Atoms are 32-byte fixed-point records sorted by cell; `out` is [x][y][z] and holds the far field.
+// A work-group owns a block of points, and each work-item a register tile (tile.cl). In each round:
+//   1. every work-item loads one atom from the cells within the cutoff of the block (cells.cl);
+//   2. those that can reach the block are compacted into local memory, in order (keep.cl);
+//   3. every work-item adds each of them to all TILE of its points (near.cl).
+// Step 3 is arithmetic: an rsqrt and DEGREE multiply-adds a pair, on one local read for TILE pairs.
+// It masks pairs beyond the cutoff, so a larger block stages less often but wastes more pairs.
+// Needs common.cl, tile.cl, keep.cl, cells.cl and near.cl.
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void near_grid(
     global const Particle* atoms, global const uint* starts, CellLayout cells, Near near, Law law,

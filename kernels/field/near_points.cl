@@ -1,5 +1,5 @@
-// Adds the near field at scattered points, one to a work-item.
-// Needs common.cl, keep.cl, cells.cl and near.cl. Build option: GROUP.
+// Adds the near field at scattered points. Each work-item traverses the cell list for its own
+// point, from global memory. Needs common.cl, keep.cl, cells.cl and near.cl. Build option: GROUP.
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void near_points(
     global const Particle* atoms, global const uint* starts, CellLayout cells, Near near, Law law,

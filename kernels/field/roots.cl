@@ -1,4 +1,4 @@
-// Reciprocal square roots and nothing else: the limit that a direct sum is measured against.
+// Microbenchmark of rsqrt throughput, the ceiling that the direct sum is compared with.
 // Needs common.cl. Build options: GROUP and CHAINS.
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void take_roots(uint rounds,

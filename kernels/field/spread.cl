@@ -1,12 +1,12 @@
-// Spreads charges on a mesh. Needs common.cl, keep.cl, cells.cl and spline.cl. Build option: GROUP,
-// at most 64.
-//
-// A group owns a cube of nodes and gathers the atoms whose splines reach it. That visits an atom
-// several times, but needs no atomic adds, so every run gives the same bits.
+// B-spline charge spreading onto a mesh, [x][y][z], as a gather. A work-group owns 8^3 nodes. It
+// compacts the atoms whose splines reach them, and stages each as three rows of 8 weights in local
+// memory; a work-item then sums a line of 8 nodes along x in registers. An atom's weights are
+// recomputed for every cube it reaches, but no atomic adds are needed, so results are reproducible.
+// Needs common.cl, keep.cl, cells.cl and spline.cl. Build option: GROUP, at most 64.
 
 #define SIDE 8
 #define ROUNDS ((SIDE * SIDE + GROUP - 1) / GROUP)
-#define STRIDE (3 * SIDE + 4)  // floats for each staged atom; the 4 spread them over the banks
+#define STRIDE (3 * SIDE + 4)  // floats for each staged atom, padded against bank conflicts
 
 // Writes an atom's weights along one axis, times `scale`, for the cube's nodes from `first`.
 void stage_axis(ulong offset, ulong step, int first, float scale, local float* window) {
@@ -37,7 +37,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void spread(global con
   const CellBox box = cells_touching(cells, low, high);
 
   // A work-item sums a line along x, or several if the group is smaller than the cube's face.
-  // Kahan's sum keeps the far tails of the splines; losing them would leave neutral water charged.
+  // Kahan summation keeps the splines' far tails; losing them would leave neutral water charged.
   float8 sum[ROUNDS], lost[ROUNDS];
 #pragma unroll
   for (int round = 0; round < ROUNDS; ++round) sum[round] = lost[round] = (float8)(0.0f);

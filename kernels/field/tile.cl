@@ -1,9 +1,8 @@
-// How a work-group covers a grid.
+// Register tiling of a grid.
 //
-// It has GROUP_X * GROUP_Y * GROUP_Z work-items, each of which holds TILE_X * TILE_Y * TILE_Z
-// points in registers. Squared distances along an axis are then shared by many points, and an atom
-// read from local memory by all of them. A work-item's points lie a group apart, so that
-// neighbouring work-items store to neighbouring addresses.
+// A work-group of GROUP_X * GROUP_Y * GROUP_Z work-items covers a block, and each work-item keeps
+// TILE_X * TILE_Y * TILE_Z points in registers. These share the squared distances along each axis,
+// and each read of an atom from local memory. They lie a group apart, so that stores coalesce.
 
 #define GROUP (GROUP_X * GROUP_Y * GROUP_Z)
 #define GROUP_SHAPE ((int3)(GROUP_X, GROUP_Y, GROUP_Z))
@@ -25,9 +24,8 @@ int3 tile_point(int n) {
          GROUP_SHAPE * (int3)(TILE_I(n), TILE_J(n), TILE_K(n));
 }
 
-// An atom as the grid point nearest to it, counted from the block's corner, and the rest of the
-// way. Indices subtract exactly, so the distance to a close point, where the law is steep, keeps
-// every bit.
+// An atom as the index of its nearest grid point, from the block's corner, plus a residual offset.
+// Indices subtract exactly, so short distances, where the law is steep, suffer no cancellation.
 typedef struct {
   float4 index;  // and the charge
   float4 rest;
@@ -61,8 +59,7 @@ Tile make_tile(Lattice grid) {
   return tile;
 }
 
-// The softened distance squared to point n. In an unrolled loop the compiler shares the inner
-// terms.
+// The softened squared distance to point n. Once unrolled, the inner terms are common to points.
 float tile_distance(const Tile* tile, int n, Staged atom, Law law) {
   const float dx = mad(atom.index.x - tile->x[TILE_I(n)], tile->step.x, atom.rest.x);
   const float dy = mad(atom.index.y - tile->y[TILE_J(n)], tile->step.y, atom.rest.y);

@@ -1,7 +1,7 @@
-// The second stage of a weight gradient. Needs reduce.cl.
+// The split-K reduction of weight_gradient.cl. Needs reduce.cl.
 
-// Adds `parts` arrays of `count`, in a fixed order, to the gradients from `first` on. A group takes
-// `lanes` values, and shares out the parts.
+// Adds `parts` arrays of `count`, in a fixed order, to the gradients from `first` on. A work-group
+// takes `lanes` values, and its work-items stride over the parts.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void add_parts(
     uint count, uint parts, uint lanes, global const float* restrict in,
     global float* restrict gradients, uint first) {

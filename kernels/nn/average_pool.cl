@@ -1,6 +1,6 @@
 // Global average pooling. Needs common.cl, tensor.cl and reduce.cl.
 
-// A group takes `lanes` channels of one sample, and shares out the cells.
+// A work-group takes `lanes` channels of one sample, and its work-items stride over the cells.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void average_pool(View from, View to,
                                                                             uint lanes,
                                                                             global const float* in,

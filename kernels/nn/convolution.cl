@@ -1,8 +1,10 @@
-// Convolution as a matrix product whose left factor is never formed: cells by filters, summed
-// over taps and channels. Needs common.cl, tensor.cl, epilogue.cl, tile_copy.cl, tensor_cores.cl
-// and tile_product.cl.
-//
-// While a group multiplies one pair of tiles it fetches the next.
+// Convolution as an implicit GEMM: M is the output cells, N the filters and K (the depth) taps by
+// channels. The input is channels-last, the weights are [group][filter][tap][channel], and the
+// im2col matrix is never formed. A work-group computes ROWS cells by COLUMNS filters over one
+// split-K part. It double-buffers tiles of DEPTH in local memory, fetching the next pair while it
+// multiplies; each work-item accumulates MY_ROWS by 4 MY_RUNS sums in registers. With few tiles,
+// occupancy limits the speed, hence split-K.
+// Needs common.cl, tensor.cl, epilogue.cl, tile_copy.cl, tensor_cores.cl and tile_product.cl.
 
 typedef struct {
   View in;
@@ -11,11 +13,11 @@ typedef struct {
   uint cells;  // of the output, through the batch
   uint in_group;
   uint depth, padded_filters;  // of a group's weights
-  uint splits, split_depth;    // parts of the depth, each summed by groups of its own
+  uint splits, split_depth;    // split-K: the number of parts, and the depth of each
 } Problem;
 
-// Where a run of WIDTH values of the depth lies, from a window's corner. `bits` has one bit for its
-// tap along each axis, to be matched with the taps of a cell that fall inside the input.
+// The offset of WIDTH consecutive values of the depth from a window's corner. `bits` is one-hot for
+// the tap along each axis, and is tested against a cell's mask of in-bounds taps.
 typedef struct {
   int cell, channel;
   uint bits, padding;
@@ -37,7 +39,7 @@ uint taps_inside(int corner, int taps, int dilation, int size) {
   return bits;
 }
 
-// The address of a cell's window (.x), which may wrap below zero, and its taps inside (.y).
+// The address of a cell's window (.x), which may wrap below zero, and its in-bounds taps (.y).
 uint2 locate(Problem p, uint cell) {
   const uint each = (uint)p.out_size[0] * p.out_size[1] * p.out_size[2];
   const Window w = p.window;
@@ -54,7 +56,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void convolve(
     global const float* in, EPILOGUE_PARAMETERS) {
   local float4 storage[2 * (ROWS + COLUMNS) * PITCH / 4];
   local float* const tiles = (local float*)storage;
-  // Neighbouring groups share their cells, which the cache then holds.
+  // Consecutive work-groups read the same cells, for cache reuse.
   const int3 block = unflatten(get_group_id(0),
                                (int3)(0, (p.cells + ROWS - 1) / ROWS, p.padded_filters / COLUMNS));
   const uint group = block.x / p.splits, first_cell = block.y * ROWS,

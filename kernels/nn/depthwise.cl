@@ -1,4 +1,5 @@
-// Depthwise convolution, a work-item to WIDTH channels of an output cell. It is bound by memory.
+// Direct depthwise convolution with a fused epilogue, on channels-last tensors. A work-item
+// computes WIDTH channels of one output cell, with no local memory. It is memory-bound.
 // Needs common.cl and tensor.cl.
 
 // `weights` is [tap][channel], and then the bias. A `skip` without channels is no residual.

@@ -1,4 +1,4 @@
-// What a convolution does with its sums. Needs tensor.cl.
+// A convolution's fused epilogue: bias, activation, residual and store. Needs tensor.cl.
 
 typedef struct {
   Activation activation, last;

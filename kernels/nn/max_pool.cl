@@ -18,7 +18,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void max_pool(uint ite
   LANES(out + my.element) = most;
 }
 
-// For each output, where in the input the first of its window's largest values lies, as a cell.
+// The argmax of each window, as the index of an input cell. The first of equal values wins.
 #if WIDTH == 4
 typedef uint4 Cells;
 #else

@@ -1,11 +1,11 @@
 // Biases, batch norm and activations in training (src/nn/convolution/convolution_ops.hpp), forward
 // and back. Needs common.cl, tensor.cl and reduce.cl. Views of the sums z are dense.
 //
-// A sum over the batch has two stages. A group of the first takes `lanes` runs of channels and a
-// part of the cells, and stores two sums as [part][2][channel]. A group of the second finishes one
-// channel.
+// A reduction over the batch has two stages, with no atomics. In the first, a work-group takes
+// `lanes` runs of channels and a part of the cells, and stores two sums as [part][2][channel]. In
+// the second, a work-group finishes one channel.
 
-// The rows of the kept floats: the output is activation((z - mean) * gain + bias).
+// The rows of `kept`, saved for the backward pass. out = activation((z - mean) * gain + bias).
 enum { MEAN, GAIN, BIAS, INVERSE, MEAN_GRADIENT, MEAN_PRODUCT };
 #define KEPT(row, channel) LANES(kept + (row)*channels + (channel))
 
@@ -13,9 +13,8 @@ typedef struct {
   uint cells, channels, lanes, parts;
 } Sums;
 
-// With `back`, takes the gradient back through the activation, and sums it alone and times
-// z - mean. Without, sums z and its square, from the batch's first value so that a large mean does
-// not swamp the variance.
+// With `back`, backpropagates through the activation, and sums g and g (z - mean). Without, sums z
+// and z², shifted by the batch's first value so that a large mean does not cancel the variance.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void channel_sums(
     Sums s, int back, Activation activation, View view, global const float* restrict z,
     global const float* restrict kept, global float* gradient, global float* restrict partials) {

@@ -1,6 +1,6 @@
 // Copies weights from one layout to another, and may round them to tf32. Needs common.cl.
 
-// Steps along first, group, filter, tap and channel.
+// The offset of the first weight, and the stride of each axis.
 typedef struct {
   int first, group, filter, tap, channel;
 } WeightLayout;

@@ -1,6 +1,6 @@
 // Softmax and its backward pass. Needs common.cl, tensor.cl and reduce.cl.
 
-// Where value n of a sample lies, counting channel by channel.
+// The address of value n of a sample, counted channels first.
 uint nth_value(View view, uint sample, uint n) {
   const uint cells = cells_of(view);
   return view.offset + (sample * cells + n % cells) * view.pitch + n / cells;

@@ -1,4 +1,4 @@
-// Adds up, in a fixed order, the parts of a convolution whose depth was split among groups.
+// The split-K reduction of convolution.cl, in a fixed order, followed by the epilogue.
 // Needs common.cl, tensor.cl and epilogue.cl. The parts are [group][split][cell][runs of four].
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_splits(

@@ -42,7 +42,7 @@ int3 ceil_div3(int3 a, int3 b) {
   return (max(a, (int3)(0)) + b - 1) / b;
 }
 
-// The outputs whose windows span `at` run from the first up to the end.
+// [first_over, end_over) are the outputs whose windows span the input cell `at`.
 int3 first_over(Window window, int3 at) {
   return ceil_div3(at + TRIPLE(window.before) - (TRIPLE(window.size) - 1) * TRIPLE(window.dilation),
                    TRIPLE(window.stride));

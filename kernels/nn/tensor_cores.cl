@@ -1,7 +1,7 @@
-// NVIDIA's product of 16 x 8 by 8 x 8 in tf32, for the build option TENSOR_CORES.
+// NVIDIA's m16n8k8 tf32 mma, for the build option TENSOR_CORES.
 
 #ifdef TENSOR_CORES
-// The cores cut off 13 bits; adding half of that rounds. The cap keeps a NaN from carrying into -0.
+// The mma truncates 13 bits, so adding half an ulp rounds. The cap stops a NaN carrying into -0.
 uint rounded(uint bits) {
   return min(as_int(bits), 0x7FFF0000) + 0x1000;
 }

@@ -1,5 +1,5 @@
-// Fetching one or four floats into local memory, or zeros where not `inside`. With the build option
-// ASYNC_COPY the fetch needs no registers, and ends at AWAIT_COPIES.
+// Copies one or four floats from global to local memory, or zeros if not `inside`. With the build
+// option ASYNC_COPY it is cp.async, which bypasses registers and completes at AWAIT_COPIES.
 
 #ifdef ASYNC_COPY
 #define COPY(bytes, cache, to, from, inside)                          \

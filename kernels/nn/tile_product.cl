@@ -1,9 +1,9 @@
-// Multiplying a tile of ROWS cells by one of COLUMNS filters, both in local memory with DEPTH
-// values to a row, into the sums of a group's work-items.
+// The inner product of convolution.cl: a tile of ROWS cells times one of COLUMNS filters, both in
+// local memory with DEPTH values to a row, accumulated in registers by FMA or by tf32 mma.
 //
 // Build options: ROWS, COLUMNS, GROUP, and SPAN, the columns of one work-item or, with
-// TENSOR_CORES, of one warp. Both versions leave a work-item with runs of four filters:
-// run (i, j) is at row_of(i) and column_of(j), for i < MY_ROWS and j < MY_RUNS.
+// TENSOR_CORES, of one warp. Both versions leave a work-item with runs of four filters: run (i, j)
+// is at row_of(i) and column_of(j), for i < MY_ROWS and j < MY_RUNS.
 
 #define DEPTH 16
 #define PITCH (DEPTH + 4)  // puts eight neighbouring rows in different banks
@@ -24,7 +24,7 @@ uint column_of(int j) {
   return (ITEM % ACROSS + j * ACROSS) * 4;
 }
 
-// The filter that a row of the local tile holds, so that neighbours read neighbouring rows.
+// The filter in a row of the local tile, permuted so that adjacent work-items read adjacent rows.
 uint filter_in_row(uint row) {
   return row / (4 * ACROSS) * 4 * ACROSS + row % ACROSS * 4 + row / ACROSS % 4;
 }
@@ -68,12 +68,12 @@ uint column_of(int j) {
   return FIRST_COLUMN + j * 16 + LANE % 4 * 4;
 }
 
-// One mma gives a work-item two neighbouring columns of eight. This makes a pair of them a run.
+// An mma gives a lane 2 adjacent columns of 8. This permutation makes two mmas give it a run of 4.
 uint filter_in_row(uint row) {
   return row / 16 * 16 + row % 8 / 2 * 4 + row / 8 % 2 * 2 + row % 2;
 }
 
-// Four blocks of 8 rows by 4 floats; each lane names one row, and gets one float of each block.
+// ldmatrix of four 8 x 4 blocks: each lane gives one row address, and gets a float of each block.
 uint4 load_blocks(local const float* row) {
   uint x, y, z, w;
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"

@@ -1,14 +1,13 @@
-// The gradient of a convolution's weights: the unfolded input, transposed, times the output's
-// gradient, with the unfolded matrix never formed. Needs common.cl, tensor.cl, tile_copy.cl and
-// tensor_cores.cl.
-//
-// A group sums GROUP values of the depth by COLUMNS filters over a part of the cells, STEP cells at
-// a time, and fetches the next while it multiplies. Build options: COLUMNS, 32 or 64; WIDTH, for
-// the input; and FILTER_WIDTH, the same for the output's gradient.
+// The weight gradient as an implicit GEMM, im2col(input)ᵀ x output gradient, with split-K over the
+// cells for occupancy. Tensors are channels-last; partial sums go to [part][group][depth][filter]
+// for add_parts.cl. A work-group computes GROUP values of the depth by COLUMNS filters over one
+// part, double-buffering STEP cells in local memory; each work-item keeps SUMS in registers.
+// Needs common.cl, tensor.cl, tile_copy.cl and tensor_cores.cl. Build options: COLUMNS, 32 or 64;
+// WIDTH and FILTER_WIDTH, the vector widths of loads from the input and from the gradient.
 
 #define STEP 16
 #define ITEM ((uint)get_local_id(0))
-// Eight more put the four cells of one mma in different banks.
+// The padding of 8 puts the four cells of one mma in different banks.
 #define DEPTH_PITCH (GROUP + 8)
 #define FILTER_PITCH (COLUMNS + 8)
 #define TILES (STEP * (DEPTH_PITCH + FILTER_PITCH))
@@ -22,7 +21,7 @@ typedef struct {
 
 #ifndef TENSOR_CORES
 
-// Eight work-items lie across the filters. Each has two runs of four of the depth.
+// Eight work-items span the filters. Each has two runs of four along the depth.
 #define RUNS (COLUMNS / 32)
 #define SUMS (8 * 4 * RUNS)
 
@@ -51,7 +50,7 @@ void multiply_tiles(local const float* inputs, local const float* gradients, flo
 
 #else
 
-// A warp has 32 of the depth by all the filters: 2 by BLOCKS products of four sums a work-item.
+// A warp computes 32 of the depth by all filters: 2 x BLOCKS mma tiles, each four sums a lane.
 #define LANE (ITEM % 32)
 #define BLOCKS (COLUMNS / 8)
 #define SUMS (2 * BLOCKS * 4)
@@ -98,14 +97,14 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void weight_gradient(
     global const float* restrict gradient, global float* restrict parts) {
   local float4 storage[2 * TILES / 4];
   local float* const tiles = (local float*)storage;
-  // Neighbouring groups share their cells, which the cache then holds.
+  // Consecutive work-groups read the same cells, for cache reuse.
   const int3 block = unflatten(get_group_id(0), (int3)(0, (p.filters + COLUMNS - 1) / COLUMNS,
                                                        (p.depth + GROUP - 1) / GROUP));
   const uint group = block.x % p.groups, first_filter = block.y * COLUMNS,
              first_row = block.z * GROUP;
   const uint begin = block.x / p.groups * p.part_cells, end = min(begin + p.part_cells, p.cells);
 
-  // A work-item always fetches the same run of the depth, for WIDTH-th of the cells.
+  // A work-item always fetches the same WIDTH values of the depth, for every WIDTH-th cell.
   const uint my_row = ITEM % (GROUP / WIDTH) * WIDTH, my_cell = ITEM / (GROUP / WIDTH),
              row = min(first_row + my_row, p.depth - WIDTH);
   const int3 tap = unflatten(row / p.channels, TRIPLE(p.window.size)) * TRIPLE(p.window.dilation);

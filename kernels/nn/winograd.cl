@@ -1,12 +1,15 @@
-// Winograd's F(4x4, 3x3): a 6 x 6 patch gives 4 x 4 outputs for 36 products in place of 144. These
-// are the transforms on either side of those products, which are kept as [36][patch][channel].
-// Needs common.cl, tensor.cl and epilogue.cl. Channels and filters come in fours.
+// The input and output transforms of Winograd's F(4x4, 3x3): a 6 x 6 patch gives 4 x 4 outputs for
+// 36 multiplications in place of 144. Transformed data is [36][patch][channel], and convolution.cl
+// does the 36 GEMMs. A work-item transforms one patch in registers: one channel on the way in, four
+// filters and the epilogue on the way out. Both kernels are memory-bound.
+// Needs common.cl, tensor.cl and epilogue.cl. Channels and filters are multiples of four.
 
 typedef struct {
   int rows, columns;  // of patches over one image
   uint count;         // through the batch
 } Patches;
 
+// Bᵀ d along one axis, in place.
 void into_domain(float* d, int stride) {
   const float d0 = d[0], d1 = d[stride], d2 = d[2 * stride], d3 = d[3 * stride], d4 = d[4 * stride];
   const float even = d4 - 4 * d2, odd = d3 - 4 * d1, near_even = d4 - d2, near_odd = 2 * (d3 - d1);
@@ -50,7 +53,7 @@ float4 out_of_domain(int i, const float4* m) {
 }
 
 #ifdef cl_intel_subgroups
-// The same, as the share of each product in each output.
+// The same transform as a matrix: the coefficient of each product in each output.
 constant float kOutOfDomain[6][4] = {{1, 0, 0, 0}, {1, 1, 1, 1},   {1, -1, 1, -1},
                                      {1, 2, 4, 8}, {1, -2, 4, -8}, {0, 0, 0, 1}};
 #endif

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Json = dict[str, Any]
 
+ROOT = Path(__file__).resolve().parents[2]
 APBS = Path("/usr/share/apbs/examples")
 ACHBP = APBS / "misc/achbp.pqr"
 BARNASE = APBS / "pbsam-barn_bars/barnase.pqr"
 DARKNET = Path("/usr/share/darknet")
-KT_PER_E = 560.459322
 NOT_CONVERGED = 3
 
 
@@ -36,13 +36,16 @@ class Session:
     problems: list[Path] = field(default_factory=list)  # FCLib files
     rows: list[Json] = field(default_factory=list)
 
-    def darkfield(self, *arguments: object, threads: int | None = None) -> Json:
-        options = ["--json", "--threads", str(threads or self.threads)]
-        command = [self.program, *map(str, arguments), *options]
-        finished = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+    def run(self, *command: object) -> subprocess.CompletedProcess[str]:
+        words = list(map(str, command))
+        finished = subprocess.run(words, cwd=self.folder, capture_output=True, text=True)
         if finished.returncode not in (0, NOT_CONVERGED):
             raise RuntimeError(finished.stderr)
-        report: Json = json.loads(finished.stdout)
+        return finished
+
+    def darkfield(self, *arguments: object, threads: int | None = None) -> Json:
+        options = ["--json", "--threads", threads or self.threads]
+        report: Json = json.loads(self.run(self.program, *arguments, *options).stdout)
         if report.get("fallback"):
             raise RuntimeError("the device failed, so the time would be the CPU's")
         return report
@@ -50,10 +53,7 @@ class Session:
     def peak(self, *arguments: object) -> tuple[float, float]:
         """The seconds and the peak resident megabytes of a whole command."""
         command = ["/usr/bin/time", "-f", "%e %M", self.program, *arguments]
-        words = list(map(str, [*command, "--threads", self.threads]))
-        finished = subprocess.run(words, cwd=self.folder, capture_output=True, text=True)
-        if finished.returncode not in (0, NOT_CONVERGED):
-            raise RuntimeError(finished.stderr)
+        finished = self.run(*command, "--threads", self.threads)
         seconds, kibibytes = map(float, finished.stderr.split()[-2:])
         return seconds, kibibytes * 1024 / 1e6
 
@@ -70,7 +70,7 @@ class Session:
 
 
 def median_seconds(work: Callable[[], object], runs: int = 5) -> float:
-    """After one run to warm up."""
+    """The median wall time of `work`, after one warm-up run."""
     work()
     times = []
     for _ in range(runs):
@@ -84,15 +84,3 @@ def read_pqr(path: Path) -> tuple[Floats, Floats]:
     lines = path.read_text().splitlines()
     rows = np.array([s.split()[-5:] for s in lines if s.startswith(("ATOM", "HETATM"))], float)
     return rows[:, :3], rows[:, 3]
-
-
-def sampled_error(pqr: Path, origin: Floats, spacing: float, values: Floats) -> float:
-    """RMS error over RMS potential, in kT/e, at sampled points 1 Å or more from every atom."""
-    xyz, q = read_pqr(pqr)
-    errors, exact = [], []
-    for index in np.random.default_rng(0).integers(0, values.shape, (2000, 3)):
-        r = np.linalg.norm(xyz - (origin + spacing * index), axis=1)
-        if r.min() >= 1:
-            exact.append(KT_PER_E * np.sum(q / r))
-            errors.append(values[tuple(index)] - exact[-1])
-    return float(np.linalg.norm(errors) / np.linalg.norm(exact))

@@ -14,7 +14,7 @@ TOLERANCE = 1e-8
 
 
 def require_modules() -> None:
-    """The other comparisons must run without these, so what uses them is imported late."""
+    """The other comparisons must run without h5py and scipy, so their users are imported late."""
     for name in "h5py", "scipy":
         if importlib.util.find_spec(name) is None:
             raise Unavailable(f"no python3-{name}")
@@ -23,7 +23,7 @@ def require_modules() -> None:
 def record_sweeps(
     session: Session, work: str, who: str, rows: int, step: Callable[[int], float]
 ) -> None:
-    """The sweeps alone are the difference between a long step and a short one."""
+    """The rate comes from the difference of a long and a short step, which cancels the set-up."""
     few, many = (min(step(sweeps) for _ in range(3)) for sweeps in (FEW, MANY))
     rate = rows * (MANY - FEW) / (many - few)
     session.record(f"{work}, a step of {FEW} sweeps", who, few, row_updates_per_second=rate)
@@ -71,9 +71,8 @@ def against_siconos(session: Session) -> None:
         work = path.stem[:34]
         session.record(work, "Siconos", theirs.seconds, sweeps=theirs.sweeps, error=theirs.error)
         figures = {"sweeps": ours["sweeps"], "error": ours["error"]}
-        session.record(
-            work, "darkfield", seconds, **figures, u_apart=float(apart / np.linalg.norm(local.q))
-        )
+        figures["u_apart"] = float(apart / np.linalg.norm(local.q))
+        session.record(work, "darkfield", seconds, **figures)
         if theirs.sweeps < siconos.CAP and ours["converged"]:
             ratios.append(theirs.seconds / seconds)
     if ratios:

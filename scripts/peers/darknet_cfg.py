@@ -1,4 +1,4 @@
-"""Darknet's cfg files, with the shape of every layer. It trusts the file."""
+"""A parser of darknet cfgs that infers every layer's shape. It does not validate the file."""
 
 import math
 from dataclasses import dataclass, field
@@ -45,7 +45,7 @@ class Window:
     before: int
     after: int
 
-    def places(self, side: int) -> int:
+    def output_side(self, side: int) -> int:
         reach = self.dilation * (self.size - 1) + 1
         return (side + self.before + self.after - reach) // self.stride + 1
 
@@ -66,9 +66,9 @@ def output_shape(layer: Section, inputs: list[Shape]) -> Shape:
     channels, *sides = inputs[0]
     match layer.kind:
         case "convolutional":
-            return (layer.integer("filters"), *map(window(layer).places, sides))
+            return (layer.integer("filters"), *map(window(layer).output_side, sides))
         case "maxpool":
-            return (channels, *map(window(layer).places, sides))
+            return (channels, *map(window(layer).output_side, sides))
         case "avgpool" | "sumpool":
             return (channels, *[1] * len(sides))
         case "connected":

@@ -22,7 +22,7 @@ class LocalProblem:
         return self
 
     def error(self, r: Floats) -> float:
-        """FCLib's measure."""
+        """FCLib's error: the natural-map residual of the friction cones, relative to |q|."""
         u = (self.w @ r + self.q).reshape(-1, 3)
         u[:, 0] += self.mu * np.hypot(u[:, 1], u[:, 2])
         z = r.reshape(-1, 3) - u
@@ -58,7 +58,7 @@ def read_matrix(group: Any) -> Any:
 
 
 def read(path: Path) -> LocalProblem | GlobalProblem | None:
-    """Nothing for a problem of another kind."""
+    """The local or global problem in the file, or None for any other kind."""
     with h5py.File(path) as file:
         if (group := file.get("fclib_local")) is not None:
             q, mu = (group["vectors"][name][:] for name in ("q", "mu"))

@@ -32,7 +32,7 @@ class Data(ctypes.Structure):
 
 
 def call(cfg: Path, weights: Path | None, exchange: Path, threads: int) -> dict[str, Tensor]:
-    """What serve makes of the arrays in the exchange file."""
+    """Runs `serve` in a child process on the arrays in `exchange`, and returns its results."""
     if not LIBRARY.exists():
         raise Unavailable("no libdarknet")
     paths = [path.resolve() for path in (cfg, exchange, weights) if path]

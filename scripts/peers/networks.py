@@ -34,7 +34,7 @@ class Model:
 
 
 def models(session: Session, names: list[str]) -> Iterator[Model]:
-    """Those whose cfg is found. Each one's files last until the next is made."""
+    """The models whose cfg is found. Each overwrites the files of the one before."""
     for name in names:
         found = [path for folder in session.models if (path := folder / f"{name}.cfg").exists()]
         if not found:

@@ -55,9 +55,8 @@ class World:
             contact.position[:3], contact.normal[:3] = c.position, c.normal
             contact.tangent[:3] = c.tangent
             joint = self.call("dJointCreateContact", self.world, None, ctypes.byref(contact))
-            self.call(
-                "dJointAttach", joint, *(self.bodies[i] if i >= 0 else None for i in c.bodies)
-            )
+            ends = (self.bodies[i] if i >= 0 else None for i in c.bodies)
+            self.call("dJointAttach", joint, *ends)
 
     def call(self, name: str, *arguments: Any) -> c_void_p:
         function = getattr(self.library, name)
@@ -84,7 +83,7 @@ class World:
         return time.perf_counter() - start
 
     def velocities(self) -> Floats:
-        """Six numbers a body."""
+        """Linear and angular velocity, six numbers per body."""
         names = "dBodyGetLinearVel", "dBodyGetAngularVel"
         found = (self.call(name, handle) for handle in self.bodies for name in names)
         return np.array([ctypes.cast(p, ctypes.POINTER(c_double))[:3] for p in found]).ravel()

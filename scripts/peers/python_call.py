@@ -10,9 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .common import ACHBP, Session, Unavailable, read_pqr
+from .common import ACHBP, ROOT, Session, Unavailable, read_pqr
 
-ROOT = Path(__file__).resolve().parents[2]
 RUNS = 21
 # Idle OpenMP threads spin for a while, which would slow the other process.
 PAUSE = 0.05

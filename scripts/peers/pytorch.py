@@ -44,13 +44,12 @@ def compiled_sums(xyz: Floats, q: Floats, axes: list[Floats]) -> dict[str, Calla
     points = [m.flatten() for m in torch.meshgrid(*lines, indexing="ij")]
     torch._dynamo.reset()
     forms = {"points": (at_points, points), "axes": (on_axes, lines)}
-    return {
-        f"{name}, {label}": partial(
-            run, torch.compile(form, dynamic=False, mode=mode), *targets, *atoms
-        )
-        for name, (form, targets) in forms.items()
-        for label, mode in (("default", "default"), ("autotuned", "max-autotune-no-cudagraphs"))
-    }
+    sums: dict[str, Callable[[], Any]] = {}
+    for name, (form, targets) in forms.items():
+        for label, mode in ("default", "default"), ("autotuned", "max-autotune-no-cudagraphs"):
+            compiled = torch.compile(form, dynamic=False, mode=mode)
+            sums[f"{name}, {label}"] = partial(run, compiled, *targets, *atoms)
+    return sums
 
 
 def direct(session: Session) -> None:

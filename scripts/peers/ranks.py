@@ -10,16 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from .common import Floats, Json, Session, Unavailable, read_pqr
+from .common import ROOT, Floats, Json, Session, Unavailable, read_pqr
 
-HELIX = Path(__file__).resolve().parents[2] / "data/helix.pqr"
+HELIX = ROOT / "data/helix.pqr"
 COPIES = 3  # along each axis
-SECONDS = 90  # about what one rank is given to do
+SECONDS = 90  # the target time of the run on one rank
 RANKS = (1, 2, 8)
 
 
 def write_system(folder: Path, frames: int) -> None:
-    """A block of helices as block.npy, and its trembling as run.dcd."""
+    """A block of helices as block.npy, and frames with Gaussian noise as run.dcd."""
 
     def record(data: bytes) -> bytes:
         return struct.pack("<i", len(data)) + data + struct.pack("<i", len(data))

@@ -42,7 +42,7 @@ class Scene:
         return np.array([body.velocity + np.r_[STEP * GRAVITY, 0, 0, 0] for body in self.bodies])
 
     def jacobians(self) -> Floats:
-        """Indexed by contact, row, side and freedom."""
+        """Indexed by contact, row, body of the pair and degree of freedom."""
         normal, tangent, position = (
             np.array([getattr(contact, name) for contact in self.contacts])
             for name in ("normal", "tangent", "position")
@@ -121,7 +121,7 @@ def wall(width: int, height: int) -> Scene:
 
 
 def jumble(seed: int, bodies: int, contacts: int, mu: float = 0.5) -> Scene:
-    """Moving, lopsided bodies that touch at random, so that contacts stick, slide and part."""
+    """Moving anisotropic bodies with random contacts, which stick, slide and separate."""
     random = np.random.default_rng(seed)
     scene = Scene()
     for _ in range(bodies):

@@ -66,6 +66,5 @@ def solve(problem: LocalProblem, folder: Path, tolerance: float = 1e-8) -> Answe
     start = time.perf_counter()
     library.fc3d_driver(*arguments)
     seconds = time.perf_counter() - start
-    return Answer(
-        problem.w @ r + problem.q, problem.error(r), options.contents.integers[1], seconds
-    )
+    sweeps = options.contents.integers[1]
+    return Answer(problem.w @ r + problem.q, problem.error(r), sweeps, seconds)

@@ -78,9 +78,8 @@ def on_gpu(session: Session) -> None:
     """Time against size on the GPU, beside torch.compile."""
 
     def compiled(path: Path, side: int) -> float:
-        forms = pytorch.compiled_sums(
-            *read_pqr(path), [np.arange(0, side / 2, 0.5, np.float64)] * 3
-        )
+        axis = np.arange(0, side / 2, 0.5, np.float64)
+        forms = pytorch.compiled_sums(*read_pqr(path), [axis] * 3)
         quick = (form for name, form in forms.items() if "default" in name)
         return min(median_seconds(partial(fetch, form), runs=1) for form in quick)
 

@@ -29,14 +29,13 @@ class TorchHydration:
         self.optimizer = torch.optim.Adam(self.parameters, lr=2e-4, eps=1e-7, fused=True)
 
     def placed(self, xyz: Any) -> Any:
-        """Each molecule turned by a random unit quaternion, and shifted."""
+        """Each molecule rotated by a random unit quaternion, and shifted."""
         turn = torch.randn(len(xyz), 1, 4, device=self.device)
         turn = turn / turn.norm(dim=-1, keepdim=True)
         real, axis = turn[..., :1], turn[..., 1:].expand_as(xyz)
         shift = torch.empty(len(xyz), 1, 3, device=self.device).uniform_(-SHIFT, SHIFT)
-        return (
-            xyz + 2 * torch.linalg.cross(axis, torch.linalg.cross(axis, xyz) + real * xyz) + shift
-        )
+        cross = torch.linalg.cross
+        return xyz + 2 * cross(axis, cross(axis, xyz) + real * xyz) + shift
 
     def grids(self, xyz: Any, charges: Any, groups: Any) -> Any:
         """The Gaussians factor along the axes, so their sum over atoms is one matrix product."""

@@ -97,7 +97,7 @@ class TorchNetwork:
                 case "route":
                     return route(layer)
                 case "shortcut":
-                    # Only a convolution's output is surely no view of another tensor.
+                    # Only a convolution's output is certain not to be a view of another tensor.
                     owned = layers[index - 1].kind == "convolutional"
                     in_place = owned and last_reader[index - 1] == index
                     return shortcut(layer.shape, layers[layer.sources[1]].shape, in_place)

@@ -18,16 +18,8 @@ BATCH = 32  # of hydration and of fashion_small.cfg
 EPOCH = 60000 // BATCH
 DARKNET_ITERATIONS = EPOCH // 15
 # A Sybyl type for each of hydration's density channels, and about its share of FreeSolv's atoms.
-TYPES = {
-    "H": 0.52,
-    "C.3": 0.36,
-    "N.3": 0.02,
-    "O.3": 0.05,
-    "S.3": 0.01,
-    "F": 0.01,
-    "Cl": 0.02,
-    "Br": 0.01,
-}
+TYPES = ["H", "C.3", "N.3", "O.3", "S.3", "F", "Cl", "Br"]
+SHARES = [0.52, 0.36, 0.02, 0.05, 0.01, 0.01, 0.02, 0.01]
 
 
 def write_molecules(folder: Path, count: int = 512) -> tuple[Floats, Floats]:
@@ -40,24 +32,14 @@ def write_molecules(folder: Path, count: int = 512) -> tuple[Floats, Floats]:
     atoms = np.zeros((count, sizes.max(), 5))
     atoms[..., 4] = -1
     targets = random.normal(-3.8, 3.8, count)
-    names = list(TYPES)
     for index, size in enumerate(sizes):
         own = random.uniform(-1, 1, (size, 4)) * [4, 3, 2, 0.3]
-        groups = random.choice(len(names), size, p=list(TYPES.values()))
+        groups = random.choice(len(TYPES), size, p=SHARES)
         atoms[index, :size] = np.column_stack([own - own.mean(0), groups])
-        lines = [
-            "@<TRIPOS>MOLECULE",
-            "random",
-            f"{size} 0",
-            "SMALL",
-            "USER_CHARGES",
-            "@<TRIPOS>ATOM",
-        ]
+        text = f"@<TRIPOS>MOLECULE\nrandom\n{size} 0\nSMALL\nUSER_CHARGES\n@<TRIPOS>ATOM\n"
         for serial, (x, y, z, charge, group) in enumerate(atoms[index, :size], 1):
-            lines.append(
-                f"{serial} A {x:.4f} {y:.4f} {z:.4f} {names[int(group)]} 1 MOL {charge:.4f}"
-            )
-        (folder / f"molecule{index}.mol2").write_text("\n".join(lines) + "\n")
+            text += f"{serial} A {x:.4f} {y:.4f} {z:.4f} {TYPES[int(group)]} 1 MOL {charge:.4f}\n"
+        (folder / f"molecule{index}.mol2").write_text(text)
     rows = (f"molecule{index}.mol2,{target:.2f}\n" for index, target in enumerate(targets))
     (folder / "molecules.csv").write_text("".join(rows))
     return atoms, targets
@@ -126,10 +108,8 @@ def on_cpu(session: Session) -> None:
     keys = [f"train={TRAIN_IMAGES}", f"valid={TEST_IMAGES}", f"max_batches={EPOCH}"]
     report = session.darkfield("train", cfg, *keys, f"valid_every={EPOCH}", "-nogpu", "-q")
     ours = EPOCH * report["iteration_seconds"]
-    figures = {
-        "accuracy": report["valid"]["accuracy"],
-        "command_seconds": report["seconds"]["total"],
-    }
+    figures = {"accuracy": report["valid"]["accuracy"]}
+    figures["command_seconds"] = report["seconds"]["total"]
     try:
         peer = time_darknet(session, cfg)
         timed = f"{DARKNET_ITERATIONS} of {EPOCH} iterations"

@@ -10,17 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .common import (
-    ACHBP,
-    BARNASE,
-    KT_PER_E,
-    Floats,
-    Session,
-    Unavailable,
-    median_seconds,
-    sampled_error,
-)
+from .common import ACHBP, BARNASE, Floats, Session, Unavailable, median_seconds, read_pqr
 
+KT_PER_E = 560.459322
 VMD_KT_PER_E = 560.47254
 
 
@@ -53,6 +45,18 @@ def read_dx(path: Path) -> tuple[Floats, Floats]:
     size = [int(n) for n in re.findall(r"counts (\d+) (\d+) (\d+)", head)[0]]
     origin = np.array(re.findall(r"origin (\S+) (\S+) (\S+)", head)[0], float)
     return origin, np.array(rest.split()[: np.prod(size)], float).reshape(size)
+
+
+def sampled_error(pqr: Path, origin: Floats, spacing: float, values: Floats) -> float:
+    """RMS error over RMS potential, in kT/e, at sampled points 1 Å or more from every atom."""
+    xyz, q = read_pqr(pqr)
+    errors, exact = [], []
+    for index in np.random.default_rng(0).integers(0, values.shape, (2000, 3)):
+        r = np.linalg.norm(xyz - (origin + spacing * index), axis=1)
+        if r.min() >= 1:
+            exact.append(KT_PER_E * np.sum(q / r))
+            errors.append(values[tuple(index)] - exact[-1])
+    return float(np.linalg.norm(errors) / np.linalg.norm(exact))
 
 
 def compare_map(session: Session, kind: str, method: str) -> None:

@@ -16,8 +16,7 @@ thread_local struct {
   void* user = nullptr;
 } callbacks;
 
-// From KEY=VALUE.
-Entry entry_of(const std::string& item) {
+Entry parse_assignment(const std::string& item) {
   const Place place{quote(item)};
   const std::size_t equals = item.find('=');
   if (equals == std::string::npos) place.fail("write KEY=VALUE");
@@ -54,7 +53,7 @@ df_status guarded(const std::function<void()>& body) {
 df_status CallbackObserver::guarded(const std::function<void()>& body) {
   caller_ = std::this_thread::get_id();
   cancelled_ = false;
-  since_asking_.reset();
+  since_progress_call_.reset();
   activity_ = "starting";
   fraction_ = 0;
   const df_status status = api::guarded(body);
@@ -92,9 +91,9 @@ void CallbackObserver::progress(std::string_view activity, double fraction) {
 bool CallbackObserver::cancelled() const {
   if (std::this_thread::get_id() != caller_ || cancelled_) return cancelled_;
   deliver();
-  constexpr double kPause = 0.02;  // seconds; a callback may have to wait for Python's lock
-  if (since_asking_ && since_asking_->seconds() < kPause) return false;
-  since_asking_.emplace();
+  constexpr double kPause = 0.02;  // seconds; a callback may have to wait for Python's GIL
+  if (since_progress_call_ && since_progress_call_->seconds() < kPause) return false;
+  since_progress_call_.emplace();
   if (callbacks.progress != nullptr &&
       callbacks.progress(callbacks.user, activity_.c_str(), fraction_) != 0)
     cancelled_ = true;
@@ -118,12 +117,11 @@ std::vector<Options> read_keys(const char* const* keys,
     for (const Option& option : find_section_type(type)->options) {
       const bool names_files =
           option.type == Option::Type::file || option.type == Option::Type::files;
-      if (!names_files && std::ranges::count(split(kForCfgs, ' '), option.key) == 0)
-        known.push_back(option.key);
+      if (!names_files && !is_among(option.key, kForCfgs)) known.push_back(option.key);
     }
   }
   for (const std::string& item : strings(keys)) {
-    const Entry entry = entry_of(item);
+    const Entry entry = parse_assignment(item);
     if (std::ranges::count(known, entry.key) == 0)
       entry.place.fail("there is no key {} here{}", quote(entry.key), suggestion(entry.key, known));
     for (Section& section : sections) {
@@ -145,7 +143,7 @@ DeviceRequest request_for(int index) {
 
 DeviceRequest requested_device(const char* const* keys) {
   Section given;
-  for (const std::string& item : strings(keys)) given.set(entry_of(item));
+  for (const std::string& item : strings(keys)) given.set(parse_assignment(item));
   const Entry* entry = given.find("gpu_index");
   return entry != nullptr ? parse_device_request(entry->values[0], entry->place)
                           : request_for(df_gpu_index);

@@ -16,7 +16,8 @@ namespace darkfield::api {
 // Turns whatever `body` throws into a status, and this thread's last error.
 df_status guarded(const std::function<void()>& body);
 
-// Passes messages to the callbacks of the thread that is in `guarded`, on that thread.
+// Passes warnings and progress to the callbacks of the thread that called `guarded`, and only on
+// that thread. Warnings from other threads are queued.
 class CallbackObserver final : public Observer {
  public:
   df_status guarded(const std::function<void()>& body);
@@ -33,7 +34,7 @@ class CallbackObserver final : public Observer {
   std::string activity_;
   double fraction_ = 0;
   mutable std::atomic<bool> cancelled_ = false;
-  mutable std::optional<Stopwatch> since_asking_;
+  mutable std::optional<Stopwatch> since_progress_call_;
   mutable std::mutex mutex_;
   mutable std::vector<std::string> warnings_;
 };
@@ -44,6 +45,13 @@ T& required(T* pointer, std::string_view name) {
   return *pointer;
 }
 
+// `guarded` for a call on an object that has a CallbackObserver, which may not be NULL.
+template <class T>
+df_status guarded_call(T* object, std::string_view name, const std::function<void()>& body) {
+  if (object == nullptr) return guarded([&] { required(object, name); });
+  return object->observer.guarded(body);
+}
+
 std::vector<std::string> strings(const char* const* list);
 
 // One Options for each of the sections `types`, from KEY=VALUE. Keys that only a cfg can use are
@@ -51,11 +59,11 @@ std::vector<std::string> strings(const char* const* list);
 std::vector<Options> read_keys(const char* const* keys,
                                std::initializer_list<std::string_view> types);
 
-// An index, or DF_AUTO.
+// `index` is as df_gpu_index: DF_AUTO defers to $DARKFIELD_GPU_INDEX.
 DeviceRequest request_for(int index);
-// By the key gpu_index if it is among them, and else by df_gpu_index.
+// From the key gpu_index if `keys` have it, or else from df_gpu_index.
 DeviceRequest requested_device(const char* const* keys);
-// The same, and after those by the cfg's own key.
+// In order: an override of gpu_index, df_gpu_index, $DARKFIELD_GPU_INDEX, the cfg's own key.
 DeviceRequest requested_device(const Options& net);
 RuntimeSettings default_settings(Observer& observer);
 

@@ -1,4 +1,4 @@
-// Whole jobs, as the command runs them.
+// df_run and df_train: whole jobs, as the command runs them.
 #include "api/call.hpp"
 #include "app/job_run.hpp"
 

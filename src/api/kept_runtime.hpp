@@ -1,4 +1,4 @@
-// The runtime of an object that is called many times.
+// The Runtime that a df_potential or df_solver keeps between calls.
 #pragma once
 
 #include <map>
@@ -14,7 +14,7 @@ class KeptRuntime {
       fail<UsageError>("this uses one device; only a whole job can share several");
   }
 
-  // With DF_AUTO it starts on the CPU, and stays on a GPU once some call has repaid opening that.
+  // With DF_AUTO it uses the CPU until one call is worth opening a GPU, and then stays there.
   Runtime& for_work(double cpu_cost, Observer& observer) {
     if (!settings_) settings_.emplace(default_settings(observer));
     if (index_ < 0) index_ = select_device(request_, cpu_seconds(cpu_cost));
@@ -32,7 +32,7 @@ class KeptRuntime {
   int index_ = -1;
   Profile profile_;
   std::optional<RuntimeSettings> settings_;
-  std::map<int, Runtime> runtimes_;  // tasks may still hold buffers on an earlier one
+  std::map<int, Runtime> runtimes_;  // tasks may still hold buffers on an earlier device
 };
 
 }  // namespace darkfield::api

@@ -1,4 +1,7 @@
-// Kernels of one's own.
+// df_kernel: building and launching user-defined OpenCL kernels.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <list>
 
 #include "api/queue.hpp"
@@ -27,13 +30,7 @@ void make_kernel(df_queue* queue, const std::string& source, const char* functio
       compile_kernel(*device->backend, source, name, options != nullptr ? options : "")};
 }
 
-std::string sizes_text(std::span<const std::size_t> sizes) {
-  std::string text;
-  for (const std::size_t size : sizes) text += fmt::format("{}{}", text.empty() ? "" : " x ", size);
-  return text;
-}
-
-// `copies` receives the arrays that stand for host memory.
+// `copies` receives the device copy of each argument in host memory.
 KernelArgument bind_argument(const df_kernel& kernel, const df_argument& given,
                              std::list<df_array>& copies) {
   using Kind = KernelArgument::Kind;
@@ -104,8 +101,8 @@ df_status df_kernel_launch(df_kernel* kernel, const df_argument* arguments, size
     std::vector<KernelArgument> bound;
     bound.reserve(count);
     for (const df_argument& argument : given) bound.push_back(bind_argument(k, argument, copies));
-    k.device->trace(fmt::format("launch {} over {}{}", k.name, sizes_text(items),
-                                group.empty() ? "" : " in groups of " + sizes_text(group)));
+    k.device->trace(fmt::format("launch {} over {}{}{}", k.name, fmt::join(items, " x "),
+                                group.empty() ? "" : " in groups of ", fmt::join(group, " x ")));
     k.built->launch(bound, items, group);
     auto copy = copies.begin();
     for (const df_argument& argument : given) {

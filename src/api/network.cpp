@@ -1,4 +1,4 @@
-// A network of tensors that stays on its device.
+// df_network: inference on tensors, with the weights resident on a device.
 #include "api/call.hpp"
 #include "app/load_job.hpp"
 #include "nn/inference/predictor.hpp"
@@ -21,7 +21,7 @@ struct df_network {
     if (loaded.kind != &model_kind() || model.emplace(loaded).molecules)
       fail<UsageError>("{} is not a network that takes tensors; run it as a whole job", job);
     require_weights(*model);
-    // It is taken to be called often enough to repay a GPU.
+    // Assume enough calls to amortise the opening of a GPU.
     constexpr double kManySamples = 1e4;
     const int index = select_device(api::requested_device(loaded.net_keys()),
                                     cpu_seconds(kManySamples * model->cost()));
@@ -75,8 +75,7 @@ void df_network_shapes(const df_network* network, df_shape* input, df_shape* out
 
 df_status df_network_forward(df_network* network, size_t samples, const float* input,
                              float* output) {
-  if (network == nullptr) return api::guarded([&] { required(network, "network"); });
-  return network->observer.guarded([&] {
+  return api::guarded_call(network, "network", [&] {
     if (samples > 0)
       network->forward(samples, &required(input, "input"), &required(output, "output"));
   });

@@ -1,4 +1,4 @@
-// Layers that a program registers, which run on the host.
+// df_register_layer: user-defined layers, which run on the host.
 #include <deque>
 
 #include "api/call.hpp"
@@ -12,7 +12,7 @@ using api::required;
 
 namespace {
 
-// One section of a cfg, which lasts as long as any graph that has it.
+// The user's state for one section of a cfg, shared by every graph that has the section.
 struct OwnLayer {
   OwnLayer(const df_layer_type& of, std::string name) : type(of), label(std::move(name)) {}
   OwnLayer(const OwnLayer&) = delete;
@@ -91,8 +91,8 @@ Layer make_own_layer(const df_layer_type& type, const std::vector<std::string>& 
                       out);
 }
 
-// Tables hold views of their words.
-std::string_view kept_for_ever(std::string text) {
+// Option tables and section types store string_views, so their text must never be freed.
+std::string_view interned(std::string text) {
   static std::mutex mutex;
   static auto& texts = *new std::deque<std::string>;
   const std::lock_guard lock(mutex);
@@ -115,7 +115,7 @@ df_status df_register_layer(const df_layer_type* type) {
       if (equals == std::string::npos || equals == 0)
         fail<UsageError>("a layer's key is KEY=DEFAULT, not {}", quote(item));
       options.push_back({keys.emplace_back(lower(item.substr(0, equals))), Option::Type::text,
-                         kept_for_ever(item.substr(equals + 1))});
+                         interned(item.substr(equals + 1))});
     }
     const std::string name = lower(&required(type->name, "name"));
     if (name.empty() ||
@@ -126,7 +126,7 @@ df_status df_register_layer(const df_layer_type* type) {
     if (find_section_type(name) != nullptr || name == "net" || name == "network")
       fail<UsageError>("there already is a section [{}]", name);
     register_layer(own_section(
-        kept_for_ever(name), "", std::move(options),
+        interned(name), "", std::move(options),
         [own = *type, keys](const LayerSetup& setup) { return make_own_layer(own, keys, setup); }));
   });
 }

@@ -1,4 +1,4 @@
-// The potential of atoms that are in memory.
+// df_potential: the Coulomb potential of atoms in the caller's memory.
 #include "field/coulomb/potential.hpp"
 
 #include "api/kept_runtime.hpp"
@@ -26,7 +26,7 @@ struct df_potential {
   void compute(const Targets& targets, float* values) {
     if (atoms.size() == 0) fail<UsageError>("the potential has no atoms; set them first");
     if (targets.count() == 0) return;
-    // What a sum has learned of one system's errors does not hold for another.
+    // A Potential adapts to the errors that it measures, so another system needs a new one.
     if (const std::pair now{atoms.size(), targets.count()}; now != std::exchange(sizes, now))
       sum.emplace(read_method(keys[1]), keys[1].real("tolerance"), observer);
     const std::span out(&required(values, "values"), targets.count());
@@ -65,11 +65,6 @@ std::vector<Vec3> read_positions(const void* xyz, df_type type, std::size_t coun
   return positions;
 }
 
-df_status with_potential(df_potential* potential, const std::function<void(df_potential&)>& body) {
-  if (potential == nullptr) return api::guarded([&] { required(potential, "potential"); });
-  return potential->observer.guarded([&] { body(*potential); });
-}
-
 }  // namespace
 
 df_status df_potential_create(const char* const* keys, df_potential** potential) {
@@ -86,15 +81,15 @@ void df_potential_free(df_potential* potential) {
 df_status df_potential_set_atoms(df_potential* potential, size_t atoms, const void* xyz,
                                  df_type xyz_type, const void* charges, df_type charge_type,
                                  df_grid* grid) {
-  return with_potential(potential, [&](df_potential& p) {
+  return api::guarded_call(potential, "potential", [&] {
     if (atoms == 0 || atoms > limits::kAtoms)
       fail<UsageError>("there must be from 1 to {} atoms, not {}", limits::kAtoms, atoms);
     Atoms given{read_positions(xyz, xyz_type, atoms, "xyz"), std::vector<double>(atoms), {}, {}};
     read_numbers(charges, charge_type, atoms, limits::kCharge, "charges",
                  [&](std::size_t i, double value) { given.charges[i] = value; });
-    p.atoms = std::move(given);
+    potential->atoms = std::move(given);
     if (grid == nullptr) return;
-    const Grid made = make_grid(p.keys[0], p.atoms);
+    const Grid made = make_grid(potential->keys[0], potential->atoms);
     check_grid(made);
     std::ranges::copy(made.origin, grid->origin);
     std::ranges::copy(made.spacing, grid->spacing);
@@ -103,7 +98,7 @@ df_status df_potential_set_atoms(df_potential* potential, size_t atoms, const vo
 }
 
 df_status df_potential_on_grid(df_potential* potential, const df_grid* grid, float* values) {
-  return with_potential(potential, [&](df_potential& p) {
+  return api::guarded_call(potential, "potential", [&] {
     const df_grid& given = required(grid, "grid");
     const Grid own{std::to_array(given.origin), std::to_array(given.spacing),
                    std::to_array(given.size)};
@@ -115,14 +110,14 @@ df_status df_potential_on_grid(df_potential* potential, const df_grid* grid, flo
             "a side");
     }
     check_grid(own);
-    p.compute({own}, values);
+    potential->compute({own}, values);
   });
 }
 
 df_status df_potential_at_points(df_potential* potential, size_t points, const void* xyz,
                                  df_type xyz_type, float* values) {
-  return with_potential(potential, [&](df_potential& p) {
+  return api::guarded_call(potential, "potential", [&] {
     const std::vector<Vec3> positions = read_positions(xyz, xyz_type, points, "points");
-    p.compute({std::nullopt, positions}, values);
+    potential->compute({std::nullopt, positions}, values);
   });
 }

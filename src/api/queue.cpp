@@ -13,7 +13,7 @@ using api::required;
 
 namespace {
 
-// It lasts as long as the process.
+// The result lasts as long as the process.
 const df_cl_info& device_info(int index, bool opened) {
   const auto& devices = opencl::inventory().devices;
   if (index < 0 || index >= std::ssize(devices))

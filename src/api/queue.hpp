@@ -6,9 +6,9 @@
 
 namespace darkfield::api {
 
-// Shared by a queue and all that is made on it.
+// Shared by a queue and the arrays and kernels made on it.
 struct Device {
-  std::recursive_mutex mutex;  // held for any use of the rest
+  std::recursive_mutex mutex;  // guards the other members
   Profile profile{true};
   std::unique_ptr<Backend> backend;
   df_message_callback trace_callback = nullptr;
@@ -39,5 +39,5 @@ struct df_array {
   std::shared_ptr<darkfield::api::Device> device;
   df_type type;
   std::size_t bytes;
-  darkfield::Array<float> storage;  // whatever the type, since gemm takes floats
+  darkfield::Array<float> storage;  // floats whatever `type` is, since gemm takes floats
 };

@@ -1,4 +1,4 @@
-// The constraint solver, on bodies and rows that are in memory.
+// df_solver: the constraint solver, on bodies and rows in the caller's memory.
 #include "api/kept_runtime.hpp"
 #include "contacts/pgs_stage.hpp"
 
@@ -67,8 +67,7 @@ void df_solver_free(df_solver* solver) {
 df_status df_solver_solve(df_solver* solver, size_t body_count, const df_body* bodies,
                           size_t row_count, const df_row* rows, const double* friction, int warm,
                           double* impulses, double* velocities, df_convergence* convergence) {
-  if (solver == nullptr) return api::guarded([&] { required(solver, "solver"); });
-  return solver->observer.guarded([&] {
+  return api::guarded_call(solver, "solver", [&] {
     constexpr std::size_t kLikelySweeps = 1000;
     if (body_count > 0) required(bodies, "bodies");
     if (row_count > 0) required(rows, "rows");
@@ -81,7 +80,7 @@ df_status df_solver_solve(df_solver* solver, size_t body_count, const df_body* b
     const PgsInput input{problem, {impulses, warm != 0 ? row_count : 0}};
     const PgsResult result = solve_constraints(solver->runtime.for_work(cost, solver->observer),
                                                {&input, 1}, solver->settings)[0];
-    // The words are the same at every step of a simulation, so that Python shows them once.
+    // The text is the same at every step of a simulation, so Python's warning filter shows it once.
     if (const PgsSettings& settings = solver->settings;
         !result.converged && settings.tolerance > 0) {
       solver->observer.warn(

@@ -1,6 +1,5 @@
 #include "app/domains.hpp"
 
-#include "app/benchmarks.hpp"
 #include "base/embedded.hpp"
 #include "contacts/contacts.hpp"
 #include "device/trial.hpp"
@@ -16,12 +15,12 @@ const Registry& registry() {
     Registry made;
     made.add_checks({{"gemm", 1e-5, {selftest::check_gemm}},
                      {"optimizers", 1e-5, {selftest::check_optimizers}}});
+    made.benchmarks = app_benchmarks();
     made.pipeline.add(atoms_stage());
     register_field(made);
     register_contacts(made);
     register_networks(made);
     made.kinds.push_back(&fit_kind());
-    register_benchmarks(made);
     return made;
   }();
   return all;

@@ -7,7 +7,7 @@ namespace darkfield {
 
 class JobRun {
  public:
-  // Gives the devices for work that would take so many seconds on the CPU.
+  // Chooses the devices, given the job's estimated time on the CPU.
   using DeviceChoice = std::function<std::vector<int>(double cpu_seconds)>;
 
   // Plans the job. `watch` was started before it was loaded.

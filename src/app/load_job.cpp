@@ -3,10 +3,8 @@
 #include "app/domains.hpp"
 #include "base/text.hpp"
 #include "io/molecules/molecule_files.hpp"
-#include "job/graph.hpp"
-#include "job/job_arguments.hpp"
+#include "job/loading.hpp"
 #include "job/resolved_cfg.hpp"
-#include "job/stray_keys.hpp"
 
 namespace darkfield {
 namespace {
@@ -56,7 +54,7 @@ const SectionType& type_of(const Section& section, const JobKind& kind) {
                      suggestion(section.type, names));
 }
 
-// Also sets what the job's cfg decides before its keys are read: its kind and its checkpoint.
+// Also sets the job's kind and checkpoint, which must be known before its keys are read.
 std::vector<Section> read_job_cfg(Job& job, Observer& observer) {
   const std::string& name = job.request.name;
   const std::optional<std::string_view> bundled = is_file(name) ? std::nullopt : bundled_job(name);

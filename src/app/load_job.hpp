@@ -5,8 +5,8 @@
 
 namespace darkfield {
 
-// Checks every key and join. A bundled job gives way to the cfg of the checkpoint or the weights
-// that it goes on with.
+// Validates every key and every connection between layers. A bundled job's cfg is replaced by the
+// one saved with the checkpoint or the weights that the request continues from.
 Job load_job(JobRequest request, Observer& observer);
 
 }  // namespace darkfield

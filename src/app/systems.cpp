@@ -27,7 +27,7 @@ void add_atom(Atoms& atoms, const Vec3& position, double charge) {
   atoms.charges.push_back(charge);
 }
 
-// A molecule near the middle of cell `cell` of the water lattice.
+// Adds a TIP3P water near the centre of a cell of the cubic lattice.
 void add_water(Atoms& atoms, const Size3& cell, Random& random) {
   constexpr double kHydrogenCharge = 0.417, kAlong = 0.586, kAcross = 0.757, kJitter = 0.3;
   const Vec3 axis = random_direction(random), side = random_direction(random, axis);

@@ -8,7 +8,7 @@
 
 namespace darkfield {
 
-// Randomly turned TIP3P molecules at the density of water, filling a box from zero to `sides`.
+// Randomly oriented TIP3P molecules at the density of water, filling a box from zero to `sides`.
 // Being neutral, it is the hard case for every method.
 Atoms water_box(const Vec3& sides, std::uint64_t seed = 1);
 

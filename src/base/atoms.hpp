@@ -27,7 +27,7 @@ class ShortName {
   std::array<char, 8> letters_{};
 };
 
-// What a file calls an atom. Whatever it leaves out is empty or zero.
+// An atom's identifiers as read from a file. Those that the file lacks are empty or zero.
 struct AtomLabel {
   ShortName name;
   ShortName residue_name;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kBondSlack = 0.4;  // Å
 
-// Some of a molecule's atoms.
+// A subset of a molecule's atoms.
 struct AtomList {
   std::vector<std::uint32_t> indices;
   std::vector<Vec3> positions;
@@ -21,7 +21,7 @@ struct AtomList {
   }
 };
 
-// The index in `list`, which `grid` holds, of the nearest atom that can be bonded to a hydrogen.
+// The index in `list` of the nearest atom within bonding distance. `grid` is built from `list`.
 std::optional<std::uint32_t> partner_of_hydrogen(std::uint32_t hydrogen, const Vec3& position,
                                                  const AtomList& list, const PointGrid& grid,
                                                  std::span<const std::uint8_t> elements) {
@@ -37,6 +37,7 @@ std::optional<std::uint32_t> partner_of_hydrogen(std::uint32_t hydrogen, const V
   return partner;
 }
 
+// Bonds those of the `lone` hydrogens that are mutual nearest neighbours, as in H2.
 void pair_hydrogens(const AtomList& lone, std::span<const std::uint8_t> elements,
                     std::vector<Bond>& bonds) {
   const PointGrid grid(lone.positions, usual_bond_length(1, 1) + kBondSlack);

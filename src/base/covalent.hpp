@@ -1,4 +1,4 @@
-// Covalent bonds, and finding them from a geometry.
+// Covalent radii, and bond perception from interatomic distances.
 #pragma once
 
 #include <array>
@@ -15,10 +15,10 @@ inline constexpr std::uint8_t kHydrogen = 1, kCarbon = 6, kNitrogen = 7, kOxygen
 
 using Bond = std::array<std::uint32_t, 2>;  // the indices of two atoms
 
-// Whether the element's bonds are covalent, and so of a steady length. False if it is unknown.
+// Whether the element's bonds are covalent, and so of a predictable length. False for element 0.
 bool is_nonmetal(std::uint8_t atomic_number);
 
-// Of a known element, and the sum for two of them, in Å.
+// In Å, for known elements only. The usual bond length is the sum of the two radii.
 double covalent_radius(std::uint8_t atomic_number);
 double usual_bond_length(std::uint8_t a, std::uint8_t b);
 

@@ -1,4 +1,4 @@
-// Union-find.
+// Union-find with path halving.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ class DisjointSets {
     std::iota(parents_.begin(), parents_.end(), 0);
   }
 
-  // The least member of the set.
+  // The representative of `member`'s set, which is its least member.
   std::uint32_t first(std::uint32_t member) {
     while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
     return member;

@@ -1,4 +1,4 @@
-// Protects the files that already exist under names that Darkfield, not the user, has chosen.
+// Guards against overwriting an existing file whose name Darkfield, not the user, has chosen.
 #pragma once
 
 #include "base/input_file.hpp"

@@ -16,14 +16,9 @@ std::string_view letters(std::string_view name) {
 }
 
 std::uint8_t charmm_ion(std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, std::uint8_t>, 8> kIons{{{"LIT", 3},
-                                                                            {"SOD", 11},
-                                                                            {"CLA", 17},
-                                                                            {"POT", 19},
-                                                                            {"CAL", 20},
-                                                                            {"RUB", 37},
-                                                                            {"CES", 55},
-                                                                            {"BAR", 56}}};
+  constexpr std::pair<std::string_view, std::uint8_t> kIons[] = {
+      {"LIT", 3},  {"SOD", 11}, {"CLA", 17}, {"POT", 19},
+      {"CAL", 20}, {"RUB", 37}, {"CES", 55}, {"BAR", 56}};
   for (const auto& [ion, element] : kIons) {
     if (name == ion) return element;
   }
@@ -36,7 +31,8 @@ std::uint8_t element_of_lone_ion(std::string_view name) {
                                                       : charmm_ion(name);
 }
 
-// Mixed case marks a symbol. In capitals, CA, CD, HG, NE and the like are names in a protein.
+// Whether a two-letter atom name can only be an element symbol. One in mixed case is; in capitals,
+// CA, CD, HG, NE and the like are atoms of a protein.
 bool is_plain_symbol(char first, char second) {
   if (second >= 'a') return first <= 'Z';
   return (first == 'C' && (second == 'L' || second == 'U')) || (first == 'F' && second == 'E') ||
@@ -95,7 +91,7 @@ std::uint8_t element_from_mass_or_name(double mass, const AtomLabel& label) {
 
 std::uint8_t guess_element(const AtomLabel& label) {
   const std::string_view name = letters(label.name.view());
-  if (name == "W" && label.residue_name.view().ends_with('W')) return 0;  // a bead of water
+  if (name == "W" && label.residue_name.view().ends_with('W')) return 0;  // coarse-grained water
   if (name.size() <= 1) return element_from_symbol(name);
 
   const std::string_view residue = letters(label.residue_name.view());
@@ -104,7 +100,7 @@ std::uint8_t guess_element(const AtomLabel& label) {
     if (const std::uint8_t ion = element_from_symbol(name)) return ion;
   }
   if (name == "CA" && residue == "CAL") return charmm_ion(residue);
-  if (name == "OM" && (residue == "SWM" || residue == "TIP")) return 0;  // a water's extra site
+  if (name == "OM" && (residue == "SWM" || residue == "TIP")) return 0;  // a water's virtual site
   if (name.size() == 2 && is_plain_symbol(name[0], name[1])) {
     if (const std::uint8_t element = element_from_symbol(name)) return element;
   }
@@ -118,7 +114,7 @@ std::uint8_t guess_element(const AtomLabel& label) {
 }
 
 void guess_unknown_elements(std::span<AtomLabel> labels) {
-  // A system has few pairs of names, and guessing takes longer than looking one up.
+  // A direct-mapped cache of guesses, since a system has few distinct (atom, residue) name pairs.
   struct Guess {
     ShortName name, residue_name;
     std::uint8_t element = 0, as_lone_ion = 0;

@@ -24,8 +24,8 @@ std::uint8_t element_from_symbol(std::string_view symbol);
 std::uint8_t element_from_gaff_type(std::string_view type);
 // Only for a close match, so that united atoms and repartitioned masses give 0.
 std::uint8_t element_from_mass(double mass);
-// The same, or else what the name suggests if the mass is near enough for a united atom or a
-// repartitioned one. Beads, extra points and Drude particles give 0.
+// Falls back on the name if the mass suits a united atom or hydrogen mass repartitioning.
+// Coarse-grained beads, extra points and Drude particles give 0.
 std::uint8_t element_from_mass_or_name(double mass, const AtomLabel& label);
 // From the atom and residue names: CA is carbon in ALA, and calcium in CA.
 std::uint8_t guess_element(const AtomLabel& label);

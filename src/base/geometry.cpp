@@ -17,8 +17,7 @@ void check_size(const Vec3& size) {
   if (!too_long && count <= limits::kGridPoints) return;
   fail(
       "a grid of {:.0f} x {:.0f} x {:.0f} points ({} of memory) is too large: the limit is {} "
-      "points {}; use "
-      "a larger spacing, or a smaller margin or size",
+      "points {}; use a larger spacing, or a smaller margin or size",
       size[0], size[1], size[2], readable_bytes(count * sizeof(float)),
       readable_count(too_long ? limits::kGridSide : limits::kGridPoints),
       too_long ? "a side" : "in all");

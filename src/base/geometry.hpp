@@ -99,7 +99,7 @@ struct Grid {
 
 Grid centred_grid(const Box& box, const Size3& size, const Vec3& spacing);
 // The first point lies `margin` below the box, and the last at least as far above it.
-// Throws an Error if that is past the limits on a grid, as does check_grid.
+// Like check_grid, it throws an Error for a grid that exceeds the limits.
 Grid grid_round(const Box& box, const Vec3& spacing, double margin);
 void check_grid(const Grid& grid);
 

@@ -1,4 +1,4 @@
-// A photograph as plain data.
+// A raster image as plain data.
 #pragma once
 
 #include <cstddef>

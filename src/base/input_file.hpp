@@ -19,7 +19,7 @@ using Path = std::filesystem::path;
 
 // The extension in lower case, looking past ".gz": "A.PQR.gz" gives ".pqr".
 std::string format_extension(const Path& path);
-// What comes before that extension: "dir/A.PQR.gz" gives "A".
+// The file name before that extension: "dir/A.PQR.gz" gives "A".
 std::string format_stem(const Path& path);
 bool has_gzip_extension(const Path& path);
 // A path that cannot be examined counts as absent.
@@ -40,9 +40,9 @@ class InputFile {
   std::size_t read(void* into, std::size_t bytes);
   // As `read`, but the end of the file is an Error that names `what`.
   void read_exactly(void* into, std::size_t bytes, std::string_view what);
-  // The most that the file can hold once unpacked, to refuse a header that claims more.
+  // An upper bound on the unpacked size, to refuse a header that claims more.
   std::size_t size_bound();
-  // Raises the limit on unpacking by `bytes` that a header accounts for: values may all be zero.
+  // Raises the unpacking limit by the `bytes` that a header declares, which may all be zeros.
   void expect(std::size_t bytes) { expected_ += bytes; }
   const std::string& name() const { return name_; }
 

@@ -12,25 +12,25 @@
 
 namespace darkfield {
 
-// As ==, in one instruction: the loops over all atoms spend their time here.
+// Equals ==, but compiles to one 64-bit comparison. It dominates the loops over all atoms.
 inline bool same_name(const ShortName& a, const ShortName& b) {
   return std::memcmp(&a, &b, sizeof(ShortName)) == 0;
 }
 
 inline constexpr std::size_t kNameHashes = 1024;
 
-// Less than kNameHashes.
+// Fibonacci hashing, to a value below kNameHashes.
 inline std::size_t name_hash(const ShortName& name) {
   return std::bit_cast<std::uint64_t>(name) * 0x9E3779B97F4A7C15 >> 54;
 }
 
-// The residues' names may differ: some files give a terminal group a name of its own.
+// Ignores residue names, since some files give a terminal group a name of its own.
 inline bool same_residue(const AtomLabel& a, const AtomLabel& b) {
   return a.residue == b.residue && a.insertion_code == b.insertion_code &&
          same_name(a.chain, b.chain) && same_name(a.segment, b.segment);
 }
 
-// The index after the last of the atoms that follow atom `begin` in its residue.
+// The end of the run of consecutive atoms, from `begin`, that share its residue.
 inline std::size_t residue_end(std::span<const AtomLabel> labels, std::size_t begin) {
   std::size_t end = begin + 1;
   while (end < labels.size() && same_residue(labels[begin], labels[end])) ++end;

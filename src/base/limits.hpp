@@ -7,8 +7,8 @@ namespace darkfield::limits {
 
 inline constexpr std::size_t kLineBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kBlankLines = 1'000'000;  // in a row
-// A gzipped file may unpack to so many bytes, and so many times its size, besides the values that
-// its header counts.
+// A gzipped file may unpack to kUnpackedBytes, plus kUnpackedRatio times its size, plus the data
+// that its header declares.
 inline constexpr std::size_t kUnpackedBytes = std::size_t{16} << 20;
 inline constexpr std::size_t kUnpackedRatio = 100;
 

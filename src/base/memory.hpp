@@ -9,21 +9,20 @@
 
 namespace darkfield {
 
-// What this process can still take: the least of free memory with swap, its control group's
-// limit and its address-space limit.
+// In bytes, the least of: free memory plus swap, the cgroup's limit, and what RLIMIT_AS leaves.
 std::size_t available_memory();
 
-// Throws an Error that names `what` unless `bytes` fit. A double cannot overflow on the way here.
+// Throws an Error that names `what` unless `bytes` fit. A double keeps sizes from overflowing.
 void require_memory(double bytes, std::string_view what);
 
 struct FreeAligned {
   void operator()(void* memory) const;
 };
 
-// Aligned to a cache line; large blocks ask for huge pages, which spares most page faults.
+// Aligned to a cache line; large blocks ask for huge pages, which avoids most page faults.
 std::unique_ptr<void, FreeAligned> allocate_aligned(std::size_t bytes);
 
-// An array whose elements start unset, so that making one touches no page.
+// An array with uninitialised elements, so that allocating one touches no page.
 template <class T>
 class HostArray {
   static_assert(std::is_trivially_copyable_v<T>);
@@ -59,10 +58,10 @@ class HostArray {
   std::size_t capacity_ = 0;
 };
 
-// `from` is a matrix of `rows` rows.
+// `from` is a row-major matrix of `rows` rows.
 void transpose(std::span<const float> from, std::size_t rows, std::span<float> to);
 
-// memcpy on every thread.
+// A memcpy shared among all threads.
 void parallel_copy(void* to, const void* from, std::size_t bytes);
 
 }  // namespace darkfield

@@ -1,4 +1,4 @@
-// How the library talks to its caller while it works. It never prints.
+// Warnings, progress and cancellation for the library's caller. The library never prints.
 #pragma once
 
 #include <string>
@@ -16,7 +16,7 @@ class Observer {
   virtual void warn(const std::string& /*message*/) {}
   // `fraction` runs from 0 to 1 for each activity.
   virtual void progress(std::string_view /*activity*/, double /*fraction*/) {}
-  // A few words to show beside the progress, and a line to keep above it.
+  // `status` is shown beside the progress bar; a `note` is a line that stays above it.
   virtual void status(const std::string& /*words*/) {}
   virtual void note(const std::string& /*line*/) {}
   virtual bool cancelled() const { return false; }

@@ -7,13 +7,14 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <exception>
 #include <new>
+#include <set>
 #include <utility>
 
 #include "base/geometry.hpp"
-#include "base/temporaries.hpp"
 
 namespace darkfield {
 namespace {
@@ -22,8 +23,8 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
 
-// One gzip member is made of pieces deflated apart from each other, since some readers stop at
-// the end of the first member.
+// Pieces are deflated independently, in parallel, but joined into a single gzip member, since some
+// readers stop at the end of the first member.
 constexpr std::string_view kGzipHeader{"\x1f\x8b\x08\0\0\0\0\0\0\x03", 10};
 constexpr std::string_view kLastDeflateBlock{"\x03\0", 2};
 
@@ -42,14 +43,51 @@ void deflate_piece(std::string& text, std::string& packed) {
   deflateEnd(&stream);
 }
 
-// After a loss of power a file system may have the rename without the data. Waiting for the disk
-// would slow every map, so it is only for the files that hold hours of training.
-bool must_reach_disk(const Path& path) {
+// After a power loss a file system may have the rename without the data. fsync would slow every
+// map, so it is only for the files that represent hours of training.
+bool needs_fsync(const Path& path) {
   const std::string extension = format_extension(path);
   return extension == ".checkpoint" || extension == ".weights";
 }
 
+// The temporary files that exist now, under a spin lock that a signal handler can take. The set is
+// never destroyed, since a signal may come during exit.
+std::set<std::string>& temporaries = *new std::set<std::string>;
+std::atomic_flag temporaries_locked;
+
+void lock_temporaries() {
+  while (temporaries_locked.test_and_set()) sched_yield();
+}
+
+// A signal handler spins until `change` ends. So signals are blocked on this thread, and `change`
+// must not use the allocator, whose lock the interrupted thread may hold.
+template <class Change>
+void change_temporaries(const Change& change) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  lock_temporaries();
+  change();
+  temporaries_locked.clear();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void remember_temporary(const std::string& path) {
+  std::set<std::string> one{path};
+  change_temporaries([&] { temporaries.merge(one); });
+}
+
+void forget_temporary(const std::string& path) {
+  std::set<std::string>::node_type freed_afterwards;
+  change_temporaries([&] { freed_afterwards = temporaries.extract(path); });
+}
+
 }  // namespace
+
+void remove_temporaries() {
+  lock_temporaries();
+  for (const std::string& path : temporaries) unlink(path.c_str());
+}
 
 Path follow_links(Path path) {
   std::error_code error;
@@ -174,7 +212,7 @@ void OutputFile::finish() {
     put(tail);
   }
   // EINVAL is from a file system that cannot sync.
-  if (must_reach_disk(name_) && fsync(descriptor_) != 0 && errno != EINVAL) fail_with_errno();
+  if (needs_fsync(name_) && fsync(descriptor_) != 0 && errno != EINVAL) fail_with_errno();
   if (close(std::exchange(descriptor_, -1)) != 0) fail_with_errno();
 }
 

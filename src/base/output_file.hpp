@@ -1,4 +1,4 @@
-// Writing that loses nothing: to a temporary name, then a rename.
+// Atomic file output: a write to a temporary name, then a rename.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,11 @@ namespace darkfield {
 // The file that writing to `path` replaces or creates: a symbolic link itself stays.
 Path follow_links(Path path);
 
-// Until `commit`, an existing file of that name stays whole; without it, nothing is left behind.
+// Unlinks the temporary file of every uncommitted OutputFile. For a signal handler, which must then
+// end the process: any thread that opens, commits or drops an OutputFile afterwards spins for ever.
+void remove_temporaries();
+
+// An existing file of the same name stays intact until `commit`; without it, no new file is left.
 // A name that ends in ".gz" is compressed.
 class OutputFile {
  public:
@@ -44,7 +48,7 @@ class OutputFile {
   void commit();
 
   const std::string& name() const { return name_; }
-  // Between `finish` and `commit`, a library that opens files by name may change this one.
+  // Between `finish` and `commit`, a library that opens files by name may edit the temporary file.
   const Path& temporary() const { return temporary_; }
 
  private:

@@ -1,4 +1,4 @@
-// Finding the points near a place.
+// Fixed-radius neighbour search with a cell list.
 #pragma once
 
 #include <cmath>
@@ -11,7 +11,8 @@
 
 namespace darkfield {
 
-// Cubic cells that repeat along each axis, so memory follows the count of points, not their spread.
+// The cells are cubes of side `reach`, whose indices wrap round on each axis (spatial hashing), so
+// memory scales with the number of points and not with their extent.
 class PointGrid {
  public:
   PointGrid(std::span<const Vec3> points, double reach)
@@ -29,7 +30,7 @@ class PointGrid {
   }
 
   // Calls visit(index, squared distance) for each point within reach of `place`. A cell gives at
-  // most 1,024 points, far more than matter packs there, which keeps a heap of points cheap.
+  // most 1,024 points: far above any physical density, and it bounds the cost of coincident ones.
   template <class Visit>
   void visit_near(const Vec3& place, const Visit& visit) const {
     constexpr std::uint32_t kMostInCell = 1024;
@@ -70,7 +71,7 @@ class PointGrid {
 
   double reach_;
   std::int64_t side_;
-  std::vector<std::uint32_t> starts_;  // of each cell's entries
+  std::vector<std::uint32_t> starts_;  // each cell's offset in entries_
   std::vector<Entry> entries_;
 };
 

@@ -1,6 +1,7 @@
 // Where a run's time went.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <string>
@@ -18,7 +19,7 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-// Totals by name, in order of first appearance. One thread at a time.
+// Calls, time and bytes by name, in order of first appearance. Not thread-safe.
 class Profile {
  public:
   enum class Kind { plan, setup, layer, kernel, transfer, write };
@@ -34,8 +35,21 @@ class Profile {
   // Timing each kernel and transfer costs a little, so backends do it only when `detailed`.
   explicit Profile(bool detailed = false) : detailed_(detailed) {}
 
-  void add(Kind kind, std::string_view name, double seconds, std::size_t bytes = 0);
-  double seconds(Kind kind) const;
+  void add(Kind kind, std::string_view name, double seconds, std::size_t bytes = 0) {
+    auto row =
+        std::ranges::find_if(rows_, [&](const Row& r) { return r.kind == kind && r.name == name; });
+    if (row == rows_.end()) row = rows_.insert(row, {kind, std::string(name)});
+    row->calls += 1;
+    row->seconds += seconds;
+    row->bytes += bytes;
+  }
+
+  double seconds(Kind kind) const {
+    double total = 0;
+    for (const Row& row : rows_) total += row.kind == kind ? row.seconds : 0;
+    return total;
+  }
+
   const std::vector<Row>& rows() const { return rows_; }
   bool detailed() const { return detailed_; }
 

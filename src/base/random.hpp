@@ -1,4 +1,4 @@
-// Random numbers that are the same on every machine, and follow from a key alone.
+// Counter-based random numbers, which depend only on a key and are the same on every machine.
 #pragma once
 
 #include <cmath>
@@ -7,7 +7,7 @@
 
 namespace darkfield {
 
-// SplitMix64. Its whole state is its key, so any point of a run can be reached at once.
+// SplitMix64, seeded from the key alone, so any step of a run can be reproduced without the others.
 class Random {
  public:
   Random(std::initializer_list<std::uint64_t> key) {
@@ -20,9 +20,9 @@ class Random {
     z = (z ^ z >> 27) * 0x94D049BB133111EB;
     return z ^ z >> 31;
   }
-  // From 0 up to, and without, `count`.
+  // Uniform in [0, count).
   std::uint64_t below(std::uint64_t count) { return next() % count; }
-  // From -1 to 1.
+  // Uniform in [-1, 1).
   double centred() { return std::ldexp(static_cast<double>(next() >> 11), -52) - 1; }
 
  private:

@@ -9,7 +9,7 @@
 
 namespace darkfield {
 
-// Its end waits for the threads, so it must be declared after all that they use.
+// The destructor joins the threads, so declare this after everything that they use.
 class ReadAhead {
  public:
   // Calls `read` for 0 <= i < count, on at most `threads` threads. Whatever was started before
@@ -27,7 +27,7 @@ class ReadAhead {
   }
 
   bool is_started() const { return !reading_.empty(); }
-  // Both wait for every thread. `wait` then throws what one of them threw.
+  // Both join every thread. `wait` rethrows an exception of theirs, and `drop` discards it.
   void wait() {
     for (std::future<void>& thread : std::exchange(reading_, {})) thread.get();
   }

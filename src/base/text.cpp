@@ -1,5 +1,8 @@
 #include "base/text.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -17,7 +20,7 @@ std::optional<T> parse_whole(std::string_view text) {
   return value;
 }
 
-// Insertions, deletions, changes and swaps of neighbours that turn `a` into `b`.
+// The restricted Damerau-Levenshtein distance, in which a swap of neighbours is one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1), previous(b.size() + 1), row(b.size() + 1);
   std::iota(previous.begin(), previous.end(), 0);
@@ -36,7 +39,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return previous[b.size()];
 }
 
-std::string shifted(std::string_view text, char from, char to) {
+std::string change_case(std::string_view text, char from, char to) {
   std::string result(text);
   for (char& c : result) {
     if (c >= from && c < from + 26) c = static_cast<char>(c - from + to);
@@ -47,11 +50,11 @@ std::string shifted(std::string_view text, char from, char to) {
 }  // namespace
 
 std::string lower(std::string_view text) {
-  return shifted(text, 'A', 'a');
+  return change_case(text, 'A', 'a');
 }
 
 std::string upper(std::string_view text) {
-  return shifted(text, 'a', 'A');
+  return change_case(text, 'a', 'A');
 }
 
 void split_words(std::string_view text, std::vector<std::string_view>& words) {
@@ -90,12 +93,7 @@ std::string_view without_comment(std::string_view line, std::string_view marks) 
 }
 
 std::string join(std::span<const std::string> items, std::string_view separator) {
-  std::string result;
-  for (const std::string& item : items) {
-    if (&item != items.data()) result += separator;
-    result += item;
-  }
-  return result;
+  return fmt::to_string(fmt::join(items, separator));
 }
 
 std::optional<double> parse_real(std::string_view text) {
@@ -144,16 +142,16 @@ std::string printable(std::string_view text, std::string_view kept) {
 std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 60, kLongestLetter = 4;
   std::size_t end = std::min(text.size(), kLongest);
-  // The cut falls between the letters of UTF-8, not inside one.
+  // Cut between UTF-8 code points, not inside one.
   while (end < text.size() && end > kLongest - kLongestLetter && (text[end] & 0xC0) == 0x80) --end;
   return "'" + printable(text.substr(0, end)) + (end < text.size() ? "...'" : "'");
 }
 
 bool is_near_miss(std::string_view word, std::string_view known) {
   constexpr std::size_t kLong = 7, kShortestStart = 3;
-  const std::size_t slips = known.size() >= kLong ? 2 : 1;
+  const std::size_t typos = known.size() >= kLong ? 2 : 1;
   return (word.size() >= kShortestStart && known.starts_with(word)) ||
-         (word.size() <= known.size() + slips && edit_distance(word, known) <= slips);
+         (word.size() <= known.size() + typos && edit_distance(word, known) <= typos);
 }
 
 std::string suggestion(std::string_view wrong, std::span<const std::string> names) {

@@ -60,13 +60,13 @@ std::string_view decimal_comma_advice(std::string_view text);
 // As in a CSV cell: a quote within is doubled.
 std::string in_double_quotes(std::string_view text);
 
-// `text` with a ? for each control character but those in `kept`, so that it keeps to its line
-// and cannot command a terminal.
+// `text` with a ? for each control character but those in `kept`, so that it stays on one line
+// and cannot send escape sequences to a terminal.
 std::string printable(std::string_view text, std::string_view kept = {});
 // The same in quotes, and shortened, for a message.
 std::string quote(std::string_view text);
 
-// Whether `word` looks like a slip for `known`: a letter or two differ, or it is cut short.
+// Whether `word` looks like a typo of `known`: a letter or two differ, or it is cut short.
 bool is_near_miss(std::string_view word, std::string_view known);
 // "; did you mean 'x'?" for the nearest of `names`, or "" if none is near.
 std::string suggestion(std::string_view wrong, std::span<const std::string> names);

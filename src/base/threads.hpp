@@ -13,7 +13,7 @@ int thread_count();
 void set_thread_count(int count);
 
 // Calls `body` for 0 <= i < count on the pool, in no fixed order. The first exception stops the
-// loop and is thrown again here, which a bare OpenMP loop cannot do.
+// loop and is rethrown here, which a bare OpenMP loop cannot do.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body);
 
 }  // namespace darkfield

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <cmath>
+#include <numbers>
 #include <string_view>
 
 namespace darkfield {
@@ -32,6 +34,11 @@ constexpr double coulomb_constant(const PotentialUnit& unit, double temperature)
 }
 
 // The inverse Debye length in 1/Å of a salt solution of `ionic_strength` mol/l.
-double debye_kappa(double ionic_strength, double dielectric, double temperature);
+inline double debye_kappa(double ionic_strength, double dielectric, double temperature) {
+  constexpr double kPerCubicAngstromAtOneMolar = 6.02214076e-4;
+  const double bjerrum_length = kCoulombVolts / (dielectric * kBoltzmannEv * temperature);
+  return std::sqrt(8 * std::numbers::pi * bjerrum_length * kPerCubicAngstromAtOneMolar *
+                   ionic_strength);
+}
 
 }  // namespace darkfield

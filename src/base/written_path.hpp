@@ -1,4 +1,4 @@
-// Finding a file whose path is written inside another file.
+// Resolving a path that is written inside another file.
 #pragma once
 
 #include <optional>

@@ -47,7 +47,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   app.add_flag("-h,--help", a.help);
   app.add_flag("--version", a.version);
 
-  // CLI11 takes them last first, and has no long options with one dash, as darknet's -nogpu is.
+  // CLI11 takes the arguments in reverse, and has no one-dash long options like darknet's -nogpu.
   std::vector<std::string> given(std::reverse_iterator(argv + argc),
                                  std::reverse_iterator(argv + 1));
   std::replace(given.begin(), given.end(), std::string("-nogpu"), std::string("--nogpu"));

@@ -4,7 +4,6 @@
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/printing.hpp"
 #include "io/molecules/molecule_files.hpp"
 #include "job/benchmark.hpp"
 
@@ -12,18 +11,12 @@ namespace darkfield::cli {
 namespace {
 
 std::vector<const Benchmark*> choose(std::span<const std::string> words, Path& protein) {
-  std::vector<std::string> names;
-  for (const Benchmark& benchmark : registry().benchmarks) names.emplace_back(benchmark.name);
   std::vector<const Benchmark*> chosen;
   for (const std::string& word : words) {
-    const auto found = std::ranges::find(names, word);
-    if (found != names.end()) {
-      chosen.push_back(&registry().benchmarks[found - names.begin()]);
-    } else if (molecule_file_kind(word) != MoleculeFile::none) {
+    if (molecule_file_kind(word) != MoleculeFile::none) {
       protein = word;
     } else {
-      fail<UsageError>("there is no benchmark {} among {}{}", quote(word), join(names, ", "),
-                       suggestion(word, names));
+      chosen.push_back(&find_named(registry().benchmarks, word, "benchmark"));
     }
   }
   if (!chosen.empty()) return chosen;
@@ -63,25 +56,21 @@ int bench_command(const Arguments& arguments, Console& console) {
 
   Json results = Json::array();
   for (const Benchmark* benchmark : chosen) {
-    benchmark->run({*backend,
-                    settings,
-                    protein,
-                    {job, arguments.words.end()},
-                    profile,
-                    console,
-                    [&](const Measurement& m) {
-                      Json row{{"name", benchmark->name}, {"work", m.work}, {"seconds", m.seconds}};
-                      std::vector<std::string> notes;
-                      for (const auto& [key, value] : m.figures) {
-                        row[key] = value;
-                        notes.push_back(describe(key, value));
-                      }
-                      results.push_back(row);
-                      if (arguments.json) return;
-                      fmt::print("{:<10} {:<52} {:>9}  {}\n", benchmark->name, m.work,
-                                 readable_seconds(m.seconds), join(notes, ", "));
-                      std::fflush(stdout);
-                    }});
+    const auto record = [&](const Measurement& m) {
+      Json row{{"name", benchmark->name}, {"work", m.work}, {"seconds", m.seconds}};
+      std::vector<std::string> notes;
+      for (const auto& [key, value] : m.figures) {
+        row[key] = value;
+        notes.push_back(describe(key, value));
+      }
+      results.push_back(row);
+      if (arguments.json) return;
+      fmt::print("{:<10} {:<52} {:>9}  {}\n", benchmark->name, m.work, readable_seconds(m.seconds),
+                 join(notes, ", "));
+      std::fflush(stdout);
+    };
+    benchmark->run(
+        {*backend, settings, protein, {job, arguments.words.end()}, profile, console, record});
   }
   if (arguments.json) {
     print_json({{"gpu_index", gpu_index},

@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <set>
 
+#include "base/output_file.hpp"
 #include "base/readable.hpp"
-#include "base/temporaries.hpp"
 #include "base/text.hpp"
 
 namespace darkfield::cli {
@@ -31,7 +31,8 @@ void end_by_signal(int number) {
   std::raise(number);
 }
 
-// Only SIGINT insists, since `timeout` and a closing terminal send their signals twice.
+// A second signal ends the process only if it is SIGINT, since `timeout` and a closing terminal
+// send theirs twice.
 void on_signal(int number) {
   int none = 0;
   if (!caught_signal.compare_exchange_strong(none, number) && number == SIGINT)
@@ -54,7 +55,7 @@ void handle(std::initializer_list<int> numbers, void (*handler)(int)) {
 }  // namespace
 
 Console::Console() : terminal_(isatty(STDERR_FILENO) != 0) {
-  // An output file would take the number of a closed stream, and with it whatever is printed.
+  // An output file would reuse a closed standard descriptor, and receive whatever is printed.
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
   }
@@ -139,7 +140,7 @@ void Console::progress(std::string_view activity, double fraction) {
       std::string(static_cast<std::size_t>(fraction * width), '#'), width,
       std::floor(100 * fraction),
       left < 120 ? fmt::format("{:.0f} s", std::ceil(left)) : readable_seconds(left), status_);
-  // A log gets a line now and then, where a terminal has one line redrawn.
+  // A terminal has one line redrawn; a log gets new lines at growing intervals.
   print(terminal_ ? "\r" + line + "\033[K" : line + "\n");
   bar_shown_ = terminal_;
   next_drawing_ = elapsed + (terminal_ ? 0.1 : std::clamp(elapsed / 2, 2.0, 60.0));

@@ -24,12 +24,12 @@ class Console final : public Observer {
   void clear_progress();
 
   // From now on only the first rank prints. The others keep their warnings until all call
-  // `gather_warnings`, when it prints those that are new.
+  // `gather_warnings`; the first then prints those that are new.
   void join(Ranks& ranks) { ranks_ = &ranks; }
   void gather_warnings();
 
-  // From now on a signal to stop ends the run at its next safe point. A SIGINT after that ends it
-  // at once. Neither leaves a temporary file.
+  // From now on a termination signal ends the run at its next safe point. A SIGINT after that ends
+  // it at once. Neither leaves a temporary file.
   static void catch_signals();
   bool cancelled() const override;
   // Ends the process by the signal that was caught, so that a calling shell stops too.

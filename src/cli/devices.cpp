@@ -2,7 +2,6 @@
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/printing.hpp"
 
 namespace darkfield::cli {
 namespace {

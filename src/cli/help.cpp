@@ -1,4 +1,4 @@
-// darkfield help. The option tables are its only source, and the reference page's too.
+// darkfield help, generated from the option tables. docs/reference.md is its output too.
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "device/selftest.hpp"
@@ -51,7 +51,7 @@ struct Topic {
   const OptionTable& options;
 };
 
-// Each name once, apart from the sections of a fit.
+// The section types of every kind of job but fits, each name once.
 std::vector<const SectionType*> listed_sections() {
   std::vector<const SectionType*> listed;
   for (const JobKind* kind : job_kinds()) {
@@ -65,9 +65,12 @@ std::vector<const SectionType*> listed_sections() {
 std::vector<Topic> section_topics() {
   static const OptionTable net = [] {
     OptionTable table = model_net_options(Purpose::training);
-    std::ranges::replace_if(
-        table, [](const Option& option) { return option.key == "input"; },
-        *find_option(model_net_options(Purpose::running), "input"));
+    for (Option& option : table) {
+      if (option.key == "input")
+        option = *find_option(model_net_options(Purpose::running), "input");
+      if (option.key == "optimizer")
+        option = *find_option(fit_kind().net_options(Purpose::training), "optimizer");
+    }
     return table;
   }();
   std::vector<Topic> topics{{"net",
@@ -228,8 +231,7 @@ int help_command(const Arguments& arguments, Console& /*console*/) {
     for (const selftest::Check& check : registry().checks) fmt::print("{}\n", check.name);
   } else if (name == "reference") {
     print_reference();
-  } else if (name == "run" || name == "train" || name == "check" || name == "devices" ||
-             name == "help") {
+  } else if (is_among(name, "run train check devices help")) {
     print_overview();
   } else {
     std::vector<std::string> names = bundled_jobs();

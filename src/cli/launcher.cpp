@@ -1,15 +1,15 @@
-#include "cli/launcher.hpp"
-
+// Detects an MPI launcher from its environment variables, without initialising MPI.
 #include <array>
 #include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/mpi.hpp"
 
 namespace darkfield::cli {
 namespace {
 
-// The variables that a launcher sets for each process.
+// The environment variables that a launcher sets for each process.
 struct Launcher {
   const char* rank;
   const char* count;
@@ -69,7 +69,7 @@ Launch under_slurm_alone() {
 Launch join_launch() {
   if (variable_number("DARKFIELD_MPI") == 0) return {};
   std::string sign;
-  bool may_be_first = false;  // of ranks whose number only MPI can tell
+  bool may_be_first = false;  // rank 0 of a world whose size only MPI can tell
   for (const Launcher& launcher : kLaunchers) {
     if (!variable_number(launcher.rank)) continue;
     sign = sign_of_several(launcher);

@@ -7,15 +7,23 @@
 #include <utility>
 
 #include "base/embedded.hpp"
-#include "base/text.hpp"
 #include "base/threads.hpp"
 #include "cli/commands.hpp"
-#include "cli/launcher.hpp"
+#include "cli/mpi.hpp"
 
 namespace darkfield::cli {
 namespace {
 
 constexpr int kFailed = 1, kWrongUsage = 2;
+
+struct Command {
+  std::string_view name;
+  int (*run)(const Arguments&, Console&);
+};
+constexpr Command kCommands[] = {{"run", run_command},           {"train", run_command},
+                                 {"check", check_command},       {"devices", devices_command},
+                                 {"selftest", selftest_command}, {"bench", bench_command},
+                                 {"help", help_command}};
 
 // Ranks that are not bound to cores of their own would each start a thread for every core.
 void share_cores(const Ranks& ranks) {
@@ -34,28 +42,19 @@ int dispatch(Arguments arguments, const Launch& launch, Console& console) {
     return 0;
   }
   if (arguments.help) {
-    arguments.words =
-        arguments.command == "bench" ? std::vector{arguments.command} : std::vector<std::string>{};
+    arguments.words.clear();
+    if (arguments.command == "bench") arguments.words = {"bench"};
     return help_command(arguments, console);
   }
   if (arguments.command.empty()) fail<UsageError>("no command was given; try 'darkfield help'");
   if (arguments.threads > 0) set_thread_count(arguments.threads);
   console.set_quiet(arguments.quiet);
 
-  const std::vector<std::string> names{"run",      "train", "check", "devices",
-                                       "selftest", "bench", "help"};
-  constexpr std::array kCommands{run_command,      train_command, check_command, devices_command,
-                                 selftest_command, bench_command, help_command};
-  const auto found = std::ranges::find(names, arguments.command);
   if (arguments.command.starts_with("detect") || arguments.command == "classifier")
     fail<UsageError>(
         "darknet's {} is written: darkfield run MODEL.cfg MODEL.weights NAMES IMAGE...",
         arguments.command);
-  if (found == names.end()) {
-    fail<UsageError>("there is no command {} among {}{}", quote(arguments.command),
-                     join(names, ", "), suggestion(arguments.command, names));
-  }
-  return kCommands.at(found - names.begin())(arguments, console);
+  return find_named(kCommands, arguments.command, "command").run(arguments, console);
 }
 
 Outcome attempt(int argc, const char* const* argv, const Launch& launch, Console& console) {
@@ -76,7 +75,7 @@ Outcome attempt(int argc, const char* const* argv, const Launch& launch, Console
   }
 }
 
-// Only the first rank's status tells of failure, since a launcher kills the rest when one does.
+// Only rank 0 exits with a failure status, since a launcher kills the other ranks when one does.
 int guarded_main(int argc, const char* const* argv) {
   Console console;
   const Launch launch = join_launch();

@@ -1,6 +1,6 @@
-// Before each exchange the ranks meet, and say what they are about to do. A rank that has failed
-// sends its message to the others and comes to the next meeting to say so; thus nobody waits for
-// ever, and all end in order, with no MPI_Abort.
+// Every collective is preceded by an allgather of what each rank is about to do. A rank that has
+// failed sends its message to the others, and reports the failure in the next allgather. So no rank
+// deadlocks, and all exit in order without MPI_Abort.
 #include "cli/mpi.hpp"
 
 #define OMPI_SKIP_MPICXX
@@ -65,7 +65,7 @@ class MpiWorld final : public World {
       MPI_Isend(own.error->data(), static_cast<int>(own.error->size()), MPI_CHAR, other,
                 kFailureTag, MPI_COMM_WORLD, &sends.emplace_back());
     }
-    meet({own.error ? Step::failure : Step::end, own.error ? own.status : 0});
+    exchange_intents({own.error ? Step::failure : Step::end, own.error ? own.status : 0});
     MPI_Waitall(static_cast<int>(sends.size()), sends.data(), MPI_STATUSES_IGNORE);
     return failure_.value_or(own);
   }
@@ -79,7 +79,7 @@ class MpiWorld final : public World {
     bool operator==(const Intent&) const = default;
   };
 
-  // MPI counts in ints.
+  // Splits a transfer, since MPI's counts are ints.
   template <class T, class Call>
   static void in_pieces(std::span<T> values, const Call& call) {
     constexpr std::size_t kPiece = std::size_t{1} << 24;
@@ -96,17 +96,17 @@ class MpiWorld final : public World {
   }
 
   void agree(Step step, std::size_t bytes) {
-    if (!failure_) meet({step, static_cast<std::int64_t>(bytes)});
+    if (!failure_) exchange_intents({step, static_cast<std::int64_t>(bytes)});
     if (failure_) throw Error(failure_->error.value_or(""));
   }
 
   // Sets `failure_` on all ranks or on none.
-  void meet(Intent own) {
+  void exchange_intents(Intent own) {
     std::vector<Intent> all(count_);
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Iallgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, MPI_COMM_WORLD,
                    &request);
-    wait_gently(request);
+    wait_with_backoff(request);
     for (int other = 0; other < count_; ++other) {
       if (all[other].step != Step::failure) continue;
       const std::string message = receive_failure(other);
@@ -119,7 +119,7 @@ class MpiWorld final : public World {
   }
 
   // MPI_Wait would spin on a core for as long as rank 0 works alone.
-  static void wait_gently(MPI_Request& request) {
+  static void wait_with_backoff(MPI_Request& request) {
     constexpr double kEagerSeconds = 2e-3;
     const Stopwatch watch;
     for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;) {

@@ -20,7 +20,16 @@ class World : public Ranks {
   virtual Outcome conclude(const Outcome& own) = 0;
 };
 
-// Null if this program was built without MPI.
+// Initialises MPI. Null if this program was built without it.
 std::unique_ptr<World> join_world();
+
+// Both members are empty for a process that runs on its own.
+struct Launch {
+  std::unique_ptr<World> world;
+  std::string refusal;  // why the ranks cannot share a job, where there are several and no world
+};
+
+// Joins the world only if the environment shows that a launcher started several ranks.
+Launch join_launch();
 
 }  // namespace darkfield::cli

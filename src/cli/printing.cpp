@@ -1,17 +1,18 @@
-#include "cli/printing.hpp"
-
+// Tables, JSON and the profile, as text.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "cli/commands.hpp"
 
 namespace darkfield::cli {
 namespace {
 
 constexpr std::array kKindNames{"plan", "setup", "layer", "kernel", "transfer", "write"};
 
+// In UTF-8 code points.
 std::size_t width_of(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
 }

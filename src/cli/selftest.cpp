@@ -5,29 +5,12 @@
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/printing.hpp"
 
 namespace darkfield::cli {
 namespace {
 
 using selftest::Check;
 using selftest::Finding;
-
-std::vector<Check> choose_checks(const std::vector<std::string>& words) {
-  const std::vector<Check>& all = registry().checks;
-  std::vector<std::string> names;
-  std::ranges::transform(all, std::back_inserter(names), &Check::name);
-  std::vector<Check> chosen;
-  for (const std::string& word : words) {
-    const auto found = std::ranges::find(all, word, &Check::name);
-    if (found == all.end()) {
-      fail<UsageError>("there is no check {} among {}{}", quote(word), join(names, ", "),
-                       suggestion(word, names));
-    }
-    chosen.push_back(*found);
-  }
-  return words.empty() ? all : chosen;
-}
 
 std::string verdict(const Check& check, const Finding& finding) {
   if (!finding.failure.empty()) return "FAILED  " + finding.failure;
@@ -52,7 +35,9 @@ Json finding_json(const Check& check, const Finding& finding) {
 
 int selftest_command(const Arguments& arguments, Console& console) {
   const Stopwatch watch;
-  const std::vector<Check> checks = choose_checks(arguments.words);
+  std::vector<Check> checks = arguments.words.empty() ? registry().checks : std::vector<Check>();
+  for (const std::string& word : arguments.words)
+    checks.push_back(find_named(registry().checks, word, "check"));
   const DeviceRequest request = device_request(arguments, std::nullopt);
   const std::vector<int> devices = select_devices(request, DBL_MAX);
   if (request.rows.empty() && devices[0] < 0)

@@ -1,7 +1,7 @@
-// GNU OpenMP's threads spin for milliseconds at each barrier. Where another program has one of the
-// cores, that makes a network of many short layers ten times slower. The library reads its limit
-// from the environment before main starts, and has no call to set it, so this getenv, which takes
-// the place of the C library's, supplies a default.
+// GNU OpenMP's threads spin for milliseconds at each barrier. If another program occupies one of
+// the cores, that makes a network of many short layers ten times slower. libgomp reads
+// GOMP_SPINCOUNT before main starts, and has no call to set it, so this getenv interposes the C
+// library's to supply a default.
 #include <unistd.h>
 
 #include <cstring>

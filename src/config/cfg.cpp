@@ -36,7 +36,7 @@ std::vector<std::string> read_value(std::string_view written) {
     if (!rest.starts_with(',')) break;
     rest = trim(rest.substr(1));
   }
-  // A mark that touches the equals sign is part of the value.
+  // A comment mark directly after the equals sign is part of the value.
   const std::string from_sign = "=" + std::string(written);
   return {std::string(trim(without_comment(from_sign, kCommentMarks).substr(1)))};
 }

@@ -28,7 +28,7 @@ struct Section {
 };
 
 // A key that is repeated with another value is an Error in the sections for which `is_strict`
-// holds. In the others the first counts, as in darknet, with a warning.
+// holds. In the others the first wins, as in darknet, with a warning.
 std::vector<Section> read_cfg(LineReader& reader, const Path& folder, Observer& observer,
                               bool (*is_strict)(std::string_view section) = nullptr);
 

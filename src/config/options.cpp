@@ -100,31 +100,20 @@ Options::Options(Section section, const OptionTable& table)
   }
 }
 
-void Options::check(const Option& entry) const {
-  if (entry.type == Type::ignored) return;
-  if (text(entry.key).empty()) place(entry.key).fail("{} has no value", entry.key);
-  switch (entry.type) {
-    case Type::text:
-    case Type::file:
-    case Type::files:
-      break;
-    case Type::lacking:
-      // Keys that name a layer have no value for "off".
-      if (const std::string value = text(entry.key); (value != "0" && value != "none") ||
-                                                     entry.key.ends_with("_index") ||
-                                                     entry.key.ends_with("_layer")) {
-        fail("{}: {} in [{}] is a feature of darknet that Darkfield lacks", place(entry.key).text(),
-             entry.key, section_.type);
-      }
-      break;
-    case Type::choice:
-      choice(entry.key);
-      break;
-    case Type::flag:
-      flag(entry.key);
-      break;
-    default:
-      numbers(entry.key);
+void Options::check(const Option& known) const {
+  const std::string& key = known.key;
+  if (known.type == Type::ignored) return;
+  const std::string value = text(key);
+  if (value.empty()) place(key).fail("{} has no value", key);
+  if (known.type == Type::choice) choice(key);
+  if (known.type == Type::flag) flag(key);
+  if (known.type == Type::integer || known.type == Type::real || is_triple(known.type))
+    numbers(key);
+  if (known.type != Type::lacking) return;
+  // Keys that name a layer have no value for "off".
+  if ((value != "0" && value != "none") || key.ends_with("_index") || key.ends_with("_layer")) {
+    fail("{}: {} in [{}] is a feature of darknet that Darkfield lacks", place(key).text(), key,
+         section_.type);
   }
 }
 
@@ -193,14 +182,6 @@ std::vector<double> Options::numbers(std::string_view key) const {
   }
   if (values.size() != 1 && !(is_triple(known.type) && values.size() == 3)) refuse(key);
   return values;
-}
-
-std::int64_t Options::integer(std::string_view key) const {
-  return static_cast<std::int64_t>(real(key));
-}
-
-double Options::real(std::string_view key) const {
-  return numbers(key)[0];
 }
 
 std::array<double, 3> Options::triple(std::string_view key) const {

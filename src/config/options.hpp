@@ -1,4 +1,4 @@
-// Option tables. One table a section drives parsing, range checks and help.
+// Option tables. A section's table drives its parsing, range checks and help.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +29,7 @@ struct Option {
     file,
     files,
     ignored,  // changes no result of this command; a cfg may have it, the command line may not
-    lacking,  // one of darknet's that would; refused unless it switches its feature off
+    lacking,  // a darknet feature that is not implemented; refused unless set to off
   };
 
   std::string key;
@@ -41,14 +41,14 @@ struct Option {
   std::vector<std::string> choices = {};
   Claim (*claim)(const Path&) = nullptr;
   bool for_all = false;  // a bare override sets it in every section that has it
-  bool adds_up = false;  // overrides join each other, with a blank between
+  bool adds_up = false;  // repeated overrides are concatenated, with a blank between
 
   bool for_training = false;              // a layer's key that a run does not read
   bool updated_in_place = false;          // an output may replace the file that it names
   bool qualified = false;                 // an override must name its section
   bool is_saved = true;                   // in the cfg that training writes
   std::string_view advice = {};           // for an override of an ignored key
-  std::string_view lacking_choices = {};  // darknet's that are not built, separated by blanks
+  std::string_view lacking_choices = {};  // unimplemented choices, separated by blanks
 
   // The allowed values in words, such as "a number from 1e-05 to 0.01".
   std::string allowed() const;
@@ -85,8 +85,8 @@ class Options {
   std::string text(std::string_view key) const;
   std::size_t choice(std::string_view key) const;  // an index into the option's choices
   bool flag(std::string_view key) const;
-  std::int64_t integer(std::string_view key) const;
-  double real(std::string_view key) const;
+  std::int64_t integer(std::string_view key) const { return static_cast<std::int64_t>(real(key)); }
+  double real(std::string_view key) const { return numbers(key)[0]; }
   std::array<double, 3> triple(std::string_view key) const;
   // A text of numbers of at least 0, separated by commas.
   std::vector<double> list(std::string_view key) const;
@@ -97,7 +97,7 @@ class Options {
   const Option& option(std::string_view key) const;
   std::vector<double> numbers(std::string_view key) const;
   [[noreturn]] void refuse(std::string_view key) const;
-  void check(const Option& entry) const;
+  void check(const Option& known) const;
 
   Section section_;
   const OptionTable* table_;

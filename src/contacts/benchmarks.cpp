@@ -8,8 +8,8 @@
 namespace darkfield {
 namespace {
 
-// Times sweeps of rows that are already on the backend, with one check of the error after them.
-// Colouring, packing and sending are timed apart.
+// Times sweeps of rows that are already on the backend, plus one error check. Colouring, packing
+// and upload are timed separately.
 void time_scene(const BenchSetup& setup, std::string_view name, const Scene& scene) {
   constexpr std::size_t kSweeps = 50;
   constexpr double kBytesPerRow = 400;

@@ -13,8 +13,8 @@ PgsResult solve(Trial& trial, const ConstraintProblem& problem, const PgsSetting
   return solve_constraints(trial, {&input, 1}, settings).at(0);
 }
 
-// The contacts take away all the velocity that gravity gives, and of a push that is too strong for
-// friction, what Coulomb's law allows.
+// The contacts must cancel all the velocity from gravity, and as much of a push as Coulomb's law
+// allows.
 void check_scene(Trial& trial, const Scene& scene, const PgsSettings& settings) {
   const ConstraintProblem problem = generate(scene);
   Values free, taken = solve(trial, problem, settings).v;
@@ -26,7 +26,7 @@ void check_scene(Trial& trial, const Scene& scene, const PgsSettings& settings) 
   trial.compare(taken, free);
 }
 
-// A chain of contacts that stick, part and slide in turn, with q made to suit the answer.
+// A manufactured solution: a chain of contacts that stick, separate and slide in turn.
 void check_matrix(Trial& trial, const PgsSettings& settings) {
   constexpr std::uint32_t kContacts = 11;
   constexpr std::array<Vec3, 3> kImpulses{{{1, 0.2, -0.1}, {0, 0, 0}, {2, -0.6, -0.8}}},
@@ -60,8 +60,8 @@ void check_contacts(Trial& trial) {
   const PgsSettings settings{.tolerance = kDoubles ? 1e-9 : 1e-5,
                              .sweeps = 2000,
                              .precision = kDoubles ? Width::float64 : Width::float32};
-  // The tray is split into parts. It settles slowly, so the second schedule only has to start
-  // alike.
+  // The tray is a hub, split into parts. It converges slowly, so the second schedule is compared
+  // only on its first 10 sweeps.
   const Scene tray{.kind = Scene::Kind::tray, .bodies = 133, .cones = true};
   check_scene(trial, tray, settings);
   PgsSettings briefly = settings;

@@ -10,7 +10,7 @@
 namespace darkfield {
 namespace {
 
-// Calls `term` once for each index. The order of the sum does not depend on the threads.
+// A parallel sum of term(i), in an order that does not depend on the number of threads.
 template <class Term>
 double sum_over(std::size_t count, const Term& term) {
   std::vector<double> sums(ceil_div(count, kWorthThreads));
@@ -33,8 +33,8 @@ std::pair<double, double> bounds(const Row& row, std::span<const double> r) {
   return {-most, most};
 }
 
-// The square of s r − P(s r − û). A friction that stands for "no slip" would turn the rounding of u
-// into an error of any size, so there a slip that is rounding beside `unit` counts as none.
+// FCLib's natural-map residual s r − P(s r − û), squared. A huge μ that stands for "no slip" would
+// amplify the rounding of u without bound, so there a slip at the rounding level of `unit` is zero.
 double cone_residual(const double* r, const double* u, double mu, double s, double unit) {
   constexpr double kNoSlip = 1e6, kRounding = 1e-14;
   const double speed = length(u[1], u[2]);
@@ -79,7 +79,7 @@ double row_velocity(const ConstraintProblem& problem, const ConstraintAnswer& an
   return sum + row.cfm * answer.r[i] - row.target;
 }
 
-// The part of row `i`'s velocity `u` that its bounds do not excuse.
+// The projected residual of row `i`: its velocity `u`, less what an active bound allows.
 double row_residual(const ConstraintProblem& problem, std::span<const double> r, std::size_t i,
                     double u, double diagonal) {
   const auto [lo, hi] = bounds(problem.rows[i], r);
@@ -96,7 +96,7 @@ std::vector<double> body_velocities(const ConstraintProblem& problem, std::span<
   return v;
 }
 
-// The sizes of the terms of row `i`'s velocity, added up.
+// The sum of the magnitudes of the terms in row `i`'s velocity.
 double velocity_terms(const ConstraintProblem& problem, const ConstraintAnswer& answer,
                       std::size_t i) {
   if (problem.has_matrix()) return std::abs(problem.q[i]);
@@ -110,7 +110,7 @@ double velocity_terms(const ConstraintProblem& problem, const ConstraintAnswer& 
   return terms;
 }
 
-// Its u is left empty.
+// Zero impulses, projected to be feasible. The u of the result is left empty.
 ConstraintAnswer cold_start(const ConstraintProblem& problem) {
   ConstraintAnswer cold{std::vector<double>(problem.size()), {}, {}};
   make_feasible(problem, cold.r);
@@ -118,8 +118,8 @@ ConstraintAnswer cold_start(const ConstraintProblem& problem) {
   return cold;
 }
 
-// A velocity whose terms cancel is mostly rounding, so a row that its bounds do not excuse counts
-// for at least a small share of those terms.
+// The squared residual at a cold start. A velocity whose terms cancel is mostly rounding, so a row
+// with no active bound counts for at least a small fraction of those terms.
 double cold_squares(const ConstraintProblem& problem) {
   constexpr double kShare = 1e-6;
   const ConstraintAnswer cold = cold_start(problem);
@@ -234,7 +234,7 @@ std::vector<VelocityResidual> velocity_residuals(const ConstraintProblem& proble
       now = std::abs(row_residual(problem, answer.r, first, answer.u[first], diagonal));
       at_first = std::abs(row_residual(problem, cold.r, first, cold_u[0], diagonal));
     }
-    // A row that its bounds excuse has no rounding to pass on, however fast it is.
+    // A row with no residual contributes no rounding, however large its velocity.
     if (now > 0) terms += velocity_terms(problem, cold, first);
     return 0;
   });

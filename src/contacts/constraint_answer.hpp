@@ -1,4 +1,4 @@
-// What follows from a problem's impulses, in float64 on the host.
+// The velocities and errors that follow from a problem's impulses, in float64 on the host.
 #pragma once
 
 #include <span>
@@ -20,8 +20,9 @@ struct ConstraintAnswer {
   std::vector<double> r;  // each row's impulse
   std::vector<double> u;  // each row's velocity
   std::vector<double> v;  // six numbers a body
-  // The length of the residual over `error_unit`. For cones the first is FCLib's measure, and the
-  // second has each impulse times its W_nn, so that no unit of mass enters. Rows have only that.
+  // The residual's 2-norm over `error_unit`. For cones `error` is FCLib's measure, and
+  // `scaled_error` has each impulse times its W_nn, so no unit of mass enters. For rows they are
+  // equal.
   double error = 0;
   double scaled_error = 0;
   // What a backend measures. It is `error`, but with each contact's velocity residual over
@@ -30,18 +31,18 @@ struct ConstraintAnswer {
   double steering_error = 0;
 };
 
-// Of a bounded row or a contact, as speeds.
+// The residual of one bounded row or contact, in units of velocity.
 struct VelocityResidual {
   double now = 0;
   double cold = 0;   // at a cold start
   double terms = 0;  // the size of what cancels in `now`, and so of its rounding
 };
 
-// For cones, the length of the free velocities. For bounded rows, that of the residual at a cold
-// start, which leaves out whatever the bounds excuse. It is 1 in place of zero.
+// The norm that errors are relative to. For cones it is that of the free velocities; for bounded
+// rows, that of the projected residual at a cold start. Zero is replaced by 1.
 double error_unit(const ConstraintProblem& problem);
 
-// Moves impulses into their bounds or cones.
+// Projects impulses onto their bounds or cones.
 void make_feasible(const ConstraintProblem& problem, std::span<double> r);
 
 // Jᵀ r, for each body.
@@ -52,5 +53,22 @@ ConstraintAnswer answer_for(const ConstraintProblem& problem, double unit, std::
 
 std::vector<VelocityResidual> velocity_residuals(const ConstraintProblem& problem,
                                                  const ConstraintAnswer& answer);
+
+// An island is a connected component of rows, joined by bodies, friction indices or blocks of W.
+// A norm over the whole problem can hide a small or slow island, or one contact of a large one, so
+// each island must also meet the tolerance on its own scale.
+struct LaggingIslands {
+  // The maximum over islands of the largest velocity residual, relative to that at a cold start.
+  double error = 0;
+  std::vector<std::uint32_t> rows;  // of the islands that are over the limit, ascending
+  // For each of `rows`, a power of two that makes its island's speeds about 1.
+  std::vector<double> scales;
+};
+
+LaggingIslands find_lagging(const ConstraintProblem& problem, const ConstraintAnswer& answer,
+                            double limit);
+
+// The subproblem of the lagging islands, with each one's velocities and impulses scaled.
+ConstraintProblem islands_alone(const ConstraintProblem& problem, const LaggingIslands& lagging);
 
 }  // namespace darkfield

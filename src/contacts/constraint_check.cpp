@@ -15,7 +15,7 @@ namespace {
 
 using Cause = std::optional<std::string>;
 
-Cause unfit(std::string_view what, std::span<const double> values) {
+Cause range_fault(std::string_view what, std::span<const double> values) {
   for (const double value : values) {
     if (std::abs(value) <= limits::kConstraintValue) continue;
     if (std::isnan(value)) return fmt::format("NaN in {}", what);
@@ -39,8 +39,8 @@ Cause shape_fault(const ConstraintProblem& problem) {
     return fmt::format("W is not compressed rows of blocks for {} contacts", contacts);
   }
   for (std::size_t i = 0; i < problem.bodies.size(); ++i) {
-    Cause cause = unfit("the mass", problem.bodies[i].root);
-    if (!cause) cause = unfit("the velocity", problem.bodies[i].velocity);
+    Cause cause = range_fault("the mass", problem.bodies[i].root);
+    if (!cause) cause = range_fault("the velocity", problem.bodies[i].velocity);
     if (cause) return fmt::format("body {}: {}", i, *cause);
   }
   return std::nullopt;
@@ -70,13 +70,13 @@ Cause body_row_fault(const ConstraintProblem& problem, std::size_t i) {
       return fmt::format("the body index {} is out of range; the problem has {} {}", row.body[side],
                          problem.bodies.size(), problem.bodies.size() == 1 ? "body" : "bodies");
     }
-    if (Cause cause = unfit("the Jacobian", row.jacobian[side])) return cause;
+    if (Cause cause = range_fault("the Jacobian", row.jacobian[side])) return cause;
   }
   if (row.body[0] == row.body[1] && row.body[0] != kWorld) {
     return fmt::format("it joins body {} to itself", row.body[0]);
   }
-  if (Cause cause = unfit("the target", {&row.target, 1})) return cause;
-  if (Cause cause = unfit("cfm", {&row.cfm, 1})) return cause;
+  if (Cause cause = range_fault("the target", {&row.target, 1})) return cause;
+  if (Cause cause = range_fault("cfm", {&row.cfm, 1})) return cause;
   if (row.cfm < 0) return fmt::format("negative cfm: {:g}", row.cfm);
   if (!problem.has_cones()) return bounds_fault(row, i, problem.size());
   if (row.cfm != 0) return "a row of a cone takes no cfm";
@@ -90,15 +90,15 @@ Cause matrix_row_fault(const ConstraintProblem& problem, std::size_t i) {
     if (w.columns[at] >= problem.friction.size()) {
       return fmt::format("W's block index {} is out of range", w.columns[at]);
     }
-    if (Cause cause = unfit("W", {&w.blocks[at][3 * (i % 3)], 3})) return cause;
+    if (Cause cause = range_fault("W", {&w.blocks[at][3 * (i % 3)], 3})) return cause;
   }
-  return unfit("q", {&problem.q[i], 1});
+  return range_fault("q", {&problem.q[i], 1});
 }
 
 Cause row_fault(const ConstraintProblem& problem, std::size_t i) {
   if (problem.has_cones() && i % 3 == 0) {
     const double mu = problem.friction[i / 3];
-    if (Cause cause = unfit("mu", {&mu, 1})) return cause;
+    if (Cause cause = range_fault("mu", {&mu, 1})) return cause;
     if (mu < 0) return fmt::format("negative friction: mu is {:g}", mu);
   }
   if (Cause cause = (problem.has_matrix() ? matrix_row_fault : body_row_fault)(problem, i)) {
@@ -107,11 +107,11 @@ Cause row_fault(const ConstraintProblem& problem, std::size_t i) {
   const double diagonal = problem.diagonal(i);
   if (diagonal < 0) return fmt::format("negative diagonal: {:g}", diagonal);
   if (diagonal < 1 / limits::kConstraintValue) return "zero diagonal: its impulse moves nothing";
-  return unfit("the diagonal", {&diagonal, 1});
+  return range_fault("the diagonal", {&diagonal, 1});
 }
 
 Cause float_fault(const ConstraintProblem& problem, std::size_t i, double start) {
-  constexpr double kMost = 1e30;  // which leaves room for sums
+  constexpr double kMost = 1e30;  // leaves headroom for sums
   const double diagonal = problem.diagonal(i), velocity = problem.free_velocity(i);
   const std::array<std::pair<const char*, double>, 6> values{
       {{"the free velocity", velocity},
@@ -164,7 +164,7 @@ std::optional<ConstraintFault> find_start_fault(std::size_t rows, std::span<cons
         fmt::format("the warm start has {} impulses for {} rows", start.size(), rows)};
   }
   for (std::size_t i = 0; i < rows; ++i) {
-    if (const Cause cause = unfit("the warm start", start.subspan(i, 1))) {
+    if (const Cause cause = range_fault("the warm start", start.subspan(i, 1))) {
       return ConstraintFault{fmt::format("row {}: {}", i, *cause), i};
     }
   }

@@ -1,4 +1,4 @@
-// What makes a constraint problem unfit to solve.
+// Validation of constraint problems and warm starts.
 #pragma once
 
 #include <optional>
@@ -14,13 +14,13 @@ struct ConstraintFault {
   std::optional<std::size_t> row = {};
 };
 
-// The first fault, if there is any. All else that takes a problem assumes that it has none.
+// The first fault, if any. Every other function that takes a problem assumes that it has none.
 std::optional<ConstraintFault> find_fault(const ConstraintProblem& problem);
 
-// The same for impulses that are to start a problem of `rows` rows.
+// The same for the warm start of a problem of `rows` rows.
 std::optional<ConstraintFault> find_start_fault(std::size_t rows, std::span<const double> start);
 
-// The first row that single precision cannot hold, of a sound problem and its feasible start.
+// The first row out of range for single precision, given a valid problem and a feasible start.
 std::optional<ConstraintFault> find_float_fault(const ConstraintProblem& problem,
                                                 std::span<const double> start);
 

@@ -6,7 +6,7 @@ namespace darkfield {
 
 std::optional<Body> Body::with_mass(const Mat6& mass, const Vec6& velocity) {
   constexpr double kRounding = 1e-13;
-  Mat6 factor{};  // Cholesky's, whose inverse is the root
+  Mat6 factor{};  // the Cholesky factor, whose inverse is `root`
   for (int i = 0; i < 6; ++i) {
     for (int j = 0; j <= i; ++j) {
       const double scale = std::sqrt(mass[7 * i]) * std::sqrt(mass[7 * j]);

@@ -11,19 +11,20 @@
 namespace darkfield {
 
 using Vec6 = std::array<double, 6>;   // linear, then angular
-using Mat3 = std::array<double, 9>;   // by rows
-using Mat6 = std::array<double, 36>;  // by rows
+using Mat3 = std::array<double, 9>;   // row-major
+using Mat6 = std::array<double, 36>;  // row-major
 
 struct Body {
-  // The lower triangle, by rows, of the R whose RᵀR is the inverse of the mass matrix.
+  // R, the inverse of the Cholesky factor of the mass matrix, so RᵀR = M⁻¹. It is lower triangular,
+  // packed by rows.
   std::array<double, 21> root{};
-  Vec6 velocity{};  // what it would be with no constraints
+  Vec6 velocity{};  // the unconstrained velocity
 
-  // Nothing unless `mass` is symmetric and positive definite.
+  // Empty unless `mass` is symmetric and positive definite.
   static std::optional<Body> with_mass(const Mat6& mass, const Vec6& velocity);
   static std::optional<Body> rigid(double mass, const Mat3& inertia, const Vec6& velocity);
 
-  // R x. Of a row's Jacobian, this is all that a sweep needs to know of the body.
+  // R x. A sweep needs only the whitened Jacobians, and no mass matrix.
   Vec6 whiten(const Vec6& x) const {
     Vec6 y{};
 #pragma GCC unroll 6
@@ -43,7 +44,7 @@ inline double dot(const Vec6& a, const Vec6& b) {
 inline constexpr std::int32_t kWorld = -1;
 inline constexpr std::int32_t kNoRow = -1;
 
-// Its impulse r lies from lo to hi, and its velocity is u = J v + cfm r − target.
+// A scalar constraint. Its impulse r lies in [lo, hi]; its velocity is u = J v + cfm r − target.
 struct Row {
   std::array<std::int32_t, 2> body{kWorld, kWorld};
   std::array<Vec6, 2> jacobian{};
@@ -54,7 +55,7 @@ struct Row {
   std::int32_t normal = kNoRow;  // if set, the bounds are ± hi times that row's impulse
 };
 
-// Compressed rows of 3 x 3 blocks.
+// Block CSR, with 3 x 3 blocks.
 struct BlockMatrix {
   std::vector<std::size_t> starts{0};
   std::vector<std::uint32_t> columns;
@@ -63,14 +64,14 @@ struct BlockMatrix {
   Mat3 diagonal(std::size_t row) const;
 };
 
-// Entries in any order; those at one place add up.
+// Triplets (COO) in any order; duplicates add up.
 struct SparseMatrix {
   std::size_t height = 0, width = 0;
   std::vector<std::int32_t> rows, columns;
   std::vector<double> values;
 };
 
-// A contact is three rows in a run: normal, tangent, tangent.
+// A contact is three consecutive rows: normal, tangent, tangent.
 enum class ConstraintForm : std::uint32_t {
   bounded_rows,     // `bodies` and `rows`
   cones_on_bodies,  // those and `friction`; a row's bounds and normal are unused, and its cfm is 0
@@ -79,17 +80,17 @@ enum class ConstraintForm : std::uint32_t {
 
 struct ConstraintProblem {
   ConstraintForm form = ConstraintForm::bounded_rows;
-  std::vector<Body> bodies;
-  std::vector<Row> rows;
-  BlockMatrix w;
-  std::vector<double> q;
-  std::vector<double> friction;  // of each contact
+  std::vector<Body> bodies = {};
+  std::vector<Row> rows = {};
+  BlockMatrix w = {};
+  std::vector<double> q = {};
+  std::vector<double> friction = {};  // of each contact
 
   bool has_cones() const { return form != ConstraintForm::bounded_rows; }
   bool has_matrix() const { return form == ConstraintForm::cones_on_matrix; }
   std::size_t size() const { return has_matrix() ? q.size() : rows.size(); }
 
-  // How much row `i`'s velocity rises with its own impulse, and what it is with no impulses.
+  // W_ii, with any cfm; and row `i`'s velocity when all impulses are zero.
   double diagonal(std::size_t i) const;
   double free_velocity(std::size_t i) const;
 };

@@ -1,7 +1,7 @@
 // [constraints]: problems from FCLib files or row files, or a generated scene.
 #include "base/readable.hpp"
 #include "contacts/constraint_check.hpp"
-#include "contacts/constraints_value.hpp"
+#include "contacts/contact_forms.hpp"
 #include "contacts/contacts.hpp"
 #include "contacts/io/fclib.hpp"
 #include "contacts/io/row_file.hpp"
@@ -20,7 +20,7 @@ bool is_row_name(const Path& path) {
   return format_extension(path) == ".rows";
 }
 
-// A file of another name is told by its first bytes, unless reading would use them up, as in a
+// Other extensions are told apart by HDF5's signature, unless reading would consume it, as in a
 // pipe.
 bool is_fclib(const Path& path) {
   if (is_fclib_name(path) || is_row_name(path)) return is_fclib_name(path);

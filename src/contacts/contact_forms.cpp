@@ -6,7 +6,6 @@
 
 #include "base/error.hpp"
 #include "base/memory.hpp"
-#include "contacts/mass_reduction.hpp"
 
 namespace darkfield {
 namespace {
@@ -54,6 +53,7 @@ void check_mass_diagonal(const SparseMatrix& m) {
   }
 }
 
+// Triplets to block CSR with 3 x 3 blocks, by a counting sort on the block row.
 BlockMatrix in_blocks(const SparseMatrix& matrix) {
   const std::size_t size = matrix.height / 3;
   std::vector<std::size_t> ends(size + 1), by_row(matrix.values.size());
@@ -129,12 +129,10 @@ PosedProblem pose(LocalContacts contacts) {
   const std::size_t rows = 3 * contacts.mu.size();
   check_vector("q", contacts.q, rows);
   check_matrix("W", contacts.w, rows, rows);
-  return {{ConstraintForm::cones_on_matrix,
-           {},
-           {},
-           in_blocks(contacts.w),
-           std::move(contacts.q),
-           std::move(contacts.mu)}};
+  return {{.form = ConstraintForm::cones_on_matrix,
+           .w = in_blocks(contacts.w),
+           .q = std::move(contacts.q),
+           .friction = std::move(contacts.mu)}};
 }
 
 PosedProblem pose(GlobalContacts contacts) {
@@ -146,18 +144,14 @@ PosedProblem pose(GlobalContacts contacts) {
   check_mass_diagonal(contacts.m);
   if (auto bodies = bodies_of(contacts)) {
     if (auto joints = rows_of(contacts)) {
-      return {{ConstraintForm::cones_on_bodies,
-               std::move(*bodies),
-               std::move(*joints),
-               {},
-               {},
-               std::move(contacts.mu)},
-              {},
-              (6 - freedoms % 6) % 6};
+      return {.problem = {.form = ConstraintForm::cones_on_bodies,
+                          .bodies = std::move(*bodies),
+                          .rows = std::move(*joints),
+                          .friction = std::move(contacts.mu)},
+              .padding = (6 - freedoms % 6) % 6};
     }
   }
-  Reduction reduction = eliminate_velocities(contacts);
-  return {pose(std::move(reduction.local)).problem, std::move(reduction.velocities)};
+  return eliminate_velocities(contacts);
 }
 
 }  // namespace darkfield

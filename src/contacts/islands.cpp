@@ -1,8 +1,8 @@
-#include "contacts/islands.hpp"
-
+// Finds the islands that have not converged, and extracts them as a problem of their own.
 #include <cmath>
 
 #include "base/disjoint_sets.hpp"
+#include "contacts/constraint_answer.hpp"
 
 namespace darkfield {
 namespace {

@@ -1,5 +1,4 @@
-#include "contacts/mass_reduction.hpp"
-
+// Reduces a global problem to a local one, by sparse factorisation of its mass matrix.
 #include <algorithm>
 #include <eigen3/Eigen/SparseCholesky>
 #include <eigen3/Eigen/SparseLU>
@@ -8,6 +7,7 @@
 #include "base/disjoint_sets.hpp"
 #include "base/error.hpp"
 #include "base/memory.hpp"
+#include "contacts/contact_forms.hpp"
 
 namespace darkfield {
 namespace {
@@ -16,8 +16,8 @@ using Sparse = Eigen::SparseMatrix<double>;
 using Vector = Eigen::VectorXd;
 using Entries = std::vector<Eigen::Triplet<double>>;
 
-// Coupled freedoms are factored together, with small sets of them gathered up to about this many.
-// A column of H then costs a solve with only the groups that it touches.
+// Each connected component of M is factored whole, and small ones are grouped up to about this many
+// degrees of freedom. A column of H then costs a solve only in the groups that it touches.
 constexpr std::size_t kGroupFreedoms = 96;
 
 Sparse from_entries(std::size_t height, std::size_t width, const Entries& entries) {
@@ -26,7 +26,7 @@ Sparse from_entries(std::size_t height, std::size_t width, const Entries& entrie
   return matrix;
 }
 
-// Cholesky's where they exist, since they are several times faster than LU.
+// Cholesky where the matrix is symmetric positive definite, as it is several times faster; else LU.
 class Factors {
  public:
   bool compute(const Sparse& matrix) {
@@ -162,13 +162,13 @@ class Groups {
 
 }  // namespace
 
-Reduction eliminate_velocities(const GlobalContacts& contacts) {
+PosedProblem eliminate_velocities(const GlobalContacts& contacts) {
   const auto groups = std::make_shared<const Groups>(contacts);
   const std::size_t rows = contacts.w.size();
-  Reduction reduction{{{rows, rows, {}, {}, {}}, contacts.w, contacts.mu},
-                      [groups](std::span<const double> r) { return groups->velocities(r); }};
-  groups->add_to(reduction.local);
-  return reduction;
+  LocalContacts local{{rows, rows, {}, {}, {}}, contacts.w, contacts.mu};
+  groups->add_to(local);
+  return {pose(std::move(local)).problem,
+          [groups](std::span<const double> r) { return groups->velocities(r); }};
 }
 
 }  // namespace darkfield

@@ -19,7 +19,7 @@ namespace {
 using Type = Option::Type;
 using Item = ConstraintsValue::Item;
 
-// Every problem's impulses, end to end; none for a cold start.
+// The warm-start impulses of all problems, concatenated; empty for a cold start.
 std::vector<double> read_starts(const Options& options, const ConstraintsValue& input) {
   std::vector<Path> files = options.files("warm_start");
   const bool guess = files.size() == 1 && options.text("warm_start") == "guess";
@@ -68,8 +68,8 @@ class PgsStage final : public Stage {
 
   std::any value() const override { return &input_; }
 
-  // The count of sweeps is not known ahead. Only many rows at once repay a device, so small
-  // problems are charged for few sweeps, and a matrix's blocks not at all.
+  // The number of sweeps is not known in advance. A device pays off only with many rows at once, so
+  // the estimate caps the sweeps and counts no work for the blocks of W.
   Footprint footprint(const BackendInfo& /*backend*/) const override {
     constexpr double kRowBytes = 195, kBodyBytes = 150, kBlockBytes = 80;
     constexpr double kLikelySweeps = 1000, kFlopsPerUpdate = 56;
@@ -173,7 +173,7 @@ class PgsStage final : public Stage {
   };
 
   Writer open(const Output& output) {
-    const SolutionWriter chosen = SolutionWriter::choose(output.path, input_.items);
+    const SolutionWriter chosen(output.path, input_.items);
     note_output(output.path, chosen);
     return [this, chosen](OutputFile& file, Scheduler& /*scheduler*/) {
       chosen.write(file, results_, settings_.tolerance);
@@ -184,7 +184,7 @@ class PgsStage final : public Stage {
     std::map<Path, std::size_t> owners;
     std::vector<Path> paths;
     for (std::size_t i = 0; i < input_.items.size(); ++i) {
-      const SolutionWriter chosen = SolutionWriter::choose(output.path, {&input_.items[i], 1});
+      const SolutionWriter chosen(output.path, {&input_.items[i], 1});
       std::string name = output.path.filename().string();
       name.replace(name.find("%s"), 2, format_stem(input_.items[i].name));
       paths.push_back(output.path.parent_path() / name);
@@ -200,7 +200,7 @@ class PgsStage final : public Stage {
 
   void note_output(const Path& path, const SolutionWriter& chosen) {
     contents_[path.string()] = chosen.contents();
-    if (!chosen.holds_impulses_alone() || !suggests_velocities(path)) return;
+    if (!chosen.writes_impulses_alone() || !suggests_velocities(path)) return;
     fail<UsageError>(
         "{}: the name suggests velocities, but the file would hold the impulses; call it "
         "NAME.v.npy for the bodies' velocities, NAME.u.npy for the rows', or NAME.r.npy",
@@ -227,14 +227,11 @@ class PgsStage final : public Stage {
 }  // namespace
 
 PgsSettings read_pgs_settings(const Options& options, Observer& observer) {
-  constexpr std::array kPrecisions{PgsSettings::Precision::automatic,
-                                   PgsSettings::Precision::float64,
-                                   PgsSettings::Precision::float32};
   return {options.real("tolerance"),
           static_cast<std::size_t>(options.integer("sweeps")),
           options.given("relaxation") ? std::optional(options.real("relaxation")) : std::nullopt,
           options.flag("momentum"),
-          kPrecisions.at(options.choice("precision")),
+          static_cast<PgsSettings::Precision>(options.choice("precision")),
           &observer};
 }
 

@@ -111,7 +111,7 @@ class Builder {
     add_face(i, i < layer_ ? kWorld : i - layer_, {-0.5, 0.5}, 0.5, 0);
   }
 
-  // Odd courses lie a quarter of a brick to the right, so that the end bricks stand too.
+  // Odd courses are shifted by a quarter of a brick, so that the end bricks are stable too.
   void add_brick(std::int32_t i) {
     add_box(1, {2, 1, 1});
     if (i < layer_) return add_face(i, kWorld, {-1, 1}, 0.5, 0);
@@ -121,7 +121,7 @@ class Builder {
     add_face(i, i - layer_ + way, {0.5 * way, 1.0 * way}, 0.5, 1.5 * way);
   }
 
-  // Where a sphere below is missing, the bin has a fixed one.
+  // A missing sphere below is replaced by a fixed one.
   void add_to_pile(std::int32_t i) {
     constexpr double kAcross = 0.55;  // half the spacing within a layer
     add_sphere();

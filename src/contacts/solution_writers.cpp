@@ -60,35 +60,32 @@ std::string_view SolutionWriter::contents() const {
   return kWords.at(static_cast<std::size_t>(kind_));
 }
 
-SolutionWriter SolutionWriter::choose(const Path& name, Items items) {
+SolutionWriter::SolutionWriter(const Path& name, Items items) : items_(items) {
   const std::string extension = format_extension(name);
-  if (extension == ".png") return {Kind::plot, items};
-  if (extension == ".npy") {
+  if (extension == ".png") {
+    kind_ = Kind::plot;
+  } else if (extension == ".npy") {
     const char letter = npy_quantity(name);
     for (const ConstraintsValue::Item& item : items) {
       if (letter != 'v' || item.has_velocities) continue;
       fail<UsageError>("{}: {} is a local problem, which has no v", name.string(), item.name);
     }
-    return {letter == 'u' ? Kind::u : letter == 'v' ? Kind::v : Kind::r, items};
+    kind_ = letter == 'u' ? Kind::u : letter == 'v' ? Kind::v : Kind::r;
+  } else {
+    if (has_gzip_extension(name))
+      fail<UsageError>("{}: this job cannot write HDF5 as .gz", name.string());
+    require_hdf5(name);
+    if (items.size() > 1) {
+      fail<UsageError>("{}: one file cannot hold {}; put %s in its name, for each input's own",
+                       name.string(), counted(items.size(), "problem"));
+    }
   }
-  if (has_gzip_extension(name))
-    fail<UsageError>("{}: this job cannot write HDF5 as .gz", name.string());
-  require_hdf5(name);
-  if (items.size() > 1) {
-    fail<UsageError>("{}: one file cannot hold {}; put %s in its name, for each input's own",
-                     name.string(), counted(items.size(), "problem"));
-  }
-  return {Kind::fclib, items};
 }
 
 void SolutionWriter::write(OutputFile& file, std::span<const PgsResult> results,
                            double tolerance) const {
   if (kind_ == Kind::plot) return write_plot(file, items_, results, tolerance);
-  if (kind_ == Kind::fclib) {
-    const PgsResult& only = results[0];
-    return write_fclib_solution(file, items_[0].fclib,
-                                {only.r, only.u, only.v, only.error, only.sweeps, only.converged});
-  }
+  if (kind_ == Kind::fclib) return write_fclib_solution(file, items_[0].fclib, results[0]);
   const auto vector = kind_ == Kind::r   ? &PgsResult::r
                       : kind_ == Kind::u ? &PgsResult::u
                                          : &PgsResult::v;

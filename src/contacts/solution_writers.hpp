@@ -4,14 +4,14 @@
 #include <span>
 
 #include "base/output_file.hpp"
-#include "contacts/constraints_value.hpp"
+#include "contacts/contact_forms.hpp"
 #include "contacts/solver/pgs.hpp"
 
 namespace darkfield {
 
 // 'u' for u.npy or NAME.u.npy, 'v' likewise, and 'r' for any other name.
 char npy_quantity(const Path& name);
-// Whether a name that is given r looks as if it were meant for velocities.
+// Whether the name of a file that would get r looks as if it were meant for velocities.
 bool suggests_velocities(const Path& name);
 
 class SolutionWriter {
@@ -19,21 +19,19 @@ class SolutionWriter {
   using Items = std::span<const ConstraintsValue::Item>;
 
   // `name` is of an HDF5 file, a .npy or a .png. It is an Error if that cannot hold these problems.
-  static SolutionWriter choose(const Path& name, Items items);
+  SolutionWriter(const Path& name, Items items);
 
-  // `results` has an element for each of the problems that this was chosen for.
+  // `results` has an element for each of the items.
   void write(OutputFile& file, std::span<const PgsResult> results, double tolerance) const;
 
   // What the file holds, in words.
   std::string_view contents() const;
-  bool holds_impulses_alone() const { return kind_ == Kind::r; }
+  bool writes_impulses_alone() const { return kind_ == Kind::r; }
 
  private:
   enum class Kind { r, u, v, fclib, plot };
 
-  SolutionWriter(Kind kind, Items items) : kind_(kind), items_(items) {}
-
-  Kind kind_;
+  Kind kind_ = Kind::fclib;
   Items items_;
 };
 

@@ -1,4 +1,4 @@
-// What the native CPU and an OpenCL device both offer. Nothing above this asks which it has.
+// The interface common to the native CPU and OpenCL devices.
 #pragma once
 
 #include <cstddef>
@@ -26,8 +26,8 @@ struct BackendInfo {
   Tuning tuning;
 };
 
-// Operators run in the order given, perhaps after the call returns. Any call may throw
-// DeviceError, after which the backend is good only for destroying. One thread at a time.
+// Operators run in order, possibly asynchronously. Any call may throw DeviceError, after which the
+// backend may only be destroyed. Not thread-safe.
 class Backend : public Allocator {
  public:
   virtual const BackendInfo& info() const = 0;
@@ -37,7 +37,7 @@ class Backend : public Allocator {
   // Null on the native CPU.
   virtual opencl::Device* opencl() { return nullptr; }
 
-  // A domain's operators, made on first use by T::on_cpu(Backend&) or T::on_opencl(Device&). One
+  // A domain's operators, made on first use by T::on_cpu(Backend&) or T::on_opencl(Device&). A T
   // that lacks either fails to link.
   template <class T>
   T& ops() {

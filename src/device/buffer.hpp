@@ -8,15 +8,15 @@
 
 namespace darkfield {
 
-// Both transfers come after all work given to the backend so far, and are done with the caller's
-// memory when they return. A write may still be on its way to the device.
+// Reads and writes are ordered after all work enqueued so far. The caller's memory is free for
+// reuse on return, though a write may still be in flight to the device.
 class Buffer {
  public:
   virtual ~Buffer() = default;
   virtual std::size_t bytes() const = 0;
   virtual void write(const void* from, std::size_t count) = 0;
   virtual void read(void* into, std::size_t count) const = 0;
-  // From the start of another buffer of the same backend. It is queued like a kernel.
+  // Enqueues a copy from the start of another buffer of the same backend to `offset` in this one.
   virtual void copy(const Buffer& from, std::size_t count, std::size_t offset) = 0;
 };
 
@@ -24,7 +24,7 @@ class Allocator {
  public:
   virtual ~Allocator() = default;
 
-  // The total of the arrays that are alive.
+  // The total size of the live arrays.
   virtual std::size_t bytes_held() const { return bytes_held_; }
 
  private:

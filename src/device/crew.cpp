@@ -36,9 +36,9 @@ void Crew::run(std::size_t count, const std::function<void(std::size_t)>& work,
   if (failure) std::rethrow_exception(failure);
 }
 
-void move_profile(Profile& from, Profile& to, std::size_t side_by_side) {
+void move_profile(Profile& from, Profile& to, std::size_t concurrent) {
   for (const Profile::Row& row : from.rows()) {
-    const std::size_t sharers = row.kind == Profile::Kind::setup ? side_by_side : 1;
+    const std::size_t sharers = row.kind == Profile::Kind::setup ? concurrent : 1;
     to.add(row.kind, row.name, row.seconds / static_cast<double>(sharers), row.bytes);
     for (std::size_t call = 1; call < row.calls; ++call) to.add(row.kind, row.name, 0);
   }

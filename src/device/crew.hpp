@@ -1,5 +1,4 @@
-// A thread for each device, under a calling thread that alone reports progress and asks whether to
-// stop.
+// One worker thread per device. The caller alone reports progress and polls for cancellation.
 #pragma once
 
 #include <atomic>
@@ -12,7 +11,7 @@ namespace darkfield {
 class Crew {
  public:
   // Calls `work` for 0 <= i < count, each on a thread of its own, and meanwhile `watch` now and
-  // then on this one. The first exception from either is thrown again once all have ended.
+  // then on this one. The first exception from either is rethrown once all have ended.
   void run(std::size_t count, const std::function<void(std::size_t)>& work,
            const std::function<void()>& watch);
   // Whether there has been an exception, so that the rest should end soon.
@@ -22,8 +21,8 @@ class Crew {
   std::atomic<bool> stopping_ = false;
 };
 
-// Empties `from`, which is one of `side_by_side` profiles of the same span of time. Setup counts by
-// its mean, since callers take it from the time on the clock.
-void move_profile(Profile& from, Profile& to, std::size_t side_by_side);
+// Moves the rows of `from`, one of `concurrent` profiles of the same interval, into `to`. Setup
+// time is averaged over the profiles, since callers subtract it from wall time.
+void move_profile(Profile& from, Profile& to, std::size_t concurrent);
 
 }  // namespace darkfield

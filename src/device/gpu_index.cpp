@@ -10,8 +10,8 @@
 namespace darkfield {
 namespace {
 
-// Each driver has its own name for a card, and some do not tell its bus. One vendor's cards under
-// two drivers are then taken to be the same.
+// Each driver has its own name for a card, and some do not report its PCI bus. One vendor's cards
+// under two drivers are then taken to be the same.
 bool is_seen_twice(const opencl::DeviceDescription& a, const opencl::DeviceDescription& b) {
   if (a.platform_number == b.platform_number || a.type != b.type) return false;
   return a.type == "CPU" ||

@@ -10,7 +10,7 @@
 
 namespace darkfield {
 
-// The device that a network uses, read once when it starts: a row of `darkfield devices`, or, if
+// The device that a job uses, read once when it starts: a row of `darkfield devices`, or, if
 // negative, the native CPU, in which case no OpenCL function is ever called.
 extern int gpu_index;
 
@@ -26,17 +26,16 @@ DeviceRequest parse_device_request(std::string_view text, const Place& place);
 // From DARKFIELD_GPU_INDEX, if that is set.
 std::optional<DeviceRequest> request_of_environment();
 
-// Why "auto" and "all" never take a row, or nothing if they may: it cannot run the kernels, or a
-// better driver has the same hardware.
+// Why "auto" and "all" skip a row: it cannot run the kernels, or a better driver exposes the same
+// hardware. Empty if the row is eligible.
 std::string why_passed_over(int row);
 
-// The gpu_index for a request. "auto" is the best GPU, unless there is none or the CPU would be
-// done, in `cpu_seconds`, before one was open. Infinite seconds take any OpenCL device before the
-// CPU.
+// The gpu_index for a request. "auto" is the best GPU, unless there is none or opening it takes
+// longer than `cpu_seconds`, the job's time on the CPU. Infinity prefers any device to the CPU.
 int select_device(const DeviceRequest& request, double cpu_seconds);
 // The same for work that can be shared. "all" is every GPU, or where there is none, every row.
 std::vector<int> select_devices(const DeviceRequest& request, double cpu_seconds);
-// The ranks on a machine take those devices in turn; for "auto", the GPUs of the best one's kind.
+// Round-robin over those devices for a node's ranks; for "auto", the GPUs of the best one's kind.
 int select_device_for_rank(const DeviceRequest& request, double cpu_seconds, int local_rank);
 
 }  // namespace darkfield

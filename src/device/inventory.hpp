@@ -31,18 +31,18 @@ struct DeviceDescription {
 };
 
 struct Inventory {
-  std::vector<DeviceDescription> devices;  // GPUs first; a gpu_index is a place in this list
+  std::vector<DeviceDescription> devices;  // GPUs first; gpu_index indexes this list
   std::vector<std::string> notes;          // why devices may be missing, and what to do
-  std::string failure = {};  // the note of a driver that failed, so that rows may have moved up
+  std::string failure = {};  // the note of a failed driver, which may have shifted the rows
 };
 
-// Looks once, on the first call. Having no platform is not an error.
+// Enumerates once, on the first call. Having no platform is not an error.
 const Inventory& inventory();
 
 // How to register NVIDIA's driver, if its library is there and the loader does not list it.
 std::string unregistered_driver_advice();
 
-// The cl_device_id and the cl_context of a row, which is opened for that.
+// The cl_device_id and the cl_context of a row, whose context is created if need be.
 std::pair<void*, void*> native_handles(int index);
 
 struct BackendSettings {

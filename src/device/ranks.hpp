@@ -1,4 +1,4 @@
-// The processes that run one job together.
+// The MPI processes that run one job together.
 #pragma once
 
 #include <algorithm>
@@ -12,8 +12,8 @@ struct Range {
   std::size_t count = 0;
 };
 
-// Every rank must make the same exchanges in the same order, on the thread that started the job.
-// Any of them throws an Error if another rank has failed.
+// Every rank must make the same collective calls in the same order, on the thread that started the
+// job. Any of them throws an Error if another rank has failed.
 class Ranks {
  public:
   virtual ~Ranks() = default;
@@ -24,7 +24,7 @@ class Ranks {
   virtual int local_rank() const = 0;
   virtual int local_count() const = 0;
 
-  // Throws if another rank has failed. It does not wait, and is no exchange.
+  // Throws if another rank has failed. Non-blocking, and not a collective.
   virtual void poll() = 0;
 
   virtual void broadcast_bytes(int owner, std::span<std::byte> bytes) = 0;

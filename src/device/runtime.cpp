@@ -70,7 +70,7 @@ std::vector<int> devices_to_use(const RuntimeSettings& settings) {
   return devices;
 }
 
-// The units of a task that no worker has taken. Any thread may use it.
+// A thread-safe work queue of a task's unclaimed units.
 class Runtime::Queue {
  public:
   Queue(Range all, std::size_t grain) : all_(all), grain_(grain), left_(all.count) {
@@ -79,13 +79,13 @@ class Runtime::Queue {
 
   bool empty() const { return left_ == 0; }
   Range all() const { return all_; }
-  // The share that is done, counting `more` units.
+  // The fraction that is done, counting `more` units.
   double done(double more = 0) const {
     return (static_cast<double>(done_) + more) / static_cast<double>(all_.count);
   }
 
-  // Nothing if it is empty. Among several takers the pieces shrink towards the end, so that unequal
-  // devices finish together.
+  // Guided self-scheduling: with several takers the pieces shrink towards the end, so that unequal
+  // devices finish together. Returns an empty range if no work is left.
   Range take(Worker& worker, std::size_t takers) {
     const std::lock_guard lock(mutex_);
     if (ranges_.empty()) return {};
@@ -122,9 +122,6 @@ class Runtime::Queue {
   std::deque<Range> ranges_;
   std::atomic<std::size_t> left_, done_ = 0;
 };
-
-Runtime::Runtime(int index, const RuntimeSettings& settings, Profile& profile, Observer& observer)
-    : Runtime(std::vector{index}, settings, profile, observer) {}
 
 Runtime::Runtime(const std::vector<int>& indices, const RuntimeSettings& settings, Profile& profile,
                  Observer& observer, std::function<bool()> others_go_on)
@@ -197,11 +194,7 @@ void Runtime::report(const Task& task, double done) {
   observer_.progress(task.activity(), std::lerp(progress_start_, progress_end_, done));
 }
 
-void Runtime::collect_profiles() {
-  for (Device& device : devices_) move_profile(device.profile, profile_, devices_.size());
-}
-
-// Until the queue is empty or the device has failed.
+// Runs until the queue is empty or the device has failed.
 void Runtime::run_on_one(Task& task, Queue& queue) {
   Range piece;
   const Tick tick = [&](double share) {
@@ -242,7 +235,7 @@ void Runtime::run_on_all(Task& task, Queue& queue) {
   const auto work = [&](std::size_t i) {
     Range piece;
     try {
-      workers[i]->piece(queue.all());  // a worker may load here, which must not hold up the queue
+      workers[i]->piece(queue.all());  // any lazy setup runs here, outside the queue's lock
       while ((piece = queue.take(*workers[i], devices.size())).count > 0) {
         tick(0);
         workers[i]->run(piece, tick);
@@ -269,7 +262,7 @@ void Runtime::run(Task& task) {
       run_on_one(task, queue);
     }
   }
-  collect_profiles();
+  for (Device& device : devices_) move_profile(device.profile, profile_, devices_.size());
   for (int owner = 0; ranks != nullptr && owner < ranks->count(); ++owner)
     task.exchange(*ranks, owner, ranks->share(owner, units, grain));
   report(task, 1);

@@ -1,4 +1,4 @@
-// Runs tasks on one or more devices, and on the CPU from the moment that the last of them fails.
+// Schedules tasks on one or more devices, and falls back to the CPU once all of them have failed.
 #pragma once
 
 #include <deque>
@@ -19,10 +19,10 @@ struct RuntimeSettings {
   Ranks* ranks = nullptr;         // if several processes run the job
 };
 
-// Those of the settings, or else the one that gpu_index names.
+// The settings' devices, or else the one that gpu_index names.
 std::vector<int> devices_to_use(const RuntimeSettings& settings);
 
-// For the devices that a job has chosen, once: warns of settings that have no effect on them.
+// Call once per job: warns of settings that have no effect on its chosen devices.
 // Throws an Error for a row that is missing, or cannot run the kernels.
 void review_devices(const std::vector<int>& indices, const RuntimeSettings& settings,
                     Observer& observer);
@@ -30,14 +30,14 @@ void review_devices(const std::vector<int>& indices, const RuntimeSettings& sett
 // Throws that same Error, and DeviceError if the device will not open.
 std::unique_ptr<Backend> open_backend(int index, const RuntimeSettings& settings, Profile& profile);
 
-// The native CPU as a planner sees it, and its time for work of a given cost. Neither opens
-// anything.
+// For planning, without opening a backend: the CPU's description, and its time for a given cost.
 BackendInfo describe_cpu(const RuntimeSettings& settings);
 double cpu_seconds(double cost);
 
 class Runtime final : public Scheduler {
  public:
-  Runtime(int index, const RuntimeSettings& settings, Profile& profile, Observer& observer);
+  Runtime(int index, const RuntimeSettings& settings, Profile& profile, Observer& observer)
+      : Runtime(std::vector{index}, settings, profile, observer) {}
 
   // `others_go_on` is for a runtime that shares a job's frames with others. It is called when the
   // last device here fails, and says whether they will take the later frames.
@@ -46,7 +46,7 @@ class Runtime final : public Scheduler {
 
   void run(Task& task) override;
   Backend* standby() override { return working_.empty() ? nullptr : cpu_.get(); }
-  // It cannot tell which of several devices is meant, so it gives them all up.
+  // The error does not identify its device, so this abandons all of them.
   void fall_back(const DeviceError& error) override;
   double largest(double value) override {
     return sharers_ != nullptr ? sharers_->largest(value) : value;
@@ -66,9 +66,8 @@ class Runtime final : public Scheduler {
  private:
   struct Device {
     std::string name;
-    Profile profile;  // where there are several, since a profile is for one thread at a time
-    std::unique_ptr<Backend> backend =
-        nullptr;  // kept after failing, for the buffers that tasks hold there
+    Profile profile;  // used if there are several devices, since Profile is not thread-safe
+    std::unique_ptr<Backend> backend = {};  // kept after a failure, as tasks own buffers on it
   };
   class Queue;
 
@@ -77,7 +76,6 @@ class Runtime final : public Scheduler {
   void report(const Task& task, double done);
   void give_up(Device& device, const DeviceError& error);
   void turn_to_cpu(const std::string& name, const DeviceError& error);
-  void collect_profiles();
 
   Profile& profile_;
   Observer& observer_;

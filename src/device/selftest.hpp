@@ -17,18 +17,18 @@ class Trial;
 
 struct Check {
   std::string name;
-  double allowed;  // of the error
+  double allowed;  // the largest Finding::error that passes
   std::vector<void (*)(Trial&)> parts;
 };
 
 struct Finding {
-  double error = 0;     // the largest of any value, over the RMS of the right ones; may be infinite
+  double error = 0;     // the largest error over the reference's RMS; may be infinite
   std::string failure;  // if the device could not run the check
   std::string skipped;  // why the check does not apply to the device
   bool passed = false;
 };
 
-// No other backend takes over, so a device that fails is found out.
+// Runs with no CPU fallback, so a device failure fails the check.
 Finding run_check(const Check& check, const Opener& open);
 
 }  // namespace darkfield::selftest

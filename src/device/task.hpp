@@ -1,4 +1,4 @@
-// Work that can be cut into pieces, any of which any backend can do, or do again.
+// Work that splits into pieces, each of which can run, or rerun after a failure, on any backend.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +13,7 @@
 
 namespace darkfield {
 
-// Reports the share of a piece that is done. It throws if the run is cancelled.
+// Reports the fraction of a piece that is done. It throws if the run is cancelled.
 using Tick = std::function<void(double)>;
 
 // A task bound to one backend, with its buffers there.
@@ -32,15 +32,14 @@ class Task {
   virtual std::size_t units() const = 0;
   virtual std::string_view activity() const = 0;
 
-  // A task that can be shared has pieces that need nothing of each other, and workers that may run
-  // on several threads at once. It is best cut at multiples of `grain`, and ranks cut it only
-  // there.
+  // Whether the pieces are independent and the workers may run concurrently. Devices prefer to
+  // split the task at multiples of `grain`; MPI ranks split it only there.
   virtual bool can_be_shared() const { return false; }
   virtual std::size_t grain() const { return 1; }
   // Gives the other ranks the results of the owner's `share`.
   virtual void exchange(Ranks& /*ranks*/, int /*owner*/, Range /*share*/) {}
 
-  // Workers last from one run of the task to the next, so that a frame reuses the last's buffers.
+  // Workers persist between runs of the task, so their buffers are reused.
   Worker& worker(Backend& backend) {
     std::unique_ptr<Worker>& slot = workers_[&backend];
     if (!slot) slot = bind(backend);
@@ -52,7 +51,7 @@ class Task {
   std::map<Backend*, std::unique_ptr<Worker>> workers_;
 };
 
-// Owns backends and deals pieces to them. It must outlive the tasks that it has run.
+// Owns backends and distributes pieces to them. It must outlive the tasks that it has run.
 class Scheduler {
  public:
   virtual ~Scheduler() = default;
@@ -66,21 +65,18 @@ class Scheduler {
   virtual double largest(double value) { return value; }
 };
 
-// Runs a whole task on one backend, with no fallback.
-inline void run_on(Backend& backend, Task& task) {
-  Worker& worker = task.worker(backend);
-  for (Range piece; piece.first < task.units(); piece.first += piece.count) {
-    piece.count = worker.piece({piece.first, task.units() - piece.first});
-    worker.run(piece, [](double /*share*/) {});
-  }
-}
-
-// Has no standby, so a device that fails ends the work.
+// Runs whole tasks on one backend, with no fallback.
 class OneBackend final : public Scheduler {
  public:
   explicit OneBackend(Backend& backend) : backend_(backend) {}
 
-  void run(Task& task) override { run_on(backend_, task); }
+  void run(Task& task) override {
+    Worker& worker = task.worker(backend_);
+    for (Range piece; piece.first < task.units(); piece.first += piece.count) {
+      piece.count = worker.piece({piece.first, task.units() - piece.first});
+      worker.run(piece, [](double /*share*/) {});
+    }
+  }
   Backend* standby() override { return nullptr; }
   void fall_back(const DeviceError& error) override { throw error; }
 

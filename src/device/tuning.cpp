@@ -3,42 +3,36 @@
 #include <bit>
 
 namespace darkfield {
-namespace {
 
-using Type = Option::Type;
-
-}  // namespace
-
-TuningKeys::TuningKeys() : options{
-{"match", Type::text, "",
+TuningKeys::TuningKeys() : opencl_only("group pinned_mib clblast_xgemm") {
+  using Type = Option::Type;
+  options = {
+      {"match", Type::text, "",
        "In [device]: applies where the vendor or name in 'darkfield devices -v' contains one of "
        "these, separated by commas."},
-{"type",
-       Type::choice,
-       "",
-       "In [device]: applies to this type alone.",
-       0,
-       0,
-       {"GPU", "CPU", "other"}},
-{"slab_points", Type::integer, "1048576", "The most points of a map in one buffer.", 1,
+      {.key = "type",
+       .type = Type::choice,
+       .help = "In [device]: applies to this type alone.",
+       .choices = {"GPU", "CPU", "other"}},
+      {"slab_points", Type::integer, "1048576", "The most points of a map in one buffer.", 1,
        1 << 30},
-{"launch_evaluations", Type::real, "1e9",
+      {"launch_evaluations", Type::real, "1e9",
        "The work of one launch, in evaluations of the direct sum.", 1},
-{"group", Type::integer, "64", "Work-items in a group of the other kernels; a power of two.",
+      {"group", Type::integer, "64", "Work-items in a group of the other kernels; a power of two.",
        1, 1024},
-{"pinned_mib", Type::integer, "16", "Page-locked memory for large transfers; 0 for none.", 0,
+      {"pinned_mib", Type::integer, "16", "Page-locked memory for large transfers; 0 for none.", 0,
        1024},
-{"clblast_xgemm", Type::text, "",
+      {"clblast_xgemm", Type::text, "",
        "All parameters of CLBlast's Xgemm kernel, as NAME:NUMBER separated by blanks."},
-}, opencl_only("group pinned_mib clblast_xgemm") {}
+  };
+}
 
 Tuning TuningKeys::read(const Options& given) const {
-  Tuning tuning{static_cast<std::size_t>(given.integer("slab_points")),
-                given.real("launch_evaluations"),
-                power_of_two(given, "group"),
-                static_cast<std::size_t>(given.integer("pinned_mib")) << 20,
-                given.text("clblast_xgemm"),
-                {}};
+  Tuning tuning{.slab_points = static_cast<std::size_t>(given.integer("slab_points")),
+                .launch_evaluations = given.real("launch_evaluations"),
+                .group = power_of_two(given, "group"),
+                .pinned_bytes = static_cast<std::size_t>(given.integer("pinned_mib")) << 20,
+                .clblast_xgemm = given.text("clblast_xgemm")};
   for (const auto reader : readers) tuning.domains.push_back(reader(given));
   return tuning;
 }

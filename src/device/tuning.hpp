@@ -21,12 +21,12 @@ struct TileShape {
 struct Tuning {
   std::size_t slab_points = 0;
   double launch_evaluations = 0;
-  // OpenCL alone.
-  std::size_t group = 0;  // of the one-dimensional kernels
+  // Only OpenCL reads these three.
+  std::size_t group = 0;  // the work-group size of one-dimensional kernels
   std::size_t pinned_bytes = 0;
   std::string clblast_xgemm;
 
-  std::vector<std::any> domains;
+  std::vector<std::any> domains = {};
 
   // A domain's own values, of the type that it gave to TuningKeys::add.
   template <class T>

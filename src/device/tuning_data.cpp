@@ -16,9 +16,8 @@ bool chooses_devices(std::string_view key) {
 }  // namespace
 
 bool TuningData::applies(const Section& section, const opencl::DeviceDescription* device) const {
-  if (device == nullptr || section.type == "native") {
-    return device == nullptr && section.type == "native";
-  }
+  if (device == nullptr) return section.type == "native";
+  if (section.type == "native") return false;
   const Options options(section, keys_->options);
   if (options.given("type") && lower(options.text("type")) != lower(device->type)) return false;
   const std::string names = lower(options.text("match"));
@@ -110,10 +109,6 @@ Options TuningData::options(const opencl::DeviceDescription* device) const {
   }
   for (const Entry& entry : overrides_) merged.set(entry);
   return {merged, keys_->options};
-}
-
-Tuning TuningData::tuning(const opencl::DeviceDescription* device) const {
-  return keys_->read(options(device));
 }
 
 }  // namespace darkfield

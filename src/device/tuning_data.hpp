@@ -13,15 +13,16 @@ namespace darkfield {
 
 class TuningData {
  public:
-  // Checks every section and override, whichever device it is for.
-  // `keys` must outlive it.
+  // Checks every section and override, whichever device it is for. `keys` must outlive it.
   TuningData(const TuningKeys& keys, std::vector<Entry> overrides, Observer& observer);
 
   // A null device is the native CPU.
   Options options(const opencl::DeviceDescription* device) const;
-  Tuning tuning(const opencl::DeviceDescription* device) const;
+  Tuning tuning(const opencl::DeviceDescription* device) const {
+    return keys_->read(options(device));
+  }
 
-  // Of overrides that the device does not read, and of a user's file with no section for it.
+  // Warns of overrides that the device ignores, and of a user's file with no section for it.
   void warn_of_unused(const opencl::DeviceDescription* device, Observer& observer) const;
   // A note for each [device] of the user's file that applies to none of `devices`.
   std::vector<std::string> unmatched(std::span<const opencl::DeviceDescription> devices) const;

@@ -13,8 +13,8 @@
 namespace darkfield {
 namespace {
 
-// Drivers split their options at blanks, and differ in how they take quotes. So a folder with any
-// unusual character is named by a descriptor, which stays open since kernels are built at any time.
+// Drivers split their options at blanks, and differ in how they parse quotes. So a folder with any
+// unusual character is passed as /proc/self/fd/N, which stays open as kernels are built lazily.
 std::string plain_folder_name(const std::string& folder) {
   const auto is_plain = [](char c) {
     return is_letter(c) || is_digit(c) || c == '/' || c == '.' || c == '_' || c == '-';
@@ -65,14 +65,13 @@ std::string_view KernelArgument::name_of(Type type) {
   return std::array{"float", "double", "int", "bool", "long"}.at(static_cast<std::size_t>(type));
 }
 
-std::unique_ptr<UserKernel> compile_kernel([[maybe_unused]] Backend& backend,
-                                           [[maybe_unused]] const std::string& source,
+std::unique_ptr<UserKernel> compile_kernel(Backend& backend, const std::string& source,
                                            const std::string& function,
-                                           [[maybe_unused]] const std::string& options) {
-#if DARKFIELD_OPENCL
-  if (opencl::Device* device = backend.opencl())
-    return UserKernel::on_opencl(*device, source, function, options);
-#endif
+                                           const std::string& options) {
+  if constexpr (kWithOpenCl) {
+    if (opencl::Device* device = backend.opencl())
+      return UserKernel::on_opencl(*device, source, function, options);
+  }
   fail(
       "the kernel {} needs an OpenCL device, not the native CPU; 'darkfield devices' lists them, "
       "and PoCL (Debian's pocl-opencl-icd) makes one of any processor",

@@ -9,10 +9,10 @@
 
 namespace darkfield {
 
-// `text` after a mark that makes the compiler's messages name `origin`.
+// `text` after a #line directive that makes the compiler's messages name `origin`.
 std::string marked_source(std::string origin, std::string_view text);
 std::string read_kernel_files(std::span<const Path> files);
-// So that they can #include what lies beside them, whatever their folders are called.
+// The -I options that let `files` include their neighbours, whatever their folders are called.
 std::string include_options(std::span<const Path> files);
 
 struct KernelArgument {
@@ -41,7 +41,7 @@ class UserKernel {
                       std::span<const std::size_t> global, std::span<const std::size_t> local) = 0;
 };
 
-// Source that does not build is an Error with the compiler's log, and so is the native CPU.
+// Throws an Error on the native CPU, or with the compiler's log if the source does not build.
 std::unique_ptr<UserKernel> compile_kernel(Backend& backend, const std::string& source,
                                            const std::string& function, const std::string& options);
 

@@ -1,4 +1,4 @@
-// What potentials add to the program: their stages, tuning and checks.
+// What potentials add to the program: their stages, output formats, tuning and checks.
 #pragma once
 
 #include "field/values.hpp"
@@ -12,5 +12,14 @@ StageType grid_stage();
 StageType points_stage();
 StageType coulomb_stage();
 StageType ions_stage();
+
+// Registers the formats that suit the field's targets; `field` must outlive `results`. `open` is
+// called for each output in one of them, and returns the values to write there.
+void add_field_formats(Results& results, const Field& field, bool has_deviation, Observer& observer,
+                       const std::function<Map&(const Output&)>& open);
+
+// Scattered points as aligned columns under a # comment, as numpy.loadtxt reads them.
+std::string point_table(const Field& field, std::span<const float> values,
+                        const Output& output = {});
 
 }  // namespace darkfield

@@ -1,11 +1,13 @@
-#include "field/field_writers.hpp"
+// The output formats of a potential: maps, pictures and tables.
+#include <iterator>
 
 #include "base/readable.hpp"
 #include "field/coulomb/potential.hpp"
+#include "field/field.hpp"
 #include "field/picture/potential_picture.hpp"
-#include "field/point_values.hpp"
 #include "io/maps/map_files.hpp"
 #include "io/npy.hpp"
+#include "io/text/table_row.hpp"
 
 namespace darkfield {
 namespace {
@@ -17,19 +19,40 @@ std::string statistic(const Field& field, const Output& output) {
   return "mean of " + counted(field.source.frames, "frame");
 }
 
-PointValues point_values(const Field& field, std::span<const float> values, const Output& output) {
-  return {field.where.targets.points,
-          values,
-          std::string(field.unit.name),
-          field.where.on_atoms ? &field.source.atoms : nullptr,
-          statistic(field, output),
-          output.deviation,
-          output.deviation ? std::span<const float>() : field.electric};
+// The electric field at one point, or nothing if the table has no such columns.
+std::span<const float> electric_at(const Field& field, const Output& output, std::size_t point) {
+  if (output.deviation || field.electric.empty()) return {};
+  return field.electric.subspan(3 * point, 3);
+}
+
+// With a header row. Points that are atoms also get their charge and names.
+std::string point_csv(const Field& field, std::span<const float> values, const Output& output) {
+  const Atoms& atoms = field.source.atoms;
+  const bool on_atoms = field.where.on_atoms, labelled = on_atoms && !atoms.labels.empty();
+  std::string text = output.deviation ? "x,y,z,potential_std" : "x,y,z,potential";
+  if (on_atoms) text += ",charge";
+  if (labelled) text += ",name,resname,resid,chain";
+  text += electric_at(field, output, 0).empty() ? "\n" : ",field_x,field_y,field_z\n";
+  const auto out = std::back_inserter(text);
+  for (std::size_t i = 0; i < field.where.targets.count(); ++i) {
+    const auto& [x, y, z] = field.where.targets.points[i];
+    fmt::format_to(out, "{:.12g},{:.12g},{:.12g},{}", x, y, z, values[i]);
+    if (on_atoms) fmt::format_to(out, ",{:.9g}", atoms.charges[i]);
+    if (labelled) {
+      const AtomLabel& label = atoms.labels[i];
+      fmt::format_to(out, ",{},{},{},{}", csv_cell(label.name.view()),
+                     csv_cell(label.residue_name.view()), label.residue,
+                     csv_cell(label.chain.view()));
+    }
+    for (const float part : electric_at(field, output, i)) fmt::format_to(out, ",{}", part);
+    text += '\n';
+  }
+  return text;
 }
 
 void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<const float> values,
           const Output& output, Observer& observer) {
-  // Viewers take ε = 4r, since in a vacuum a charged molecule's whole surface has one sign.
+  // Molecular viewers use ε = 4r, since in a vacuum a charged molecule's surface has one sign.
   constexpr double kViewerDielectric = 4, kViewerRange = 10, kColourTolerance = 1e-3;
   // Their range is in kcal/mol/e, and surface_range is in kT/e.
   const PotentialUnit &thermal = kPotentialUnits[0], &molar = kPotentialUnits[1];
@@ -104,10 +127,10 @@ void add_field_formats(Results& results, const Field& field, bool has_deviation,
     });
   } else {
     add(".csv", [&](OutputFile& file, const Output& output, Values values, Scheduler&) {
-      file.write(point_values_csv(point_values(field, values, output)));
+      file.write(point_csv(field, values, output));
     });
     add(".txt", [&](OutputFile& file, const Output& output, Values values, Scheduler&) {
-      file.write(point_values_text(point_values(field, values, output)));
+      file.write(point_table(field, values, output));
     });
   }
   add(".npy", [&](OutputFile& file, const Output&, Values values, Scheduler&) {
@@ -116,8 +139,20 @@ void add_field_formats(Results& results, const Field& field, bool has_deviation,
   });
 }
 
-std::string point_table(const Field& field, std::span<const float> values) {
-  return point_values_text(point_values(field, values, {}));
+std::string point_table(const Field& field, std::span<const float> values, const Output& output) {
+  const std::string over_frames = statistic(field, output);
+  std::string text = fmt::format(
+      "#{:>11} {:>12} {:>12}  potential in {}{}{}\n", "x", "y", "z", field.unit.name,
+      electric_at(field, output, 0).empty() ? "" : ", then the field's x y z in that per Å",
+      over_frames.empty() ? "" : " (" + over_frames + ")");
+  const auto out = std::back_inserter(text);
+  for (std::size_t i = 0; i < field.where.targets.count(); ++i) {
+    const auto& [x, y, z] = field.where.targets.points[i];
+    fmt::format_to(out, "{:12.5f} {:12.5f} {:12.5f} {:>15}", x, y, z, values[i]);
+    for (const float part : electric_at(field, output, i)) fmt::format_to(out, " {:>15}", part);
+    text += '\n';
+  }
+  return text;
 }
 
 }  // namespace darkfield

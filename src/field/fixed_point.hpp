@@ -1,4 +1,4 @@
-// Positions as both backends hold them. kernels/field/common.cl repeats these layouts.
+// Fixed-point positions, for both backends. kernels/field/common.cl repeats these layouts.
 //
 // A coordinate is a 64-bit count of 2^-38 Å. A kernel subtracts its tile's corner exactly and only
 // then rounds to float, so a molecule far from zero loses nothing, and no device needs doubles.
@@ -10,6 +10,7 @@
 
 #include "base/atoms.hpp"
 #include "base/memory.hpp"
+#include "base/threads.hpp"
 #include "field/targets.hpp"
 
 namespace darkfield {
@@ -20,7 +21,7 @@ using Fixed3 = std::array<Fixed, 3>;
 inline constexpr int kFixedBits = 38;
 inline constexpr double kFixedUnit = 0x1p-38;
 
-// Good to 3e7 Å, three times the limit on a coordinate.
+// The range is ±3e7 Å, three times the limit on a coordinate.
 inline Fixed to_fixed(double length) {
   return static_cast<Fixed>(length / kFixedUnit + (length < 0 ? -0.5 : 0.5));
 }
@@ -55,10 +56,14 @@ struct Lattice {
   }
 };
 
-Lattice lattice_of(const Grid& grid, const Slab& slab);
+inline Lattice lattice_of(const Grid& grid, const Slab& slab) {
+  Lattice lattice{to_fixed(grid.point(slab.first)), to_fixed(grid.spacing)};
+  for (int a = 0; a < 3; ++a) lattice.size[a] = static_cast<std::int32_t>(slab.size[a]);
+  return lattice;
+}
 
-// Rounds charges to float and carries each error on to the next. Plain rounding errs the same way
-// in every copy of a molecule, which gives a large neutral liquid a charge.
+// Rounds charges to float with error diffusion. Plain rounding has the same bias in every copy of a
+// molecule, which gives a large neutral liquid a net charge.
 class ChargeRounder {
  public:
   float operator()(double charge) {
@@ -73,7 +78,16 @@ class ChargeRounder {
 };
 
 // `charges` may be empty, for targets.
-void pack_particles(std::span<const Vec3> positions, std::span<const double> charges, double scale,
-                    HostArray<Particle>& particles);
+inline void pack_particles(std::span<const Vec3> positions, std::span<const double> charges,
+                           double scale, HostArray<Particle>& particles) {
+  particles.reset(positions.size());
+  parallel_for(ceil_div(positions.size(), kWorthThreads), [&](std::size_t run) {
+    ChargeRounder round;
+    const std::size_t first = run * kWorthThreads;
+    for (std::size_t i = first; i < std::min(positions.size(), first + kWorthThreads); ++i) {
+      particles[i] = {to_fixed(positions[i]), round(charges.empty() ? 0 : charges[i] * scale), 0};
+    }
+  });
+}
 
 }  // namespace darkfield

@@ -13,7 +13,8 @@ namespace {
 
 using Type = Option::Type;
 
-// A cfg's own spacing and margin give way to like= and size=, so that a bundled job takes either.
+// Refuses `key` together with `winner`. A cfg's own spacing and margin are ignored instead, so that
+// a bundled job accepts like= or size=.
 void refuse_conflict(const Options& options, std::string_view key, std::string_view winner) {
   const bool gives_way = key == "spacing" || key == "margin" || options.overridden(winner);
   if (options.overridden(key) || (options.given(key) && !gives_way)) {

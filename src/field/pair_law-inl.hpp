@@ -14,8 +14,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace darkfield::cpu::HWY_NAMESPACE {
 
-// Newton's step for 1/sqrt ends in a halving. The law leaves it out and so is kGain times too
-// large; callers divide the charges, once for each atom and not for each pair.
+// The Newton step for rsqrt ends in a halving, which is omitted, so values are kGain times too
+// large. Callers divide the charges by kGain, once for each atom instead of each pair.
 template <bool kSquared, bool kScreened>
 class Law {
  public:
@@ -26,7 +26,7 @@ class Law {
   // `s2` is the softened distance squared, and must not be zero.
   HWY_INLINE Vector apart(Vector s2) const {
     Vector y = hn::ApproximateReciprocalSqrt(s2);
-    // x86 starts from 12 bits or more; the others need a step more.
+    // x86's estimate has 12 bits or more; other targets need an extra Newton step.
     if constexpr (!(HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4)) {
       y = y * hn::NegMulAdd(s2 * y * splat(0.5F), y, splat(1.5F));
     }
@@ -59,8 +59,7 @@ class Near {
 
   float cutoff_squared() const { return cutoff2_; }
 
-  // sums[i] += charge * near(s2[i]). Several at once keep the multipliers busy through Horner's
-  // rule.
+  // sums[i] += charge * near(s2[i]). Interleaving kCount Horner chains hides the FMA latency.
   template <int kCount>
   HWY_INLINE void add(const Vector* s2, Vector charge, Vector* sums) const {
     Vector x[kCount], value[kCount];

@@ -8,7 +8,7 @@ namespace darkfield {
 
 // A pair closer than 1e-4 Å adds nothing. The test is on the softened distance.
 inline constexpr double kTouchingSquared = 1e-8;
-// A target within 1e-10 Å of an atom is that atom. The test is on the plain distance.
+// A target within 1e-10 Å of an atom is that atom. The test is on the unsoftened distance.
 inline constexpr double kSelfSquared = 1e-20;
 
 // scale exp(-kappa s) / s, or / s² if `squared`, where s² = r² + softening².
@@ -22,7 +22,7 @@ struct PairLaw {
 
   bool screened() const { return kappa > 0; }
 
-  // A pair whose plain distance squared is under this adds nothing.
+  // A pair whose unsoftened squared distance is under this adds nothing.
   double ignored_squared() const {
     return std::max(kTouchingSquared - softening * softening, skips_self ? kSelfSquared : 0);
   }
@@ -34,7 +34,7 @@ struct PairLaw {
     return scale * std::exp(-kappa * s) / (squared ? s2 : s);
   }
 
-  // What a unit charge gives at its own place, whether or not that is skipped.
+  // The potential of a unit charge at r = 0, regardless of `skips_self`.
   double at_source() const { return PairLaw{scale, squared, kappa, softening}(0); }
 
   bool operator==(const PairLaw&) const = default;

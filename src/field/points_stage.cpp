@@ -29,7 +29,7 @@ class PointsStage final : public Stage {
   }
 
  private:
-  // Each frame's positions are in new memory.
+  // Points the targets at the current frame, whose positions are in a new allocation.
   void follow() { value_.targets.points = value_.on_atoms ? source_.atoms.positions : points_; }
 
   const AtomsValue& source_;

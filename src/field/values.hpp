@@ -1,4 +1,4 @@
-// What the stages of a potential pass on.
+// The values that pass between the stages of a potential pipeline.
 #pragma once
 
 #include "base/units.hpp"
@@ -14,7 +14,8 @@ struct TargetsValue {
 
   Targets targets;
   bool on_atoms = false;  // target i is atom i
-  // While outputs are claimed: moves a grid to whole voxels from zero. Empty if a key has fixed it.
+  // Snaps the origin to whole voxels, for formats that need it; only to be called while outputs are
+  // opened. Empty if like= or origin= has fixed the grid.
   std::function<void()> move_to_lattice = {};
 };
 
@@ -42,8 +43,7 @@ struct Field {
 
   Map* values = nullptr;
   // The ions whose potential the values include, in the order placed; null before any [ions] stage.
-  // They are known only once those stages have run, but planning needs the charge they are to
-  // bring.
+  // The list is filled only when those stages run, so planning uses `planned_ion_charge`.
   const std::vector<Ion>* ions = nullptr;
   double planned_ion_charge = 0;
   bool ions_follow_solute = false;  // in a file of atoms

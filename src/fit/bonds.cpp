@@ -10,7 +10,8 @@ namespace {
 
 using Colours = std::vector<std::size_t>;
 
-// Numbers the atoms' signatures, alike for equal ones. Returns how many differ.
+// Gives atoms the same new colour if their old colours and signatures match. Returns the count of
+// colours.
 template <class Signature>
 std::size_t recolour(Colours& colours, const Signature& signature) {
   std::map<std::vector<std::size_t>, std::size_t> seen;
@@ -25,7 +26,7 @@ std::size_t recolour(Colours& colours, const Signature& signature) {
   return seen.size();
 }
 
-// Splits colours until atoms of one colour have neighbours of the same colours.
+// Colour refinement (1-dimensional Weisfeiler-Leman), to a fixed point.
 void refine(const BondGraph& graph, Colours& colours) {
   const auto neighbourhood = [&](std::size_t atom) {
     std::vector<std::size_t> key;
@@ -36,7 +37,7 @@ void refine(const BondGraph& graph, Colours& colours) {
     before = now;
 }
 
-// Each reachable atom's colour together with its count of bonds from `start`.
+// Each reachable atom's colour, combined with its distance in bonds from `start`.
 std::vector<std::size_t> surroundings(const BondGraph& graph, const Colours& colours,
                                       std::size_t start) {
   std::vector<std::size_t> steps(graph.size(), SIZE_MAX), queue{start}, key;

@@ -33,10 +33,11 @@ struct BrokenBond {
 std::optional<BrokenBond> broken_bond(std::span<const std::uint8_t> elements,
                                       std::span<const Vec3> first, std::span<const Vec3> second);
 
-// The groups of two or more atoms that the bonds cannot tell apart.
+// The groups of two or more topologically equivalent atoms.
 std::vector<AtomGroup> equivalent_atoms(const BondGraph& graph);
 
-// Each carbon that has two or more hydrogens, and then those. As for Amber's respgen, =CH2 counts.
+// Each carbon with two or more hydrogens, followed by those hydrogens. As in Amber's respgen, =CH2
+// counts.
 std::vector<AtomGroup> methyls_and_methylenes(const BondGraph& graph);
 
 }  // namespace darkfield

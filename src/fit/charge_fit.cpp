@@ -1,23 +1,96 @@
 #include "fit/charge_fit.hpp"
 
 #include "base/text.hpp"
-#include "fit/fit_objective.hpp"
 #include "fit/fit_results.hpp"
-#include "fit/solver/normal_equations.hpp"
+#include "fit/fit_sections.hpp"
+#include "fit/solver/descent.hpp"
 #include "job/scheduled_run.hpp"
+#include "train/objective.hpp"
+#include "train/optimizer.hpp"
 #include "train/trainer.hpp"
-#include "train/training_options.hpp"
 
 namespace darkfield {
 namespace {
 
-FitJob read_sections(const Job& job, std::vector<PlanRow>& rows) {
-  FitJob read;
-  for (const JobLayer& layer : job.layers)
-    rows.push_back(job.row(rows.size(),
-                           {static_cast<const FitSection&>(*layer.type).read(layer.keys(), read)}));
-  return read;
+FitPlan read_sections(const Job& job, std::vector<PlanRow>& rows) {
+  FitPlan plan;
+  for (const JobLayer& layer : job.layers) {
+    const auto& section = static_cast<const FitSection&>(*layer.type);
+    rows.push_back(job.row(rows.size(), {section.read(layer.keys(), plan)}));
+  }
+  return plan;
 }
+
+// A fit's parsed sections. Least squares solves it, or the training loop learns it.
+struct ChargeFit {
+  ChargeFit(const Job& job, Observer& observer)
+      : by_least_squares(lower(job.net_keys().text("optimizer")) == "least_squares"),
+        system(read_sections(job, rows), observer) {
+    if (by_least_squares && system.plan().learned.positions) {
+      fail("{}: least_squares cannot learn positions; set optimizer=adam and max_batches",
+           job.net_keys().place("optimizer").text());
+    }
+  }
+
+  // Known once `system` has been read. A cost of 0 keeps `auto` from opening a device.
+  Footprint footprint() const {
+    if (system.conformers() == 0) return {"charges"};
+    const auto charges = static_cast<double>(system.charges());
+    const double pairs = charges * static_cast<double>(system.points());
+    if (by_least_squares)
+      return {"charges", NormalEquations::bytes(system.charges()), 0, pairs * charges};
+    return {"charges", Descent::kPointBytes * static_cast<double>(system.points()), 2 * pairs};
+  }
+
+  bool by_least_squares;
+  std::vector<PlanRow> rows;
+  FitSystem system;
+};
+
+// Charges and positions as the training loop's objective. The constructor reads every conformer.
+class FitObjective final : public Objective {
+ public:
+  FitObjective(std::unique_ptr<ChargeFit> fit, Observer& observer)
+      : fit_(std::move(fit)), descent_(fit_->system, observer) {}
+
+  std::string structure() const override {
+    return fmt::format("{} values of {} atoms\n", size(), fit_->system.charges());
+  }
+  std::size_t size() const override { return descent_.parameters(); }
+  std::vector<Segment> segments() const override { return {{0, size()}}; }
+  std::vector<float> initial_values() const override { return std::vector<float>(size()); }
+  Footprint footprint() const override { return fit_->footprint(); }
+
+  void bind(Backend& backend, const Parameters& parameters) override {
+    scheduler_ = std::make_unique<OneBackend>(backend);
+    parameters_ = &parameters;
+  }
+
+  double add_gradient(std::size_t /*iteration*/) override {
+    std::vector<float> values(size()), gradient(values.size());
+    parameters_->values.download(values);
+    const double loss = descent_.evaluate(*scheduler_, values, gradient);
+    parameters_->gradients.buffer().write(gradient.data(), std::span(gradient).size_bytes());
+    return loss;
+  }
+
+  void add_formats(Results& results, const Checkpoint& state) override {
+    add_fit_formats(
+        results, fit_->system,
+        true, [&]() -> auto& { return descent_.result(*scheduler_, state.values); });
+  }
+
+  void report(Report& report, std::span<const float> values) const override {
+    describe_fit(fit_->system, report);
+    report_fit(fit_->system, descent_.result(*scheduler_, values), report);
+  }
+
+ private:
+  std::unique_ptr<ChargeFit> fit_;
+  std::unique_ptr<OneBackend> scheduler_;
+  mutable Descent descent_;  // `report` evaluates the fit again
+  const Parameters* parameters_ = nullptr;
+};
 
 class LeastSquaresRun final : public ScheduledRun {
  public:
@@ -61,6 +134,16 @@ class LeastSquaresRun final : public ScheduledRun {
   FittedCharges fitted_;
 };
 
+OptionTable fit_net_options() {
+  OptionTable table = loop_options();
+  Option& optimizer = *std::ranges::find(table, "optimizer", &Option::key);
+  optimizer.choices.emplace_back("least_squares");
+  optimizer.help =
+      "Training: sgd is darknet's, with momentum; adamw is adam with the decay kept apart from the "
+      "gradient. least_squares solves for the charges of a fit, with no loop.";
+  return table;
+}
+
 class FitKind final : public JobKind {
  public:
   FitKind() { net_.insert(net_.begin(), gpu_index_option()); }
@@ -78,7 +161,7 @@ class FitKind final : public JobKind {
            (has(cfg, "atoms") && has(cfg, "cost") && std::ranges::all_of(cfg.subspan(1), suits));
   }
 
-  // Its sections come in one order, so each can only mean one thing.
+  // Enforces the one valid order of a fit's sections.
   Purpose review(std::span<const Section> cfg, Purpose /*asked*/) const override {
     if (const Entry* key = key_without_cost(cfg))
       key->place.fail("this is for a fit, and a fit needs [cost] after [coulomb]");
@@ -100,7 +183,8 @@ class FitKind final : public JobKind {
     auto fit = std::make_unique<ChargeFit>(job, setup.observer);
     if (job.request.purpose == Purpose::training) {
       if (!fit->by_least_squares)
-        return make_trainer(job, make_fit_objective(std::move(fit), setup.observer), setup);
+        return make_trainer(job, std::make_unique<FitObjective>(std::move(fit), setup.observer),
+                            setup);
       for (const Option& option : loop_options()) {
         if (option.key != "optimizer")
           job.net_keys().refuse_overrides(option.key, "on least squares; optimizer=adam iterates");
@@ -127,7 +211,7 @@ class FitKind final : public JobKind {
   }
 
   std::vector<FitSection> types_ = with_common_keys(fit_sections());
-  OptionTable net_ = loop_options();
+  OptionTable net_ = fit_net_options();
 };
 
 }  // namespace
@@ -135,26 +219,6 @@ class FitKind final : public JobKind {
 const JobKind& fit_kind() {
   static const FitKind kind;
   return kind;
-}
-
-ChargeFit::ChargeFit(const Job& given, Observer& observer)
-    : by_least_squares(lower(given.net_keys().text("optimizer")) == "least_squares"),
-      job(read_sections(given, rows)),
-      system(job.plan, observer) {
-  if (by_least_squares && job.learned.positions) {
-    fail("{}: least_squares cannot learn positions; set optimizer=adam and max_batches",
-         given.net_keys().place("optimizer").text());
-  }
-}
-
-// A cost of 0 keeps `auto` from opening a device.
-Footprint ChargeFit::footprint() const {
-  if (system.conformers() == 0) return {"charges"};
-  const auto charges = static_cast<double>(system.charges());
-  const double pairs = charges * static_cast<double>(system.points());
-  if (by_least_squares)
-    return {"charges", NormalEquations::bytes(system.charges()), 0, pairs * charges};
-  return {"charges", Descent::kPointBytes * static_cast<double>(system.points()), 2 * pairs};
 }
 
 }  // namespace darkfield

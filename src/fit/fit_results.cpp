@@ -1,32 +1,138 @@
 #include "fit/fit_results.hpp"
 
+#include <cmath>
+
+#include "base/elements.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "fit/io/charge_writers.hpp"
-#include "fit/outcome.hpp"
 #include "io/molecules/atom_writers.hpp"
 #include "picture/line_plot.hpp"
 
 namespace darkfield {
 namespace {
 
+struct FittedMolecule {
+  Atoms atoms;  // at the first conformer, with rounded charges
+  std::vector<std::uint8_t> elements;
+  std::vector<double> exact = {};  // the charges before rounding
+  Vec3 dipole = {};                // in Debye, about the centre of mass
+};
+
+Vec3 dipole_of(const Atoms& atoms, const std::vector<double>& charges) {
+  constexpr double kDebye = 4.80320471;  // in one e Å
+  Vec3 moment{}, mass_moment{};
+  double total = 0, mass = 0;
+  for (std::size_t i = 0; i < charges.size(); ++i) {
+    // Sites have no mass, but if no element is known they all count alike.
+    const std::uint8_t element = atoms.labels[i].atomic_number;
+    const double weight = element == 0 ? 1e-12 : atomic_mass(element);
+    for (int a = 0; a < 3; ++a) {
+      moment[a] += charges[i] * atoms.positions[i][a];
+      mass_moment[a] += weight * atoms.positions[i][a];
+    }
+    total += charges[i];
+    mass += weight;
+  }
+  for (int a = 0; a < 3; ++a) moment[a] = kDebye * (moment[a] - total * mass_moment[a] / mass);
+  return moment;
+}
+
+// Zeroes each component that four decimals would show as -0.0000.
+Vec3 without_negative_zeros(Vec3 vector) {
+  for (double& part : vector) {
+    if (std::abs(part) < 5e-5) part = 0;
+  }
+  return vector;
+}
+
+// Species that come out with the same elements and charges are merged into one molecule.
+std::vector<FittedMolecule> fitted_molecules(const FitSystem& system, const FittedCharges& fit) {
+  std::vector<AtomGroup> wholes;
+  for (const Species& species : system.species()) wholes.push_back(species.charges());
+  const std::vector<double> rounded = round_charges(fit.charges, kChargeDecimals, fit.sums, wholes);
+
+  std::vector<FittedMolecule> molecules;
+  for (const Species& species : system.species()) {
+    FittedMolecule next{system.atoms(species), species.elements};
+    if (!fit.positions.empty()) next.atoms.positions = fit.positions;
+    for (const std::size_t i : species.charges()) {
+      next.atoms.charges[i - species.first] = rounded[i] + 0.0;
+      next.exact.push_back(fit.charges[i]);
+    }
+    next.dipole = dipole_of(next.atoms, next.exact);
+    const auto is_same = [&](const FittedMolecule& other) {
+      return other.elements == species.elements &&
+             std::ranges::equal(other.exact, next.exact,
+                                [](double a, double b) { return std::abs(a - b) < 1e-8; });
+    };
+    if (std::ranges::none_of(molecules, is_same)) molecules.push_back(std::move(next));
+  }
+  return molecules;
+}
+
+Atoms joined_atoms(const std::vector<FittedMolecule>& molecules) {
+  Atoms all = molecules[0].atoms;
+  for (const FittedMolecule& molecule : std::span(molecules).subspan(1)) {
+    std::ranges::copy(molecule.atoms.positions, std::back_inserter(all.positions));
+    std::ranges::copy(molecule.atoms.charges, std::back_inserter(all.charges));
+    std::ranges::copy(molecule.atoms.labels, std::back_inserter(all.labels));
+    all.radii.clear();
+  }
+  return all;
+}
+
+// A molecule that came from a MOL2 file is written as that file with new charges.
+void write_fitted_mol2(OutputFile& file, FitSystem& system, const FittedCharges& fit) {
+  std::vector<FittedMolecule> molecules = fitted_molecules(system, fit);
+  for (FittedMolecule& molecule : molecules) {
+    for (Vec3& position : molecule.atoms.positions) position = without_negative_zeros(position);
+  }
+  if (molecules.size() == 1 && format_extension(system.molecule_file()) == ".mol2") {
+    const Atoms& atoms = molecules[0].atoms;
+    LineReader reader(system.molecule_file());
+    return file.write(recharged_mol2(reader, atoms.charges,
+                                     fit.positions.empty() ? fit.positions : atoms.positions));
+  }
+  for (const FittedMolecule& molecule : molecules) {
+    const Atoms& atoms = molecule.atoms;
+    file.write(mol2_text(atoms.labels[0].residue_name.view(), atoms,
+                         sybyl_topology(find_bonds(molecule.elements, atoms.positions))));
+  }
+}
+
+// The fitted against the reference potential at a sample of the points, which it reads again.
 void draw_fit(OutputFile& file, FitSystem& system, const FittedCharges& fit) {
   constexpr std::size_t kMostDots = 5000;
+  const std::size_t stride = ceil_div(system.points(), kMostDots);
+  const PairLaw& law = system.plan().law;
   const ReferenceFiles& files = system.plan().reference;
-  Comparison dots = compare_potentials(system, fit, kMostDots);
-  for (auto* values : {&dots.reference, &dots.fitted}) {
-    for (double& value : *values) value *= coulomb_constant(files.unit, files.temperature) / kBohr;
-  }
-  const auto [low, high] = std::ranges::minmax(dots.reference);
+  const double to_unit = coulomb_constant(files.unit, files.temperature) / kBohr;
+  std::vector<double> reference, fitted;
+  Observer warned_already;
+  std::size_t next = 0;
+  system.read(warned_already, [&](Conformer& conformer, const Species& species, double /*weight*/) {
+    const std::vector<Vec3>& sites = fit.positions.empty() ? conformer.sites : fit.positions;
+    for (; next < conformer.points.size(); next += stride) {
+      double sum = 0;
+      for (std::size_t i = 0; i < sites.size(); ++i)
+        sum += fit.charges[species.first + i] *
+               law(distance_squared(sites[i], conformer.points[next]));
+      reference.push_back(conformer.values[next] * to_unit);
+      fitted.push_back(sum * to_unit);
+    }
+    next -= conformer.points.size();
+  });
+  const auto [low, high] = std::ranges::minmax(reference);
   std::string points = counted(system.points(), "point");
-  if (dots.fitted.size() < system.points())
-    points = fmt::format("{} of {}", readable_count(dots.fitted.size()), points);
+  if (fitted.size() < system.points())
+    points = fmt::format("{} of {}", readable_count(fitted.size()), points);
   write_line_plot(file, {fmt::format("{}: relative RMS error {:.4f}",
                                      files.potentials[0].filename().string(), fit.relative_error),
                          fmt::format("reference potential, {}", files.unit.name),
                          fmt::format("fitted potential, {}", files.unit.name),
                          false,
-                         {{points, dots.reference, dots.fitted, Series::Style::dots},
+                         {{points, reference, fitted, Series::Style::dots},
                           {"a perfect fit", {low, high}, {low, high}, Series::Style::dashes}}});
 }
 
@@ -52,7 +158,7 @@ void add_fit_formats(Results& results, FitSystem& system, bool has_log,
                    };
                  }});
   };
-  add(".mol2", [](auto& file, auto& own, const auto& fit) { write_fitted_mol2(file, own, fit); });
+  add(".mol2", write_fitted_mol2);
   add(".pqr", [](auto& file, auto& own, const auto& fit) {
     write_pqr(file, joined_atoms(fitted_molecules(own, fit)));
   });

@@ -7,8 +7,8 @@
 
 namespace darkfield {
 
-// `system` must outlive them. NAME.log.csv and NAME.log.png are left to the training loop if
-// `has_log`.
+// Registers the fit's output formats; `system` must outlive `results`. If `has_log`, NAME.log.csv
+// and NAME.log.png are left to the training loop.
 void add_fit_formats(Results& results, FitSystem& system, bool has_log,
                      const std::function<const FittedCharges&()>& fitted);
 

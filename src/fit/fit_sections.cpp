@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "field/coulomb/coulomb_options.hpp"
 #include "fit/io/geometry_files.hpp"
-#include "fit/restraint_section.hpp"
 #include "io/maps/map_files.hpp"
 #include "io/molecules/molecule_files.hpp"
 #include "molecule/selection.hpp"
@@ -15,7 +14,7 @@ namespace {
 
 using Type = Option::Type;
 
-bool holds_potential(const Path& path) {
+bool is_potential_file(const Path& path) {
   if (is_map_file(path)) return true;
   if (is_geometry_file(path) || is_charge_list(path) || is_resp_control(path)) return false;
   // A file that is named like a potential goes on to the reader, which says what is wrong with it.
@@ -28,13 +27,22 @@ bool holds_potential(const Path& path) {
   }
 }
 
+template <bool (*kMatches)(const Path&)>
+Claim claim_where(const Path& path) {
+  return kMatches(path) ? Claim::certain : Claim::none;
+}
+
+Claim claim_initial(const Path& path) {
+  return is_charge_list(path) && !is_geometry_file(path) ? Claim::certain : Claim::none;
+}
+
 Claim claim_atoms(const Path& path) {
   if (is_geometry_file(path)) return Claim::certain;
   return molecule_file_kind(path) == MoleculeFile::charge_table ? Claim::possible : Claim::none;
 }
 
 Learned read_learned(const Options& options) {
-  Learned learned{false, false};
+  Learned learned{.charges = false};
   const std::string text = lower(options.text("learn"));
   for (const std::string_view word : split(text, ',')) {
     if (word != "charges" && word != "positions")
@@ -72,17 +80,17 @@ std::vector<std::uint8_t> read_elements(const Options& options) {
   return elements;
 }
 
-std::string read_atoms_section(const Options& options, FitJob& job) {
-  job.learned = read_learned(options);
-  job.plan.reference.molecules = options.files("file");
-  job.plan.reference.sites_from_molecule = job.learned.positions;
-  job.plan.elements = read_elements(options);
-  if (options.given("initial")) job.plan.initial = options.file("initial");
+std::string read_atoms_section(const Options& options, FitPlan& plan) {
+  plan.learned = read_learned(options);
+  plan.reference.molecules = options.files("file");
+  plan.reference.sites_from_molecule = plan.learned.positions;
+  plan.elements = read_elements(options);
+  if (options.given("initial")) plan.initial = options.file("initial");
   return "learned " + options.text("learn");
 }
 
-std::string read_potential_files(const Options& options, FitJob& job, std::string_view key) {
-  ReferenceFiles& reference = job.plan.reference;
+std::string read_potential_files(const Options& options, FitPlan& plan, std::string_view key) {
+  ReferenceFiles& reference = plan.reference;
   reference.potentials = options.files(key);
   if (reference.potentials.empty() && !reference.molecules.empty())
     fail("{}: the file holds no potential; add one to fit to", reference.molecules[0].string());
@@ -93,43 +101,38 @@ std::string read_potential_files(const Options& options, FitJob& job, std::strin
   return counted(reference.potentials.size(), "file");
 }
 
-std::string read_points_section(const Options& options, FitJob& job) {
-  ReferenceFiles& reference = job.plan.reference;
+std::string read_points_section(const Options& options, FitPlan& plan) {
+  ReferenceFiles& reference = plan.reference;
   if (const std::size_t unit = options.choice("length_unit"); unit > 0)
     reference.length_unit = unit == 1 ? kBohr : 1;
   reference.shells = {read_list(options, "shells", 0.1, 10), options.real("density")};
   std::ranges::sort(reference.shells.scales);
-  return read_potential_files(options, job, "file");
+  return read_potential_files(options, plan, "file");
 }
 
-std::string read_grid_section(const Options& options, FitJob& job) {
-  job.plan.reference.shells = {{options.real("outside")}, 1, true};
+std::string read_grid_section(const Options& options, FitPlan& plan) {
+  plan.reference.shells = {{options.real("outside")}, 1, true};
   for (const Path& file : options.files("like")) {
     if (!is_map_file(file))
       fail("{}: not a map; points need [points] in place of [grid]", file.string());
   }
-  return read_potential_files(options, job, "like");
+  return read_potential_files(options, plan, "like");
 }
 
-std::string read_coulomb_section(const Options& options, FitJob& job) {
-  ReferenceFiles& reference = job.plan.reference;
+std::string read_coulomb_section(const Options& options, FitPlan& plan) {
+  ReferenceFiles& reference = plan.reference;
   reference.unit = kPotentialUnits.at(options.choice("units"));
   reference.temperature = options.real("temperature");
-  job.plan.law = read_law(options);
-  job.plan.law.scale = kBohr / options.real("dielectric");
-  job.method = read_method(options);
-  job.tolerance = options.real("tolerance");
+  plan.law = read_law(options);
+  plan.law.scale = kBohr / options.real("dielectric");
+  plan.method = read_method(options);
+  plan.tolerance = options.real("tolerance");
   return "potential";
 }
 
-std::string read_cost_section(const Options& options, FitJob& job) {
-  job.plan.reference.accepts_any = options.choice("accept") == 1;
+std::string read_cost_section(const Options& options, FitPlan& plan) {
+  plan.reference.accepts_any = options.choice("accept") == 1;
   return "squared error";
-}
-
-std::string read_restraint_section(const Options& options, FitJob& job) {
-  const RestraintPlan& plan = job.plan.restraints.emplace_back(read_restraint(options));
-  return counted(plan.controls.empty() ? plan.strengths.size() : plan.controls.size(), "stage");
 }
 
 FitSection atoms_section() {
@@ -154,11 +157,7 @@ FitSection atoms_section() {
             .type = Type::file,
             .help = "Starting charges: resp's qin, or respgen's CHARGE lines, which freeze their "
                     "atoms.",
-            .claim =
-                [](const Path& path) {
-                  return is_charge_list(path) && !is_geometry_file(path) ? Claim::certain
-                                                                         : Claim::none;
-                }},
+            .claim = claim_initial},
        }},
       read_atoms_section};
 }
@@ -175,10 +174,7 @@ FitSection points_section() {
             .type = Type::files,
             .help = "Conformers: Gaussian's ESP files, espot, rows of V x y z, Psi4's grid "
                     "files, or maps.",
-            .claim =
-                [](const Path& path) {
-                  return holds_potential(path) ? Claim::certain : Claim::none;
-                }},
+            .claim = claim_where<is_potential_file>},
            {.key = "length_unit",
             .type = Type::choice,
             .fallback = "auto",
@@ -193,22 +189,20 @@ FitSection points_section() {
 }
 
 FitSection grid_section() {
-  return {
-      {"grid",
-       "The reference potential, at every point of a map that is outside the atoms.",
-       {AtomsValue::kName},
-       TargetsValue::kName,
-       "",
-       {
-           {.key = "like",
-            .type = Type::files,
-            .help = "A map for each conformer.",
-            .claim =
-                [](const Path& path) { return is_map_file(path) ? Claim::certain : Claim::none; }},
-           {"outside", Type::real, "1.4",
-            "Points within this multiple of an atom's radius are left out.", 0, 10},
-       }},
-      read_grid_section};
+  return {{"grid",
+           "The reference potential, at every point of a map that is outside the atoms.",
+           {AtomsValue::kName},
+           TargetsValue::kName,
+           "",
+           {
+               {.key = "like",
+                .type = Type::files,
+                .help = "A map for each conformer.",
+                .claim = claim_where<is_map_file>},
+               {"outside", Type::real, "1.4",
+                "Points within this multiple of an atom's radius are left out.", 0, 10},
+           }},
+          read_grid_section};
 }
 
 FitSection coulomb_section() {
@@ -253,13 +247,7 @@ std::vector<FitSection> fit_sections() {
                   "any is for models that are not meant to be one.",
           .choices = {"plausible", "any"}}}},
        read_cost_section},
-      {{"restraint",
-        "Restrains and constrains the charges, in stages. Several of these run one after another.",
-        {Field::kName},
-        Field::kName,
-        "",
-        restraint_options()},
-       read_restraint_section},
+      restraint_section(),
   };
 }
 

@@ -22,7 +22,7 @@ FitSystem::FitSystem(FitPlan plan, Observer& observer)
   for (const RestraintPlan& restraint : plan_.restraints) {
     for (const RespControl& control : restraint.controls) controls_.push_back(&control);
   }
-  if (!controls_.empty()) layout_.emplace(controls_);
+  if (!controls_.empty()) species_of_ = layout_.emplace(controls_).species_of;
   for (std::size_t i = 1; i < controls_.size(); ++i) {
     if (controls_[i]->start != RespControl::Start::zero) continue;
     fail(
@@ -39,7 +39,7 @@ void FitSystem::read(Observer& observer, const Take& take) {
   species_ = layout_ ? layout_->species : std::vector<Species>{{0, plan_.elements}};
   elements_from_ = layout_ ? controls_[0]->file : plan_.elements.empty() ? "" : "elements=";
   conformers_ = repeats_ = points_ = 0;
-  const std::size_t listed = layout_ ? layout_->species_of.size() : 1;
+  const std::size_t listed = species_of_.size();
   std::set<std::array<std::size_t, 4>> seen;
   read_conformers(files_, observer, [&](Conformer& conformer) {
     const std::array hashes{hash_of(conformer.sites), hash_of(conformer.elements),
@@ -51,7 +51,7 @@ void FitSystem::read(Observer& observer, const Take& take) {
     const std::size_t molecule = listed == 1 ? 0 : conformers_;
     if (molecule >= listed)
       fail("{} has nmol = {}, but {} is one more", controls_[0]->file, listed, conformer.name);
-    Species& species = species_[layout_ ? layout_->species_of[molecule] : 0];
+    Species& species = species_[species_of_[molecule]];
     adopt_elements(species, conformer);
     if (conformer.total_charge && !layout_) {
       if (stated_total_.value_or(*conformer.total_charge) != *conformer.total_charge)
@@ -71,13 +71,12 @@ void FitSystem::read(Observer& observer, const Take& take) {
   check_initial();
 }
 
-// A plain list has each of the control files' molecules, or one molecule once or for each
-// conformer.
+// A plain list of starting charges must cover every molecule of the control files, or give a single
+// molecule once, or once for each conformer.
 void FitSystem::check_initial() const {
   const std::size_t given = initial_.charges.size();
   std::size_t listed = 0;
-  for (const std::size_t index : layout_ ? layout_->species_of : std::vector<std::size_t>{0})
-    listed += species_[index].size();
+  for (const std::size_t index : species_of_) listed += species_[index].size();
   if (given == 0 || given == listed || (initial_.by_atom && given < listed)) return;
   if (initial_.by_atom)
     fail("{}: there is no atom {} among the {}", plan_.initial.string(), given, listed);
@@ -86,6 +85,12 @@ void FitSystem::check_initial() const {
   }
   fail("{}: the file has charges for {}, but the fit has {}", plan_.initial.string(),
        counted(given, "atom"), listed);
+}
+
+std::optional<Constraint> FitSystem::stated_total() const {
+  if (!stated_total_) return std::nullopt;
+  return sum_of(species_[0].charges(), *stated_total_,
+                fmt::format("the total charge {:g} that the file states", *stated_total_));
 }
 
 AtomGroup FitSystem::preset_atoms() const {
@@ -138,10 +143,10 @@ StartingCharges FitSystem::starting_charges() const {
   if (own.size() == start.size() && std::ranges::any_of(own, [](double q) { return q != 0; }))
     std::ranges::copy(own, start.begin());
 
-  // A list runs through the control files' molecules, so it may give a charge several times.
+  // A list runs through the control files' molecules, so it may repeat a charge; take the mean.
   std::vector<double> times(start.size());
   std::size_t next = 0;
-  for (const std::size_t index : layout_ ? layout_->species_of : std::vector<std::size_t>{0}) {
+  for (const std::size_t index : species_of_) {
     for (const std::size_t i : species_[index].charges()) {
       if (next == initial_.charges.size()) return start;
       if (const std::optional<double>& value = initial_.charges[next++]) {

@@ -1,10 +1,59 @@
-// The molecules of a fit: which charges each conformer has, and what its atoms are.
+// The plan of a fit, and its molecules: which charges each conformer has, and what its atoms are.
 #pragma once
 
-#include "fit/control_stages.hpp"
-#include "fit/plan.hpp"
+#include "field/coulomb/potential_sum.hpp"
+#include "fit/bonds.hpp"
+#include "fit/io/resp_control.hpp"
+#include "fit/reference/conformers.hpp"
+#include "fit/stages.hpp"
 
 namespace darkfield {
+
+// One [restraint] section.
+struct RestraintPlan {
+  struct Group {
+    AtomGroup atoms;
+    std::optional<double> charge;
+    std::string name;  // as it was written, such as "sum=1-6:0"
+    Place place;
+  };
+  enum class Total { automatic, free, given };
+
+  // For one stage or the standard two. With control files, they replace the files' own.
+  std::vector<double> strengths;
+  double width = 0.1;
+  bool hydrogens_free = true;
+  bool symmetry = true;
+  std::vector<RespControl> controls;
+
+  // These apply in every stage.
+  Total total = Total::automatic;
+  double total_charge = 0;
+  std::vector<Group> equal;
+  std::vector<Group> sums;
+  std::vector<Group> frozen;
+};
+
+struct Learned {
+  bool charges = true;
+  bool positions = false;
+  // Picks the atoms that may move; all may if it is empty.
+  std::function<std::vector<std::uint32_t>(const Atoms&)> movable = {};
+};
+
+// What a job asks of a fit, as plain data.
+struct FitPlan {
+  ReferenceFiles reference;
+  PairLaw law;  // in Hartree/e
+  std::vector<std::uint8_t> elements;
+  Path initial;  // a file of starting charges
+  std::vector<RestraintPlan> restraints;
+
+  // For gradient descent only.
+  Learned learned;
+  Method method = Method::automatic;
+  double tolerance = 0;
+};
 
 class FitSystem {
  public:
@@ -12,9 +61,9 @@ class FitSystem {
 
   FitSystem(FitPlan plan, Observer& observer);
 
-  // Streams the conformers, checking that they belong together. One that repeats an earlier one is
-  // left out, unless control files list it. What follows is known once `take` has been called on
-  // each species, and the counts at the end.
+  // Streams the conformers to `take`, checking that they are consistent. Duplicates are skipped,
+  // unless control files list them. A species is complete once `take` has seen it; the counts
+  // below, once this returns.
   void read(Observer& observer, const Take& take);
 
   const FitPlan& plan() const { return plan_; }
@@ -24,8 +73,10 @@ class FitSystem {
   std::size_t conformers() const { return conformers_; }
   std::size_t repeats() const { return repeats_; }
   std::size_t points() const { return points_; }
-  // The total charge that a potential's file states.
-  std::optional<double> stated_total() const { return stated_total_; }
+  // The first potential's file, for messages.
+  std::string name() const { return plan_.reference.potentials[0].string(); }
+  // The total charge that a potential's file states, as a constraint.
+  std::optional<Constraint> stated_total() const;
 
   // From the plan's file, or else from a molecule file that has charges.
   StartingCharges starting_charges() const;
@@ -44,6 +95,7 @@ class FitSystem {
   ReferenceSources files_;
   std::vector<const RespControl*> controls_;
   std::optional<ControlLayout> layout_;
+  std::vector<std::size_t> species_of_{0};  // for each molecule that the control files list
   ChargeList initial_;
 
   std::vector<Species> species_;

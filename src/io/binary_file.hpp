@@ -1,4 +1,4 @@
-// Reading a binary file at any offset, in either byte order.
+// Reading binary files: byte order, magic bytes, untrusted lengths and random access.
 #pragma once
 
 #include <algorithm>
@@ -24,6 +24,10 @@ T load(const char* bytes, std::endian order) {
   return std::bit_cast<T>(copy);
 }
 
+// Names a file's type from its magic bytes, such as "an HTML page", or "" if unknown. For messages
+// about files with the wrong extension, such as a failed download.
+std::string_view describe_contents(std::string_view start);
+
 // Fills a vector or string with the `count` values that a header claims. It grows as they arrive,
 // so a false claim uses no memory. The end of the file is an Error that names `what`.
 template <class Array>
@@ -43,7 +47,8 @@ void read_claimed_array(InputFile& file, std::size_t count, std::string_view wha
   }
 }
 
-// A gzipped file works too, but is unpacked once to learn its size, and again after going back.
+// Random access to a file. A gzipped one is decompressed once to learn its size, and again from the
+// start after each backward seek.
 class BinaryFile {
  public:
   explicit BinaryFile(const Path& path);

@@ -27,7 +27,7 @@ FolderEntries entries_of(const Path& folder) {
   return entries;
 }
 
-// `seen` keeps symbolic links from leading into a folder twice.
+// `seen` keeps a folder from being visited twice through symbolic links.
 void add_files_under(const Path& folder, bool (*wanted)(const Path&), std::set<Path>& seen,
                      std::vector<Path>& files) {
   std::error_code ignored;

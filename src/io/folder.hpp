@@ -11,7 +11,7 @@ namespace darkfield {
 std::vector<Path> subfolders_of(const Path& folder);
 
 // The files that `wanted` accepts: the folder's own, sorted likewise, then those of each subfolder.
-// In subfolders the outputs of a pattern with %s are left out, so that a job may write there again.
+// Darkfield's own outputs in subfolders are skipped, so that a job may write there again.
 std::vector<Path> files_under(const Path& folder, bool (*wanted)(const Path&));
 
 }  // namespace darkfield

@@ -13,12 +13,6 @@
 namespace darkfield {
 namespace {
 
-struct Header {
-  std::string type;  // such as "<f4"
-  bool fortran_order = false;
-  std::vector<std::size_t> shape;
-};
-
 // The text of a Python dictionary from the value of `key` on.
 std::string_view value_of(const InputFile& file, std::string_view text, std::string_view key) {
   const std::size_t colon = text.find(':', text.find(key));
@@ -27,7 +21,7 @@ std::string_view value_of(const InputFile& file, std::string_view text, std::str
   return rest;
 }
 
-Header read_header(InputFile& file) {
+NpyHeader read_header(InputFile& file) {
   std::array<char, 12> start{};
   if (file.read(start.data(), 10) < 10 || std::string_view(start.data(), 6) != "\x93NUMPY") {
     fail("{}: not a .npy file; write it with numpy.save", file.name());
@@ -38,7 +32,7 @@ Header read_header(InputFile& file) {
   std::string text(length, '\0');
   file.read_exactly(text.data(), length, "the header");
 
-  Header header;
+  NpyHeader header;
   const std::string_view type = value_of(file, text, "descr");
   header.type = type[0] == '[' ? "record" : type.substr(1, type.find(type[0], 1) - 1);
   header.fortran_order = value_of(file, text, "fortran_order").starts_with("True");
@@ -55,7 +49,7 @@ Header read_header(InputFile& file) {
 
 // Calls `use` with a zero of the type that the file stores.
 template <class Use>
-auto with_stored_type(const InputFile& file, const Header& header, const Use& use) {
+auto with_stored_type(const InputFile& file, const NpyHeader& header, const Use& use) {
   const std::string type = header.type.empty() ? "" : header.type.substr(1);
   if (type == "f4") return use(float{});
   if (type == "f8") return use(double{});
@@ -71,7 +65,7 @@ auto with_stored_type(const InputFile& file, const Header& header, const Use& us
        quote(header.type));
 }
 
-std::size_t count_values(InputFile& file, const Header& header) {
+std::size_t count_values(InputFile& file, const NpyHeader& header) {
   const std::size_t bytes = with_stored_type(file, header, [](auto zero) { return sizeof(zero); });
   double claimed = 1;
   for (const std::size_t side : header.shape)
@@ -85,7 +79,7 @@ std::size_t count_values(InputFile& file, const Header& header) {
 
 // Passes the next `count` values to `out`, in the file's order.
 template <class Value, class Output>
-void read_values(InputFile& file, const Header& header, std::size_t count, Output out) {
+void read_values(InputFile& file, const NpyHeader& header, std::size_t count, Output out) {
   with_stored_type(file, header, [&]<class Stored>(Stored) {
     const std::endian order = header.type[0] == '>' ? std::endian::big : std::endian::little;
     std::vector<char> piece(std::min<std::size_t>(count * sizeof(Stored), 1 << 16));
@@ -116,7 +110,7 @@ std::vector<Value> to_c_order(const std::vector<Value>& values,
 }
 
 template <class Value>
-std::vector<Value> read_whole(InputFile& file, const Header& header, std::size_t count) {
+std::vector<Value> read_whole(InputFile& file, const NpyHeader& header, std::size_t count) {
   require_memory(static_cast<double>(count) * sizeof(Value) * (header.fortran_order ? 2 : 1),
                  file.name());
   std::vector<Value> values;
@@ -130,7 +124,7 @@ std::vector<Value> read_whole(InputFile& file, const Header& header, std::size_t
 
 NpyArray read_npy(const Path& path) {
   InputFile file(path);
-  const Header header = read_header(file);
+  const NpyHeader header = read_header(file);
   return {header.shape, read_whole<double>(file, header, count_values(file, header))};
 }
 
@@ -139,44 +133,22 @@ std::vector<std::size_t> read_npy_shape(const Path& path) {
   return read_header(file).shape;
 }
 
-struct NpyReader::State {
-  explicit State(const Path& path)
-      : file(path), header(read_header(file)), count(count_values(file, header)) {
-    if (header.fortran_order) reordered = read_whole<float>(file, header, count);
-  }
-
-  InputFile file;
-  Header header;
-  std::size_t count;
-  std::size_t taken = 0;
-  std::vector<float> reordered;
-};
-
-NpyReader::NpyReader(const Path& path) : state_(std::make_unique<State>(path)) {}
-NpyReader::NpyReader(NpyReader&&) noexcept = default;
-NpyReader& NpyReader::operator=(NpyReader&&) noexcept = default;
-NpyReader::~NpyReader() = default;
-
-const std::vector<std::size_t>& NpyReader::shape() const {
-  return state_->header.shape;
-}
-
-bool NpyReader::holds_pixels() const {
-  return state_->header.type.ends_with("u1") || state_->header.type.ends_with("u2");
+NpyReader::NpyReader(const Path& path)
+    : file_(path), header_(read_header(file_)), count_(count_values(file_, header_)) {
+  if (header_.fortran_order) reordered_ = read_whole<float>(file_, header_, count_);
 }
 
 void NpyReader::read(std::span<float> next) {
-  State& state = *state_;
-  if (next.size() > state.count - state.taken) {
-    fail("{}: the array has {} values, and {} are needed", state.file.name(), state.count,
-         state.taken + next.size());
+  if (next.size() > count_ - taken_) {
+    fail("{}: the array has {} values, and {} are needed", file_.name(), count_,
+         taken_ + next.size());
   }
-  if (state.header.fortran_order) {
-    std::copy_n(state.reordered.data() + state.taken, next.size(), next.data());
+  if (header_.fortran_order) {
+    std::copy_n(reordered_.data() + taken_, next.size(), next.data());
   } else {
-    read_values<float>(state.file, state.header, next.size(), next.data());
+    read_values<float>(file_, header_, next.size(), next.data());
   }
-  state.taken += next.size();
+  taken_ += next.size();
 }
 
 void write_npy_header(OutputFile& file, std::span<const std::size_t> shape, std::string_view type) {

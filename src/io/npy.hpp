@@ -2,13 +2,19 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/output_file.hpp"
 
 namespace darkfield {
+
+struct NpyHeader {
+  std::string type;  // such as "<f4"
+  bool fortran_order = false;
+  std::vector<std::size_t> shape;
+};
 
 struct NpyArray {
   std::vector<std::size_t> shape;
@@ -20,24 +26,23 @@ NpyArray read_npy(const Path& path);
 // Reads the header alone.
 std::vector<std::size_t> read_npy_shape(const Path& path);
 
-// Gives the values of any file that read_npy takes, as float32 in C order, a part at a time.
-// Memory is constant, except that a file in Fortran order is loaded whole.
+// Streams the values of any file that read_npy accepts, as float32 in C order. Memory is constant,
+// except that a file in Fortran order is loaded whole.
 class NpyReader {
  public:
   explicit NpyReader(const Path& path);
-  NpyReader(NpyReader&&) noexcept;
-  NpyReader& operator=(NpyReader&&) noexcept;
-  ~NpyReader();
 
-  const std::vector<std::size_t>& shape() const;
+  const std::vector<std::size_t>& shape() const { return header_.shape; }
   // Whether the type is one that image libraries give: uint8 or uint16.
-  bool holds_pixels() const;
+  bool holds_pixels() const { return header_.type.ends_with("u1") || header_.type.ends_with("u2"); }
   // Fills `next` with the values after those read so far. To ask for too many is an Error.
   void read(std::span<float> next);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  InputFile file_;
+  NpyHeader header_;
+  std::size_t count_, taken_ = 0;
+  std::vector<float> reordered_;  // the whole array, if the file is in Fortran order
 };
 
 // Starts an array in C order, whose values are to follow. `type` is such as "f8".

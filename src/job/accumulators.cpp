@@ -30,6 +30,7 @@ void FrameStatistics::add(std::span<const float> frame) {
   for (std::size_t i = 0; i < count; ++i) means[i] += (frame[i] - means[i]) * share;
 }
 
+// Chan's pairwise update of the mean and the sum of squared deviations.
 void FrameStatistics::merge(const Accumulator& copy) {
   const auto& other = dynamic_cast<const FrameStatistics&>(copy);
   if (other.frames_ == 0) return;
@@ -49,7 +50,7 @@ void FrameStatistics::pool(Ranks& ranks) {
   double total = own;
   ranks.sum(std::span(&total, 1));
   frames_ = static_cast<std::size_t>(total);
-  // A block at a time, so that this takes no second map's memory.
+  // A block at a time, to avoid a second full-size array.
   constexpr std::size_t kBlock = std::size_t{1} << 20;
   HostArray<double> pooled;
   for (std::size_t first = 0; first < mean_.size(); first += kBlock) {

@@ -14,9 +14,9 @@ class Accumulator {
  public:
   virtual ~Accumulator() = default;
 
-  // Takes in the frames that the same accumulator has seen in a copy of the pipeline.
+  // Merges in the corresponding accumulator of another copy of the pipeline.
   virtual void merge(const Accumulator& copy) = 0;
-  // Takes in those of all ranks, each of which has seen some.
+  // All-reduces over the ranks, each of which must have seen a frame.
   virtual void pool(Ranks& ranks) = 0;
 };
 
@@ -38,14 +38,14 @@ struct Largest final : Accumulator {
   void pool(Ranks& ranks) override { value = ranks.largest(value); }
 
   double value = 0;
-  std::size_t count = 0;  // of the samples behind `value`; among ranks, behind this rank's
+  std::size_t count = 0;  // the samples behind `value`; `pool` leaves it as this rank's
 };
 
-// The mean and standard deviation of each value, by Welford's update in float64, which keeps a
-// small spread round a large mean.
+// The mean and standard deviation of each value, by Welford's update in float64, which stays
+// accurate for a small spread about a large mean.
 class FrameStatistics final : public Accumulator {
  public:
-  // Before the first frame.
+  // Call before the first frame.
   void keep_deviation() { with_deviation_ = true; }
   bool has_deviation() const { return with_deviation_; }
 

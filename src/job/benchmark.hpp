@@ -20,7 +20,7 @@ struct BenchSetup {
   Backend& backend;
   const RuntimeSettings& settings;
   Path input_file;                   // if the command line names one
-  std::span<const std::string> job;  // the words after "network": a cfg, its files and keys
+  std::span<const std::string> job;  // for a benchmark of a job: its cfg, files and keys
   Profile& profile;
   Observer& observer;
   std::function<void(const Measurement&)> record;

@@ -1,4 +1,4 @@
-// A trajectory on several devices. Each has a copy of the pipeline, which takes the next frame
+// Frames on several devices. Each has a copy of the pipeline, which takes the next frame
 // whenever it is free; at the end the copies' accumulators are merged.
 #include <deque>
 #include <mutex>
@@ -11,12 +11,12 @@
 namespace darkfield {
 namespace {
 
-// What the copies see of the caller's observer. Each warning is passed on once.
+// Forwards the copies' warnings to the caller's observer, without duplicates.
 class CopiesObserver final : public Observer {
  public:
   CopiesObserver(Observer& caller, const Crew& crew) : caller_(caller), crew_(crew) {}
 
-  // Until then the copies repeat what the original has said.
+  // Earlier warnings are dropped: they repeat those from planning the original pipeline.
   void start_passing_on() { passes_on_ = true; }
   void warn(const std::string& message) override {
     const std::lock_guard lock(mutex_);
@@ -74,20 +74,22 @@ void Pipeline::share_frames_among_devices() {
   setup_.observer.progress("frames", 1);
 
   std::vector<std::string> names;
-  int sound_device = -1;
+  int healthy_device = -1;
   for (Copy& copy : copies) {
     const Pipeline& pipeline = *copy.pipeline;
     for (std::size_t i = 0; i < accumulators_.size(); ++i)
       accumulators_[i]->merge(*pipeline.accumulators_[i]);
     names.push_back(pipeline.runtime_->device_name());
     fell_back_ |= pipeline.runtime_->fell_back();
-    if (sound_device < 0 && !pipeline.runtime_->fell_back()) sound_device = pipeline.devices_[0];
+    if (healthy_device < 0 && !pipeline.runtime_->fell_back())
+      healthy_device = pipeline.devices_[0];
     move_profile(copy.profile, setup_.profile, copies.size());
   }
   device_name_ = join(names, " + ");
   copies.clear();
-  runtime_ = std::make_unique<Runtime>(sound_device, setup_.settings, setup_.profile,
-                                       setup_.observer);  // for pictures
+  // Writers may run tasks of their own.
+  runtime_ =
+      std::make_unique<Runtime>(healthy_device, setup_.settings, setup_.profile, setup_.observer);
 }
 
 }  // namespace darkfield

@@ -1,8 +1,8 @@
-#include "job/graph.hpp"
-
+// Which layers feed which.
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "job/loading.hpp"
 
 namespace darkfield {
 namespace {
@@ -63,10 +63,9 @@ std::vector<std::size_t> inputs_by_position(const Job& job, std::size_t index) {
   return inputs;
 }
 
-std::vector<std::size_t> inputs_of(const Job& job, std::size_t index) {
+std::vector<std::size_t> inputs_by_type(const Job& job, std::size_t index) {
   const SectionType* type = job.layers[index].type;
   const Section& section = job.layers[index].section;
-  if (type->joins != Joins::by_type) return inputs_by_position(job, index);
   std::vector<std::string_view> missing = type->inputs;
   std::vector<std::size_t> inputs;
   if (const Entry* from = section.find("from")) {
@@ -105,7 +104,9 @@ std::vector<std::size_t> inputs_of(const Job& job, std::size_t index) {
 void connect_layers(Job& job) {
   for (std::size_t index = 0; index < job.layers.size(); ++index) {
     check_name(job, index);
-    job.layers[index].inputs = inputs_of(job, index);
+    JobLayer& layer = job.layers[index];
+    layer.inputs = layer.type->joins == Joins::by_type ? inputs_by_type(job, index)
+                                                       : inputs_by_position(job, index);
   }
 }
 

@@ -18,7 +18,7 @@ struct JobRequest {
   std::vector<std::string> arguments = {};  // files and KEY=VALUE
   std::vector<std::string> outputs = {};
   Purpose purpose = Purpose::running;
-  bool only_checks = false;  // so that overrides for running and for training both suit
+  bool only_checks = false;  // accept the overrides of both running and training
   bool verify = false;       // measure the result's error against float64, and report it
   bool resume = false;
   std::function<void(std::size_t iteration, double loss, double rate)> after_step = {};
@@ -48,7 +48,7 @@ struct Job {
 
   const OptionTable& net_table() const;
   Options net_keys() const { return {net, net_table()}; }
-  std::string label(std::size_t layer) const;  // such as "2 grid"
+  std::string label(std::size_t layer) const;  // "INDEX TYPE"
   PlanRow row(std::size_t layer, Footprint footprint) const;
 };
 
@@ -62,7 +62,7 @@ class JobKind {
   virtual std::vector<const SectionType*> sections() const = 0;
   virtual const OptionTable& net_options(Purpose purpose) const = 0;
   virtual bool describes(std::span<const Section> cfg) const = 0;
-  // Throws an Error for a cfg that it describes but cannot do. Returns the job's purpose.
+  // Throws an Error for a cfg that it describes but cannot run. Returns the job's purpose.
   virtual Purpose review(std::span<const Section> cfg, Purpose asked) const = 0;
 
   // The output of training that the checkpoint lies beside.
@@ -79,7 +79,7 @@ class JobKind {
   const SectionType* find_section(std::string_view name) const;
 };
 
-// The one key of every [net].
+// The only key that [net] has in every kind of job.
 Option gpu_index_option();
 
 }  // namespace darkfield

@@ -1,15 +1,15 @@
-#include "job/job_arguments.hpp"
-
+// The files and overrides of a command line, and the keys that they go to.
 #include "base/text.hpp"
+#include "job/loading.hpp"
 
 namespace darkfield {
 namespace {
 
-// A key of one section, with its shortest name that no other section's shares.
+// One key of one section: the target of an override or a file argument.
 struct Slot {
   Section* section;
   const Option* option;
-  std::vector<std::string> prefixes;  // what may stand before the key; the last is unique
+  std::vector<std::string> prefixes;  // valid as PREFIX.KEY; the last is unambiguous
 
   std::string name() const { return fmt::format("{}.{}", prefixes.back(), option->key); }
 };
@@ -40,8 +40,8 @@ std::string alternatives(const std::vector<const Slot*>& slots) {
 
 // An override that changes nothing must be a mistake, unless it switches off a feature of training
 // that a cfg asks for.
-void refuse_idle_override(const Slot& slot, std::string_view value, const Place& place,
-                          const Job& job) {
+void refuse_ineffective_override(const Slot& slot, std::string_view value, const Place& place,
+                                 const Job& job) {
   const bool only_checks = job.request.only_checks;
   const std::string& key = slot.option->key;
   const bool is_ignored = slot.option->type == Option::Type::ignored;
@@ -81,7 +81,7 @@ void apply_override(const std::vector<Slot>& slots, const std::string& argument,
   }
   if (matches.empty())
     place.fail("this job has no key {}{}", quote(written), suggestion(written, known));
-  // A key that has an effect somewhere is meant there.
+  // Prefer the sections in which the key has an effect.
   const auto is_ignored = [](const Slot* slot) {
     return slot->option->type == Option::Type::ignored;
   };
@@ -90,7 +90,7 @@ void apply_override(const std::vector<Slot>& slots, const std::string& argument,
     place.fail("several layers have this key; write {}", alternatives(matches));
   for (const Slot* match : matches) {
     std::string value(trim(std::string_view(argument).substr(equals + 1)));
-    refuse_idle_override(*match, value, place, job);
+    refuse_ineffective_override(*match, value, place, job);
     const Entry* earlier = match->section->find(key);
     if (match->option->adds_up && earlier != nullptr && earlier->place.on_command_line())
       value.insert(0, earlier->values[0] + " ");
@@ -151,7 +151,7 @@ void fold_arguments(Job& job) {
   std::vector<std::string> files;
   for (const std::string& argument : arguments) {
     const std::size_t equals = argument.find('=');
-    // No key has a slash, so "runs/t=300/a.pqr" is a file even if it is missing.
+    // No key has a slash, so "runs/t=300/a.dat" is a file even if it is missing.
     if (is_file(argument) || equals == std::string::npos || argument.find('/') < equals) {
       files.push_back(argument);
     } else {

@@ -7,19 +7,19 @@
 namespace darkfield {
 namespace {
 
-struct NumberPlace {
+struct Placeholder {
   std::size_t at;
   std::size_t length;
   int width;
 };
 
 // "%d", or "%0Nd" with one digit N. Any other percent sign is part of the name.
-std::optional<NumberPlace> find_place(std::string_view name) {
+std::optional<Placeholder> find_placeholder(std::string_view name) {
   for (std::size_t at = name.find('%'); at != std::string_view::npos; at = name.find('%', at + 1)) {
     const std::string_view rest = name.substr(at + 1);
-    if (rest.starts_with('d')) return NumberPlace{at, 2, 1};
+    if (rest.starts_with('d')) return Placeholder{at, 2, 1};
     if (rest.size() >= 3 && rest[0] == '0' && is_digit(rest[1]) && rest[2] == 'd') {
-      return NumberPlace{at, 4, std::max(rest[1] - '0', 1)};
+      return Placeholder{at, 4, std::max(rest[1] - '0', 1)};
     }
   }
   return std::nullopt;
@@ -32,7 +32,7 @@ Output parse_output(std::string_view argument) {
   Output output;
   output.deviation = argument.starts_with(kDeviation);
   output.path = argument.substr(output.deviation ? kDeviation.size() : 0);
-  output.each_frame = find_place(output.path.filename().string()).has_value();
+  output.each_frame = find_placeholder(output.path.filename().string()).has_value();
   output.each_input = output.path.filename().string().find("%s") != std::string::npos;
   if (output.deviation && output.each_frame) {
     fail<UsageError>("{}: the standard deviation is one file, not one for each frame", argument);
@@ -42,7 +42,7 @@ Output parse_output(std::string_view argument) {
 
 Path frame_path(const Output& output, std::size_t frame) {
   std::string name = output.path.filename().string();
-  if (const auto place = find_place(name)) {
+  if (const auto place = find_placeholder(name)) {
     name.replace(place->at, place->length, fmt::format("{:0{}}", frame, place->width));
   }
   return output.path.parent_path() / name;

@@ -1,5 +1,4 @@
-// The argument of -o: a path, perhaps with "std:" before it or a place for a frame's number or an
-// input's name in it.
+// The argument of -o: a path, with an optional "std:" prefix or a %d or %s placeholder.
 #pragma once
 
 #include <cstddef>
@@ -9,12 +8,11 @@
 
 namespace darkfield {
 
-// One -o argument.
 struct Output {
   Path path;
   bool deviation = false;   // the standard deviation over frames, in place of the mean
-  bool each_frame = false;  // `path` holds a place for the frame's number
-  bool each_input = false;  // `path` holds %s, for an input's name
+  bool each_frame = false;  // `path` contains %d, for the frame's number
+  bool each_input = false;  // `path` contains %s, for an input's name
 };
 
 Output parse_output(std::string_view argument);

@@ -13,7 +13,7 @@ class OutputClaims {
  public:
   // Who chose an output's name, which decides what it may replace.
   enum class Naming {
-    whole,       // the user: any file but an input, or an input that is updated in place
+    whole,       // the user: any file but an input that is not updated in place
     numbered,    // a pattern with %d: any file but an input
     from_input,  // a pattern with %s: only an unchanged output of Darkfield
   };

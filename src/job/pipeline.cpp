@@ -65,7 +65,8 @@ bool Pipeline::any_type(bool StageType::*property) const {
   return false;
 }
 
-// If not, each frame's tasks are shared. That also brings each frame to the rank that writes it.
+// Whether whole frames are distributed over devices or ranks. Otherwise each frame's tasks are
+// split, which also brings every frame to the rank that writes it.
 bool Pipeline::shares_frames() const {
   if (any_type(&StageType::runs_alone)) return false;
   if (ranks() == nullptr) return devices_.size() > 1 && frames_ >= devices_.size();
@@ -111,7 +112,7 @@ void Pipeline::run_frames() {
     runtime_->set_progress_span(double(frame) / frames_, end);
     runtime_->share_among_ranks(sharers == nullptr);
     forward(frame);
-    // A writer may run a task of its own, on one rank, which must not send the progress back.
+    // A writer may run a task of its own, on one rank, which must not move the progress backwards.
     runtime_->share_among_ranks(false);
     runtime_->set_progress_span(end, end);
     timed(seconds_.write, [&] { write(frame); });

@@ -21,7 +21,7 @@ struct Registry {
   }
 
   PipelineKind pipeline;
-  std::vector<const JobKind*> kinds;  // the others; a later one is tried first
+  std::vector<const JobKind*> kinds;  // besides `pipeline`; a later one is tried first
   TuningKeys tuning;
   std::vector<selftest::Check> checks;
   std::vector<Benchmark> benchmarks;

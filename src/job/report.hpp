@@ -1,4 +1,4 @@
-// What a run has to say, for scripts and for people.
+// A run's report, as JSON and as text.
 #pragma once
 
 #include <functional>
@@ -10,8 +10,8 @@ namespace darkfield {
 
 using Json = nlohmann::ordered_json;
 
-// On one line, in ASCII, so that no name can command a terminal. Bytes that are not UTF-8, as in an
-// odd file name, are replaced.
+// On one line, in ASCII, so that no name can inject terminal escapes. Bytes that are not UTF-8, as
+// in an odd file name, are replaced.
 inline std::string json_line(const Json& json) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }

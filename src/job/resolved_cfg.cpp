@@ -19,9 +19,9 @@ std::string first_line(std::string_view rest) {
 
 enum class Found { nothing, ours, edited, other };
 
-Found look_at(const Path& path) {
+Found classify(const Path& path) {
   if (!path_exists(path)) return Found::nothing;
-  // Reading a pipe would use it up.
+  // Reading a pipe would consume it.
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
     return Found::other;
   try {
@@ -79,8 +79,8 @@ std::string resolved_cfg(const Job& job, std::string_view data) {
 
 Path resolved_cfg_path(const Path& weights) {
   const auto [plain, longer] = names_for(follow_links(weights));
-  const Found second = look_at(longer);
-  if (second == Found::nothing && look_at(plain) <= Found::ours) return plain;
+  const Found second = classify(longer);
+  if (second == Found::nothing && classify(plain) <= Found::ours) return plain;
   if (second > Found::ours)
     fail(
         "{}: training would write its cfg here, over a file that it did not write so; rename that, "
@@ -90,12 +90,12 @@ Path resolved_cfg_path(const Path& weights) {
 }
 
 bool is_resolved_cfg(const Path& path) {
-  const Found found = look_at(path);
+  const Found found = classify(path);
   return found == Found::ours || found == Found::edited;
 }
 
 bool is_unedited_resolved_cfg(const Path& path) {
-  return look_at(path) == Found::ours;
+  return classify(path) == Found::ours;
 }
 
 std::optional<Path> find_resolved_cfg(const Path& weights) {

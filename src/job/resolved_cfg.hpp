@@ -7,8 +7,7 @@
 
 namespace darkfield {
 
-// Paths are made absolute. The weights that it started from are left out.
-// `data` goes in as a comment.
+// Makes paths absolute, omits the initial weights, and adds `data` as a comment.
 std::string resolved_cfg(const Job& job, std::string_view data);
 
 // NAME.cfg for NAME.weights, or NAME.weights.cfg where a file that a user wrote or edited has that
@@ -18,7 +17,7 @@ Path resolved_cfg_path(const Path& weights);
 bool is_resolved_cfg(const Path& path);
 bool is_unedited_resolved_cfg(const Path& path);
 std::optional<Path> find_resolved_cfg(const Path& weights);
-// That, or else a cfg of the same name, as published weights have.
+// The resolved cfg, or else a cfg of the same name, as published weights have.
 std::optional<Path> find_any_cfg(const Path& weights);
 
 std::vector<Section> read_resolved_cfg(const Path& path);

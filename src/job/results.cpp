@@ -6,7 +6,7 @@
 
 namespace darkfield {
 
-bool Results::takes(const Format& format, const Output& output) const {
+bool Results::supports(const Format& format, const Output& output) const {
   return is_among(format_extension(output.path), format.extensions) &&
          (!output.deviation || format.has_deviation) &&
          (!output.each_frame || (has_frames_ && !output.each_input)) &&
@@ -15,14 +15,14 @@ bool Results::takes(const Format& format, const Output& output) const {
 
 Writer Results::open(const Output& output) const {
   for (auto format = formats_.rbegin(); format != formats_.rend(); ++format) {
-    if (Writer writer = takes(*format, output) ? format->open(output) : nullptr) return writer;
+    if (Writer writer = supports(*format, output) ? format->open(output) : nullptr) return writer;
   }
   refuse(output);
 }
 
 std::vector<Path> Results::open_each(const Output& output) const {
   for (auto format = formats_.rbegin(); format != formats_.rend(); ++format) {
-    if (takes(*format, output)) return format->open_each(output);
+    if (supports(*format, output)) return format->open_each(output);
   }
   refuse(output);
 }

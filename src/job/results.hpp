@@ -22,24 +22,24 @@ struct Format {
   bool has_deviation = false;  // over frames, for std:
 };
 
-// For a format that writes the same to any name.
+// A Format::open that returns the same writer for every output.
 inline std::function<Writer(const Output&)> always(const Writer& writer) {
   return [writer](const Output& /*output*/) { return writer; };
 }
 
 class Results {
  public:
-  // A later format comes first, so an output gets the last stage's result.
+  // A later format has priority, so an output gets the last stage's result.
   void add(Format format) { formats_.push_back(std::move(format)); }
-  // Only a run over frames takes %d.
+  // Only a run over frames accepts %d.
   void allow_frames() { has_frames_ = true; }
 
-  // Both throw a UsageError that lists the formats, if none takes the output.
+  // Both throw a UsageError that lists the formats, if none supports the output.
   Writer open(const Output& output) const;
   std::vector<Path> open_each(const Output& output) const;
 
  private:
-  bool takes(const Format& format, const Output& output) const;
+  bool supports(const Format& format, const Output& output) const;
   [[noreturn]] void refuse(const Output& output) const;
 
   std::vector<Format> formats_;

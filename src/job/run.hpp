@@ -1,4 +1,4 @@
-// A planned job. Pipelines, models and fits implement it, and so does the training loop.
+// A planned job. Each kind of job implements it, and so does the training loop.
 #pragma once
 
 #include <optional>
@@ -10,19 +10,19 @@
 
 namespace darkfield {
 
-// The needs of some work on a backend.
+// The memory and compute that some work needs on a backend.
 struct Footprint {
   std::string shape;
   double bytes = 0;
-  double cost = 0;                   // in evaluations of the direct sum
-  std::optional<double> flops = {};  // if the cost does not tell
+  double cost = 0;                   // in pair evaluations; see cpu_seconds()
+  std::optional<double> flops = {};  // if not derivable from `cost`
 };
 
 // A row of `darkfield check`, for all frames or iterations together.
 struct PlanRow {
-  std::string label;  // such as "2 grid"
+  std::string label;  // as Job::label gives it
   Footprint footprint;
-  std::string_view type = {};  // empty if the row is no section's
+  std::string_view type = {};  // empty if the row is not a section
   std::string name = {};
   std::vector<std::size_t> inputs = {};
 };
@@ -46,15 +46,15 @@ class Run {
 
   virtual ~Run() = default;
 
-  // On the native CPU, which must be able to take over from any device.
+  // Estimated for the native CPU, which must be able to take over from any device.
   virtual std::vector<PlanRow> footprint() const = 0;
   // What planning found out. It must be the same on every rank.
   virtual void describe(Report& /*report*/) const {}
-  // Whether it heeds JobRequest::verify.
+  // Whether it honours JobRequest::verify.
   virtual bool verifies() const { return false; }
 
-  // On the settings' devices, or else on the one that `gpu_index` names. If it throws, no output
-  // for the whole run has changed.
+  // Runs on the settings' devices, or else on the one that `gpu_index` names. If it throws, only
+  // per-frame outputs may have changed.
   virtual Seconds run() = 0;
   // These come after `run`, on the first rank.
   virtual void report(Report& report) const = 0;

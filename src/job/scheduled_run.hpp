@@ -1,4 +1,4 @@
-// What runs share whose work goes through a Runtime: its devices, their outputs and their timing.
+// The base of runs that schedule tasks on a Runtime. It owns their devices, outputs and timing.
 #pragma once
 
 #include "job/output_claims.hpp"
@@ -31,7 +31,7 @@ class ScheduledRun : public Run {
   // Adds the time of `step` to `total` and returns it, less what went to opening a device or
   // building kernels.
   double timed(double& total, const std::function<void()>& step);
-  // The outputs with %d if `frame` is given, and otherwise the rest.
+  // Writes the outputs with %d if `frame` is given, and otherwise the rest.
   void write(std::optional<std::size_t> frame);
   bool writes_frames() const;
   Ranks* ranks() const { return setup_.settings.ranks; }
@@ -44,7 +44,7 @@ class ScheduledRun : public Run {
   std::vector<int> devices_;
   // A derived class's tasks hold buffers on its backends, and are destroyed first.
   std::unique_ptr<Runtime> runtime_;
-  std::string device_name_;  // if the runtime's does not tell
+  std::string device_name_;  // if set, overrides the runtime's
   bool fell_back_ = false;   // on another rank, or in a copy
 
  private:

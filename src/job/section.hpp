@@ -20,7 +20,7 @@ enum class Joins {
 struct SectionType {
   std::string_view name;
   std::string_view summary;
-  std::vector<std::string_view> inputs;  // the names of their types of value, such as "atoms"
+  std::vector<std::string_view> inputs;  // the names of their types of value
   std::string_view output;
   std::string_view writes;  // the extensions that -o takes, for the help
   OptionTable options;
@@ -32,7 +32,7 @@ struct SectionType {
 // Adds the keys that all sections share: name, and from or layers.
 void add_common_keys(SectionType& type);
 
-// `types` are of a class derived from SectionType.
+// `types` is a container of a class derived from SectionType.
 template <class Types>
 Types with_common_keys(Types types) {
   for (SectionType& type : types) add_common_keys(type);

@@ -1,4 +1,4 @@
-// A layer of a pipeline. Constructing one plans it: that reads headers and fixes shapes, with no
+// A layer of a pipeline. Its constructor plans it: it reads headers and fixes shapes, with no
 // device.
 #pragma once
 
@@ -18,8 +18,7 @@ class Stage {
 
   // A `const T*` to what later stages read. It belongs to the stage, and changes each frame.
   virtual std::any value() const = 0;
-  // Of one frame.
-  virtual Footprint footprint(const BackendInfo& backend) const = 0;
+  virtual Footprint footprint(const BackendInfo& backend) const = 0;  // of one frame
   // How many frames it reads, if it is a source of them.
   virtual std::optional<std::size_t> frames() const { return std::nullopt; }
 
@@ -55,7 +54,7 @@ struct StageSetup {
 struct StageType : SectionType {
   std::unique_ptr<Stage> (*make)(const StageSetup&);
   bool runs_alone = false;  // its work cannot be shared, so the first device of rank 0 does it all
-  bool verifies = false;    // it heeds StageSetup::verify
+  bool verifies = false;    // it honours StageSetup::verify
 };
 
 template <class S>

@@ -1,11 +1,11 @@
-#include "job/stray_keys.hpp"
-
+// Unknown keys in [net] and in the sections that tolerate them.
 #include "base/text.hpp"
+#include "job/loading.hpp"
 
 namespace darkfield {
 namespace {
 
-// As kernel_size for size, or batchnorm for batch_normalize.
+// Whether `key` contains the option's key as a word, or shares its first five letters.
 bool is_other_name(std::string_view key, const Option& option) {
   constexpr std::size_t kStem = 5;
   if (option.type == Option::Type::file || option.key == "name") return false;
@@ -13,7 +13,7 @@ bool is_other_name(std::string_view key, const Option& option) {
          (key.size() >= kStem && option.key.starts_with(key.substr(0, kStem)));
 }
 
-// `meant` has the keys that an unknown one may have been meant for.
+// Drops the keys that are not in `table`. `meant` has the candidates for "did you mean".
 void drop_from(Section& section, const OptionTable& table, const OptionTable& meant,
                Observer& observer) {
   const auto is_stray = [&](const Entry& entry) {

@@ -10,14 +10,9 @@ namespace {
 using Type = Option::Type;
 
 Claim claim_molecule(const Path& path) {
-  switch (molecule_file_kind(path)) {
-    case MoleculeFile::none:
-      return Claim::none;
-    case MoleculeFile::point_table:
-      return Claim::possible;
-    default:
-      return Claim::certain;
-  }
+  const MoleculeFile kind = molecule_file_kind(path);
+  if (kind == MoleculeFile::none) return Claim::none;
+  return kind == MoleculeFile::point_table ? Claim::possible : Claim::certain;
 }
 
 MoleculeChoice molecule_choice(const Options& options) {
@@ -75,7 +70,7 @@ class AtomsStage final : public Stage {
     source_.advance(frame, value_.atoms.positions);
   }
 
-  // A mean map goes with the first frame, on which the others may be superposed.
+  // A time-averaged map is written with the first frame, the reference for superposition.
   void finish() override {
     if (value_.frames > 1) value_.atoms.positions = first_frame_;
   }

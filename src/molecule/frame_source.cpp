@@ -5,9 +5,8 @@
 #include "base/labels.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "molecule/pose.hpp"
 #include "molecule/selection.hpp"
-#include "molecule/superpose.hpp"
-#include "molecule/united_atoms.hpp"
 
 namespace darkfield {
 namespace {
@@ -124,7 +123,7 @@ void FrameSource::advance(std::size_t index, std::vector<Vec3>& positions) {
     }
     positions.swap(ready_);
   }
-  // Where frames are shared, the next is likely to be as far on as this one was.
+  // When workers share the frames, the next stride is likely to equal the last.
   expected_ = index + std::max<std::size_t>(index - current_, 1);
   current_ = index;
   if (expected_ < count_) loading_.start([this, next = expected_] { load(next); });

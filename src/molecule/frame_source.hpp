@@ -1,4 +1,4 @@
-// The frames that [atoms] gives out: chosen, superposed and cut down to a selection.
+// The frames of [atoms]: sliced by frames=, superposed by align= and reduced by select=.
 #pragma once
 
 #include <cstdint>
@@ -12,14 +12,14 @@
 
 namespace darkfield {
 
-// While one frame is in use, a thread reads the next.
+// Double-buffered: while one frame is in use, a thread prefetches the next.
 class FrameSource {
  public:
   // Takes the keys frames, select and align. `atoms` becomes the first chosen frame.
   FrameSource(const Options& options, Molecule molecule, Atoms& atoms, Observer& observer);
 
   std::size_t frames() const { return count_; }
-  // How many atoms that the selection leaves out gave their charge to one that it keeps.
+  // How many unselected atoms had their charge merged into a selected one.
   std::size_t merged() const { return merged_; }
   // Puts frame `index` of those chosen in `positions`. Each call must have a larger index.
   void advance(std::size_t index, std::vector<Vec3>& positions);

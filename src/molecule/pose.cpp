@@ -13,7 +13,8 @@ void turn_rows(Matrix& matrix, int p, int q, double angle) {
   matrix[q] = moved(moved({}, b, std::cos(angle)), a, -std::sin(angle));
 }
 
-// Jacobi's method. Each turn gives the earlier of two axes the greater spread, which sorts them.
+// Cyclic Jacobi iteration. Each rotation gives the earlier of two axes the greater variance, which
+// sorts the eigenvectors.
 Matrix eigenvectors(const Matrix& spread) {
   constexpr int kSweeps = 12;
   const double noise = 1e-9 * (spread[0][0] + spread[1][1] + spread[2][2]);

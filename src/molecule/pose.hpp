@@ -1,9 +1,11 @@
-// How a molecule is turned to be seen.
+// Rigid-body transforms of a molecule: its viewing frame, and least-squares superposition.
 #pragma once
 
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <span>
+#include <vector>
 
 #include "base/geometry.hpp"
 
@@ -40,5 +42,11 @@ struct Pose {
 // Centred on the mean of `points`, with their longest principal axis across and their shortest in
 // depth. The first two axes each point toward the positive end of the nearest world axis.
 Pose principal_pose(std::span<const Vec3> points);
+
+// Kabsch superposition: rotates and translates all of `positions`, without reflection, to minimise
+// the RMSD of positions[fit[i]] from reference[i]. If the fit atoms do not determine the rotation
+// (one, two, or collinear), it takes the smallest.
+void superpose(std::vector<Vec3>& positions, std::span<const std::uint32_t> fit,
+               std::span<const Vec3> reference);
 
 }  // namespace darkfield

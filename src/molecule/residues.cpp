@@ -80,7 +80,7 @@ class Residues {
     ResidueKind named = ResidueKind::other;
     for (std::size_t begin = 0, end = 0; begin < labels.size(); begin = end) {
       const AtomLabel& first = labels[begin];
-      while (end < labels.size() && in_one(first, labels[end])) ++end;
+      while (end < labels.size() && same_named_residue(first, labels[end])) ++end;
       if (begin == 0 || first.residue_name != labels[begin - 1].residue_name)
         named = kind_by_name(first);
       const auto atoms = labels.subspan(begin, end - begin);
@@ -94,7 +94,7 @@ class Residues {
   void follow(std::span<const Bond> bonds) {
     std::vector<Bond> links;  // each way round
     for (const auto& [a, b] : bonds) {
-      if (indices_[a] == indices_[b] || !is_open(a, b)) continue;
+      if (indices_[a] == indices_[b] || !is_informative(a, b)) continue;
       links.push_back({a, b});
       links.push_back({b, a});
     }
@@ -115,12 +115,12 @@ class Residues {
     bool renamed = false;  // it is in a chain, with other names for its backbone
   };
 
-  static bool in_one(const AtomLabel& a, const AtomLabel& b) {
+  static bool same_named_residue(const AtomLabel& a, const AtomLabel& b) {
     return same_residue(a, b) && same_name(a.residue_name, b.residue_name);
   }
 
   // Whether the bond could settle the kind of a residue.
-  bool is_open(std::uint32_t a, std::uint32_t b) const {
+  bool is_informative(std::uint32_t a, std::uint32_t b) const {
     return (kind_of(a) == ResidueKind::other || kind_of(b) == ResidueKind::other) &&
            is_nonmetal(labels_[a].atomic_number) && is_nonmetal(labels_[b].atomic_number);
   }
@@ -131,8 +131,9 @@ class Residues {
     });
   }
 
-  // Takes in caps, runs of residues with other names for their backbone, and atoms listed apart
-  // from their residue. `links` are sorted, so those of one residue stand together.
+  // Flood-fills the polymer's kind along `links` to caps, runs of residues with nonstandard
+  // backbone names, and atoms listed apart from their residue. `links` are sorted, and so grouped
+  // by residue.
   void extend(const Polymer& polymer, std::span<const Bond> links) {
     const auto residue_of = [&](const Bond& link) { return indices_[link[0]]; };
     std::vector<Bond> pending(links.begin(), links.end());
@@ -141,7 +142,7 @@ class Residues {
       pending.pop_back();
       if (kind_of(a) != polymer.kind || kind_of(b) != ResidueKind::other) continue;
       const std::array elements{labels_[a].atomic_number, labels_[b].atomic_number};
-      const bool apart = in_one(labels_[a], labels_[b]);
+      const bool apart = same_named_residue(labels_[a], labels_[b]);
       if (!apart && std::ranges::count(polymer.anchors, plain_atom_name(labels_[a])) == 0 &&
           !(all_[indices_[a]].renamed && std::ranges::is_permutation(elements, polymer.elements)))
         continue;

@@ -1,4 +1,4 @@
-// Kinds of residue: by name, and by their atoms and bonds.
+// Classifies residues as protein, nucleic acid or water: by name, and by their atoms and bonds.
 #pragma once
 
 #include <span>
@@ -18,11 +18,11 @@ bool is_nucleic(const AtomLabel& label);
 
 enum class ResidueKind : std::uint8_t { other, water, protein, nucleic };
 
-// The kind of each atom's residue. One with an unknown name is of the chain that it is bonded into.
-// Without `bonds`, they are found from the positions.
+// The kind of each atom's residue. A residue with an unknown name takes the kind of the chain that
+// it is bonded into. Without `bonds`, they are inferred from the positions.
 std::vector<ResidueKind> residue_kinds(const Atoms& atoms, std::span<const Bond> bonds);
 
-// In capitals, and with ' for the * of older files.
+// The atom's name in capitals, with ' for the * of older files.
 std::string plain_atom_name(const AtomLabel& label);
 
 }  // namespace darkfield

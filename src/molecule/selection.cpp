@@ -25,7 +25,7 @@ const std::vector<std::string>& keywords() {
   return kAll;
 }
 
-// * stands for any text and ? for one character.
+// Glob matching: * stands for any text and ? for one character.
 bool matches(std::string_view pattern, std::string_view text) {
   std::size_t p = 0, t = 0, star = std::string_view::npos, resume = 0;
   while (t < text.size()) {
@@ -55,15 +55,9 @@ bool is_backbone_hydrogen(const AtomLabel& label, ResidueKind kind) {
 }
 
 bool is_backbone(const AtomLabel& label, ResidueKind kind) {
-  constexpr std::array<std::string_view, 4> kPeptide{"N", "CA", "C", "O"};
-  constexpr std::array<std::string_view, 10> kSugarPhosphate{"P",   "OP1", "OP2", "O1P", "O2P",
-                                                             "O5'", "C5'", "C4'", "C3'", "O3'"};
   const std::string name = plain_atom_name(label);
-  const auto among = [&](const auto& names) {
-    return std::find(names.begin(), names.end(), name) != names.end();
-  };
-  return (kind == ResidueKind::protein && among(kPeptide)) ||
-         (kind == ResidueKind::nucleic && among(kSugarPhosphate));
+  if (kind == ResidueKind::protein) return is_among(name, "N CA C O");
+  return kind == ResidueKind::nucleic && is_among(name, "P OP1 OP2 O1P O2P O5' C5' C4' C3' O3'");
 }
 
 AtomLabel residue_called(std::string_view name) {
@@ -75,15 +69,16 @@ bool is_ion_name(std::string_view name) {
                   "NA K CL MG CA ZN LI RB CS BR SOD POT CLA CAL LIT CES ION");
 }
 
-// Why residue names that match nothing seem to be a mistake, or "". One selection may serve many
-// files, so a name that is merely absent is none. `others` are the names that were not matched.
-std::string doubt_about_residues(std::span<const std::string> idle, bool any_matched,
+// A message if an unmatched residue name looks mistyped, or "". One selection may serve many files,
+// so a name that is merely absent is no mistake. `others` are the file's names that no pattern
+// matched.
+std::string doubt_about_residues(std::span<const std::string> unmatched, bool any_matched,
                                  std::span<const std::string> others) {
   const auto is_water_name = [](std::string_view name) { return is_water(residue_called(name)); };
   const auto is_histidine = [](std::string_view name) {
     return is_among(name, "HID HIE HIP HSD HSE HSP");
   };
-  for (const std::string& name : idle) {
+  for (const std::string& name : unmatched) {
     const auto instead = [&](const auto& is_like) {
       const auto found = std::ranges::find_if(others, is_like);
       return found == others.end() ? "" : "; the file has " + quote(*found);
@@ -117,7 +112,8 @@ struct ResidueRange {
   }
 };
 
-// Evaluates as it parses: "not" binds tightest, then "and", then "or".
+// A recursive-descent parser that evaluates as it goes: "not" binds tightest, then "and", then
+// "or".
 class Selector {
  public:
   Selector(std::string_view expression, const Atoms& atoms, std::span<const Bond> bonds)
@@ -129,8 +125,7 @@ class Selector {
     Mask mask = any_of(0);
     if (next_ < words_.size()) refuse_next();
     // The caller has the better message for a selection that is empty.
-    if (!doubt_.empty() && std::find(mask.begin(), mask.end(), true) != mask.end())
-      refuse("{}", doubt_);
+    if (!doubt_.empty() && std::ranges::count(mask, true) > 0) refuse("{}", doubt_);
     return mask;
   }
 
@@ -223,7 +218,7 @@ class Selector {
     if (key == "protein") return kind_test(ResidueKind::protein);
     if (key == "nucleic") return kind_test(ResidueKind::nucleic);
     if (key == "water") return kind_test(ResidueKind::water);
-    // The backbone takes its hydrogens' charges, so "not backbone" must not count them again.
+    // Backbone atoms absorb their hydrogens' charges, so "not backbone" must not count them again.
     if (key == "backbone") {
       return [this](const AtomLabel& label) {
         return is_backbone(label, kind_of(label)) ||
@@ -246,7 +241,7 @@ class Selector {
            hint.empty() ? "; the keywords are " + join(keywords(), ", ") : hint);
   }
 
-  // `label` is one of those of the atoms.
+  // `label` must be an element of atoms_.labels.
   ResidueKind kind_of(const AtomLabel& label) {
     if (kinds_.empty()) kinds_ = residue_kinds(atoms_, bonds_);
     return kinds_[&label - atoms_.labels.data()];
@@ -262,16 +257,14 @@ class Selector {
     std::vector<std::string_view> found;
     for (; next_ < words_.size(); ++next_) {
       if (at("and") || at("or") || at("not") || at("(") || at(")")) break;
-      const bool reserved =
-          std::find(keywords().begin(), keywords().end(), words_[next_].key) != keywords().end();
-      if (reserved && !found.empty()) break;
+      if (!found.empty() && std::ranges::count(keywords(), words_[next_].key) > 0) break;
       found.push_back(words_[next_].text);
     }
     if (found.empty()) refuse("{} needs at least one value", quote(keyword));
     return found;
   }
 
-  // Large structures have both a chain A and a chain a, so only there does case count.
+  // Only chain names are case-sensitive, as large structures have both a chain A and a chain a.
   Test name_test(ShortName AtomLabel::*field) {
     const auto spelled = [exact = field == &AtomLabel::chain](std::string_view text) {
       return exact ? std::string(text) : upper(text);
@@ -281,7 +274,7 @@ class Selector {
     for (const std::string_view value : values()) patterns.push_back(spelled(value));
     std::set<std::string_view> names, matched;
     for (const AtomLabel& label : atoms_.labels) names.insert((label.*field).view());
-    std::vector<std::string> idle, others;
+    std::vector<std::string> unmatched, others;
     for (const std::string& pattern : patterns) {
       bool used = false;
       for (const std::string_view name : names) {
@@ -289,27 +282,29 @@ class Selector {
         matched.insert(name);
         used = true;
       }
-      if (!used && pattern.find_first_of("*?") == std::string::npos) idle.push_back(pattern);
+      if (!used && pattern.find_first_of("*?") == std::string::npos) unmatched.push_back(pattern);
     }
     for (const std::string_view name : names) {
       if (!matched.contains(name) && !name.empty()) others.push_back(spelled(name));
     }
-    if (doubt_.empty() && !idle.empty()) {
+    if (doubt_.empty() && !unmatched.empty()) {
       if (field == &AtomLabel::residue_name) {
-        doubt_ = doubt_about_residues(idle, !matched.empty(), others);
+        doubt_ = doubt_about_residues(unmatched, !matched.empty(), others);
       } else if (field != &AtomLabel::name && matched.empty() && others.empty()) {
-        doubt_ = fmt::format("no atom has the {0} {1}, or any other {0}", keyword, quote(idle[0]));
-      } else if (std::ranges::count(others, upper(idle[0]), upper) > 0) {
-        doubt_ = fmt::format("no atom has the {} {}; its case counts", keyword, quote(idle[0]));
+        doubt_ =
+            fmt::format("no atom has the {0} {1}, or any other {0}", keyword, quote(unmatched[0]));
+      } else if (std::ranges::count(others, upper(unmatched[0]), upper) > 0) {
+        doubt_ =
+            fmt::format("no atom has the {} {}; its case counts", keyword, quote(unmatched[0]));
       } else if (field == &AtomLabel::segment) {
-        // PROB may well be absent beside PROA.
+        // Sibling segments, such as PROB and PROA, are not misspellings of each other.
         const auto stem = [](const std::string& name) { return name.substr(0, name.size() - 1); };
         std::erase_if(others, [&](const std::string& name) {
-          return stem(name) == stem(idle[0]) || !is_near_miss(idle[0], name);
+          return stem(name) == stem(unmatched[0]) || !is_near_miss(unmatched[0], name);
         });
         if (!others.empty())
-          doubt_ = fmt::format("no atom has the {} {}; did you mean {}?", keyword, quote(idle[0]),
-                               quote(others[0]));
+          doubt_ = fmt::format("no atom has the {} {}; did you mean {}?", keyword,
+                               quote(unmatched[0]), quote(others[0]));
       }
     }
     return [=](const AtomLabel& label) { return matched.contains((label.*field).view()); };
@@ -364,7 +359,7 @@ class Selector {
   std::span<const Bond> bonds_;
   std::vector<ResidueKind> kinds_;  // of each atom, once a keyword needs them
   bool negated_ = false;            // the term being read is under an odd number of "not"
-  std::string doubt_;               // about the first value that seems to be mistyped
+  std::string doubt_;               // the message for the first value that looks mistyped
   std::vector<Word> words_;
   std::size_t next_ = 0;
 };

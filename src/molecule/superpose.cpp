@@ -1,9 +1,9 @@
-#include "molecule/superpose.hpp"
-
+// Least-squares superposition, by the SVD of the covariance matrix.
 #include <eigen3/Eigen/Geometry>
 #include <eigen3/Eigen/SVD>
 
 #include "base/error.hpp"
+#include "molecule/pose.hpp"
 
 namespace darkfield {
 namespace {
@@ -23,7 +23,7 @@ Matrix3d best_rotation(const Matrix3d& covariance) {
   Matrix3d u = svd.matrixU();
   const Matrix3d& v = svd.matrixV();
   if (strengths[1] < 1e-10 * strengths[0]) {
-    // All in a line: turn its direction onto the target's, about the normal to both.
+    // Collinear atoms: rotate their direction onto the target's, about the common normal.
     const Vector3d from = v.col(0), to = u.col(0), normal = from.cross(to);
     const Vector3d axis = normal.norm() > 1e-8 ? normal.normalized() : Vector3d(v.col(1));
     return Eigen::AngleAxisd(std::atan2(normal.norm(), from.dot(to)), axis).toRotationMatrix();

@@ -66,14 +66,15 @@ Grid grid_round(const Box& box, double voxel) {
 // The finest grid that keeps memory and time within bounds.
 Grid choose_grid(const std::vector<Ball>& balls) {
   const Box box = box_round(balls);
-  // Steps at a voxel of 1 Å: atoms fill a volume, and the probe fills one at each point of an area.
+  // Voxel visits at a spacing of 1 Å: each atom covers a volume, and the probe covers one at each
+  // point of the accessible surface.
   double atom_steps = 0, probe_steps = 0;
   for (const Ball& ball : balls) {
     const double width = 2 * (ball.radius + kProbeRadius);
     atom_steps += width * width * width;
     probe_steps += 10 * width * width * kProbeRadius * kProbeRadius * kProbeRadius;
   }
-  // That area counts buried atoms too, so it is no reason to go past a third of an Å.
+  // That estimate includes buried atoms, so it may coarsen the grid only up to 1/3 Å.
   const double for_probes = std::min(std::pow(probe_steps / kMostSteps, 1.0 / 5), 1.0 / 3);
   const double longest = std::max({box.side(0), box.side(1), box.side(2)});
   double voxel = std::max(
@@ -120,9 +121,9 @@ std::vector<float> clearance(std::vector<Ball> balls, const Size3& size) {
   return field;
 }
 
-// A point where the probe's centre fits with c to spare is the centre of an empty ball of radius
-// probe + c. The surface bounds the union of those balls, and only the points next to the atoms'
-// reach add to it. All in voxels.
+// A point where the probe's centre has clearance c is the centre of an empty ball of radius probe +
+// c. The solvent-excluded surface bounds the union of those balls, and only points next to the
+// solvent-accessible surface contribute to it. All lengths are in voxels.
 std::vector<float> roll_probe(const std::vector<float>& spare, const Size3& size, float probe) {
   struct Seed {
     int j, k;
@@ -173,7 +174,8 @@ std::vector<float> roll_probe(const std::vector<float>& spare, const Size3& size
   return field;
 }
 
-// Weights 1 2 1 along each axis, which hide the grid. The outermost planes are all solvent.
+// A separable 1-2-1 binomial filter, which hides grid artefacts. The outermost planes are all
+// solvent. `other` is scratch storage.
 void smooth(std::vector<float>& field, std::vector<float> other, const Size3& size) {
   const std::size_t plane = size[1] * size[2];
   other = field;
@@ -202,7 +204,7 @@ Surface::Surface(const Atoms& atoms) : pose_(principal_pose(atoms.positions)) {
   for (auto& [centre, radius] : balls) {
     for (int a = 0; a < 3; ++a) centre[a] = (centre[a] - grid_.origin[a]) / voxel();
     radius /= voxel();
-    radius += probe + 0.5F / radius;  // the last term is what smoothing wears off a ball
+    radius += probe + 0.5F / radius;  // the last term is the shrinkage that smoothing causes
   }
   std::vector<float> spare = clearance(std::move(balls), grid_.size);
   field_ = roll_probe(spare, grid_.size, probe);

@@ -10,8 +10,8 @@ namespace darkfield {
 
 inline constexpr double kProbeRadius = 1.4;  // Å
 
-// Everything here is in the coordinates of `pose()`. Where a molecule is so large that its atoms
-// would slip between the grid's points, they and the probe grow to match.
+// All coordinates are in the frame of `pose()`. If a molecule is so large that its atoms would fall
+// between grid points, the atoms and the probe are enlarged to match.
 class Surface {
  public:
   // `atoms` is not empty.
@@ -20,14 +20,14 @@ class Surface {
   const Pose& pose() const { return pose_; }
   const Grid& grid() const { return grid_; }
   double voxel() const { return grid_.spacing[0]; }
-  // Holds the surface closely.
+  // A tight bounding box of the surface.
   const Box& box() const { return box_; }
 
   // Negative inside. A true distance in Å only within a voxel or two of the surface.
   float at(const Size3& index) const { return field_[flatten(index, grid_.size)]; }
-  // Interpolated; positive beyond the grid.
+  // Trilinear interpolation; positive beyond the grid.
   float distance(const Vec3& point) const;
-  // Of the nearest grid point, which is faster.
+  // The value at the nearest grid point, which is faster.
   float rough_distance(const Vec3& point) const;
   // Points outward.
   Vec3 normal(const Vec3& point) const;

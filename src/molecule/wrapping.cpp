@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <initializer_list>
 
 #include "base/labels.hpp"
@@ -26,8 +27,8 @@ double length(const Vec3& step) {
   return std::sqrt(distance_squared(step, {}));
 }
 
-// Whether `step` is a move by the cell's edges, give or take `slack`. Only their lengths are used,
-// so in a skewed cell only a single edge is recognised.
+// Whether `step` is a lattice translation, within `slack`. Only the edges' lengths are used, so in
+// a skewed cell only a single edge is recognised.
 bool is_cell_move(const Vec3& step, const Vec3& cell, double slack) {
   if (length(step) < 2 * slack) return false;
   Vec3 rest;
@@ -54,7 +55,7 @@ bool continues_residue(const AtomLabel& first, const AtomLabel& label) {
          label.name != first.name;
 }
 
-// The quick test that nearly every residue passes: no atom is far from the one before.
+// A cheap filter that clears nearly every residue: is any atom far from the one before?
 bool has_long_step(std::span<const Vec3> atoms) {
   double x = 0, y = 0, z = 0;
   for (std::size_t i = 1; i < atoms.size(); ++i) {
@@ -132,9 +133,8 @@ SplitDetector::SplitDetector(const Atoms& atoms, std::span<const std::uint32_t> 
   }
   // A free amino acid or nucleotide drifts through the cell as the solvent does.
   std::erase_if(chains_, [](const Chain& chain) { return chain.markers.size() < 2; });
-  std::stable_sort(chains_.begin(), chains_.end(), [](const Chain& a, const Chain& b) {
-    return a.markers.size() > b.markers.size();
-  });
+  std::ranges::stable_sort(chains_, std::greater(),
+                           [](const Chain& c) { return c.markers.size(); });
 }
 
 void SplitDetector::extend_chains(const std::optional<Residue>& previous, const Residue& residue) {
@@ -148,7 +148,7 @@ void SplitDetector::extend_chains(const std::optional<Residue>& previous, const 
   };
   bool continues = false;
   if (previous) {
-    // Amber and GROMACS number on through all chains; only the terminal atoms tell them apart.
+    // Amber and GROMACS number residues across chains, so only terminal atoms mark a chain's end.
     const AtomLabel &before = labels_[previous->begin], &label = labels_[residue.begin];
     const bool protein = is_protein(label);
     const bool ended = find(*previous, {"OXT", "OT1", "OT2", "OC1", "OC2", "H3T", "HO3'"}) ||
@@ -168,8 +168,7 @@ void SplitDetector::extend_chains(const std::optional<Residue>& previous, const 
 
 std::optional<std::string> SplitDetector::split_residue(std::span<const Vec3> positions,
                                                         const std::optional<Vec3>& cell) const {
-  const double least_extent =
-      cell ? std::max(kGap, *std::min_element(cell->begin(), cell->end()) / 2) : kGap;
+  const double least_extent = cell ? std::max(kGap, std::ranges::min(*cell) / 2) : kGap;
   for (const Residue& residue : residues_) {
     const auto atoms = positions.subspan(residue.begin, residue.end - residue.begin);
     if (!has_long_step(atoms)) continue;
@@ -206,12 +205,11 @@ std::optional<std::string> SplitDetector::jumped_chain(std::span<const Vec3> pos
     const Vec3 offset = difference(centre(positions, chain.markers), origin);
     const Vec3 before = chain.offset.value_or(offset);
     chain.offset = offset;
-    // A complex that turns as a whole moves its chains too, but keeps their distance.
+    // A complex that rotates rigidly moves its chains too, but keeps their distance.
     const double drift = std::abs(length(offset) - length(before));
-    const bool jumped =
-        cell ? drift > kBond && is_cell_move(difference(offset, before), *cell,
-                                             *std::min_element(cell->begin(), cell->end()) / 5)
-             : drift > kLongestDrift;
+    const bool jumped = cell ? drift > kBond && is_cell_move(difference(offset, before), *cell,
+                                                             std::ranges::min(*cell) / 5)
+                             : drift > kLongestDrift;
     if (jumped && !found) {
       found = fmt::format(
           "the chain that starts at {} jumped from {:.1f} to {:.1f} Å away from the one at {}",

@@ -1,4 +1,4 @@
-// Noticing that periodic wrapping has split a solute, which spoils a sum with open boundaries.
+// Detects a solute that periodic wrapping has split, which invalidates a sum with open boundaries.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +17,8 @@ class SplitDetector {
  public:
   SplitDetector(const Atoms& atoms, std::span<const std::uint32_t> considered);
 
-  // Says which atoms are how far apart, if the solute is split. Give it the frames in order, with
-  // the positions of all atoms, before any turn. `cell` has the lengths of the sides.
+  // If the solute is split, describes the evidence. Pass the frames in order, with the positions of
+  // all atoms, before any superposition. `cell` has the lengths of the edges.
   std::optional<std::string> inspect(std::span<const Vec3> positions,
                                      const std::optional<Vec3>& cell);
 

@@ -19,6 +19,7 @@ struct LayerType : SectionType {
   std::function<Layer(const LayerSetup&)> make;
 };
 
+// An operator's entry in the registry: its cfg sections and its self-test checks.
 struct Operator {
   std::vector<LayerType> layers;
   std::vector<selftest::Check> checks = {};
@@ -39,28 +40,35 @@ Layer layer_at_node(const LayerSetup& setup, std::size_t node, bool is_head = fa
 Option activation_option(std::string_view fallback);
 Activation read_activation(const Options& options);
 
-// `value` along the axes that users see, and `otherwise` along the rest.
+// `value` along the spatial axes that `shape` uses, and `otherwise` along the rest.
 Size3 along_axes(const Shape& shape, std::size_t value, std::size_t otherwise = 1);
 // The keys stride, stride_x and stride_y.
 OptionTable with_stride(OptionTable table);
 Size3 read_stride(const Options& options, const Shape& shape);
-// The output of a window, with `padding` cells in all along each axis.
+// The output shape of a sliding window. `padding` is the total of both sides of each axis.
 Shape windowed_shape(const LayerSetup& setup, const Window& window, const Size3& padding,
                      std::size_t channels);
 
 struct DarknetSection {
   std::string_view name;
-  std::string_view alias;
+  std::string_view alias = {};
   std::string_view summary;
-  OptionTable options;
+  OptionTable options = {};
   std::string_view ignored = {};  // keys that have no effect here, separated by blanks
-  std::string_view lacking = {};  // keys that would change the result, and are not built
+  std::string_view lacking = {};  // keys that would change the result, and are not implemented
   Joins joins = Joins::previous;
 };
 
-// A section of our own, which takes the layer before it.
+// A section that darknet lacks. Its input is the previous layer.
 LayerType own_section(std::string_view name, std::string_view summary, OptionTable options,
                       std::function<Layer(const LayerSetup&)> make);
 LayerType darknet_section(DarknetSection section, Layer (*make)(const LayerSetup&));
+
+// The sections in nn/layers, which only compose operators.
+Operator convolution_layers();
+Operator joining_layers();
+Operator resampling_layers();
+Operator head_layers();
+Operator kernel_layers();
 
 }  // namespace darkfield

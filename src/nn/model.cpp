@@ -90,9 +90,9 @@ double Model::flops() const {
   return total;
 }
 
-// One sample's tensors and all extras take under a third of the sum of the layers' outputs, with
-// room left for the program itself, except in small networks. Further samples may take the whole
-// sum.
+// The memory budget. One sample's tensors, transformed weights, scratch space and the program
+// itself (kProgram) stay under a third of the sum of all layers' outputs, except in small networks.
+// Each further sample may take the whole sum.
 ProgramSettings Model::settings(const TensorPlan& plan, const BackendInfo& backend,
                                 std::size_t samples) const {
   constexpr std::size_t kSmall = 96'000'000, kProgram = 88'000'000;

@@ -66,8 +66,8 @@ class Model {
   void count_output(const Shape& shape) { output_bytes_ += sizeof(float) * shape.sample_size(); }
   std::size_t output_bytes() const { return output_bytes_; }
   double flops() const;
-  // Of one sample on the CPU, in evaluations of the direct sum, each worth about ten flops.
-  // It is infinite if the CPU cannot do it.
+  // The CPU cost of one sample, in pair evaluations of the direct Coulomb sum (about ten flops
+  // each). Infinite if the model needs OpenCL.
   double cost() const { return needs_opencl ? Box::kInfinity : flops() / 10; }
 
   // The batch is that of the command line, else the backend's, and no more than `samples`.
@@ -88,7 +88,7 @@ class Model {
   std::size_t output_bytes_ = 0;
 };
 
-// "255 x 13 x 13": channels, then the axes that users see.
+// "255 x 13 x 13": the channels, then the spatial axes in use.
 std::string readable_shape(const Shape& shape);
 
 }  // namespace darkfield

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/limits.hpp"
+#include "base/memory.hpp"
 #include "base/readable.hpp"
 #include "base/threads.hpp"
 #include "nn/convolution/convolution_ops.hpp"
@@ -11,7 +12,7 @@ namespace darkfield {
 namespace {
 
 // Values that keep activations near 1, for timing a network that has no weights file.
-void make_up(const StoredLayer& layer, FilterValues& values) {
+void fill_synthetic(const StoredLayer& layer, FilterValues& values) {
   const float scale = std::sqrt(3.0F / static_cast<float>(layer.filter_size)) * 0x1p-31F;
   std::uint32_t state = 1;
   for (float& weight : values.weights) {
@@ -45,7 +46,7 @@ bool ModelWeights::file_holds(std::size_t layers) const {
 }
 
 // A convolution of n filters stores n biases, scales, means and variances. Weights have either
-// sign, so eight variances that all lie in their place are seldom chance.
+// sign, so eight or more positive values where the variances belong are seldom chance.
 bool ModelWeights::starts_batch_norm(std::size_t first) const {
   constexpr std::size_t kFewestFilters = 8, kMostFilters = 4096;
   const std::size_t floats = (file_->file_bytes() - file_->header_bytes()) / sizeof(float);
@@ -98,9 +99,7 @@ void ModelWeights::read_into(std::size_t index, std::vector<float>& weights,
   file_->read(first + filters + (layer.connected ? weights.size() : 0), norm);
   file_->read(first + filters + (layer.connected ? 0 : norm.size()), weights);
   if (!layer.connected || !file_->transposed()) return;
-  const std::vector<float> stored = weights;
-  for (std::size_t i = 0; i < stored.size(); ++i)
-    weights[i % filters * size + i / filters] = stored[i];
+  transpose(std::vector(weights), size, weights);
 }
 
 StoredValues ModelWeights::read(std::size_t index) const {
@@ -123,7 +122,7 @@ void ModelWeights::load(std::size_t index, FilterValues& values) const {
   if (!file_) {
     weights.resize(filters * size);
     bias.resize(filters);
-    return make_up(layer, values);
+    return fill_synthetic(layer, values);
   }
   read_into(index, weights, bias);
   const std::vector<float> norm(bias.begin() + static_cast<std::ptrdiff_t>(filters), bias.end());

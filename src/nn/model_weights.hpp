@@ -40,8 +40,9 @@ class ModelWeights {
   // How many layers the file holds, if it ends just where one does.
   std::optional<std::size_t> layers_in_file() const;
   bool file_holds(std::size_t layers) const;
-  // The format holds no shapes, so this is all that a file can show of its first `layers`: a batch
-  // norm starts where they end, or its size fits the cfg but for the last layer's outputs.
+  // Whether the file plausibly matches the first `layers`. The format stores no shapes, so the
+  // evidence is that a batch norm starts where they end, or that the size fits the cfg but for the
+  // last layer's number of outputs.
   bool file_vouches_for(std::size_t layers) const;
   // Throws the Error for a file that does not have the size of all layers.
   [[noreturn]] void refuse_size(std::string_view advice = {}) const;

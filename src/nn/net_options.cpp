@@ -2,12 +2,11 @@
 
 #include "base/text.hpp"
 #include "io/images/image_file.hpp"
-#include "io/images/image_list.hpp"
 #include "io/models/idx.hpp"
 #include "io/models/sample_table.hpp"
 #include "job/job.hpp"
 #include "nn/data/molecule_set.hpp"
-#include "train/training_options.hpp"
+#include "train/optimizer.hpp"
 
 namespace darkfield {
 namespace {
@@ -115,7 +114,7 @@ OptionTable model_options() {
   };
 }
 
-// A name that is certainly something else's comes first.
+// Only a possible claim, so that a key with a certain one gets the file first.
 Claim claim_samples(const Path& path) {
   std::error_code ignored;
   const bool holds_samples = is_idx_file(path) || is_sample_table(path) || is_image_list(path) ||

@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "nn/convolution/convolution.hpp"
 #include "nn/inference/inference.hpp"
-#include "nn/layers/layers.hpp"
 #include "nn/net_options.hpp"
 #include "nn/ops/average_pool.hpp"
 #include "nn/ops/combine.hpp"
@@ -39,14 +38,12 @@ std::optional<std::string_view> lacking_feature(std::string_view section) {
       {"detection local", "the layers of YOLOv1"},
       {"reorg3d", "reorg3d, which is not reorg"},
       {"activation batchnorm contrastive deconv deconvolutional empty gaussian_yolo implicit "
-       "implicit_add implicit_mul iseg "
-       "l2norm local_avg local_avgpool logistic lrn normalization silence",
+       "implicit_add implicit_mul iseg l2norm local_avg local_avgpool logistic lrn normalization "
+       "silence",
        "this layer"},
   }};
-  std::vector<std::string_view> names;
   for (const auto& [list, feature] : kLacking) {
-    split_words(list, names);
-    if (std::ranges::count(names, section) > 0) return feature;
+    if (is_among(section, list)) return feature;
   }
   return std::nullopt;
 }

@@ -1,6 +1,6 @@
 #include "nn/reference.hpp"
 
-#include <cfloat>
+#include <optional>
 #include <utility>
 
 namespace darkfield::selftest {
@@ -8,6 +8,18 @@ namespace {
 
 std::size_t place_of(const View& view, std::size_t element) {
   return view.offset + element / view.shape.channels * view.pitch + element % view.shape.channels;
+}
+
+// The input cell under a tap of an output's window, if it is inside `space`.
+std::optional<std::size_t> cell_under(const Window& window, const Size3& output, const Size3& tap,
+                                      const Size3& space) {
+  Size3 at;
+  for (int a = 0; a < 3; ++a) {
+    const std::size_t padded = output[a] * window.stride[a] + tap[a] * window.dilation[a];
+    if (padded < window.before[a] || padded >= window.before[a] + space[a]) return std::nullopt;
+    at[a] = padded - window.before[a];
+  }
+  return flatten(at, space);
 }
 
 }  // namespace
@@ -34,17 +46,6 @@ double reference_activation(Activation kind, double x) {
       return std::max(x, 0.0) + 0.1 * x;
   }
   return NAN;
-}
-
-std::optional<std::size_t> cell_under(const Window& window, const Size3& output, const Size3& tap,
-                                      const Size3& space) {
-  Size3 at;
-  for (int a = 0; a < 3; ++a) {
-    const std::size_t padded = output[a] * window.stride[a] + tap[a] * window.dilation[a];
-    if (padded < window.before[a] || padded >= window.before[a] + space[a]) return std::nullopt;
-    at[a] = padded - window.before[a];
-  }
-  return flatten(at, space);
 }
 
 Values reference_windows(const Shape& shape, const Values& in, const Window& window,

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <cmath>
-#include <optional>
 
 #include "device/trial.hpp"
 #include "nn/convolution/convolution.hpp"
+#include "nn/ops/combine.hpp"
 
 namespace darkfield::selftest {
 
@@ -17,18 +17,24 @@ inline constexpr std::array kActivations{
 
 double reference_activation(Activation kind, double x);
 
-// The cell that a tap of an output's window looks at, if it is inside `space`.
-std::optional<std::size_t> cell_under(const Window& window, const Size3& output, const Size3& tap,
-                                      const Size3& space);
-
-// [output cell][tap][channel], with `outside` past the input's edges.
+// im2col: [output cell][tap][channel], with `outside` past the input's edges.
 Values reference_windows(const Shape& shape, const Values& in, const Window& window,
                          const Size3& out_space, double outside = 0);
 
 // Before the activation, for as many samples as `in` has.
 Values reference_convolution(const Convolution& c, const Values& in, const Filters& filters);
 
-// A convolution whose output is as large as the window leaves it.
+// These are defined beside their operators.
+Values reference_average_pool(const Shape& shape, const Values& in);
+Values reference_max_pool(const Shape& shape, const Values& in, const Window& window,
+                          const Size3& out_space);
+Values reference_softmax(const Shape& shape, const Values& in, std::size_t groups,
+                         double temperature);
+// The operands' views need only their shapes. `b` is empty if there is no second operand.
+Values reference_combination(const Combination& c, const Values& a, const Values& b,
+                             const Shape& out);
+
+// A leaky convolution, padded by `window.before` on both sides.
 Convolution convolution_of(Shape in, std::size_t filters, const Window& window,
                            std::size_t groups = 1);
 
@@ -43,7 +49,7 @@ void compare(Trial& trial, const View& view, const Values& expected);
 
 inline const Window kUneven{{3, 2, 3}, {2, 1, 2}, {1, 2, 1}, {1, 0, 2}},
     kStrided{{2, 3, 3}, {1, 2, 1}, {1, 1, 2}, {1, 1, 2}};
-// Devices load channels singly or in fours, so a check has both.
+// Channel counts that exercise the scalar and the float4 kernels.
 inline constexpr std::array<std::size_t, 2> kBothWidths{3, 4};
 
 // Binds an operator outside any program, as in training, and runs it once.

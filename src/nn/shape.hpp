@@ -8,12 +8,12 @@
 
 namespace darkfield {
 
-// Users see N, C, X, Y, Z. An image is the case X = 1, with Y its height and Z its width.
+// N, C, X, Y, Z; a cell is one (x, y, z). An image has X = 1, with Y its height and Z its width.
 struct Shape {
   std::size_t batch = 1;
   std::size_t channels = 1;
   Size3 space{1, 1, 1};
-  int axes = 2;  // how many of the spatial axes, counted from the last, users see
+  int axes = 2;  // the spatial rank: only the last `axes` of `space` are in use
 
   std::size_t cells() const { return volume(space); }  // in one sample
   std::size_t sample_size() const { return channels * cells(); }

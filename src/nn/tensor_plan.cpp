@@ -40,13 +40,12 @@ bool is_plain_sum(const TensorGraph& graph, const TensorNode& n) {
   if (combine == nullptr || n.inputs.size() != 2) return false;
   const Combination& c = combine->combination;
   const auto is_plain = [&](const Operand& o, std::size_t input) {
-    return graph[input].shape == n.shape && o.scale == 1 &&
-           volume(o.step) * volume(o.repeat) == 1 && o.start == Size3{} && !o.one_channel;
+    return graph[input].shape == n.shape && o.scale == 1 && is_identity_map(o);
   };
   return !c.multiply && c.shift == 0 && is_plain(c.a, n.inputs[0]) && is_plain(c.b, n.inputs[1]);
 }
 
-// A sum takes the place of a convolution that only it reads, and becomes that with a residual.
+// Fuses a sum into the epilogue of a convolution that has no other reader, as its residual.
 void fuse_residuals(TensorGraph& graph, const std::vector<std::size_t>& readers) {
   for (TensorNode& sum : graph) {
     if (!is_plain_sum(graph, sum)) continue;
@@ -66,8 +65,8 @@ void fuse_residuals(TensorGraph& graph, const std::vector<std::size_t>& readers)
   }
 }
 
-// Gives the blocks without an array of their own their offsets: the largest first, each at the
-// lowest place that is free for its whole life.
+// Assigns arena offsets by liveness, greedily by size: the largest block first, each at the lowest
+// offset that is free for its whole lifetime. Blocks that are `apart` get arrays of their own.
 void pack_arena(TensorPlan& plan, const std::vector<bool>& apart) {
   constexpr std::size_t kAlignment = 64;
   struct Life {

@@ -1,4 +1,4 @@
-// The order and the memory of a graph's work: what is fused, what is a view, and what shares space.
+// A graph's schedule and memory plan: fusion, aliasing, and reuse of memory by liveness.
 #pragma once
 
 #include <optional>

@@ -14,7 +14,7 @@ constexpr std::size_t kMostFloats = (std::size_t{1} << 31) - 1;
 
 std::size_t batch_that_fits(const TensorPlan& plan, const BackendInfo& backend,
                             std::size_t wanted) {
-  // A quarter of the memory, since scratch space can take as much again, twice over.
+  // A quarter of the memory, since scratch space can take twice as much as the tensors.
   const std::size_t bytes = std::min(backend.max_buffer_bytes, backend.memory_bytes / 4);
   if (plan.floats() > kMostFloats) {
     fail("the network's tensors take {} for one sample, and the limit is 8 GiB",

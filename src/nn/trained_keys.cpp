@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "job/job_arguments.hpp"
+#include "job/loading.hpp"
 #include "job/resolved_cfg.hpp"
 
 namespace darkfield {
@@ -105,7 +105,7 @@ std::string stored_shape(const Job& job, Section section) {
   return shape;
 }
 
-// Nothing unless both give the key, with different values. The entry is the trained one.
+// The trained entry, if both cfgs give the key with different values; otherwise null.
 const Entry* other_value(const Options& net, const Section& trained, std::string_view key) {
   const Entry* then = trained.find(key);
   return then != nullptr && net.given(key) && parse_integer(then->values[0]) != net.integer(key)

@@ -9,7 +9,7 @@ namespace {
 
 using Type = Option::Type;
 
-// Each word is ROWS:COLUMNS:SPAN:GROUP:SPEED. The shapes must share out evenly in the kernel.
+// Each word is ROWS:COLUMNS:SPAN:GROUP:SPEED. A tile must divide evenly among its work-items.
 std::vector<ProductTile> read_tiles(const Options& options, std::string_view key, bool by_warps) {
   const std::string text = options.text(key);
   std::vector<std::string_view> words;

@@ -5,14 +5,14 @@
 
 namespace darkfield {
 
-// A work-group's share of a convolution: `rows` cells by `columns` filters, of which one work-item,
-// or with tensor cores one warp, spans `span`.
+// A work-group's GEMM tile: `rows` cells by `columns` filters. A work-item, or with tensor cores a
+// warp, covers `span` of the filters.
 struct ProductTile {
   std::size_t rows = 0;
   std::size_t columns = 0;
   std::size_t span = 0;
   std::size_t group = 0;
-  double speed = 0;  // against the other tiles of its list
+  double speed = 0;  // relative to the other tiles of its list
 };
 
 enum class ConvolutionMethod { automatic, gemm, direct, winograd };

@@ -1,4 +1,4 @@
-// An RGB image to draw on, with smooth edges, and its PNG or JPEG.
+// An RGB image to draw on, with antialiasing, and its PNG or JPEG.
 #pragma once
 
 #include <cstdint>

@@ -55,10 +55,10 @@ void ColourScale::draw_bar(Canvas& canvas, const Rect& rect, std::string_view un
   canvas.frame(rect, 1, kInk);
   const auto label = [](double value) { return (value > 0 ? "+" : "") + tick_label(value); };
   const std::vector<double> values = ticks(-range_, range_, step_);
-  const double left = rect.right() + 12, room = canvas.width() - left - 4;
+  const double left = rect.right() + 12, available = canvas.width() - left - 4;
   TextStyle style{.size = 21};
   for (const double value : values) {
-    style.size *= std::min(1.0, room / text_width(label(value), style));
+    style.size *= std::min(1.0, available / text_width(label(value), style));
   }
   for (const double value : values) {
     const double y = rect.top + (range_ - value) / per_pixel;

@@ -24,7 +24,7 @@ const stbtt_fontinfo& font() {
   return loaded;
 }
 
-// Takes one character off `text`. A control character becomes a space.
+// Decodes and removes the first UTF-8 character of `text`. A control character becomes a space.
 int take_character(std::string_view& text) {
   constexpr int kReplacement = 0xFFFD;
   const auto first = static_cast<unsigned char>(text[0]);

@@ -34,7 +34,7 @@ struct Axis {
     high = std::max(high, value);
   }
 
-  // Leaves a margin, and gives a length to an axis of one value or none.
+  // Adds a margin, and gives a non-zero length to an axis with one value or none.
   void widen(double share) {
     if (low > high) low = high = 0;
     const double size = std::max(std::abs(low), std::abs(high));

@@ -1,4 +1,4 @@
-// What the training loop lowers: a loss, as a function of one flat array of values.
+// What the training loop minimises: a loss, as a function of one flat array of values.
 #pragma once
 
 #include <functional>
@@ -13,12 +13,12 @@
 
 namespace darkfield {
 
-// A run of values that the optimiser moves. Values outside every segment are the objective's own
-// to change, as batch norm's rolling means are.
+// A contiguous range of trainable values. The objective itself may update the values outside every
+// segment, such as running statistics.
 struct Segment {
   std::size_t first = 0;
   std::size_t count = 0;
-  double rate = 1;  // times the schedule's
+  double rate = 1;  // multiplies the schedule's learning rate
   bool decays = false;
 };
 
@@ -26,11 +26,11 @@ class Objective {
  public:
   virtual ~Objective() = default;
 
-  // What the values mean, in words. A checkpoint suits only an objective with the same.
+  // Describes the layout of the values. A checkpoint can be resumed only if its structure matches.
   virtual std::string structure() const = 0;
-  // Words that change if the data does. The resolved cfg has them as a comment.
+  // A text that changes if the data does. The resolved cfg has them as a comment.
   virtual std::string data_summary() const { return {}; }
-  // Throws an Error that names `checkpoint` if the run with this resolved cfg had other classes.
+  // Throws an Error that names `checkpoint` if the run with this resolved cfg learned another task.
   virtual void require_same_task(std::string_view /*cfg*/,
                                  const std::string& /*checkpoint*/) const {}
   // Reads all the data that is not in memory, so that a bad file is an Error before the first step.
@@ -38,12 +38,11 @@ class Objective {
   virtual std::size_t size() const = 0;  // how many values there are
   virtual std::vector<Segment> segments() const = 0;
   virtual std::vector<float> initial_values() const = 0;
-  // Of one iteration on the CPU: evaluations of the direct sum, and bytes.
-  virtual Footprint footprint() const = 0;
+  virtual Footprint footprint() const = 0;  // of one iteration on the CPU
 
-  // Before `bind`. If it returns true, `add_gradient` does this rank's part and sums over them all.
+  // Precedes `bind`. If true, `add_gradient` computes this rank's part and all-reduces it.
   virtual bool share_among(Ranks& /*ranks*/) { return false; }
-  // Both outlive the objective. The values are there, and the gradients have their size.
+  // Both outlive the objective. The values are uploaded, and the gradients allocated.
   virtual void bind(Backend& backend, const Parameters& parameters) = 0;
   // Adds the gradient of the loss, and returns the loss. Whatever is random in it must follow from
   // the seed and `iteration`, which counts from 0.
@@ -52,7 +51,7 @@ class Objective {
   // The names of what `validate` returns, "loss" first. Empty if there is nothing to validate on.
   virtual std::vector<std::string> metrics() const { return {}; }
   virtual std::vector<double> validate() { return {}; }
-  // About how many iterations take as long as that.
+  // The rough cost of one validation, in iterations.
   virtual std::size_t validation_cost() const { return 0; }
 
   // Its writers take the values and the iteration from `state`, which outlives them.

@@ -9,7 +9,7 @@ namespace darkfield {
 namespace {
 
 // From `start` at 0 to `end` at 1, along half a cosine.
-double glide(double start, double end, double share) {
+double cosine_anneal(double start, double end, double share) {
   return end + (start - end) * (1 + std::cos(std::numbers::pi * share)) / 2;
 }
 
@@ -19,7 +19,7 @@ Schedule::Schedule(const Options& net)
     : policy_(static_cast<Policy>(net.choice("policy"))),
       step_(net.integer("step")),
       rate_(net.real("learning_rate")),
-      least_(net.real("learning_rate_min")),
+      min_rate_(net.real("learning_rate_min")),
       burn_in_(net.real("burn_in")),
       power_(net.real("power")),
       scale_(net.real("scale")),
@@ -33,13 +33,13 @@ Schedule::Schedule(const Options& net)
         "burn_in={} outlasts max_batches={}, so the rate would never reach learning_rate; lower "
         "burn_in=",
         net.text("burn_in"), iterations_);
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kUsers{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kPolicyKeys{
       {{"step scale", "step"},
        {"steps scales", "steps"},
        {"gamma", "exp"},
        {"warm_up", "one_cycle"},
        {"learning_rate_min", "cosine or one_cycle"}}};
-  for (const auto& [keys, policies] : kUsers) {
+  for (const auto& [keys, policies] : kPolicyKeys) {
     if (!is_among(lower(net.text("policy")), policies))
       net.refuse_overrides(keys, fmt::format("without policy={}", policies));
   }
@@ -77,11 +77,11 @@ double Schedule::rate(std::size_t iteration) const {
     case Policy::exp:
       return rate * std::pow(gamma_, i);
     case Policy::cosine:
-      return glide(rate, least_, (i - burn_in_) / std::max(last - burn_in_, 1.0));
+      return cosine_anneal(rate, min_rate_, (i - burn_in_) / std::max(last - burn_in_, 1.0));
     case Policy::one_cycle:
       const double done = i - 1, peak = warm_up_ * last;
-      return done < peak ? glide(rate / 25, rate, done / peak)
-                         : glide(rate, least_, (done - peak) / (last - peak));
+      return done < peak ? cosine_anneal(rate / 25, rate, done / peak)
+                         : cosine_anneal(rate, min_rate_, (done - peak) / (last - peak));
   }
   return rate;
 }
@@ -94,8 +94,6 @@ Optimizer::Optimizer(const Options& net)
       epsilon_(net.real("eps")),
       decay_(net.real("decay")),
       clip_norm_(net.real("clip_norm")) {
-  if (lower(net.text("optimizer")) == "least_squares")
-    net.place("optimizer").fail("least_squares fits charges, and cannot train a network");
   net.refuse_overrides(adam_ ? "momentum" : "b1 b2 eps",
                        adam_ ? "on adam, whose momentum is b1" : "without optimizer=adam");
 }

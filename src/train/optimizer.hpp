@@ -1,6 +1,7 @@
-// The rate at each iteration, and the step that the optimiser takes with it.
+// Learning-rate schedules, and the coefficients of an SGD, Adam or AdamW step.
 #pragma once
 
+#include "config/options.hpp"
 #include "train/objective.hpp"
 
 namespace darkfield {
@@ -10,7 +11,7 @@ class Schedule {
   explicit Schedule(const Options& net);
 
   std::size_t iterations() const { return iterations_; }
-  // As in darknet, the first iteration is 1.
+  // `iteration` counts from 1.
   double rate(std::size_t iteration) const;
 
  private:
@@ -18,7 +19,7 @@ class Schedule {
 
   Policy policy_;
   std::size_t iterations_, step_;
-  double rate_, least_, burn_in_, power_, scale_, gamma_, warm_up_;
+  double rate_, min_rate_, burn_in_, power_, scale_, gamma_, warm_up_;
   std::vector<double> steps_, scales_;
 };
 
@@ -27,12 +28,15 @@ class Optimizer {
   explicit Optimizer(const Options& net);
 
   bool has_second_moments() const { return adam_; }
-  // `norm` is the length of the whole gradient.
+  // `norm` is the L2 norm of the whole gradient, for clipping.
   Update update(std::size_t iteration, double rate, double norm, const Segment& segment) const;
 
  private:
   bool adam_, decoupled_;
   double momentum_, second_momentum_, epsilon_, decay_, clip_norm_;
 };
+
+// The keys of [net] that the training loop and its optimiser read.
+OptionTable loop_options();
 
 }  // namespace darkfield

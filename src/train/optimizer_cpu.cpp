@@ -9,7 +9,7 @@
 namespace darkfield::cpu {
 namespace {
 
-// Values that decay for ever would reach the slow denormals.
+// Flushes tiny values to zero, since endless decay would reach denormals, which are slow.
 float flushed(float value) {
   return std::abs(value) < 1e-30F ? 0 : value;
 }
@@ -66,7 +66,6 @@ class HostOptimizer final : public OptimizerOps {
 };
 
 }  // namespace
-
 }  // namespace darkfield::cpu
 
 std::unique_ptr<darkfield::OptimizerOps> darkfield::OptimizerOps::on_cpu(Backend& /*backend*/) {

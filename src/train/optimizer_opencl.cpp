@@ -44,7 +44,6 @@ class DeviceOptimizer final : public OptimizerOps {
 };
 
 }  // namespace
-
 }  // namespace darkfield::opencl
 
 std::unique_ptr<darkfield::OptimizerOps> darkfield::OptimizerOps::on_opencl(

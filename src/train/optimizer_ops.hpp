@@ -7,7 +7,7 @@
 
 namespace darkfield {
 
-// What is learned and what is kept with it, as one array, and the gradient of each value.
+// All of an objective's values, trainable or not, in one flat array, and their gradients.
 struct Parameters {
   explicit Parameters(Allocator& allocator) : values(allocator), gradients(allocator) {}
   Array<float> values;
@@ -16,7 +16,7 @@ struct Parameters {
 
 // One step of an optimiser, on g = gradient_scale * gradient + decay * value.
 //   SGD:  first = momentum * first + g;  value -= rate * first
-//   Adam: first and second are rolling means of g and g², and
+//   Adam: first and second are moving averages of g and g², and
 //         value = keep * value - rate * first / (√(second * second_scale) + epsilon)
 struct Update {
   std::int32_t adam = 0;

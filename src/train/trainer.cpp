@@ -20,7 +20,7 @@ bool all_within(std::span<const float> values, float limit) {
 
 std::unique_ptr<Run> make_trainer(Job& job, std::unique_ptr<Objective> objective,
                                   const RunSetup& setup) {
-  // In a saved cfg optimizer= is no longer an override, so adam=1 would come before it.
+  // In a saved cfg optimizer= is no longer an override, so adam=1 would take precedence.
   if (job.net_keys().overridden("optimizer"))
     std::erase_if(job.net.entries, [](const Entry& entry) { return entry.key == "adam"; });
   return std::make_unique<Trainer>(job, std::move(objective), setup);
@@ -49,7 +49,7 @@ Trainer::Trainer(Job& job, std::unique_ptr<Objective> objective, const RunSetup&
   choose_start(job);
 }
 
-// Of all iterations, so that a resumed run chooses the same device.
+// Counts all iterations, so that a resumed run chooses the same device.
 std::vector<PlanRow> Trainer::footprint() const {
   Footprint whole = objective_->footprint();
   whole.cost *= static_cast<double>(schedule_.iterations());
@@ -89,7 +89,7 @@ void Trainer::start() {
   if (footprint.bytes > static_cast<double>(info.memory_bytes))
     fail("{} has {}, but {} are needed for {}", info.name, readable_bytes(info.memory_bytes),
          readable_bytes(footprint.bytes), footprint.shape);
-  // The number of threads changes no bit.
+  // Drop the thread count from the CPU's name, since results do not depend on it.
   const std::string device =
       info.gpu_index < 0 ? info.name.substr(0, info.name.rfind(',')) + ")" : info.name;
   if (!now_.device.empty() && now_.device != device)
@@ -169,8 +169,8 @@ void Trainer::fetch() {
   state_->first.download(now_.first_moments);
   state_->second.download(now_.second_moments);
   now_.log = log_.save();
-  constexpr float kWildWeight = 1e15F;  // no sound run comes anywhere near
-  if (!all_within(now_.values, kWildWeight) || !all_within(now_.first_moments, FLT_MAX) ||
+  constexpr float kDiverged = 1e15F;  // far beyond any weight of a healthy run
+  if (!all_within(now_.values, kDiverged) || !all_within(now_.first_moments, FLT_MAX) ||
       !all_within(now_.second_moments, FLT_MAX))
     stop(fmt::format(
         "the weights are huge or NaN after iteration {}: try a lower learning_rate, or clip_norm",

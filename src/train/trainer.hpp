@@ -7,7 +7,7 @@
 
 namespace darkfield {
 
-// The run that lowers `objective`. It opens no device.
+// The run that minimises `objective`. Making it opens no device.
 std::unique_ptr<Run> make_trainer(Job& job, std::unique_ptr<Objective> objective,
                                   const RunSetup& setup);
 
@@ -17,7 +17,7 @@ class Trainer final : public Run {
 
   std::vector<PlanRow> footprint() const override;
   void describe(Report& report) const override { report.json["data"] = objective_->data_summary(); }
-  // On the first of the devices. If it is cancelled it writes a checkpoint first.
+  // Runs on the first device. If it is cancelled it writes a checkpoint first.
   Seconds run() override;
   void report(Report& report) const override;
   std::vector<std::string> results() const override;
@@ -42,7 +42,7 @@ class Trainer final : public Run {
   void check_cancelled() const;
   void start();
   void loop();
-  // With `then_save`, the state that was last fetched is saved once this step has shown it sound.
+  // With `then_save`, saves the last fetched state once its loss and gradient have proved finite.
   void step(bool then_save);
   void validate();
   void fetch();
@@ -66,7 +66,7 @@ class Trainer final : public Run {
   Path result_;
   Schedule schedule_;
   Optimizer optimizer_;
-  std::unique_ptr<Backend> backend_;  // before all that has arrays there
+  std::unique_ptr<Backend> backend_;  // must outlive the members that own arrays on it
   std::optional<State> state_;
   std::unique_ptr<Objective> objective_;
   std::vector<Segment> segments_;

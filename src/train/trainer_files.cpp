@@ -21,7 +21,7 @@ void Trainer::claim_outputs(const JobRequest& request) {
   objective_->add_formats(formats_, now_);
   if (!result_.empty() && std::ranges::count(request.outputs, result_.native()) == 0)
     add_output({result_}, Earlier::set_aside);
-  // Merely writing out a checkpoint must not cost weights that may be better than its own.
+  // Exporting a checkpoint (max_batches=0) must not overwrite weights that may be better.
   for (const std::string& output : request.outputs) {
     const bool keeps = schedule_.iterations() == 0 && format_extension(output) == ".weights";
     add_output(parse_output(output), keeps ? Earlier::set_aside : Earlier::replaced);
@@ -89,7 +89,7 @@ void Trainer::keep_earlier_checkpoint() {
   observer_.note(fmt::format("the earlier checkpoint is kept as {}", old.string()));
 }
 
-// Their saved cfg goes with them, under a name that is found from theirs.
+// Renames the existing weights, and copies their saved cfg to match the new name.
 void Trainer::keep_earlier_weights(const OutputFile& next) {
   const Path path = follow_links(next.name()), old = free_old_name(path);
   if (!path_exists(path) || have_same_bytes(path, next.temporary())) return;

@@ -63,7 +63,7 @@ void TrainingLog::write_csv(OutputFile& file) const {
 
 void TrainingLog::write_plot(OutputFile& file, const std::string& title) const {
   Series training{"training", {}, {}}, validation{"validation", {}, {}, Series::Style::dots};
-  // Some two hundred means make a line that can be read.
+  // Average the rows into at most 200 points, to keep the curve legible.
   const std::size_t together = rows_.size() / 200 + 1;
   double sum = 0, count = 0;
   for (std::size_t i = 0; i < rows_.size(); ++i) {

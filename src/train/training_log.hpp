@@ -1,4 +1,4 @@
-// The course of a run, in at most a few thousand rows however long it is.
+// The history of loss and validation, in at most a few thousand rows however long it is.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@ namespace darkfield {
 
 class TrainingLog {
  public:
-  // `metrics` are those of validation.
+  // `metrics` names the validation metrics.
   TrainingLog(std::size_t iterations, std::vector<std::string> metrics);
 
   // A row holds the mean loss of the iterations since the last.

@@ -1,4 +1,5 @@
-#include "train/training_options.hpp"
+// The training loop's keys.
+#include "train/optimizer.hpp"
 
 namespace darkfield {
 namespace {
@@ -16,8 +17,8 @@ OptionTable loop_options() {
        .type = Type::choice,
        .fallback = "sgd",
        .help = "Training: sgd is darknet's, with momentum; adamw is adam with the decay kept apart "
-               "from the gradient. least_squares solves for the charges of a fit, with no loop.",
-       .choices = {"sgd", "adam", "adamw", "least_squares"}},
+               "from the gradient.",
+       .choices = {"sgd", "adam", "adamw"}},
       {"adam", Type::flag, "0", "Training: darknet's way to say optimizer=adam."},
       {"learning_rate", Type::real, "0.001", "Training: the rate, or with a policy its peak.", 0},
       {"momentum", Type::real, "0.9", "Training: of sgd.", 0, 1},

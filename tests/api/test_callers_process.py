@@ -1,27 +1,8 @@
 """The library shares OpenBLAS safely, and leaves its caller's process as it was."""
 
-import json
-import os
-import subprocess
-import sys
-
 import esp_files as esp
-import pytest
 from environments import preload_in_python
-from reference import ROOT
-
-
-@pytest.fixture
-def python(tmp_path):
-    def run(script, **env):
-        env = os.environ | {"PYTHONPATH": str(ROOT / "src/python")} | env
-        command = [sys.executable, "-c", script]
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, timeout=120)
-        assert done.returncode == 0, done.stderr.decode()
-        return json.loads(done.stdout)
-
-    return run
-
+from programs import python
 
 PRODUCTS = """
 import concurrent.futures, ctypes, json, zlib, darkfield, numpy
@@ -42,12 +23,16 @@ print(json.dumps([sorted(sums), *counts, blas.openblas_get_num_threads()]))
 """
 
 
-def test_threads_keep_to_the_callers_that_openblas_was_built_for(python, tmp_path):
+def test_threads_keep_to_the_callers_that_openblas_was_built_for(tmp_path):
     (tmp_path / "a.esp").write_text(esp.gaussian(*esp.conformer(0, 200)))
-    env = preload_in_python("small_blas")
-    sums, most_callers, threaded_calls, threads_left = python(PRODUCTS, OMP_NUM_THREADS="8", **env)
+
+    def run(threads):
+        env = preload_in_python("small_blas") | {"OMP_NUM_THREADS": threads}
+        return python("-c", PRODUCTS, cwd=tmp_path, env=env).json
+
+    sums, most_callers, threaded_calls, threads_left = run(8)
     assert (most_callers, threaded_calls, threads_left) == (3, 0, 4)
-    assert len(sums) == 1 and python(PRODUCTS, OMP_NUM_THREADS="1", **env)[0] == sums
+    assert len(sums) == 1 and run(1)[0] == sums
 
 
 SETTINGS = """
@@ -72,6 +57,6 @@ print(json.dumps([before, settings()]))
 """
 
 
-def test_a_call_keeps_the_signal_handlers_and_other_settings(python):
-    before, after = python(SETTINGS)
+def test_a_call_keeps_the_signal_handlers_and_other_settings(tmp_path):
+    before, after = python("-c", SETTINGS, cwd=tmp_path).json
     assert after == before

@@ -1,7 +1,6 @@
 """The library's exports, its examples, and [kernel]."""
 
 import re
-import subprocess
 
 import numpy as np
 import pytest
@@ -16,9 +15,7 @@ SQUARES = f"kernel file={EXAMPLES}/squares.cl function=squares out_channels=1 co
 
 
 def test_the_library_exports_its_header_and_nothing_else():
-    listed = subprocess.check_output(
-        ["nm", "-D", "--defined-only", PROGRAM.with_name("libdarkfield.so")], text=True
-    )
+    listed = output("nm", "-D", "--defined-only", PROGRAM.with_name("libdarkfield.so"))
     header = (ROOT / "include/darkfield/darkfield.h").read_text()
     declared = re.findall(r"^(?!typedef)\w[\w *]+ (df_\w+)[(;]", header, re.MULTILINE)
     exported = [line.split()[-1].split("@")[0] for line in listed.splitlines()]
@@ -27,9 +24,8 @@ def test_the_library_exports_its_header_and_nothing_else():
 
 def test_the_examples_in_c_and_cpp(tmp_path):
     assert output(build(EXAMPLES / "potential.c", tmp_path)) == "7.1998 -2.3999\n"
-    assert re.match(
-        r"12 24 36\nkernel +axpy +1 call", output(build(EXAMPLES / "kernel.cpp", tmp_path))
-    )
+    printed = output(build(EXAMPLES / "kernel.cpp", tmp_path))
+    assert re.match(r"12 24 36\nkernel +axpy +1 call", printed)
 
 
 def one_step(folder, middle, train):
@@ -53,9 +49,8 @@ def test_a_registered_layer_runs_and_trains(tmp_path):
         output(program, "train", "m.cfg", "new.weights", *keys, cwd=tmp_path)
 
     x, t, before, after = one_step(tmp_path, "gain factor=3", train)
-    assert (
-        relative_error(before - after, np.einsum("nfi,nci->fc", 3 * (3 * before @ x - t), x)) < 1e-5
-    )
+    gradient = np.einsum("nfi,nci->fc", 3 * (3 * before @ x - t), x)
+    assert relative_error(before - after, gradient) < 1e-5
     command = ["run", "m.cfg", "o.npy", "m.weights", "x.npy"]
     output(program, *command, "factor=5", cwd=tmp_path)
     assert relative_error(np.load(tmp_path / "o.npy").reshape(t.shape), 5 * before @ x) < 1e-5
@@ -76,8 +71,8 @@ def test_a_kernel_trains_through_its_backward_function(darkfield, tmp_path):
 
     x, t, before, after = one_step(tmp_path, SQUARES + " backward=squares_back", train)
     z = before @ x
-    missed = 0.5 * (z**2).sum(1, keepdims=True) - t
-    assert relative_error(before - after, np.einsum("nfi,nci->fc", missed * z, x)) < 1e-5
+    residual = 0.5 * (z**2).sum(1, keepdims=True) - t
+    assert relative_error(before - after, np.einsum("nfi,nci->fc", residual * z, x)) < 1e-5
     (tmp_path / "m.cfg").write_text((tmp_path / "m.cfg").read_text().replace("backward", "#"))
     assert "no backward function" in train("x.npy", "max_batches=1", status=1).stderr
 

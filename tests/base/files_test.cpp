@@ -9,6 +9,11 @@ namespace {
 
 using testing::ElementsAre;
 
+class BaseFiles : public testing::Test {
+ protected:
+  Scratch scratch;
+};
+
 std::vector<std::string> lines_of(const Path& path) {
   LineReader reader(path);
   std::vector<std::string> lines;
@@ -16,45 +21,35 @@ std::vector<std::string> lines_of(const Path& path) {
   return lines;
 }
 
-TEST(LineReader, EveryLineEndingGivesTheSameLines) {
-  const Scratch scratch;
-  for (const char* text : {"a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb",
-                           "\xEF\xBB\xBF"
-                           "a\n\r\nb"}) {
+TEST_F(BaseFiles, EveryLineEndingGivesTheSameLines) {
+  for (const char* text : {"a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb", "\uFEFFa\n\r\nb"}) {
     EXPECT_THAT(lines_of(scratch.write("t.txt", text)), ElementsAre("a", "", "b"));
     EXPECT_THAT(lines_of(scratch.write("t.txt.gz", text)), ElementsAre("a", "", "b"));
   }
 }
 
-TEST(LineReader, CrLfAcrossTheBufferEdgeIsOneEnding) {
-  const Scratch scratch;
+TEST_F(BaseFiles, CrLfAcrossTheBufferEdgeIsOneEnding) {
   for (std::size_t length = 65533; length < 65539; ++length) {
     const std::string first(length, 'x');
     EXPECT_THAT(lines_of(scratch.write("t.txt", first + "\r\nb")), ElementsAre(first, "b"));
   }
 }
 
-TEST(LineReader, RefusesWhatIsNotText) {
-  const Scratch scratch;
+TEST_F(BaseFiles, RefusesWhatIsNotText) {
   EXPECT_ERROR(lines_of(scratch.write("t", std::string("a\nb\0c", 5))), "t:2: found a zero byte");
-  EXPECT_ERROR(lines_of(scratch.write("t",
-                                      "\xFF\xFE"
-                                      "a")),
-               "UTF-16");
+  EXPECT_ERROR(lines_of(scratch.write("t", "\xFF\xFEz")), "UTF-16");
   EXPECT_ERROR(lines_of(scratch.write("t", std::string(3 << 20, 'x'))), "t:1: the line is longer");
   EXPECT_ERROR(lines_of(scratch / "absent"), "cannot open");
   EXPECT_ERROR(lines_of(scratch / ""), "folder");
 }
 
-TEST(InputFile, CutOffGzipIsAnError) {
-  const Scratch scratch;
+TEST_F(BaseFiles, CutOffGzipIsAnError) {
   const Path path = scratch.write("t.gz", std::string(100000, 'x') + "\n");
   std::filesystem::resize_file(path, std::filesystem::file_size(path) - 12);
   EXPECT_ERROR(lines_of(path), "cut off");
 }
 
-TEST(OutputFile, OldFileStaysWholeUntilCommit) {
-  const Scratch scratch;
+TEST_F(BaseFiles, OldFileStaysWholeUntilCommit) {
   const Path path = scratch.write("out", "old");
   {
     OutputFile file(path);
@@ -64,8 +59,7 @@ TEST(OutputFile, OldFileStaysWholeUntilCommit) {
   EXPECT_THAT(scratch.listing(), ElementsAre("out"));
 }
 
-TEST(OutputFile, PiecesComeOutInOrder) {
-  const Scratch scratch;
+TEST_F(BaseFiles, PiecesComeOutInOrder) {
   for (const char* name : {"out", "out.gz"}) {
     std::string expected = "head";
     OutputFile file(scratch / name);
@@ -77,16 +71,14 @@ TEST(OutputFile, PiecesComeOutInOrder) {
   }
 }
 
-TEST(OutputFile, WritesThroughASymbolicLink) {
-  const Scratch scratch;
+TEST_F(BaseFiles, WritesThroughASymbolicLink) {
   scratch.write("real", "old");
   std::filesystem::create_symlink("real", scratch / "link");
   scratch.write("link", "new");
   EXPECT_EQ(read_bytes(scratch / "real"), "new");
 }
 
-TEST(OutputFile, UnwritablePlacesAreFoundEarly) {
-  const Scratch scratch;
+TEST_F(BaseFiles, UnwritablePlacesAreFoundEarly) {
   EXPECT_ERROR(OutputFile::check_writable(scratch / "no/such/out"), "No such file");
   EXPECT_ERROR(OutputFile::check_writable(scratch / ""), "a folder");
   OutputFile::check_writable(scratch / "fine");

@@ -4,9 +4,9 @@ import gzip
 import resource
 import signal
 import subprocess
-import sys
 
 import pytest
+from programs import python
 from reference import PROGRAM, ROOT
 
 ATOM = "ATOM 1 N ALA 1 0.0 0.0 0.0 1.0 1.5\n"
@@ -49,9 +49,8 @@ def test_wrong_usage(darkfield, small_pqr):
     assert "did you mean 'potential'" in darkfield("run", "potental", status=2).stderr
     assert "the job comes before" in darkfield("run", small_pqr, status=2).stderr
     assert "for jobs" in darkfield("devices", "-o", "a.json", status=2).stderr
-    assert (
-        "for potentials" in darkfield("run", "contacts", "scene=wall", "--verify", status=2).stderr
-    )
+    contacts = "run", "contacts", "scene=wall"
+    assert "for potentials" in darkfield(*contacts, "--verify", status=2).stderr
     assert "needs a molecule" in darkfield("run", "potential", status=2).stderr
 
 
@@ -68,9 +67,8 @@ def test_a_failed_write_changes_no_output(darkfield, small_pqr, tmp_path, side):
 
     (tmp_path / "m.npy").write_text("old")
     outputs = ["-o", "m.npy", "-o", "m.dx"]  # the first fits and the second does not
-    result = darkfield(
-        "run", "potential", small_pqr, f"size={side}", *outputs, status=1, preexec_fn=limit
-    )
+    command = "run", "potential", small_pqr, f"size={side}"
+    result = darkfield(*command, *outputs, status=1, preexec_fn=limit)
     assert "m.dx: cannot write" in result.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
@@ -113,5 +111,4 @@ def test_bench_gives_json(darkfield, small_pqr):
 
 def test_generated_files_are_current(darkfield, small_pqr):
     assert darkfield("help", "reference").stdout == (ROOT / "docs/reference.md").read_text()
-    script = [sys.executable, ROOT / "scripts/make_helix.py"]
-    assert subprocess.check_output(script, text=True) == small_pqr.read_text()
+    assert python(ROOT / "scripts/make_helix.py").stdout == small_pqr.read_text()

@@ -1,11 +1,10 @@
 """make install, make uninstall and make deb, on what is already built."""
 
-import os
 import re
-import subprocess
 import sys
 
 import pytest
+from programs import execute
 from reference import KT_PER_E, ROOT
 
 pytestmark = pytest.mark.unsanitized
@@ -14,10 +13,8 @@ USERS = ROOT / "tests/installed"
 
 
 def output(*command, cwd=None, **variables):
-    hidden = ("DARKFIELD_LIBRARY", "MAKEFLAGS", "PYTHONDONTWRITEBYTECODE")
-    env = {k: v for k, v in os.environ.items() if k not in hidden} | variables
-    finished = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
-    assert finished.returncode == 0, finished.stderr
+    unset = dict.fromkeys(["DARKFIELD_LIBRARY", "MAKEFLAGS", "PYTHONDONTWRITEBYTECODE"])
+    finished = execute(*command, cwd=cwd, env=unset | variables)
     assert finished.stderr == ""
     return finished.stdout
 
@@ -105,9 +102,8 @@ def test_the_deb(tmp_path):
     fields = dict(re.findall(r"^(\S+): (.*)", output("dpkg-deb", "-f", package), re.MULTILINE))
     assert "libstdc++6" in fields["Depends"] and "libopenblas0-openmp" in fields["Depends"]
     assert "libhdf5" in fields["Recommends"] and "opencl-icd" in fields["Recommends"]
-    assert {row.split()[1] for row in output("dpkg-deb", "-c", package).splitlines()} == {
-        "root/root"
-    }
+    owners = {row.split()[1] for row in output("dpkg-deb", "-c", package).splitlines()}
+    assert owners == {"root/root"}
 
     root = tmp_path / "root"
     output("dpkg-deb", "-x", package, root)

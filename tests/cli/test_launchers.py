@@ -1,10 +1,8 @@
 """Ranks that cannot share a job refuse it, and a process that is alone runs."""
 
-import os
-import subprocess
-
 import pytest
 from environments import ONE_MACHINE, WITH_MPI
+from programs import execute
 from reference import PROGRAM
 
 BATCH = "SLURM_JOB_ID=5 SLURM_NTASKS=8 SLURM_PROCID=0"
@@ -38,25 +36,23 @@ ALONE = [
 
 @pytest.fixture
 def launch(tmp_path, small_pqr):
-    def run(program, variables, *words):
+    def run(program, variables, *words, status=0):
         if not program.exists():
             pytest.skip("MPI is absent")
-        env = os.environ | ONE_MACHINE | {"OMPI_MCA_ess_singleton_isolated": "1"}
+        env = ONE_MACHINE | {"OMPI_MCA_ess_singleton_isolated": "1"}
         env |= dict(pair.split("=") for pair in variables.split())
         words = words or ["run", "potential", small_pqr, "spacing=2", "-nogpu", "-o", "m.npy"]
-        return subprocess.run(
-            [program, *words], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=120
-        )
+        return execute(program, *words, cwd=tmp_path, env=env, status=status)
 
     return run
 
 
 @pytest.mark.parametrize("variables", SEVERAL)
 def test_a_plain_build_refuses_on_every_rank(launch, tmp_path, variables):
-    if "libmpi" in subprocess.run(["ldd", PROGRAM], capture_output=True, text=True).stdout:
+    if "libmpi" in execute("ldd", PROGRAM).stdout:
         pytest.skip("this build has MPI")
-    result = launch(PROGRAM, variables)
-    assert result.returncode == 2 and list(tmp_path.iterdir()) == []
+    result = launch(PROGRAM, variables, status=2)
+    assert list(tmp_path.iterdir()) == []
     assert "make MPI=1" in result.stderr and "DARKFIELD_MPI=0" in result.stderr
 
 
@@ -65,16 +61,15 @@ def test_a_plain_build_refuses_on_every_rank(launch, tmp_path, variables):
     [("PMI_RANK=0 PMI_SIZE=2", "launcher is not of the MPI"), (SRUN, "srun --mpi=pmix")],
 )
 def test_an_mpi_build_refuses_a_launcher_that_it_cannot_join(launch, tmp_path, variables, cause):
-    result = launch(WITH_MPI, variables)
-    assert result.returncode == 2 and list(tmp_path.iterdir()) == []
+    result = launch(WITH_MPI, variables, status=2)
+    assert list(tmp_path.iterdir()) == []
     assert cause in result.stderr and "DARKFIELD_MPI=0" in result.stderr
 
 
 @pytest.mark.parametrize("program", [PROGRAM, WITH_MPI], ids=["plain", "mpi"])
 @pytest.mark.parametrize("variables", ALONE)
 def test_a_process_that_is_alone_does_the_job(launch, tmp_path, program, variables):
-    result = launch(program, variables)
-    assert (result.returncode, result.stderr) == (0, "") and (tmp_path / "m.npy").exists()
+    assert launch(program, variables).stderr == "" and (tmp_path / "m.npy").exists()
 
 
 def test_each_of_sruns_tasks_can_list_its_own_devices(launch):

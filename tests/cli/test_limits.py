@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 from network_files import cfg_text
-from reference import ROOT
+from reference import ROOT, record
 
 MIB = 1 << 20
 NET = "net width=2 height=2 channels=3 max_batches=1"
@@ -54,10 +54,6 @@ def as_bytes(contents):
     return contents.encode() if isinstance(contents, str) else contents
 
 
-def record(data):
-    return struct.pack("<i", len(data)) + data + struct.pack("<i", len(data))
-
-
 def dcd(atoms):
     return record(b"CORD" + bytes(80)) + record(bytes(4)) + record(struct.pack("<i", atoms))
 
@@ -94,8 +90,8 @@ def bmp(side):
     return b"BM" + struct.pack("<6I2HI", 0, 0, 54, 40, side, side, 1, 24, 0) + bytes(30)
 
 
-def endless(start, line):
-    """A gzip file of 64 MiB: several archives in a row are one."""
+def gzip_bomb(start, line):
+    """A gzip file that unpacks to 64 MiB, made of concatenated members."""
     line = as_bytes(line)
     return gzip.compress(as_bytes(start)) + gzip.compress(line * (MIB // len(line))) * 64
 
@@ -153,16 +149,9 @@ BOMBS = {
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("name", FALSE_HEADERS)
-def test_a_header_that_claims_too_much(refusal, name):
-    command, contents, cause = FALSE_HEADERS[name]
-    assert cause in refusal(command, name, contents)
-
-
-@pytest.mark.unsanitized
-@pytest.mark.parametrize("name", PAST_LIMITS)
-def test_past_a_limit(refusal, name):
-    command, contents, cause = PAST_LIMITS[name]
+@pytest.mark.parametrize("name", [*FALSE_HEADERS, *PAST_LIMITS])
+def test_a_false_header_or_input_past_a_limit(refusal, name):
+    command, contents, cause = (FALSE_HEADERS | PAST_LIMITS)[name]
     assert cause in refusal(command, name, contents)
 
 
@@ -170,7 +159,8 @@ def test_past_a_limit(refusal, name):
 @pytest.mark.parametrize("name", BOMBS)
 def test_a_gzip_file_that_unpacks_too_far(refusal, name):
     command, start, line = BOMBS[name]
-    assert "unpacks to more than 100 times its size" in refusal(command, name, endless(start, line))
+    message = refusal(command, name, gzip_bomb(start, line))
+    assert "unpacks to more than 100 times its size" in message
 
 
 @pytest.mark.unsanitized

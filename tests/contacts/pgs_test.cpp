@@ -17,7 +17,7 @@ namespace {
 using Tune = std::vector<std::string>;
 using Values = std::vector<double>;
 
-// Whole domains; many small ones; and every stage shared out.
+// The default domains; many small ones; and one shared among all threads or work-groups.
 const std::vector<Tune> kSchedules{{}, {"pgs_domain_rows=1"}, {"pgs_shared_rows=0"}};
 
 PgsResult solve(Scheduler& scheduler, const ConstraintProblem& problem,
@@ -38,7 +38,7 @@ Values dense_solution(const DenseProblem& dense) {
   return r;
 }
 
-// Checks Signorini's and Coulomb's laws, and returns how many contacts part, stick and slide.
+// Checks Signorini's and Coulomb's laws, and returns how many contacts separate, stick and slide.
 std::array<int, 3> expect_coulomb(const DenseProblem& dense, const PgsResult& result) {
   constexpr double kSmall = 1e-8;
   const Values u = dense.velocities(result.r), &r = result.r;
@@ -170,12 +170,11 @@ TEST_P(Pgs, MomentumShortensATallStack) {
 
 TEST_P(Pgs, ABatchGivesEachProblemTheBitsOfARunAloneOnAnyThreads) {
   const DenseProblem cones = random_cones(4, 31, 43);
-  const std::vector<ConstraintProblem> problems{
-      cones.problem,
-      random_cones(6, 601, 201, true).problem,
-      {ConstraintForm::cones_on_bodies, {}, {}, {}, {}, {}},
-      cones.as_matrix(),
-      generate({Scene::Kind::columns, 201, 3, true})};
+  const std::vector<ConstraintProblem> problems{cones.problem,
+                                                random_cones(6, 601, 201, true).problem,
+                                                {.form = ConstraintForm::cones_on_bodies},
+                                                cones.as_matrix(),
+                                                generate({Scene::Kind::columns, 201, 3, true})};
   std::vector<PgsInput> inputs;
   inputs.reserve(problems.size());
   for (const ConstraintProblem& problem : problems) inputs.push_back({problem});
@@ -226,7 +225,8 @@ TEST_P(Pgs, SinglePrecisionIsNearAndOwnsItsError) {
   for_each_simd_target([&] {
     for (const double tolerance : {1e-5, 1e-10}) {
       const auto results = solve_constraints(
-          scheduler, inputs, {tolerance, 300, {}, true, PgsSettings::Precision::float32});
+          scheduler, inputs,
+          {.tolerance = tolerance, .sweeps = 300, .precision = PgsSettings::Precision::float32});
       for (std::size_t p = 0; p < inputs.size(); ++p) {
         EXPECT_FALSE(results[p].in_doubles);
         EXPECT_EQ(results[p].converged, tolerance > 1e-6);
@@ -277,15 +277,17 @@ TEST(PgsInput, FaultsAreRefusedByNameAndRow) {
   Observer quiet;
   Runtime cpu(-1, settings_with({}), profile, quiet);
   const ConstraintProblem good = generate({Scene::Kind::columns, 2, 2, true});
-  const auto spoiled = [&](const std::function<void(ConstraintProblem&)>& spoil) {
+  const auto solve_broken = [&](const std::function<void(ConstraintProblem&)>& damage) {
     ConstraintProblem problem = good;
-    spoil(problem);
+    damage(problem);
     solve(cpu, problem);
   };
-  EXPECT_ERROR(spoiled([](auto& p) { p.friction.pop_back(); }), "7 contacts need 21 rows");
-  EXPECT_ERROR(spoiled([](auto& p) { p.rows[4].cfm = 1; }), "row 4 (contact 1): a row of a cone");
-  EXPECT_ERROR(spoiled([](auto& p) { p.rows[5].body[0] = 1; }), "row 5 (contact 1): its bodies");
-  EXPECT_ERROR(spoiled([](auto& p) { p.bodies[1].velocity[2] = NAN; }), "body 1: NaN");
+  EXPECT_ERROR(solve_broken([](auto& p) { p.friction.pop_back(); }), "7 contacts need 21 rows");
+  EXPECT_ERROR(solve_broken([](auto& p) { p.rows[4].cfm = 1; }),
+               "row 4 (contact 1): a row of a cone");
+  EXPECT_ERROR(solve_broken([](auto& p) { p.rows[5].body[0] = 1; }),
+               "row 5 (contact 1): its bodies");
+  EXPECT_ERROR(solve_broken([](auto& p) { p.bodies[1].velocity[2] = NAN; }), "body 1: NaN");
   EXPECT_ERROR(solve(cpu, good, {}, Values(5)), "5 impulses for 24 rows");
   EXPECT_ERROR(solve(cpu, good, {}, Values(24, NAN)), "row 0: NaN in the warm start");
   EXPECT_ERROR(solve(cpu, good, {.relaxation = 2}), "under 2");

@@ -10,7 +10,7 @@ namespace {
 
 class Maker {
  public:
-  // Each mass matrix is a diagonal plus x xᵀ, whose inverse has a closed form.
+  // Each mass matrix is a diagonal plus x xᵀ, which Sherman-Morrison inverts.
   Maker(unsigned seed, int bodies, bool hub) : random_(seed), hub_(hub) {
     for (int b = 0; b < bodies; ++b) {
       Vec6 diagonal, x = vector();
@@ -112,7 +112,8 @@ void DenseProblem::sweep(std::span<const std::uint32_t> order, double relaxation
 }
 
 ConstraintProblem DenseProblem::as_matrix() const {
-  ConstraintProblem stated{ConstraintForm::cones_on_matrix, {}, {}, {}, q, problem.friction};
+  ConstraintProblem stated{
+      .form = ConstraintForm::cones_on_matrix, .q = q, .friction = problem.friction};
   for (std::size_t i = 0; i < q.size(); i += 3) {
     for (std::size_t j = 0; j < q.size(); j += 3) {
       if (a[i][j] == 0) continue;

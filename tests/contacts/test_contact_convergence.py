@@ -11,13 +11,6 @@ LAWS = ["cone", "box"]
 FALL = [0.02, 0, -0.1, 0, 0, 0]
 
 
-@pytest.fixture(params=[-1, 0], ids=["native", "opencl"])
-def device(request):
-    df.gpu_index = request.param
-    yield
-    df.gpu_index = "auto"
-
-
 def columns(heights, law, friction=0.5, mass=1.0):
     """Columns of unit cubes that fall and drift, each on the four corners of the one below."""
     bodies, jacobian = [], []
@@ -25,9 +18,8 @@ def columns(heights, law, friction=0.5, mass=1.0):
         body = len(bodies) // 12
         for corner in [[x, y, 0] for x in (-0.5, 0.5) for y in (-0.5, 0.5)]:
             for axis in np.eye(3)[[2, 0, 1]]:
-                own, other = (
-                    np.r_[axis, np.cross(np.add(corner, [0, 0, z]), axis)] for z in (-0.5, 0.5)
-                )
+                arms = (np.add(corner, [0, 0, z]) for z in (-0.5, 0.5))
+                own, other = (np.r_[axis, np.cross(arm, axis)] for arm in arms)
                 bodies.append((body, body - 1 if below else -1))
                 jacobian.append([own, -other * below])
     rows = np.arange(len(bodies))
@@ -57,7 +49,7 @@ def test_any_friction_and_mass_hold_a_column_up(device, law, friction, mass):
 
 
 @pytest.mark.parametrize("friction", [1e3, 1e4])
-def test_single_precision_does_too(device, friction):
+def test_single_precision_holds_a_column_up_under_high_friction(device, friction):
     solution = df.Solver(tolerance=1e-2, precision="single").solve(**columns([1], "cone", friction))
     assert solution.converged and np.abs(solution.velocities).max() < 1e-3
 
@@ -80,7 +72,7 @@ def test_a_warm_start_does_not_hide_a_new_body(device, law):
     assert solution.converged and np.abs(solution.velocities).max() < 5e-3
 
 
-def test_a_solve_that_falls_short_warns(device):
+def test_an_unconverged_solve_warns(device):
     with pytest.warns(df.DarkfieldWarning, match="did not converge"):
         solution = df.Solver(sweeps=0).solve(**columns([1], "cone", 1e12))
     assert solution.error < 1e-8 and not solution.converged

@@ -21,9 +21,8 @@ def refusal(darkfield, tmp_path):
     def run(*arguments, status=1, **options):
         (tmp_path / "out.hdf5").write_text("old")
         before = set(tmp_path.iterdir())
-        result = darkfield(
-            "run", "contacts", *arguments, "-o", "out.hdf5", status=status, **options
-        )
+        command = "run", "contacts", *arguments, "-o", "out.hdf5"
+        result = darkfield(*command, status=status, **options)
         assert result.stderr.count("\n") == 1
         assert (tmp_path / "out.hdf5").read_text() == "old" and set(tmp_path.iterdir()) == before
         return result.stderr
@@ -31,7 +30,7 @@ def refusal(darkfield, tmp_path):
     return run
 
 
-def test_the_row_format_as_people_write_it(darkfield, tmp_path):
+def test_the_row_format_accepts_bom_case_tabs_and_crlf(darkfield, tmp_path):
     odd = "\ufeff" + BALL.upper().replace("  ", "\t").replace(" -1\n", " -1.0e+00 # last\n")
     for text in BALL, odd.replace("\n", "\r\n").rstrip():
         (tmp_path / "ball.rows").write_text(text)

@@ -3,21 +3,14 @@
 import h5py
 import numpy as np
 import pytest
-from environments import preload
+from conftest import call_peer
+from environments import LOGGED, SHIM, take_calls
 from peers import fclib, ode, rigid_scenes, siconos
-from peers.common import Unavailable
 from PIL import Image
 from scipy import sparse
 from test_contact_refusals import BALL
 
 RUN = "run", "contacts"
-
-
-def peer(call, *arguments):
-    try:
-        return call(*arguments)
-    except Unavailable as reason:
-        pytest.skip(str(reason))
 
 
 def solution(path):
@@ -57,20 +50,20 @@ def sliding_wall():
     [resting_columns(), sliding_wall(), rigid_scenes.jumble(1, 9, 14, 0.3)],
     ids=["resting", "sliding", "jumble"],
 )
-def test_velocities_are_odes(darkfield, backend, scene, tmp_path):
-    world = peer(ode.World, scene)
+def test_velocities_match_ode(darkfield, backend, scene, tmp_path):
+    world = call_peer(ode.World, scene)
     world.step(20_000)
     scene.write_rows(tmp_path / "scene.rows")
     darkfield(*RUN, "scene.rows", "tolerance=1e-12", "-o", "v.npy", *backend)
     assert np.abs(np.load(tmp_path / "v.npy") - world.velocities()).max() < 1e-8
 
 
-def test_the_generated_wall_is_odes(darkfield, tmp_path):
+def test_the_generated_wall_matches_ode(darkfield, tmp_path):
     scene = rigid_scenes.wall(4, 3)
     scene.cfm = 1e-4
     for body in scene.bodies:
         body.velocity[0] = 7 * rigid_scenes.STEP
-    world = peer(ode.World, scene)
+    world = call_peer(ode.World, scene)
     world.step(20_000)
     keys = "scene=wall", "bodies=12", "height=3", "push=7", "cfm=0.01"
     darkfield(*RUN, *keys, "tolerance=1e-12", "-o", "v.npy", "-o", "wall.rows")
@@ -107,7 +100,7 @@ def made_problems():
 
 
 @pytest.mark.parametrize("storage", ["csr", "csc", "coo"])
-def test_every_form_and_storage_gives_siconoss_u(darkfield, backend, storage, tmp_path):
+def test_every_form_and_storage_matches_siconos(darkfield, backend, storage, tmp_path):
     problems = made_problems()
     for name, problem in problems.items():
         fclib.write(tmp_path / f"{name}.hdf5", problem, storage)
@@ -115,13 +108,13 @@ def test_every_form_and_storage_gives_siconoss_u(darkfield, backend, storage, tm
     for name, problem in problems.items():
         answer, local = solution(tmp_path / f"{name}-solved.h5"), problem.local()
         assert_solves(problem, answer)
-        theirs = peer(siconos.solve, local, tmp_path)
+        theirs = call_peer(siconos.solve, local, tmp_path)
         assert theirs.error < 1e-8
         assert np.linalg.norm(answer["u"] - theirs.u) < 1e-6 * np.linalg.norm(local.q), name
 
 
 @pytest.mark.parametrize("name", ["Box_Stacks-i0122-82-5", "Capsules-i125-1213", "CubeH8"])
-def test_real_problems_give_siconoss_u(darkfield, backend, real_data, name, tmp_path):
+def test_real_problems_match_siconos(darkfield, backend, real_data, name, tmp_path):
     path = real_data(f"contacts/{name}.hdf5")
     darkfield(*RUN, path, "-o", "solved.hdf5", *backend)
     problem, answer = fclib.read(tmp_path / "solved.hdf5"), solution(tmp_path / "solved.hdf5")
@@ -158,13 +151,12 @@ def test_outputs_agree_and_reruns_give_the_same_bytes(darkfield, backend, proble
         for key, name in zip("ruv", outputs[1:], strict=False):
             assert np.array_equal(file["solution"][key], np.load(tmp_path / name))
     # The first series is blue, and falls from the top left to the bottom right.
-    y, x = np.nonzero(
-        (np.asarray(Image.open(tmp_path / "error.png"))[:, :900] == (0, 115, 179)).all(-1)
-    )
+    plot = np.asarray(Image.open(tmp_path / "error.png"))[:, :900]
+    y, x = np.nonzero((plot == (0, 115, 179)).all(-1))
     assert np.corrcoef(x, y)[0, 1] > 0.8 and np.ptp(y) > 300
 
 
-def test_stopping_short_is_status_3_and_a_warm_start_goes_on(darkfield, problem, tmp_path):
+def test_no_convergence_is_status_3_and_a_warm_start_continues(darkfield, problem, tmp_path):
     short = darkfield(*RUN, "p.hdf5", "sweeps=13", "-o", "short.hdf5", "--json", status=3)
     assert not short.json["converged"] and short.json["sweeps"] == 13
     assert "did not converge" in short.stderr
@@ -196,37 +188,34 @@ def test_check_sizes_a_scene_without_making_it(darkfield):
 
 
 def test_a_device_that_fails_loses_nothing(darkfield, problem, tmp_path):
-    shim = preload("cl_faults")
     short_pieces = "--tune", "launch_evaluations=1e5"
     command = *RUN, "p.hdf5", "tolerance=1e-12", "-i", "0", *short_pieces, "-o", "u.npy", "--json"
     darkfield(*command)
-    darkfield(*command, env=shim | {"CL_FAULTS_LOG": "calls.log"})
-    calls, good = (tmp_path / "calls.log").read_text().split(), np.load(tmp_path / "u.npy")
+    darkfield(*command, env=LOGGED)
+    calls, good = take_calls(tmp_path), np.load(tmp_path / "u.npy")
     for kind in "clCreateBuffer", "clEnqueueNDRangeKernel", "clEnqueueReadBuffer":
         places = [n for n, name in enumerate(calls, 1) if name == kind]
         for number in places[len(places) // 2], places[-1]:
-            result = darkfield(*command, env=shim | {"CL_FAULTS_FROM": number})
+            result = darkfield(*command, env=SHIM | {"CL_FAULTS_FROM": number})
             assert result.json["fallback"] and result.json["converged"]
             assert np.allclose(np.load(tmp_path / "u.npy"), good, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize(
-    ("row", "spin"),
-    [("1e9 0 -0.1 0.1", 0.5), ("-1e9 0 0 9", 0)],
-    ids=["saturated", "slack"],
+    ("row", "spin"), [("1e9 0 -0.1 0.1", 0.5), ("-1e9 0 0 9", 0)], ids=["saturated", "slack"]
 )
-def test_an_excused_row_does_not_loosen_the_tolerance(darkfield, backend, row, spin, tmp_path):
+def test_a_row_at_its_bound_does_not_loosen_the_tolerance(darkfield, backend, row, spin, tmp_path):
     (tmp_path / "ball.rows").write_text(f"{BALL}row 0 -1  0 0 0 0 0 1  0 0 0 0 0 0  {row} -1\n")
     darkfield(*RUN, "ball.rows", "-o", "v.npy", *backend)
     assert np.allclose(np.load(tmp_path / "v.npy"), [0.9, 0, 0, 0, 0.5, spin], rtol=0, atol=1e-7)
 
 
-def test_a_start_that_is_right_but_for_rounding_converges(darkfield):
+def test_a_start_that_is_exact_up_to_rounding_converges(darkfield):
     rows = "body 1 1 1 1 0 0 0  0.1 0.2 0 0 0 0\nrow 0 -1  1 1 0 0 0 0  0 0 0 0 0 0  0.3 0 -9 9 -1"
     assert darkfield(*RUN, "file=/dev/stdin", "--json", input=rows).json["sweeps"] == 0
 
 
-def test_single_precision_stops_at_its_best(darkfield, backend, real_data, tmp_path):
+def test_single_precision_stops_when_it_stagnates(darkfield, backend, real_data, tmp_path):
     path = real_data("contacts/Box_Stacks-i0122-82-5.hdf5")
     command = *RUN, path, "precision=single", "-o", "r.npy", "--json", *backend
     early = darkfield(*command, "sweeps=40", status=3).json
@@ -239,7 +228,7 @@ def test_single_precision_stops_at_its_best(darkfield, backend, real_data, tmp_p
 
 @pytest.mark.parametrize("precision", ["single", "double"])
 def test_the_cpu_takes_over_from_wrong_numbers(darkfield, problem, precision, tmp_path):
-    shim = preload("cl_faults") | {"CL_FAULTS_PERCENT": 5}
+    shim = SHIM | {"CL_FAULTS_PERCENT": 5}
     keys = f"precision={precision}", "tolerance=1e-5", "sweeps=2000"
     result = darkfield(*RUN, "p.hdf5", *keys, "-i", "0", "-o", "r.npy", "--json", env=shim)
     assert result.json["fallback"] and "wrong numbers" in result.stderr
@@ -255,7 +244,7 @@ def test_light_bodies_get_the_same_velocities(darkfield, real_data, tmp_path):
     assert np.linalg.norm(np.load(tmp_path / "u.npy") - theirs) < 1e-6 * np.linalg.norm(light.q)
 
 
-def test_only_exact_names_hold_velocities(darkfield, problem, tmp_path):
+def test_only_exact_file_names_select_velocities(darkfield, problem, tmp_path):
     names = "r.npy", "run_v2.npy", "v.r.npy", "run.u.npy"
     result = darkfield(*RUN, "p.hdf5", *(f"-o{name}" for name in names), "--json")
     assert [result.json["contents"][name][0] for name in names] == list("rrru")
@@ -275,7 +264,7 @@ def test_a_new_folder_gets_the_solution_and_its_figures(darkfield, problem, tmp_
     assert all(answer[key] == report[key] for key in ("error", "sweeps", "converged"))
 
 
-def test_spare_freedoms_form_no_matrix(darkfield, problem, tmp_path):
+def test_leftover_degrees_of_freedom_still_use_the_body_form(darkfield, problem, tmp_path):
     m, h, f, w, mu = vars(problem).values()
     h = sparse.vstack([h, sparse.coo_matrix((2, len(w)))])
     spare = fclib.GlobalProblem(sparse.block_diag([m, 2, 4]), h, np.append(f, [1, 1]), w, mu)

@@ -6,11 +6,6 @@ from environments import LOGGED, SHIM, take_calls
 from reference import ROOT
 
 
-@pytest.fixture
-def job(small_pqr):
-    return ["run", "potential", small_pqr, "spacing=2", "method=direct"]
-
-
 def test_devices_lists_a_device(darkfield):
     device = darkfield("devices", "--json").json["devices"][0]
     assert min(device["compute_units"], device["clock_mhz"], device["memory_bytes"]) > 0
@@ -22,7 +17,7 @@ def test_devices_lists_a_device(darkfield):
 def test_the_cpu_path_makes_no_opencl_call(darkfield, job, tmp_path):
     darkfield(*job, "-nogpu", env=LOGGED)
     darkfield(*job, "-i", "-1", env=LOGGED)
-    darkfield(*job, env=LOGGED)  # too small to repay opening a GPU
+    darkfield(*job, env=LOGGED)  # too small to be worth opening a GPU
     darkfield("check", *job[1:], "-i", "0", env=LOGGED)
     assert take_calls(tmp_path) == []
     darkfield(*job, "-i", "0", env=LOGGED)
@@ -38,7 +33,7 @@ def test_with_no_platform_auto_works_and_an_index_is_an_error(darkfield, job, ac
     assert "no device 0" in darkfield(*job, "-i", "0", env=env, status=1).stderr
 
 
-def test_flag_then_variable_then_cfg(darkfield, job):
+def test_the_flag_overrides_the_variable_which_overrides_the_cfg(darkfield, job):
     def index(*flags, **env):
         return darkfield(*job, "gpu_index=0", *flags, "--json", env=env).json["gpu_index"]
 

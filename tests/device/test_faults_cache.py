@@ -9,6 +9,7 @@ import zlib
 import numpy as np
 import pytest
 from environments import LEAK_CHECK, preload
+from programs import environment
 from reference import PROGRAM, ROOT, relative_error
 
 JOB = [PROGRAM, "run", "potential", ROOT / "data/helix.pqr", "spacing=4", "method=direct", "-q"]
@@ -24,17 +25,17 @@ class Cache:
         self.started += 1
         name = str(self.started)
         usual = {"DARKFIELD_CACHE_DIR": self.folder, "CL_FAULTS_LOG": f"{name}.log"}
-        env = os.environ | LEAK_CHECK | preload("cl_faults", "disk_faults") | usual | env
+        env = LEAK_CHECK | preload("cl_faults", "disk_faults") | usual | env
         return name, subprocess.Popen(
             [*JOB, "-i", "0", "-o", f"{name}.npy"],
             cwd=self.scratch,
-            env={key: str(value) for key, value in env.items() if value is not None},
+            env=environment(env),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
         )
 
     def finish(self, name, process):
-        """Checks that the device gave the right map in silence, and returns its count of builds."""
+        """Checks that the device gave the right map with no message. Returns the build count."""
         assert (process.communicate(timeout=300)[1], process.returncode) == (b"", 0)
         got, expected = (np.load(self.scratch / f"{stem}.npy") for stem in (name, "cpu"))
         assert relative_error(got, expected) < 1e-5
@@ -89,12 +90,8 @@ def test_a_damaged_entry_is_replaced(cache):
 
 
 def test_a_read_only_cache_is_still_read(cache):
-    """By the preload, since permissions do not bind root."""
-    read_only = {
-        "DISK_FAULTS_IN": cache.folder,
-        "DISK_FAULTS_FROM": 1,
-        "DISK_FAULTS_ERRNO": errno.EROFS,
-    }
+    """The preload simulates it, since root ignores permissions."""
+    read_only = dict(DISK_FAULTS_IN=cache.folder, DISK_FAULTS_FROM=1, DISK_FAULTS_ERRNO=errno.EROFS)
     assert cache.builds(**read_only) == 1
     assert list(cache.folder.iterdir()) == []
     assert (cache.builds(), cache.builds(**read_only)) == (1, 0)
@@ -120,7 +117,7 @@ def test_with_no_home_nothing_is_cached(cache):
 
 
 def test_processes_that_fill_an_empty_cache_at_once(cache):
-    """Each stops before its rename, so that all have built and written before any is done."""
+    """Each process stops before its rename, so both have built and written before either ends."""
     stop = {"DISK_FAULTS_AT": 4, "DISK_FAULTS_SIGNALS": signal.SIGSTOP.value}
     runs = [cache.start(DISK_FAULTS_IN=cache.folder, **stop) for _ in range(2)]
     stopped = [os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1]) for _, process in runs]

@@ -1,10 +1,10 @@
 """Choosing among other vendors' drivers, and tuning for them. PoCL's devices pose as theirs."""
 
 import re
-import subprocess
 
 import pytest
-from environments import preload
+from environments import SHIM, TWO_DEVICES, preload, take_calls
+from programs import output
 from reference import ROOT
 
 AMD = "Advanced Micro Devices, Inc."
@@ -63,11 +63,6 @@ def dry_selftest(darkfield, tmp_path):
     return run
 
 
-@pytest.fixture
-def job(small_pqr):
-    return ["run", "potential", small_pqr, "spacing=2", "method=direct"]
-
-
 @pytest.mark.parametrize(
     ("devices", "auto", "every"),
     [
@@ -76,7 +71,7 @@ def job(small_pqr):
         ([CLOVER, RUSTICL], 1, [1]),
         ([RUSTICL | WITH_BUS | {"BUS": 3}, RUSTICL | WITH_BUS | {"BUS": 9}, ROCM], 1, [1, 2]),
         ([POCL_CUDA, NVIDIA], 1, [1]),
-        ([NVIDIA, NVIDIA, RUSTICL], 2, [0, 1, 2]),  # two parts of one card, and another vendor's
+        ([NVIDIA, NVIDIA, RUSTICL], 2, [0, 1, 2]),  # two MIG slices of a card, and another vendor's
         ([ROCM | {"AVAILABLE": 0}, RUSTICL | {"UNITS": 2}], 1, [1]),
         ([NVIDIA | {"COMPILER": 0}, ROCM | {"UNITS": 2}], 1, [1]),
     ],
@@ -104,7 +99,7 @@ def test_with_no_usable_gpu_all_takes_the_processor_once(darkfield, dry_selftest
         (ROCM | {"PROFILE": "EMBEDDED_PROFILE"}, "no 64-bit integers"),
     ],
 )
-def test_an_unusable_row_is_refused(darkfield, job, tmp_path, device, cause):
+def test_an_unusable_device_is_refused(darkfield, job, tmp_path, device, cause):
     error = darkfield(*job, "-i", 0, "-o", "m.npy", env=machine(device), status=1).stderr
     assert "device 0" in error and cause in error and "-nogpu" in error
     assert not (tmp_path / "m.npy").exists()
@@ -151,13 +146,12 @@ def test_settings_that_the_cpu_does_not_read_are_named(darkfield, job, tmp_path)
     assert "mine.cfg:3: group has no effect in [native]" in warning
 
 
-def test_a_row_that_may_have_moved_is_named(darkfield, job, tmp_path):
-    env = preload("cl_faults") | {"POCL_DEVICES": "pthread pthread", "CL_FAULTS_EVERY": 1}
+def test_a_device_that_fails_to_list_warns_that_indices_may_shift(darkfield, job, tmp_path):
+    env = SHIM | TWO_DEVICES | {"CL_FAULTS_EVERY": 1}
     darkfield("devices", env=env | {"CL_FAULTS_LOG": "calls.log"})
-    calls = [call.partition("@")[0] for call in (tmp_path / "calls.log").read_text().split()]
-    result = darkfield(
-        *job, "-i", 0, env=env | {"CL_FAULTS_AT": calls.index("clGetDeviceInfo") + 1}
-    )
+    calls = [call.partition("@")[0] for call in take_calls(tmp_path)]
+    env["CL_FAULTS_AT"] = calls.index("clGetDeviceInfo") + 1
+    result = darkfield(*job, "-i", 0, env=env)
     assert "rows may have moved" in result.stderr and "a device is left out" in result.stderr
 
 
@@ -165,6 +159,6 @@ def test_a_row_that_may_have_moved_is_named(darkfield, job, tmp_path):
 def test_native_functions_are_only_for_vendors_that_state_their_accuracy(macro):
     sources = "".join(path.read_text() for path in sorted(ROOT.glob("kernels/**/*.cl")))
     command = ["cpp", "-P", "-w", "-DSQUARED", *([f"-D{macro}"] if macro else [])]
-    code = subprocess.run(command, input=sources, capture_output=True, text=True, check=True).stdout
+    code = output(*command, input=sources)
     coarse = set(re.findall(r"\b((?:native|half|fast)_\w+)\(", code))
     assert "rsqrt(" in code and coarse == ({"native_rsqrt"} if macro else set())

@@ -1,4 +1,4 @@
-"""darkfield selftest. tests/unit runs all of its checks on every backend."""
+"""darkfield selftest. The C++ unit tests run all of its checks on every backend."""
 
 import numpy as np
 from environments import preload
@@ -19,9 +19,9 @@ def test_a_device_that_is_one_percent_wrong_fails(darkfield):
 
 
 def test_a_kernel_that_does_not_build_fails_its_check_alone(darkfield, tmp_path):
-    spoiled = preload("cl_faults") | {"CL_FAULTS_SPOIL": "void dropout"}
-    spoiled["DARKFIELD_CACHE_DIR"] = tmp_path
-    report = darkfield("selftest", "dropout", "softmax", "-i", 0, "--json", env=spoiled, status=1)
+    broken = preload("cl_faults") | {"CL_FAULTS_SPOIL": "void dropout"}
+    broken["DARKFIELD_CACHE_DIR"] = tmp_path
+    report = darkfield("selftest", "dropout", "softmax", "-i", 0, "--json", env=broken, status=1)
     dropout, softmax = report.json["checks"]
     assert "dropout.cl" in dropout["failure"]
     assert softmax["passed"]

@@ -1,39 +1,26 @@
 """One job on two devices, or on two ranks, gives what it gives alone."""
 
-import json
-import os
-import subprocess
-
 import numpy as np
 import pytest
-from environments import ONE_MACHINE, WITH_MPI, preload
-from network_files import CLASSIFIER, DETECTOR, Model, cfg_text, write_noise
+from environments import ONE_MACHINE, SHIM, TWO_DEVICES, WITH_MPI, take_calls
+from network_files import CLASSIFIER, DETECTOR, Model, write_noise
+from programs import execute
 from reference import read_pqr, relative_error, write_dcd
 from training_files import MOLECULE_LEARNER, learner, read_log, write_cfg, write_molecules
 
-TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
-FAULTY = TWO_DEVICES | preload("cl_faults")
+FAULTY = TWO_DEVICES | SHIM
 MPIRUN = "mpirun --allow-run-as-root --oversubscribe --quiet --bind-to none".split()
 
 
 @pytest.fixture
 def ranks(tmp_path):
-    """Runs two ranks. `second` is for the second alone."""
+    """Runs two ranks. `second` holds extra arguments for rank 1."""
     if not WITH_MPI.exists():
         pytest.skip("MPI is absent")
 
-    def run(*arguments, status=0, program=WITH_MPI, second=(), env=None):
-        one = ["-n", "1", program, *map(str, arguments)]
-        finished = subprocess.run(
-            [*MPIRUN, *one, ":", *one, *second],
-            cwd=tmp_path,
-            env=os.environ | ONE_MACHINE | (env or {}),
-            capture_output=True,
-            encoding="utf-8",
-            timeout=120,
-        )
-        assert finished.returncode == status, finished.stderr
-        return finished
+    def run(*arguments, second=(), **options):
+        one = ["-n", "1", WITH_MPI, *arguments]
+        return execute(*MPIRUN, *one, ":", *one, *second, cwd=tmp_path, env=ONE_MACHINE, **options)
 
     return run
 
@@ -47,11 +34,6 @@ def shared(request, darkfield):
 
 
 @pytest.fixture
-def job(small_pqr):
-    return ["run", "potential", small_pqr, "spacing=2", "method=direct"]
-
-
-@pytest.fixture
 def frames(small_pqr, tmp_path):
     xyz, _ = read_pqr(small_pqr)
     frames = xyz + np.random.default_rng(1).normal(0, 0.2, (7, *xyz.shape))
@@ -60,7 +42,7 @@ def frames(small_pqr, tmp_path):
 
 
 def assert_alike(folder, *names, limit=2e-6):
-    """NAME.npy and one_NAME.npy."""
+    """Compares each NAME.npy with one_NAME.npy, the result of the unshared run."""
     for name in names:
         got, expected = np.load(folder / f"{name}.npy"), np.load(folder / f"one_{name}.npy")
         assert relative_error(got, expected) < limit
@@ -72,14 +54,14 @@ def test_slabs_are_shared_and_ions_are_not(darkfield, shared, job, tmp_path):
     result = shared(*command, "-o", "map.npy")
     (warning,) = result.stderr.splitlines()
     assert "ions cannot be shared" in warning
-    assert json.loads(result.stdout)["ions"] == one["ions"]
+    assert result.json["ions"] == one["ions"]
     assert_alike(tmp_path, "map")
 
 
 def test_ranks_split_the_fast_method(darkfield, ranks, job, tmp_path):
     command = [*job[:-1], "method=fast", "-nogpu", "--json"]
     darkfield(*command, "-o", "one_map.npy")
-    report = json.loads(ranks(*command, "-o", "map.npy").stdout)
+    report = ranks(*command, "-o", "map.npy").json
     assert (report["ranks"], report["method"]) == (2, "fast")
     assert_alike(tmp_path, "map")
 
@@ -99,13 +81,13 @@ def test_frames(darkfield, shared, job, frames, tmp_path, each):
 @pytest.mark.parametrize("chosen", ["frames=0", "frames=0:"])
 def test_probes(darkfield, shared, small_pqr, frames, chosen):
     command = ["run", "probe", small_pqr, "run.dcd", chosen, "field=1", "--json"]
-    one, two = darkfield(*command, "-nogpu").json, json.loads(shared(*command).stdout)
+    one, two = darkfield(*command, "-nogpu").json, shared(*command).json
     for key in ("potentials", "fields", "energy"):
         assert relative_error(np.array(two[key]), np.array(one[key])) < 1e-5
 
 
 def test_images_and_their_files(darkfield, shared, tmp_path):
-    model = Model(tmp_path, cfg_text(DETECTOR))
+    model = Model(tmp_path, DETECTOR)
     for index in range(5):
         write_noise(tmp_path / f"in/{index}.png", seed=index)
     (tmp_path / "in/4.png").write_bytes(b"no picture")
@@ -113,7 +95,7 @@ def test_images_and_their_files(darkfield, shared, tmp_path):
     one = darkfield(*command, "-nogpu", "-o", "one/%s.txt", status=1).json["images"]
     result = shared(*command, "-o", "two/%s.txt", status=1)
     assert result.stderr.count("4.png") == 1
-    two = json.loads(result.stdout)["images"]
+    two = result.json["images"]
     assert two[4] == one[4] and one[3]["detections"]
     for index in range(4):
         scores = [[found["score"] for found in run[index]["detections"]] for run in (one, two)]
@@ -122,7 +104,7 @@ def test_images_and_their_files(darkfield, shared, tmp_path):
 
 
 def test_an_array_of_samples(darkfield, shared, tmp_path):
-    model = Model(tmp_path, cfg_text(CLASSIFIER))
+    model = Model(tmp_path, CLASSIFIER)
     np.save(tmp_path / "in.npy", np.random.default_rng(0).random((11, 3, 10, 12), np.float32))
     darkfield(*model.run, "in.npy", "-nogpu", "-o", "one_out.npy")
     shared(*model.run, "in.npy", "-o", "out.npy")
@@ -151,12 +133,10 @@ def test_lists_come_from_the_flag_the_variable_or_the_cfg(darkfield, job):
 
 
 @pytest.mark.parametrize("more", [[], ["run.dcd"]], ids=["slabs", "frames"])
-def test_a_failed_devices_work_goes_to_the_other_then_the_cpu(
-    darkfield, job, frames, tmp_path, more
-):
+def test_failed_work_goes_to_the_other_device_then_the_cpu(darkfield, job, frames, tmp_path, more):
     command = [*job, *more, "-i", "0,1", "--json", "-q"]
     darkfield(*command, "-o", "one_map.npy", env=FAULTY | {"CL_FAULTS_LOG": "calls.log"})
-    calls = (tmp_path / "calls.log").read_text().split()
+    calls = take_calls(tmp_path)
     for name in ("clCreateContext", "clEnqueueReadBuffer"):
         result = darkfield(*command, "-o", "map.npy", env=FAULTY | {"CL_FAULTS_FIRST": name})
         (warning,) = result.stderr.splitlines()
@@ -170,7 +150,7 @@ def test_a_failed_devices_work_goes_to_the_other_then_the_cpu(
 
 
 def test_each_rank_takes_its_own_device(ranks, job):
-    """Only the second rank is dealt the row that is missing."""
+    """Only the second rank is assigned the device index that does not exist."""
     result = ranks(*job, "-i", "0,99", status=1)
     assert result.stderr.count("error:") == 1 and "rank 1: there is no device 99" in result.stderr
 

@@ -42,9 +42,7 @@ void check_placement(Scheduler& scheduler, const PairLaw& law, double charge, st
   Map map, with_ions;
   map.reset(kGrid.count());
   with_ions.reset(kGrid.count());
-  const std::span<float> values = map.overwrite();
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = static_cast<float>(reference_potential(solute, law, kGrid.point(i)));
+  std::ranges::copy(narrowed(potentials(solute, law, {kGrid})), map.overwrite().begin());
   const IonProblem problem{solute, kGrid, map, law, charge, count, 3.7, apart};
   Atoms all = solute;
   const std::vector<Vec3> expected = reference_sites(problem, all);

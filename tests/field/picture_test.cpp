@@ -1,16 +1,16 @@
-#include <stb/stb_image.h>
-
 #include <cmath>
 #include <random>
 
 #include "base/threads.hpp"
 #include "field/picture/potential_picture.hpp"
 #include "field/picture/slices.hpp"
+#include "io/images/image_file.hpp"
 #include "molecule/surface.hpp"
 #include "picture/colour_scale.hpp"
 #include "picture/lettering.hpp"
 #include "picture/ticks.hpp"
 #include "support/files.hpp"
+#include "support/reference.hpp"
 
 namespace darkfield::test {
 namespace {
@@ -41,8 +41,7 @@ struct Patch {
 
 struct Png {
   std::string png;
-  int width = 0, height = 0;
-  std::vector<unsigned char> bytes;
+  Image decoded;
 
   explicit Png(const std::function<void(OutputFile&)>& write) {
     const Scratch scratch;
@@ -50,17 +49,12 @@ struct Png {
     write(file);
     file.commit();
     png = read_bytes(scratch / "p.png");
-    unsigned char* decoded =
-        stbi_load_from_memory(reinterpret_cast<const unsigned char*>(png.data()),
-                              static_cast<int>(png.size()), &width, &height, nullptr, 3);
-    if (decoded == nullptr) fail("not a PNG");
-    bytes.assign(decoded, decoded + 3 * width * height);
-    stbi_image_free(decoded);
+    decoded = read_image(scratch / "p.png");
   }
 
   Pixel at(int x, int y) const {
-    const unsigned char* p = &bytes[3 * (y * width + x)];
-    return {p[0], p[1], p[2]};
+    const auto* p = &decoded.samples[3 * (y * decoded.width + x)];
+    return {p[0] / 257, p[1] / 257, p[2] / 257};  // from 16 bits to 8
   }
 
   Patch find(const Rect& rect, bool (*wanted)(const Pixel&)) const {
@@ -89,26 +83,16 @@ struct Scene {
   std::string title{};
   std::vector<std::vector<Vec3>> calls{};
 
-  float potential(const Vec3& point) const {
-    double sum = 0;
-    for (std::size_t i = 0; i < atoms.size(); ++i) {
-      sum += 100 * atoms.charges[i] / std::sqrt(distance_squared(point, atoms.positions[i]));
-    }
-    return static_cast<float>(sum);
-  }
-
   Png draw() {
-    std::vector<float> values(grid.count());
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = potential(grid.point(i));
+    const PairLaw law{.scale = 100};
+    const std::vector<float> values = narrowed(potentials(atoms, law, {grid}));
     const auto at_points = [&](std::span<const Vec3> points) {
       calls.emplace_back(points.begin(), points.end());
-      std::vector<float> result;
-      for (const Vec3& point : points) result.push_back(potential(point));
-      return result;
+      return narrowed(potentials(atoms, law, {std::nullopt, points}));
     };
     return Png([&](OutputFile& file) {
       write_potential_picture(file, {&atoms, grid, values, "kT/e", title, "vacuum", at_points,
-                                     "ε = 4r", "kT/e", 10, 0, ions});
+                                     "ε = 4r", "kT/e", 10, ions});
     });
   }
 };
@@ -132,7 +116,7 @@ Atoms cloud(std::size_t count, const Vec3& sides) {
 TEST(Picture, ShowsEachEndOfADipoleOnItsSide) {
   Scene scene{dipole({1.2, 0, 1.0})};
   const Png image = scene.draw();
-  ASSERT_EQ(image.width, 1800);
+  ASSERT_EQ(image.decoded.width, 1800U);
   EXPECT_EQ(image.at(2, 2), (Pixel{255, 255, 255}));
   EXPECT_LT(image.find(kFront, red).centre.x + 200, image.find(kFront, blue).centre.x);
   EXPECT_GT(image.find(kBack, red).centre.x - 200, image.find(kBack, blue).centre.x);

@@ -1,9 +1,9 @@
-// The direct and the fast sum as they come from a backend, with no check or second try above them.
+// The direct and the fast sum straight from a backend, without the error check and its retries.
 #include "field/coulomb/potential_sum.hpp"
 
 #include "app/systems.hpp"
 #include "base/threads.hpp"
-#include "field/coulomb/exact_sum.hpp"
+#include "field/coulomb/error_sample.hpp"
 #include "support/backends.hpp"
 #include "support/reference.hpp"
 

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 
 def multipoles(seed, charges, step):
-    """100 rows of `charges`, `step` apart."""
+    """100 linear multipoles, each with `charges` spaced `step` apart."""
     rng = np.random.default_rng(seed)
     centres, arms = rng.uniform(0, 12, (100, 3)), rng.normal(size=(100, 3))
     arms *= step / np.linalg.norm(arms, axis=1, keepdims=True)
@@ -77,7 +77,7 @@ def test_empty_space_costs_little(darkfield, tmp_path, kind):
         assert relative_error(np.load(tmp_path / output).ravel()[some], expected) < 1e-4
 
 
-def test_the_parts_of_a_sum_add_up_in_small_pieces(darkfield, backend, tmp_path):
+def test_outliers_are_summed_correctly_in_small_slabs(darkfield, backend, tmp_path):
     atoms = ions(6000)
     points = atoms[:5000, :3] + 0.7
     atoms[3], points[2500] = [9000, 9000, 9000, 1e4], [9000, 9003, 9000]

@@ -43,7 +43,7 @@ def test_an_ion_of_the_wrong_sign_cannot_neutralise(darkfield, barnase):
     assert "give count=" in darkfield("run", "ions", barnase, "ion=NA", status=1).stderr
 
 
-def test_no_room_says_how_many_fitted_and_writes_them(darkfield, small_pqr, tmp_path):
+def test_too_many_ions_reports_and_writes_those_placed(darkfield, small_pqr, tmp_path):
     keys = ["count=5000", "spacing=1", "margin=3"]
     result = darkfield("run", "ions", small_pqr, *keys, "-o", "ions.pqr", "--json", status=1)
     fitted = len(result.json["ions"])

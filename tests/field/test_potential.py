@@ -8,7 +8,6 @@ import subprocess
 import numpy as np
 import pytest
 from gridData import Grid
-from PIL import Image
 from reference import KT_PER_E, grid_points, peak_bytes, potential, read_pqr, relative_error
 
 
@@ -17,10 +16,8 @@ def test_direct_sum_on_a_protein(darkfield, backend, barnase, tmp_path, shift):
     xyz, q = read_pqr(barnase)
     xyz += shift
     np.save(tmp_path / "atoms.npy", np.column_stack([xyz, q]))
-    keys = ["spacing=2.3", "margin=4", "method=direct"]
-    report = darkfield(
-        "run", "potential", "atoms.npy", *keys, *backend, "-o", "m.npy", "--json"
-    ).json
+    keys = ["spacing=2.3", "margin=4", "method=direct", *backend]
+    report = darkfield("run", "potential", "atoms.npy", *keys, "-o", "m.npy", "--json").json
     assert report["grid"]["origin"] == pytest.approx(xyz.min(0) - 4, abs=1e-9)
     assert report["grid"]["size"] == list(np.ceil((np.ptp(xyz, axis=0) + 8) / 2.3) + 1)
     assert (report["atoms"], report["total_charge"], report["frames"]) == (1730, 2, 1)
@@ -123,15 +120,13 @@ def test_probe_tables_load_as_numbers(darkfield, small_pqr, tmp_path):
     expected = np.column_stack([xyz, potential(xyz, q, xyz), fields])
     printed = darkfield("run", "probe", small_pqr).stdout
     darkfield("run", "probe", small_pqr, "-o", "v.csv", "-o", "v.txt", "-o", "v.npy")
-    csv = np.loadtxt(
-        tmp_path / "v.csv", delimiter=",", skiprows=1, usecols=[0, 1, 2, 3, -3, -2, -1]
-    )
+    columns = [0, 1, 2, 3, -3, -2, -1]
+    csv = np.loadtxt(tmp_path / "v.csv", delimiter=",", skiprows=1, usecols=columns)
     for table in (np.loadtxt(io.StringIO(printed)), np.loadtxt(tmp_path / "v.txt"), csv):
         assert relative_error(table, expected) < 1e-6
     assert relative_error(np.load(tmp_path / "v.npy"), expected[:, 3]) < 1e-6
-    assert (
-        relative_error(darkfield("run", "probe", small_pqr, "--json").json["fields"], fields) < 2e-6
-    )
+    report = darkfield("run", "probe", small_pqr, "--json").json
+    assert relative_error(report["fields"], fields) < 2e-6
 
 
 def test_verify_prints_the_true_error(darkfield, small_pqr, tmp_path):
@@ -154,21 +149,6 @@ def test_add_sums_two_halves_in_any_units(darkfield, small_pqr, tmp_path):
     assert relative_error(np.load(tmp_path / "sum.npy"), np.load(tmp_path / "whole.npy")) < 1e-4
     assert "like=a.dx" in darkfield(*common, "add=a.dx", status=1).stderr
     assert "grid.like= or coulomb.add=" in darkfield(*common, "a.dx", status=2).stderr
-
-
-def test_the_picture_shows_both_signs(darkfield, backend, small_pqr, tmp_path):
-    darkfield("run", "potential", small_pqr, "spacing=1", *backend, "-o", "m.png")
-    surface = np.asarray(Image.open(tmp_path / "m.png").convert("RGB"), int)[150:750, :1600]
-    redness = surface[..., 0] - surface[..., 2]
-    assert (redness > 80).sum() > 5000 and (redness < -80).sum() > 5000
-
-
-@pytest.mark.parametrize(("keys", "noted"), [([], True), (["surface_range=100"], False)])
-def test_the_picture_notes_a_surface_that_is_off_its_scale(darkfield, tmp_path, keys, noted):
-    (tmp_path / "ion.txt").write_text("0 0 0 -3\n")  # -44 kT/e at 3.1 Å
-    darkfield("run", "potential", "ion.txt", "spacing=2", *keys, "-o", "m.png")
-    under_bar = np.asarray(Image.open(tmp_path / "m.png").convert("L"))[695:775, 1640:]
-    assert (under_bar.min() < 128) == noted
 
 
 @pytest.mark.parametrize("side", [256, 400])

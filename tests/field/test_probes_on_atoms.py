@@ -6,19 +6,14 @@ from reference import KT_PER_E, potential, read_pqr, relative_error, write_dcd
 
 import darkfield as df
 
+pytestmark = pytest.mark.usefixtures("module_on_cpu")
+
 ROUNDINGS = {
     "three decimals": lambda xyz: xyz.round(3),
     "two decimals": lambda xyz: xyz.round(2),
     "float32": lambda xyz: xyz.astype("f4"),
     "two decimals in float32": lambda xyz: xyz.round(2).astype("f4"),
 }
-
-
-@pytest.fixture(autouse=True)
-def on_the_cpu():
-    df.gpu_index = -1
-    yield
-    df.gpu_index = "auto"
 
 
 @pytest.fixture
@@ -60,9 +55,8 @@ def test_a_point_that_is_meant_to_be_close_feels_the_atom():
     x = np.array([0.001, 0.004, 0.01, 1])
     points = np.outer(x, [1, 0, 0])
     assert df.potential([[0, 0, 0]], [1], points=points) == pytest.approx(KT_PER_E / x, rel=1e-5)
-    assert df.potential([[0, 0, 0]], [1], points=points[0]) == pytest.approx(
-        1e3 * KT_PER_E, rel=1e-5
-    )
+    alone = df.potential([[0, 0, 0]], [1], points=points[0])
+    assert alone == pytest.approx(1e3 * KT_PER_E, rel=1e-5)
 
 
 def test_a_softened_scan_through_an_atom_has_no_hole():
@@ -71,7 +65,7 @@ def test_a_softened_scan_through_an_atom_has_no_hole():
     assert values == pytest.approx(KT_PER_E / np.hypot(x, 2), rel=1e-5)
 
 
-def test_a_point_between_two_atoms_is_refused_unless_its_order_tells():
+def test_a_point_between_two_atoms_is_refused_unless_points_follow_atom_order():
     xyz, q = np.array([[1.0002, 0, 0], [0.9997, 0, 0], [4, 0, 0]]), [1, -1, 2]
     with pytest.raises(df.Error, match="could be atom 1 or atom 2"):
         df.potential(xyz, q, points=[[1, 0, 0]])

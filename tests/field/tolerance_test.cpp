@@ -89,6 +89,19 @@ TEST_P(Tolerance, WhereFloatsCannotKeepItTheSumIsInFloat64AndSaysSo) {
   EXPECT_THAT(warnings.messages, Contains(HasSubstr("float64")));
 }
 
+// Where charges all but cancel, which backend rounds better is luck, and no fault of a device.
+TEST_P(Tolerance, HoldsWhereChargesCancelAndBlamesNoDevice) {
+  const Targets far{Grid{{20000, 0, 0}, {1, 1, 1}, {7, 7, 7}}};
+  Runtime& scheduler = runtime();
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    const Atoms water = water_box({25, 25, 25}, seed);
+    std::vector<float> values(far.count());
+    Potential(Method::fast, 1e-5, warnings).compute(scheduler, {water, far, {}}, values);
+    EXPECT_LT(relative_error(water, {}, far, values, 1), 1e-5) << seed;
+    ASSERT_FALSE(scheduler.fell_back()) << seed;
+  }
+}
+
 TEST_P(Tolerance, HoldsFarOutInAScreenedField) {
   const Atoms atoms = random_atoms(900, {{0, 0, 0}, {20, 20, 20}}, 2);
   Runtime& scheduler = runtime();
@@ -121,7 +134,7 @@ TEST(SampledError, CountsZerosAsWrongWhereverAFloatCouldHoldTheValues) {
 
 TEST(NearField, EndsWithNoJumpAndNoKink) {
   for (const PairLaw& law : {PairLaw{}, {1, true}, {1, false, 0.3}, {1, true, 0.3}}) {
-    const Grade& grade = grades()[0];
+    const Grade& grade = kGrades[0];
     const NearField near = fit_near_field(
         law, gaussian_sum(law, grade.narrowest, grade.per_octave, 100), grade.cutoff, grade.degree);
     for (const double x : {1.0, 0.999}) {

@@ -2,10 +2,9 @@
 #include <numbers>
 #include <numeric>
 
-#include "fit/reference/shells.hpp"
-#include "fit/rounding.hpp"
+#include "fit/io/charge_writers.hpp"
+#include "fit/reference/conformers.hpp"
 #include "fit/solver/least_squares.hpp"
-#include "fit/sybyl.hpp"
 #include "support/files.hpp"
 #include "support/reference.hpp"
 

@@ -15,16 +15,14 @@ max_batches = 1000
 [coulomb]
 [cost]
 """
-WATER = np.array([[0, 0, 0], [0.757, 0.586, 0], [-0.757, 0.586, 0], [0, 0.3, 0]])
+WATER = np.vstack([esp.WATER, [0, 0.3, 0]])  # with an off-centre site
 CHARGES = [0, 0.55, 0.55, -1.1]
 
 
 def write_water(path, xyz, charges):
     rows = zip(["O", "H1", "H2", "EP"], xyz, charges, strict=True)
-    lines = (
-        f"ATOM 1 {name} WAT 1 {x:.4f} {y:.4f} {z:.4f} {q:.4f} 1.5\n" for name, (x, y, z), q in rows
-    )
-    path.write_text("".join(lines))
+    line = "ATOM 1 {} WAT 1 {:.4f} {:.4f} {:.4f} {:.4f} 1.5\n"
+    path.write_text("".join(line.format(name, *at, q) for name, at, q in rows))
 
 
 @pytest.fixture
@@ -41,15 +39,8 @@ def water_map(darkfield, tmp_path):
 def test_an_off_centre_site_finds_its_place(darkfield, tmp_path, water_map, backend):
     water_map()
     write_water(tmp_path / "start.pqr", [*WATER[:3], [0.1, 0.1, -0.1]], CHARGES)
-    keys = [
-        "learn=positions",
-        "move=name EP",
-        "max_batches=300",
-        "-o",
-        "fit.pqr",
-        "-o",
-        "a.log.csv",
-    ]
+    keys = ["learn=positions", "move=name EP", "max_batches=300"]
+    keys += ["-o", "fit.pqr", "-o", "a.log.csv"]
     report = darkfield("train", "grid.cfg", "start.pqr", "map.dx", *keys, *backend, "--json").json
     xyz, charges = read_pqr(tmp_path / "fit.pqr")
     assert np.allclose(xyz, WATER, atol=2e-4) and list(charges) == CHARGES
@@ -57,9 +48,7 @@ def test_an_off_centre_site_finds_its_place(darkfield, tmp_path, water_map, back
 
 
 @pytest.mark.parametrize("targets", ["grid", "points"])
-def test_charges_and_positions_together_under_a_screened_law(
-    darkfield, tmp_path, water_map, targets
-):
+def test_charges_and_positions_under_a_screened_law(darkfield, tmp_path, water_map, targets):
     law = ["dielectric=4", "ionic_strength=0.01", "softening=0.5"]
     water_map(*law)
     write_water(tmp_path / "start.pqr", [*WATER[:3], [0.1, 0.1, -0.1]], [0, 0.3, 0.4, -0.5])
@@ -73,9 +62,8 @@ def test_charges_and_positions_together_under_a_screened_law(
 
 
 def test_descent_nears_the_restrained_least_squares(darkfield, tmp_path):
-    (tmp_path / "m.esp").write_text(
-        esp.gaussian(*esp.conformer(0)) + esp.gaussian(*esp.conformer(1))
-    )
+    conformers = (esp.gaussian(*esp.conformer(seed)) for seed in (0, 1))
+    (tmp_path / "m.esp").write_text("".join(conformers))
     command = ["train", "resp", "m.esp", "restraint=0.01", "--json"]
     exact = darkfield(*command).json
     loop = ["optimizer=adam", "learning_rate=0.05", "policy=cosine", "max_batches=1000"]

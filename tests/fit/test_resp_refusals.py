@@ -3,6 +3,7 @@
 import esp_files as esp
 import numpy as np
 import pytest
+from esp_files import WATER
 
 XYZ, POINTS, VALUES = esp.conformer(0)
 GEOMETRY = {"m.xyz": esp.xyz_file(XYZ)}
@@ -13,7 +14,6 @@ DESCENT = "optimizer=adam max_batches=2 restraint=0"
 TURNED = XYZ.copy()  # the methyl, by 60 degrees
 TURNED[1:4, 1:] = XYZ[1:4, 1:] @ [[0.5, 0.866], [-0.866, 0.5]]
 SWAPPED = XYZ[[0, 5, 2, 3, 4, 1, 6, 7, 8, 9]]
-WATER = np.array([[0, 0, 0], [0.757, 0.586, 0], [-0.757, 0.586, 0]])
 
 
 def table(values=VALUES, xyz=XYZ):
@@ -85,19 +85,19 @@ def fit_at(fit, points, xyz, **options):
 
 @pytest.mark.parametrize("density", [1, 6])
 @pytest.mark.parametrize("xyz", [turned(XYZ, 10), turned(XYZ, 15, 1, 4), XYZ + 0.1])
-def test_shells_show_a_geometry_that_is_slightly_off(fit, density, xyz):
+def test_shells_reveal_a_geometry_that_is_slightly_off(fit, density, xyz):
     points = esp.merz_kollman_points(XYZ, density)
     assert "where no atom is" in fit_at(fit, points, xyz, status=1).stderr
 
 
 @pytest.mark.parametrize("scales", [[2], [1.8, 2, 2.2]])
-def test_distant_shells_show_another_conformer(fit, scales):
+def test_distant_shells_reveal_another_conformer(fit, scales):
     points = esp.merz_kollman_points(XYZ, 1, scales)
     assert "where no atom is" in fit_at(fit, points, turned(XYZ, 60, 1, 4), status=1).stderr
 
 
 @pytest.mark.parametrize("scheme", ["shells", "lattice", "thin lattice", "isodensity"])
-def test_every_scheme_of_points_goes_with_its_rounded_geometry(fit, scheme):
+def test_every_point_scheme_accepts_its_rounded_geometry(fit, scheme):
     def distances(points):
         return np.linalg.norm(points[:, None] - XYZ, axis=2)
 
@@ -116,18 +116,18 @@ def test_every_scheme_of_points_goes_with_its_rounded_geometry(fit, scheme):
     assert fit_at(fit, points, XYZ.round(2)).json["rrms"] < 0.03
 
 
-def test_a_model_that_is_no_molecule_can_be_asked_for(fit):
+def test_accept_any_allows_unphysical_charges(fit):
     result = fit(water(-2), "restraint=0 accept=any")
     assert result.json["charges"] == pytest.approx([1.6, -0.8, -0.8], abs=1e-5)
 
 
 @pytest.mark.parametrize("keys, total", [("charge=-0.75", -0.75), ("equal=1-7", -1)])
-def test_strong_constraints_are_no_fault(fit, keys, total):
+def test_strong_constraints_are_not_refused(fit, keys, total):
     result = fit(GAUSSIAN, keys)
     assert result.stderr == "" and result.json["total_charge"] == total
 
 
-def test_a_weak_potential_may_be_missed_altogether(fit):
+def test_a_poor_fit_of_a_weak_potential_is_accepted(fit):
     nitrogen = np.array([[0, 0, -0.55], [0, 0, 0.55]])
     points = esp.shell_points(nitrogen, 200)
     quadrupole = esp.design(np.array([*nitrogen, [0, 0, 0]]), points) @ [-0.4, -0.4, 0.8]
@@ -149,7 +149,7 @@ def test_a_map_must_hold_the_shells(darkfield, tmp_path):
 
 @pytest.mark.parametrize("first", ["   10  400   -1 MOL       10  400      1", "10 400 -1 MOL"])
 @pytest.mark.parametrize("indent", [" " * 17, ""])
-def test_espot_may_go_on_after_its_counts(fit, first, indent):
+def test_espot_may_have_more_fields_after_its_counts(fit, first, indent):
     text = ESPOT["m.esp"].split("\n", 1)[1].replace(" " * 17, indent)
     charges = fit({"m.esp": f"{first}\n{text}"} | GEOMETRY).json["charges"]
     assert charges == pytest.approx(esp.two_stages([(XYZ, POINTS, VALUES)]), abs=2e-6)

@@ -12,33 +12,20 @@
 #include "fit/io/geometry_files.hpp"
 #include "fit/io/resp_control.hpp"
 #include "fuzz/target.hpp"
-#include "io/file_signature.hpp"
-#include "io/images/exif.hpp"
+#include "io/binary_file.hpp"
+#include "io/images/image_file.hpp"
 #include "io/images/image_header.hpp"
-#include "io/images/image_list.hpp"
-#include "io/maps/cube.hpp"
-#include "io/maps/dx.hpp"
-#include "io/maps/mrc.hpp"
+#include "io/maps/map_formats.hpp"
 #include "io/models/checkpoint.hpp"
 #include "io/models/darknet_files.hpp"
 #include "io/models/idx.hpp"
 #include "io/models/sample_table.hpp"
 #include "io/models/weights_file.hpp"
-#include "io/molecules/atom_table.hpp"
-#include "io/molecules/mmcif.hpp"
-#include "io/molecules/mol2.hpp"
 #include "io/molecules/molecule_files.hpp"
-#include "io/molecules/pdb.hpp"
-#include "io/molecules/pdbqt.hpp"
-#include "io/molecules/pqr.hpp"
-#include "io/molecules/prmtop.hpp"
-#include "io/molecules/psf.hpp"
+#include "io/molecules/readers.hpp"
 #include "io/npy.hpp"
-#include "io/trajectories/dcd.hpp"
-#include "io/trajectories/inpcrd.hpp"
-#include "io/trajectories/xtc.hpp"
+#include "io/trajectories/trajectory.hpp"
 #include "molecule/selection.hpp"
-#include "molecule/united_atoms.hpp"
 
 namespace darkfield::fuzz {
 namespace {
@@ -116,7 +103,7 @@ void mol2_and_mmcif(std::string_view bytes) {
   attempt_lines(bytes, [](LineReader& lines) {
     for (const auto& molecule : read_mol2_library(lines)) check(molecule.second);
   });
-  // Its large buffer makes each try slow, so it waits for the start of a block.
+  // The CIF parser's large buffer makes each call slow, so only inputs with a data block reach it.
   if (lower(bytes).find("data_") == std::string::npos) return;
   attempt([&] { check(open_mmcif(as_file("a.cif", bytes), quiet)); });
 }
@@ -124,7 +111,7 @@ void mol2_and_mmcif(std::string_view bytes) {
 void topologies(std::string_view bytes) {
   attempt_lines(bytes, [](LineReader& lines) { check(read_psf(lines)); });
   attempt_lines(bytes, [](LineReader& lines) { check(read_prmtop(lines)); });
-  attempt([&] { check(read_inpcrd(as_file("a.inpcrd", bytes)).positions); });
+  attempt([&] { check(open_inpcrd(as_file("a.inpcrd", bytes), quiet)); });
 }
 
 // A topology, then after a form feed its coordinates, through the checks and selections of [atoms].
@@ -133,8 +120,10 @@ void molecules(std::string_view bytes) {
   for (const char* name : {"a.pqr", "a.mol2", "a.psf"}) {
     std::vector<Path> files{as_file(name, bytes.substr(0, cut))};
     if (cut < bytes.size()) files.push_back(as_file("a.pdb", bytes.substr(cut + 1)));
-    for (const MoleculeChoice& choice :
-         {MoleculeChoice{true}, {true, 1}, {true, {}, true}, {true, {}, false, true}}) {
+    for (const MoleculeChoice& choice : {MoleculeChoice{.has_keys = true},
+                                         {.has_keys = true, .index = 1},
+                                         {.has_keys = true, .all = true},
+                                         {.has_keys = true, .frames = true}}) {
       attempt([&] {
         Molecule molecule = open_molecule(files, quiet, choice);
         check(molecule.atoms);
@@ -236,7 +225,7 @@ void rows(std::string_view bytes) {
   });
 }
 
-// The pixels are stb_image's to decode.
+// Only the headers: decoding pixels is stb_image's job.
 void images(std::string_view bytes) {
   describe_contents(bytes);
   const int orientation = exif_orientation(bytes);

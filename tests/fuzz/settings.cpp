@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "device/gpu_index.hpp"
 #include "fuzz/target.hpp"
-#include "io/molecules/pqr.hpp"
+#include "io/molecules/readers.hpp"
 #include "job/output.hpp"
 #include "job/resolved_cfg.hpp"
 #include "molecule/selection.hpp"
@@ -59,7 +59,7 @@ void words(std::string_view bytes) {
   attempt([&] {
     if (const Output output = parse_output(word); output.each_frame) frame_path(output, 12);
   });
-  // Planning is slow beside the rest, so it waits for something like KEY=VALUE.
+  // Planning is comparatively slow, so only inputs like KEY=VALUE reach it.
   if (word.empty() || !is_letter(word[0]) || word.find('=') == std::string::npos) return;
   if (word.size() % 2 == 0) return plan("ions", {"a.pqr", word}, Purpose::running);
   plan("resp", {"a.pqr", "a.esp", word}, Purpose::training);

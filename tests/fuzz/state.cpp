@@ -1,4 +1,4 @@
-// What comes back from a driver or an earlier run, and not from a user's hand.
+// Fuzz targets for data from a driver or an earlier run, rather than from a user.
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -29,14 +29,14 @@ void cache_entry(std::string_view bytes) {
 
 void drivers(std::string_view bytes) {
   cache_entry(bytes);
-  // The input is both the log and the source that it speaks of.
+  // The input serves as both the build log and the source that it refers to.
   const std::string log = opencl::with_origins(std::string(bytes), bytes);
   require(log == bytes || bytes.find("<kernel>:") != std::string_view::npos,
           "a log without joined lines stays as it is");
   attempt([&] { opencl::parse_xgemm_parameters(bytes.substr(0, bytes.find_first_of("\r\n"))); });
 }
 
-// The checksum of a checkpoint would stop every input short of its log.
+// The log is fuzzed directly, since a checkpoint's checksum would reject every input first.
 void history(std::string_view bytes) {
   std::vector<double> saved(bytes.size() / sizeof(double));
   if (!saved.empty()) std::memcpy(saved.data(), bytes.data(), saved.size() * sizeof(double));

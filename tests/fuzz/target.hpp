@@ -23,7 +23,7 @@ Targets state_targets();
 // Replaces the file `name` of the working folder, which is a scratch folder.
 Path as_file(const char* name, std::string_view bytes);
 
-// Ends the process unless it holds.
+// Aborts unless `holds`.
 void require(bool holds, std::string_view what);
 
 // `parse` may return, or throw an Error of one line. Anything else ends the process.

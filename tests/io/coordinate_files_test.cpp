@@ -1,7 +1,7 @@
 #include <bit>
 #include <cmath>
 
-#include "io/molecules/pdb.hpp"
+#include "io/molecules/readers.hpp"
 #include "support/molecules.hpp"
 
 namespace darkfield::test {
@@ -9,7 +9,13 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using CoordinateFiles = MoleculeTest;
+
+class CoordinateFiles : public MoleculeTest {
+ protected:
+  std::vector<Vec3> points(std::string_view name, std::string_view bytes) {
+    return read_points(scratch.write(name, bytes), warnings);
+  }
+};
 
 template <class T>
 std::string bytes_of(const std::vector<T>& values, bool big) {
@@ -79,7 +85,7 @@ TEST_F(CoordinateFiles, EveryFormOfDcd) {
 TEST_F(CoordinateFiles, DcdTitleOfTheWrongLength) {
   std::string bytes = Dcd().bytes(2);
   bytes[92] = 4;
-  EXPECT_EQ(read_points(scratch.write("a.dcd", bytes), warnings).at(2), (Vec3{0, 2, -2}));
+  EXPECT_EQ(points("a.dcd", bytes).at(2), (Vec3{0, 2, -2}));
 }
 
 TEST_F(CoordinateFiles, SkewedCellsKeepTheirAngles) {
@@ -133,10 +139,10 @@ TEST_F(CoordinateFiles, BadDcd) {
   Molecule molecule = open({scratch.write("a.dcd", dcd.bytes(2)), charges(3)});
   EXPECT_ERROR(frame_of(molecule, 1), "a.dcd: frame 1: atom 1");
   dcd.start = NAN;
-  EXPECT_ERROR(read_points(scratch.write("b.dcd", dcd.bytes(1)), warnings), "frame 0");
+  EXPECT_ERROR(points("b.dcd", dcd.bytes(1)), "frame 0");
   dcd.claimed_atoms = 150'000'000;
-  EXPECT_ERROR(read_points(scratch.write("b.dcd", dcd.bytes(1)), warnings), "claims 150,000,000");
-  EXPECT_ERROR(read_points(scratch.write("b.dcd", std::string(99, 'x')), warnings), "not a DCD");
+  EXPECT_ERROR(points("b.dcd", dcd.bytes(1)), "claims 150,000,000");
+  EXPECT_ERROR(points("b.dcd", std::string(99, 'x')), "not a DCD");
 }
 
 // Ten atoms in a box of 8 × 4 × 4 integers: 8 bits each, and a flag for "no steps". Atom i is the
@@ -164,10 +170,8 @@ TEST_F(CoordinateFiles, PackedXtc) {
   EXPECT_NEAR(frame.cell.value().edges[2][1], 30, 1e-4);
   EXPECT_EQ(frame_of(molecule, 0).positions[7], (Vec3{7, 1, 2}));
   EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("3 whole frames")));
-  EXPECT_ERROR(read_points(scratch.write("b.xtc", xtc_frame(0, 12)), warnings),
-               "frame 0 is damaged");
-  EXPECT_ERROR(read_points(scratch.write("b.xtc", xtc_frame(0, 99'000'000)), warnings),
-               "only 12 bytes");
+  EXPECT_ERROR(points("b.xtc", xtc_frame(0, 12)), "frame 0 is damaged");
+  EXPECT_ERROR(points("b.xtc", xtc_frame(0, 99'000'000)), "only 12 bytes");
 }
 
 TEST_F(CoordinateFiles, PdbKeepsFileOrder) {
@@ -201,8 +205,7 @@ TEST_F(CoordinateFiles, PdbModels) {
     EXPECT_EQ(frame_of(molecule, 0).cell.value().lengths(), (Vec3{30, 40, 50}));
     EXPECT_EQ(frame_of(molecule, 1).cell.value().lengths(), (Vec3{31, 40, 50}));
     EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("3 whole frames")));
-    EXPECT_ERROR(read_points(scratch.write("b.pdb", text + pdb_line("C", "A   1", 0)), warnings),
-                 "frame 3 has 3 atoms");
+    EXPECT_ERROR(points("b.pdb", text + pdb_line("C", "A   1", 0)), "frame 3 has 3 atoms");
   }
 }
 
@@ -243,22 +246,20 @@ TEST_F(CoordinateFiles, BadCoordinatesNameTheirLine) {
   for (const char* bad : {"nan", "inf", "1.2x", "*******", "?", "1e999"}) {
     const std::string good = pdb_line("N", "A   1", 1);
     const std::string pdb = good + std::string(good).replace(38, 8, fmt::format("{:>8}", bad));
-    EXPECT_ERROR(read_points(scratch.write("a.pdb", pdb + good), warnings), "a.pdb:2: y is");
+    EXPECT_ERROR(points("a.pdb", pdb + good), "a.pdb:2: y is");
     const std::string cif = kCifHead + fmt::format("N 1 1 {} 3\nN 1 1 2 3\n", bad);
-    EXPECT_ERROR(read_points(scratch.write("a.cif", cif), warnings), "a.cif:8: in frame 0, y is");
+    EXPECT_ERROR(points("a.cif", cif), "a.cif:8: in frame 0, y is");
   }
 }
 
 TEST_F(CoordinateFiles, MmcifSyntax) {
-  const auto points = [&](const std::string& text) {
-    return read_points(scratch.write("a.cif.gz", text), warnings);
-  };
+  const auto cif = [&](const std::string& text) { return points("a.cif.gz", text); };
   const std::string whole = kCifHead + "N 1 1 2 3\n";
-  EXPECT_THAT(points("\xEF\xBB\xBF" + whole + "_a.b\n;cut"), ElementsAre(Vec3{1, 2, 3}));
-  EXPECT_ERROR(points(whole + "'N 1 1 2 3\nN 1 1 2 3\n"), "a.cif.gz:9: this is not valid CIF");
-  EXPECT_ERROR(points("_a.b 1\n"), "a.cif.gz:1: this is not valid CIF");
-  EXPECT_ERROR(points(""), "no atoms");
-  EXPECT_ERROR(points(whole + "N 1 1"), "before its first frame is whole");
+  EXPECT_THAT(cif("\xEF\xBB\xBF" + whole + "_a.b\n;cut"), ElementsAre(Vec3{1, 2, 3}));
+  EXPECT_ERROR(cif(whole + "'N 1 1 2 3\nN 1 1 2 3\n"), "a.cif.gz:9: this is not valid CIF");
+  EXPECT_ERROR(cif("_a.b 1\n"), "a.cif.gz:1: this is not valid CIF");
+  EXPECT_ERROR(cif(""), "no atoms");
+  EXPECT_ERROR(cif(whole + "N 1 1"), "before its first frame is whole");
   for (const char* cut : {"\"O5", "N 3 1 2 -"}) {
     warnings.messages.clear();
     const Path path = scratch.write("b.cif", whole + "N 2 1 2 3\n" + cut);
@@ -286,15 +287,15 @@ TEST_F(CoordinateFiles, MmcifKeepsFileOrder) {
   EXPECT_EQ(molecule.atoms.labels[1].atomic_number, 20);
   EXPECT_EQ(open({scratch.write("b.cif", text + "N N"), charges(3)}).trajectory->frames(), 2);
   EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("2 whole frames")));
-  EXPECT_ERROR(read_points(scratch.write("b.cif", text + "N N\nloop_"), warnings), "lacks some");
-  EXPECT_ERROR(read_points(scratch.write("b.cif", text + "N N X A 1 1 3 0 3 3\n"), warnings),
+  EXPECT_ERROR(points("b.cif", text + "N N\nloop_"), "lacks some");
+  EXPECT_ERROR(points("b.cif", text + "N N X A 1 1 3 0 3 3\n"),
                "b.cif:21: a row of _atom_site here does not have 9 values");
   const Path lone =
       scratch.write("b.cif",
                     "data_x _a.b\n;\n_atom_site.Cartn_x 9\n;\n_a.c 'it's _x' # note\n"
                     "_atom_site.Cartn_x 1.5(2) _atom_site.Cartn_y 2\n_ATOM_SITE.CARTN_Z\n3\n");
   EXPECT_THAT(read_points(lone, warnings), ElementsAre(Vec3{1.5, 2, 3}));
-  EXPECT_ERROR(read_points(scratch.write("b.cif", "data_x\n_a.b 1\n"), warnings), "no atoms");
+  EXPECT_ERROR(points("b.cif", "data_x\n_a.b 1\n"), "no atoms");
 }
 
 TEST_F(CoordinateFiles, RealTrajectories) {

@@ -2,8 +2,7 @@
 
 #include <bit>
 
-#include "io/images/image_list.hpp"
-#include "io/models/label_file.hpp"
+#include "io/images/image_file.hpp"
 #include "io/models/weights_file.hpp"
 #include "support/files.hpp"
 

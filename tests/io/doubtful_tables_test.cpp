@@ -8,7 +8,7 @@ namespace {
 
 using testing::ElementsAre;
 
-class DoubtfulTables : public MoleculeTest {};
+using DoubtfulTables = MoleculeTest;
 
 const std::string kPairRows = "0 0 0 1\n1 0 0 -1\n";
 

@@ -6,7 +6,7 @@
 #include <atomic>
 
 #include "base/threads.hpp"
-#include "io/images/exif.hpp"
+#include "io/images/image_header.hpp"
 #include "support/files.hpp"
 
 namespace darkfield::test {

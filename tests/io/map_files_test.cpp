@@ -176,7 +176,7 @@ TEST_F(MapFiles, CubeListsAtomsInBohr) {
 }
 
 MrcHeader plain_header(const Size3& size) {
-  return make_mrc_header("m.mrc", {{}, {1, 2, 3}, size}, MrcPlacement::origin);
+  return make_mrc_header("m.mrc", {{}, {1, 2, 3}, size});
 }
 
 template <class T>

@@ -13,67 +13,66 @@
 #include "fit/io/esp_files.hpp"
 #include "fit/io/geometry_files.hpp"
 #include "fit/io/resp_control.hpp"
-#include "io/images/image_list.hpp"
+#include "io/images/image_file.hpp"
 #include "io/maps/map_files.hpp"
 #include "io/models/darknet_files.hpp"
 #include "io/models/sample_table.hpp"
 #include "io/molecules/molecule_files.hpp"
-#include "io/molecules/prmtop.hpp"
-#include "io/molecules/psf.hpp"
+#include "io/molecules/readers.hpp"
 #include "support/files.hpp"
 
 namespace darkfield::test::ordinary {
 namespace {
 
-// Each of these reads a file, and tells what it holds in a line.
+// Each function below reads a file and summarises its contents in one line.
 
 template <class Numbers>
-std::string told(const Numbers& numbers) {
+std::string summary(const Numbers& numbers) {
   return fmt::format("{:.6g};", fmt::join(numbers, " "));
 }
 
-std::string told(const std::vector<Vec3>& points) {
+std::string summary(const std::vector<Vec3>& points) {
   std::string text;
-  for (const Vec3& point : points) text += told(point);
+  for (const Vec3& point : points) text += summary(point);
   return text;
 }
 
-std::string told(const Atoms& atoms) {
-  std::string text = told(atoms.positions) + told(atoms.charges);
+std::string summary(const Atoms& atoms) {
+  std::string text = summary(atoms.positions) + summary(atoms.charges);
   for (const AtomLabel& label : atoms.labels) text += fmt::format(" {}", label.name.view());
   return text;
 }
 
 std::string structure(const Path& path) {
   Observer observer;
-  return told(read_structure(path, observer));
+  return summary(read_structure(path, observer));
 }
 
 template <auto kRead>
 std::string topology(const Path& path) {
   EXPECT_EQ(molecule_file_kind(path), MoleculeFile::topology);
   LineReader reader(path);
-  return told(Atoms(kRead(reader)));
+  return summary(Atoms(kRead(reader)));
 }
 
 std::string points(const Path& path) {
   Observer observer;
   EXPECT_EQ(molecule_file_kind(path), MoleculeFile::point_table);
-  return told(read_points(path, observer));
+  return summary(read_points(path, observer));
 }
 
 std::string geometry(const Path& path) {
   Observer observer;
   std::string text;
   read_geometries(path, observer, [&](const Atoms& atoms) {
-    text += fmt::format("{} {}", told(atoms), atoms.labels.at(1).atomic_number);
+    text += fmt::format("{} {}", summary(atoms), atoms.labels.at(1).atomic_number);
   });
   return text;
 }
 
 std::string map(const Path& path) {
   const StoredMap read = read_map(path);
-  return told(read.grid.origin) + told(read.grid.spacing) + told(read.values) + read.units;
+  return summary(read.grid.origin) + summary(read.grid.spacing) + summary(read.values) + read.units;
 }
 
 std::string esp(const Path& path) {
@@ -83,7 +82,7 @@ std::string esp(const Path& path) {
   if (kind == EspFile::gaussian) read_gaussian_esp(reader, block);
   if (kind == EspFile::espot) read_espot(reader, block);
   if (kind == EspFile::table) block = read_esp_table(reader);
-  return fmt::format("{} {}{}", block.nuclei.size(), told(block.points), told(block.values));
+  return fmt::format("{} {}{}", block.nuclei.size(), summary(block.points), summary(block.values));
 }
 
 std::string control(const Path& path) {
@@ -101,12 +100,12 @@ std::string charges(const Path& path) {
   LineReader reader(path);
   std::vector<double> values;
   for (const auto& charge : read_charge_list(reader).charges) values.push_back(charge.value_or(9));
-  return told(values);
+  return summary(values);
 }
 
 std::string rows(const Path& path) {
   const ConstraintProblem problem = read_row_file(path).problem;
-  return told(problem.bodies.at(0).velocity) + told(problem.rows.at(0).jacobian[0]);
+  return summary(problem.bodies.at(0).velocity) + summary(problem.rows.at(0).jacobian[0]);
 }
 
 std::string beside(const Path& file, const Path& path) {
@@ -119,7 +118,7 @@ std::string cfg(const Path& path) {
   LineReader reader(path);
   const Section section = read_cfg(reader, path.parent_path(), observer).at(1);
   const Options options(section, table);
-  return section.type + told(options.triple("spacing")) + beside(options.file("file"), path);
+  return section.type + summary(options.triple("spacing")) + beside(options.file("file"), path);
 }
 
 std::string samples(const Path& path) {
@@ -167,7 +166,7 @@ struct Sample {
   int traits = 0;
 };
 
-// No form changes the blanks marked by a tilde.
+// A tilde stands for a blank that forms_of must not change.
 std::vector<Sample> clean_files() {
   const std::string places = "1.5 -2 3;4 5.25 -6;", atoms = places + "-0.5 0.25;";
   const std::string first = "ATOM      1  O   HOH A   1       1.500  -2.000   3.000",

@@ -1,23 +1,19 @@
-#include "io/molecules/pqr.hpp"
-
 #include <iterator>
 #include <sstream>
 
+#include "io/molecules/readers.hpp"
 #include "support/files.hpp"
 
 namespace darkfield::test {
 namespace {
 
-Atoms parse(std::string_view text) {
-  LineReader reader(text, "t.pqr");
+Atoms load(LineReader reader) {
   Observer quiet;
   return read_pqr(reader, quiet);
 }
 
-Atoms load(const Path& path) {
-  LineReader reader(path);
-  Observer quiet;
-  return read_pqr(reader, quiet);
+Atoms parse(std::string_view text) {
+  return load({text, "t.pqr"});
 }
 
 TEST(Pqr, ReadsEveryFormOfOneAtom) {
@@ -74,7 +70,7 @@ TEST(Pqr, EveryApbsExampleAgreesWithASplitOnBlanks) {
       const std::vector<std::string> words(std::istream_iterator<std::string>(fields), {});
       charges.push_back(std::stod(words.at(words.size() - 2)));
     }
-    EXPECT_EQ(load(entry.path()).charges, charges) << entry.path();
+    EXPECT_EQ(load(LineReader(entry.path())).charges, charges) << entry.path();
     ++files;
   }
   EXPECT_GE(files, 73);
@@ -111,13 +107,15 @@ TEST(Pqr, ALineThatLooksLikeAnAtomMustBeOne) {
 
 TEST(Pqr, RealFiles) {
   SKIP_WITHOUT(real_data("molecules"));
-  const Atoms fixed = load(real_data("molecules/1AFS_fixedcol.pqr"));
+  const auto real = [](const char* name) {
+    return load(LineReader(real_data("molecules") / name));
+  };
+  const Atoms fixed = real("1AFS_fixedcol.pqr"), merged = real("1ajj_merged_generated.pqr");
   EXPECT_EQ(fixed.size(), 10524);
   EXPECT_NEAR(fixed.total_charge(), 2, 1e-6);
-  const Atoms merged = load(real_data("molecules/1ajj_merged_generated.pqr"));
   EXPECT_EQ(merged.size(), 513);
-  EXPECT_EQ(merged.positions, load(real_data("molecules/1ajj_whitespace_generated.pqr")).positions);
-  EXPECT_NEAR(load(real_data("molecules/adk_open.pqr")).total_charge(), -4, 1e-6);
+  EXPECT_EQ(merged.positions, real("1ajj_whitespace_generated.pqr").positions);
+  EXPECT_NEAR(real("adk_open.pqr").total_charge(), -4, 1e-6);
 }
 
 }  // namespace

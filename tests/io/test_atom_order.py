@@ -22,14 +22,14 @@ def run(darkfield, small_pqr, tmp_path):
     return with_parts
 
 
-def test_two_atoms_that_have_traded_places_in_a_later_part(run, xyz):
-    traded = xyz[[0, 4, 2, 3, 1, *range(5, len(xyz))]]
-    message = run([xyz], [traded], status=1).stderr
+def test_two_atoms_swapped_in_a_later_part(run, xyz):
+    swapped = xyz[[0, 4, 2, 3, 1, *range(5, len(xyz))]]
+    message = run([xyz], [swapped], status=1).stderr
     assert "1.dcd does not list the atoms" in message and "atom 2 (H of ALA 1)" in message
-    assert run([xyz], [traded], keys=["check_order=0"]).json["frames"] == 2
+    assert run([xyz], [swapped], keys=["check_order=0"]).json["frames"] == 2
 
 
-def test_distant_atoms_that_have_traded_places(run, xyz):
+def test_distant_atoms_swapped(run, xyz):
     far = np.linalg.norm(xyz - xyz[1], axis=1).argmax()
     xyz[[1, far]] = xyz[[far, 1]]
     assert "are crossed" in run([xyz], status=1).stderr
@@ -40,16 +40,15 @@ def test_another_order_in_a_later_frame(run, xyz):
     assert "in frame 2, most bonds" in run([xyz, xyz, shuffled], status=1).stderr
 
 
-def test_nanometres(run, xyz):
-    assert "0.dcd: neighbouring atoms" in run([xyz / 10], status=1).stderr
-
-
-def test_bohr(run, xyz):
-    assert "seem to be in Bohr" in run([xyz / 0.529177], status=1).stderr
+@pytest.mark.parametrize(
+    ("unit", "cause"), [(10, "0.dcd: neighbouring atoms"), (0.529177, "seem to be in Bohr")]
+)
+def test_nanometres_and_bohr(run, xyz, unit, cause):
+    assert cause in run([xyz / unit], status=1).stderr
 
 
 @pytest.mark.parametrize("noise", [0.3, 0.5, 1, 3])
-def test_noise_is_no_other_order(run, xyz, noise):
+def test_noise_is_not_taken_for_another_order(run, xyz, noise):
     frames = xyz + np.random.default_rng(0).normal(0, noise, (3, *xyz.shape))
     assert run(frames).json["frames"] == 3
 

@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+from functools import partial
 
 import gemmi
 import gridData
@@ -29,10 +30,7 @@ with open(sys.argv[2], "w") as out:
 
 @pytest.fixture
 def potential(darkfield, small_pqr):
-    def run(*args, status=0):
-        return darkfield("run", "potential", small_pqr, "-nogpu", *args, status=status)
-
-    return run
+    return partial(darkfield, "run", "potential", small_pqr, "-nogpu")
 
 
 @pytest.fixture
@@ -47,11 +45,7 @@ def write(potential, tmp_path):
 
 
 def grid_keys(origin):
-    return [
-        "origin=" + ",".join(map(str, origin)),
-        "size=" + ",".join(map(str, SIZE)),
-        f"spacing={SPACING}",
-    ]
+    return ["origin={},{},{}".format(*origin), "size={},{},{}".format(*SIZE), f"spacing={SPACING}"]
 
 
 def assert_close(actual, expected):
@@ -173,7 +167,7 @@ def test_vmds_coulomb_map_lies_where_its_values_belong(darkfield, tmp_path, real
     assert np.median(abs(ratio - 1)) < 1e-3
 
 
-def test_we_read_turned_axes_as_gemmi_does(potential, tmp_path, real_data):
+def test_we_read_permuted_axes_as_gemmi_does(potential, tmp_path, real_data):
     path = real_data("maps/iota_yzx.ccp4.gz")
     theirs = gemmi.read_ccp4_map(str(path))
     theirs.setup(float("nan"), gemmi.MapSetup.ReorderOnly)

@@ -1,30 +1,24 @@
 """Files written by MDAnalysis, gemmi and NumPy give the potential of the atoms in them."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
-
 import gemmi
 import MDAnalysis
 import numpy as np
 import pytest
 from reference import grid_points, potential, relative_error
 
-Darkfield = Callable[..., Any]
-
 ATOMS = 300
 CHARGES = np.tile([-0.75, 0.5, 0.375], ATOMS // 3)
 FRAMES = 5
 
 
-def waters(frame: int) -> Any:
+def waters(frame):
     """Close triples, some loose, so that XTC's steps come in several lengths and sizes."""
     rng = np.random.default_rng(frame)
     centres = np.repeat(rng.uniform(-12, 12, (ATOMS // 3, 3)), 3, axis=0)
     return centres + rng.normal(size=(ATOMS, 3)) * np.geomspace(0.05, 2, ATOMS)[:, None]
 
 
-def universe() -> Any:
+def universe():
     residues = ATOMS // 3
     system = MDAnalysis.Universe.empty(
         ATOMS, residues, atom_resindex=np.arange(ATOMS) // 3, trajectory=True
@@ -40,15 +34,16 @@ def universe() -> Any:
     return system
 
 
-def write_psf(path: Path) -> None:
+@pytest.fixture(autouse=True)
+def psf(tmp_path):
     rows = [
         f"{i + 1:8} W    {i // 3 + 1:<4} TIP3 X{i % 3}   OT   {q:10.6f}       15.9994           0"
         for i, q in enumerate(CHARGES)
     ]
-    path.write_text("\n".join(["PSF", "", f"{ATOMS:8} !NATOM", *rows, ""]))
+    (tmp_path / "a.psf").write_text("\n".join(["PSF", "", f"{ATOMS:8} !NATOM", *rows, ""]))
 
 
-def write_frames(path: Path, **options: Any) -> list[Any]:
+def write_frames(path, **options):
     """Returns the frames as MDAnalysis reads them back, with the format's rounding."""
     system = universe()
     with MDAnalysis.Writer(str(path), ATOMS, multiframe=True, **options) as writer:
@@ -59,7 +54,7 @@ def write_frames(path: Path, **options: Any) -> list[Any]:
     return [step.positions.astype(float) for step in system.trajectory]
 
 
-def check_map(darkfield: Darkfield, folder: Path, frames: list[Any], *args: str) -> Any:
+def check_map(darkfield, folder, frames, *args):
     options = ["-nogpu", "spacing=2", "method=direct", "-o", "m.npy", "--json"]
     result = darkfield("run", "potential", *args, *options)
     points = grid_points(result.json["grid"])
@@ -71,20 +66,17 @@ def check_map(darkfield: Darkfield, folder: Path, frames: list[Any], *args: str)
 
 
 @pytest.mark.parametrize(
-    ("name", "options"),
-    [("b.xtc", {}), ("b.xtc", {"precision": 5}), ("b.dcd", {}), ("b.pdb", {})],
+    ("name", "options"), [("b.xtc", {}), ("b.xtc", {"precision": 5}), ("b.dcd", {}), ("b.pdb", {})]
 )
-def test_trajectory(darkfield: Darkfield, tmp_path: Path, name: str, options: Any) -> None:
-    write_psf(tmp_path / "a.psf")
+def test_trajectory(darkfield, tmp_path, name, options):
     frames = write_frames(tmp_path / name, **options)
     assert check_map(darkfield, tmp_path, frames, name, "a.psf").json["frames"] == FRAMES
     check_map(darkfield, tmp_path, frames[3:4], "a.psf", name, "frames=3")
 
 
 @pytest.mark.parametrize("distance", [1500, 3000])
-def test_xtc_with_a_wide_range(darkfield: Darkfield, tmp_path: Path, distance: int) -> None:
-    """An atom takes more than 64 bits in the first case, and a number an axis in the second."""
-    write_psf(tmp_path / "a.psf")
+def test_xtc_with_a_wide_range(darkfield, tmp_path, distance):
+    """XTC packs an atom into over 64 bits at 1500 Å, and stores each axis apart at 3000 Å."""
     system = universe()
     system.atoms[-3:].translate([distance] * 3)
     system.atoms.write(str(tmp_path / "b.xtc"), precision=5)
@@ -93,22 +85,20 @@ def test_xtc_with_a_wide_range(darkfield: Darkfield, tmp_path: Path, distance: i
 
 
 @pytest.mark.parametrize("name", ["b.xtc", "b.dcd", "b.pdb"])
-def test_cut_off_trajectory(darkfield: Darkfield, tmp_path: Path, name: str) -> None:
-    write_psf(tmp_path / "a.psf")
+def test_cut_off_trajectory(darkfield, tmp_path, name):
     frames = write_frames(tmp_path / name)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-500])
     result = check_map(darkfield, tmp_path, frames[:-1], "a.psf", name)
     assert result.stderr.count("cut off") == 1
 
 
-def test_pqr(darkfield: Darkfield, tmp_path: Path) -> None:
+def test_pqr(darkfield, tmp_path):
     universe().atoms.write(str(tmp_path / "a.pqr"))
     frame = MDAnalysis.Universe(str(tmp_path / "a.pqr")).atoms.positions.astype(float)
     check_map(darkfield, tmp_path, [frame], "a.pqr")
 
 
-def test_mmcif(darkfield: Darkfield, tmp_path: Path) -> None:
-    write_psf(tmp_path / "a.psf")
+def test_mmcif(darkfield, tmp_path):
     frames = write_frames(tmp_path / "b.pdb")
     structure = gemmi.read_structure(str(tmp_path / "b.pdb"))
     structure.setup_entities()
@@ -116,7 +106,7 @@ def test_mmcif(darkfield: Darkfield, tmp_path: Path) -> None:
     check_map(darkfield, tmp_path, frames, "a.psf", "b.cif")
 
 
-def test_numpy_tables(darkfield: Darkfield, tmp_path: Path) -> None:
+def test_numpy_tables(darkfield, tmp_path):
     table = np.column_stack([waters(0), CHARGES])
     np.save(tmp_path / "a.npy", np.asfortranarray(table.astype(">f8")))
     np.savetxt(tmp_path / "a.csv.gz", table[:, ::-1], delimiter=",", header="q,z,y,x")

@@ -22,12 +22,10 @@ def pdbqt(name, x, charge, location=" ", kind="C"):
 
 
 def mol2(rows, bonds=()):
-    return (
-        f"@<TRIPOS>MOLECULE\nm\n{len(rows)} {len(bonds)}\nSMALL\nUSER_CHARGES\n@<TRIPOS>ATOM\n"
-        + "".join(f"{n} {row}\n" for n, row in enumerate(rows, 1))
-        + "@<TRIPOS>BOND\n"
-        + "".join(f"{n} {a} {b} 1\n" for n, (a, b) in enumerate(bonds, 1))
-    )
+    header = f"@<TRIPOS>MOLECULE\nm\n{len(rows)} {len(bonds)}\nSMALL\nUSER_CHARGES\n"
+    atoms = "".join(f"{n} {row}\n" for n, row in enumerate(rows, 1))
+    pairs = "".join(f"{n} {a} {b} 1\n" for n, (a, b) in enumerate(bonds, 1))
+    return f"{header}@<TRIPOS>ATOM\n{atoms}@<TRIPOS>BOND\n{pairs}"
 
 
 def models(*texts):
@@ -42,6 +40,14 @@ ION = pqr("CA", 2, 9, 2, "HETATM", "CA")
 SALT = mol2(["NA 0 0 0 Na 1 NA 1.0"])
 WATER = ["O 0 0 0 O.3 1 HOH -0.8", "H1 0.96 0 0 H 1 HOH 0.4", "H2 -0.24 0.93 0 H 1 HOH 0.4"]
 HYDROXYL = pdbqt("CB", 0, 0.4) + pdbqt("OG", 1.4, -0.4, kind="OA")
+SQUEEZED_PDB = "ATOM 1 N ALA 1 0 0 0 1.00 21.5\nATOM 2 CA ALA 1 1.4 0 0 1.00 20.1\n"
+CHAIN_IN_NM = "".join(pqr(f"{'CN'[i % 2]}{i}", 1, 0.14 * i, 0.1) for i in range(9))
+
+# A serine whose OG has two alternate locations.
+SERINE = [("CB", 0, 0.5, "SER"), ("OG", 1.4, -0.4, "ASER"), ("OG", -1.4, -0.4, "BSER")]
+SERINE_PQR = "".join(pqr(name, 7, x, q, residue_name=residue) for name, x, q, residue in SERINE)
+SERINE_PDBQT = pdbqt("CB", 0, 0.5) + pdbqt("OG", 1.4, -0.4, "A") + pdbqt("OG", -1.4, -0.3, "B")
+SERINE_MOL2 = mol2(["CB 0 0 0 C.3 7 SER 0.4", *(f"OG {x} 0 0 O.3 7 SER -0.4" for x in (1.4, -1.4))])
 
 
 @pytest.fixture
@@ -61,20 +67,8 @@ WHOLE = {
     "commented out": ("a.pqr", pair() + "#" + ION + "REMARK " + ION, 2, 0),
     "a dimer": ("a.pqr", pair() + "TER\n" + pair(9), 4, 0),
     "frames": ("a.pqr", pair() + "END\n" + pair(0.1) + "END\n", 2, 0),
-    "locations in names": (
-        "a.pqr",
-        pqr("CB", 7, 0, 0.5, residue_name="SER")
-        + pqr("OG", 7, 1.4, -0.4, residue_name="ASER")
-        + pqr("OG", 7, -1.4, -0.4, residue_name="BSER"),
-        2,
-        0.1,
-    ),
-    "locations": (
-        "a.pdbqt",
-        pdbqt("CB", 0, 0.5) + pdbqt("OG", 1.4, -0.4, "A") + pdbqt("OG", -1.4, -0.3, "B"),
-        2,
-        0.1,
-    ),
+    "locations in names": ("a.pqr", SERINE_PQR, 2, 0.1),
+    "locations": ("a.pdbqt", SERINE_PDBQT, 2, 0.1),
     "ligands' poses": ("a.pdbqt", 2 * (HYDROXYL + "TORSDOF 0\n"), 2, 0),
 }
 
@@ -101,31 +95,19 @@ REFUSED = {
     "different models": ("a.pqr", models(pair(), ION), "molecule=N, from 0 to 1"),
     "library": ("a.mol2", mol2(WATER) + SALT, "a.mol2:11: the file holds 2 molecules"),
     "joined in a line": ("a.mol2", mol2(WATER, [(1, 2)]).strip() + SALT, "a second list of atoms"),
-    "unmarked locations": (
-        "a.mol2",
-        mol2(["CB 0 0 0 C.3 7 SER 0.4", *(f"OG {x} 0 0 O.3 7 SER -0.4" for x in (1.4, -1.4))]),
-        "atom 3 (OG of SER 7) repeats atom 2",
-    ),
+    "unmarked locations": ("a.mol2", SERINE_MOL2, "atom 3 (OG of SER 7) repeats atom 2"),
     "atom among bonds": ("a.mol2", mol2(WATER) + "4 K 5.0 0.0 0.0 K 2 K 1.0\n", "may be an atom"),
     "cut in bonds": ("a.mol2", mol2(WATER, [(1, 2), (1, 3)])[:-8], "claims 2 bonds"),
     "stray in MOL2": ("a.mol2", mol2([row.replace("HOH", "HOH 1") for row in WATER]), "both '1'"),
     "stray in PDBQT": ("a.pdbqt", pdbqt("CB", 0, 1, kind="-0.400 C"), "expected the charge"),
     "stray in PSF": ("a.psf", psf("CB 1 22 0.05 12.011"), "a.psf:4: expected serial"),
-    "squeezed PDB": (
-        "a.pqr",
-        "ATOM 1 N ALA 1 0 0 0 1.00 21.5\nATOM 2 CA ALA 1 1.4 0 0 1.00 20.1\n",
-        "occupancies",
-    ),
+    "squeezed PDB": ("a.pqr", SQUEEZED_PDB, "occupancies"),
     "masses": ("a.txt", "x y z q\n0 0 0 15.999\n1 0 0 1.008\n", "the mass of an element"),
     "occupancies": ("a.pqr", pdb("N", 0) + pdb("CA", 1.5), "a.pqr:1: this looks like a PDB"),
     "PDB after PQR": ("a.pqr", pair() + pdb("ZN", 9), "a.pqr:3: this looks like a PDB"),
     "zeros": ("a.txt", "0 0 0 0\n1 0 0 0\n", "a.txt: every charge is zero"),
     "AMOEBA": ("a.prmtop", "%FLAG AMOEBA_FORCEFIELD\n", "a.prmtop:1: this is an AMOEBA"),
-    "nm": (
-        "a.pqr",
-        "".join(pqr(f"{'CN'[i % 2]}{i}", 1, 0.14 * i, 0.1) for i in range(9)),
-        "seem to be in nm",
-    ),
+    "nm": ("a.pqr", CHAIN_IN_NM, "seem to be in nm"),
 }
 
 

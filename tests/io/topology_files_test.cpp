@@ -1,7 +1,6 @@
 #include "base/elements.hpp"
 #include "io/molecules/atom_writers.hpp"
-#include "io/molecules/prmtop.hpp"
-#include "io/molecules/psf.hpp"
+#include "io/molecules/readers.hpp"
 #include "support/molecules.hpp"
 
 namespace darkfield::test {

@@ -1,9 +1,9 @@
-// Users' text stays text in what is written round it.
+// User-supplied text is escaped, so that it never becomes syntax in what Darkfield writes.
 #include "base/text.hpp"
 #include "config/options.hpp"
 #include "device/user_kernel.hpp"
 #include "fit/io/charge_writers.hpp"
-#include "io/molecules/mol2.hpp"
+#include "io/molecules/readers.hpp"
 #include "io/text/table_row.hpp"
 #include "nn/data/class_names.hpp"
 #include "support/files.hpp"

@@ -15,9 +15,7 @@ class Cfg : public testing::Test {
   Job load(std::string_view text, const std::vector<std::string>& arguments = {}) {
     return load_job({scratch.write("t.cfg", text).string(), arguments}, warnings);
   }
-  static Options options(const Job& job, std::size_t index) {
-    return {job.layers.at(index).section, job.layers.at(index).type->options};
-  }
+  static Options options(const Job& job, std::size_t index) { return job.layers.at(index).keys(); }
 
   Scratch scratch;
   Warnings warnings;
@@ -111,24 +109,21 @@ TEST_F(Cfg, PathsAreRelativeToTheCfg) {
 }
 
 TEST(Registry, EveryDefaultPassesItsOwnCheckAndEveryKeyHasHelp) {
-  std::vector<const SectionType*> types;
-  for (const JobKind* kind : job_kinds())
-    std::ranges::copy(kind->sections(), std::back_inserter(types));
-  for (const SectionType* known : types) {
-    const SectionType& type = *known;
-    Section section{std::string(type.name), {"defaults", 1}, {}};
-    for (const Option& option : type.options) {
-      const bool has_stray_keys =
-          option.type == Option::Type::ignored || option.type == Option::Type::lacking;
-      EXPECT_EQ(option.help.empty(), has_stray_keys) << option.key;
-      if (!option.fallback.empty())
-        section.set({std::string(option.key), {std::string(option.fallback)}, section.place, {}});
+  for (const JobKind* kind : job_kinds()) {
+    for (const SectionType* type : kind->sections()) {
+      Section section{std::string(type->name), {"defaults", 1}, {}};
+      for (const Option& option : type->options) {
+        const bool is_unread =
+            option.type == Option::Type::ignored || option.type == Option::Type::lacking;
+        EXPECT_EQ(option.help.empty(), is_unread) << option.key;
+        if (!option.fallback.empty())
+          section.set({option.key, {std::string(option.fallback)}, section.place, {}});
+      }
+      EXPECT_NO_THROW(Options(section, type->options)) << type->name;
     }
-    EXPECT_NO_THROW(Options(section, type.options)) << type.name;
   }
 }
 
-}  // namespace
 TEST(Registry, EveryKeyOfTheShippedTuningIsKnown) {
   Observer quiet;
   LineReader reader(embedded_file("data/tuning.cfg").value(), "tuning.cfg");
@@ -136,4 +131,5 @@ TEST(Registry, EveryKeyOfTheShippedTuningIsKnown) {
     EXPECT_NO_THROW(Options(section, registry().tuning.options));
 }
 
+}  // namespace
 }  // namespace darkfield::test

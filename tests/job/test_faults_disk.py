@@ -7,32 +7,34 @@ import resource
 import signal
 import subprocess
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 from environments import LEAK_CHECK, preload
 from fault_jobs import THOROUGH, Job, write_inputs
-from network_files import DETECTOR, Model, cfg_text, write_noise
+from network_files import DETECTOR, Model, write_noise
 from peers import fclib, rigid_scenes
+from programs import execute
 from reference import PROGRAM
 
 MAP = "run potential a.pqr spacing=4"
 TRAINING = "train m.cfg m.weights max_batches=3"
-# Each writer, among outputs that are renamed together.
+# Jobs whose outputs are renamed into place together at the end. They cover every writer.
 TOGETHER = {
     "maps": Job(MAP, "o.dx o.mrc o.cube o.npy o.dx.gz"),
     "picture": Job("run potential 2.mol2 size=4", "o.png"),
     "pieces": Job("run potential 2.mol2 size=48", "o.dx o.dx.gz"),
     "probe": Job("run probe a.pqr points.txt", "o.csv o.txt o.npy"),
     "ions": Job("run ions a.pqr spacing=4 count=2", "o.pdb o.pqr"),
-    "tensors": Job("run detector/m.cfg detector/m.weights a.png", "o.npy o.json o.txt o.jpg"),
+    "tensors": Job("run detector.cfg detector.weights a.png", "o.npy o.json o.txt o.jpg"),
     "contacts": Job("run contacts p.hdf5", "o.png o.hdf5 o.v.npy"),
     "scene": Job("run contacts scene=wall bodies=4", "o.hdf5"),
     "fit": Job("train resp a.esp", "o.mol2 o.pqr o.csv o.png"),
 }
-# And those that appear as the work goes.
+# Jobs whose outputs appear one by one during the run.
 ONE_BY_ONE = {
     "frames": Job(f"{MAP} a.dcd frames=0:1", "o%d.npy"),
-    "images": Job("run detector/m.cfg detector/m.weights a.png b.png", "o%s.txt"),
+    "images": Job("run detector.cfg detector.weights a.png b.png", "o%s.txt"),
     "problems": Job("run contacts p.hdf5 q.hdf5", "o%s.npy"),
     "training": Job(TRAINING, "o.weights o.csv o.png"),
 }
@@ -42,8 +44,7 @@ ONE_BY_ONE = {
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     write_inputs(folder)
-    (folder / "detector").mkdir()
-    Model(folder / "detector", cfg_text(DETECTOR))
+    Model(folder, DETECTOR, "detector")
     for seed, name in enumerate(["a.png", "b.png"]):
         write_noise(folder / name, seed=seed)
     for name in "p.hdf5", "q.hdf5":
@@ -58,29 +59,19 @@ class Disk:
         self.inputs, self.log, self.folder = inputs, tmp_path / "calls.log", tmp_path / "out"
         self.folder.mkdir()
 
-    def run(self, job, *more, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start=None, **faults):
+    def run(self, job, *more, stdout=PIPE, stderr=PIPE, start=None, **faults):
         def prepare():
-            for number in numbers("INT HUP QUIT"):  # which a background job inherits ignored
+            for number in signal_numbers("INT HUP QUIT"):  # which a background job inherits ignored
                 signal.signal(number, signal.SIG_DFL)
             if start:
                 start()
 
         outputs = [f"-o{self.folder}/{name}" for name in job.outputs.split()]
-        env = {f"DISK_FAULTS_{key}": str(value) for key, value in faults.items()}
-        return subprocess.run(
-            [PROGRAM, *job.words.split(), *outputs, "-nogpu", *more],
-            cwd=self.inputs,
-            env=os.environ
-            | LEAK_CHECK
-            | preload("disk_faults")
-            | {"DISK_FAULTS_IN": self.folder}
-            | env,
-            stdout=stdout,
-            stderr=stderr,
-            preexec_fn=prepare,
-            text=True,
-            timeout=60,
-        )
+        env = {f"DISK_FAULTS_{key}": value for key, value in (faults | {"IN": self.folder}).items()}
+        env |= LEAK_CHECK | preload("disk_faults")
+        command = [PROGRAM, *job.words.split(), *outputs, "-nogpu", *more]
+        options = {"stdout": stdout, "stderr": stderr, "preexec_fn": prepare, "timeout": 60}
+        return execute(*command, cwd=self.inputs, env=env, status=None, **options)
 
     def calls(self, job, *more):
         self.log.unlink(missing_ok=True)
@@ -112,7 +103,7 @@ def last(calls, name):
 
 
 def points_of_failure(name, calls):
-    """Writers share all but their writes, so the ordinary suite tries the rest for a few jobs."""
+    """Writers differ only in their writes, so unless THOROUGH, few jobs try the other calls."""
     for number, call in enumerate(calls, 1):
         starts_writing = "write" in call and call != calls[number - 2]
         if THOROUGH or starts_writing or name in ("probe", "scene", "frames"):
@@ -132,7 +123,7 @@ def test_a_full_disk_at_each_call(disk, name):
     for mode, number, call in points_of_failure(name, calls):
         disk.put(old)
         finished, files = disk.run(job, **{mode: number}), disk.files()
-        if finished.returncode == 0:  # it was closing a trial of the folder
+        if finished.returncode == 0:  # the failed close was of the writability probe
             assert (calls[number - 2], call, files) == ("open", "close", new)
             continue
         assert finished.returncode == 1, (mode, number, call)
@@ -146,7 +137,7 @@ def test_a_full_disk_at_each_call(disk, name):
     print(f"{name}: {len(calls)} calls")
 
 
-def test_only_weights_and_checkpoints_wait_for_the_disk(disk):
+def test_only_weights_and_checkpoints_are_fsynced(disk):
     calls = " ".join(disk.calls(Job(TRAINING, "o.weights o.csv")))
     assert calls.count("fsync") == calls.count("write fsync close") == 2
     assert "fsync" not in disk.calls(Job(MAP, "o.dx"))
@@ -181,18 +172,18 @@ def test_a_file_system_that_cannot_sync_still_takes_a_checkpoint(disk, training)
     assert (finished.returncode, disk.files()) == (0, after)
 
 
-def numbers(names):
+def signal_numbers(names):
     return [signal.Signals["SIG" + name].value for name in names.split()]
 
 
 def signalled(disk, job, names, number, *more):
-    finished = disk.run(job, *more, AT=number, SIGNALS=",".join(map(str, numbers(names))))
-    assert finished.returncode == -numbers(names)[-1], finished.stderr
+    finished = disk.run(job, *more, AT=number, SIGNALS=",".join(map(str, signal_numbers(names))))
+    assert finished.returncode == -signal_numbers(names)[-1], finished.stderr
     return finished.stderr
 
 
-ASKING = ["INT", "TERM", "HUP", "TERM TERM", "HUP HUP"]
-INSISTING = ["INT INT", "TERM INT", "KILL"]
+GRACEFUL = ["INT", "TERM", "HUP", "TERM TERM", "HUP HUP"]
+IMMEDIATE = ["INT INT", "TERM INT", "KILL"]
 
 
 def without_temporaries(files, names):
@@ -200,7 +191,7 @@ def without_temporaries(files, names):
     return {k: v for k, v in files.items() if names != "KILL" or not k.startswith(".darkfield-")}
 
 
-@pytest.mark.parametrize("names", ASKING + INSISTING)
+@pytest.mark.parametrize("names", GRACEFUL + IMMEDIATE)
 def test_a_signal_while_maps_are_written(disk, names):
     job = TOGETHER["pieces"]
     calls = disk.calls(job)
@@ -208,21 +199,21 @@ def test_a_signal_while_maps_are_written(disk, names):
     for number in calls.index("write") + 2, last(calls, "write"):
         disk.put(old)
         printed = signalled(disk, job, names, number)
-        assert printed == ("darkfield: error: interrupted\n" if names in ASKING else "")
+        assert printed == ("darkfield: error: interrupted\n" if names in GRACEFUL else "")
         assert without_temporaries(disk.files(), names) == old
 
 
-@pytest.mark.parametrize("names", ASKING + INSISTING)
+@pytest.mark.parametrize("names", GRACEFUL + IMMEDIATE)
 def test_a_signal_while_a_checkpoint_is_written(disk, training, names):
     job, before, after, calls = training
     printed = signalled(disk, job, names, calls.index("write") + 1, "--resume")
     files = without_temporaries(disk.files(), names)
-    if names in ASKING:
+    if names in GRACEFUL:
         assert "interrupted" in printed and "holds iteration 3" in printed
         assert files.keys() == before.keys() and files["o.weights"] == before["o.weights"]
     else:
         assert files == before
-    assert f"after iteration {3 if names in ASKING else 1}" in disk.run(job, "--resume").stderr
+    assert f"after iteration {3 if names in GRACEFUL else 1}" in disk.run(job, "--resume").stderr
     assert without_temporaries(disk.files(), names) == after
 
 
@@ -253,7 +244,7 @@ def closed_pipe():
     "words",
     [MAP, f"{MAP} --json", "run probe a.pqr", "check potential a.pqr", "help reference", "help"],
 )
-def test_standard_output_that_takes_nothing(disk, closed_pipe, words):
+def test_standard_output_that_is_full_or_closed(disk, closed_pipe, words):
     job = Job(words, "")
     with open("/dev/full", "w") as full:
         finished = disk.run(job, stdout=full)
@@ -264,14 +255,14 @@ def test_standard_output_that_takes_nothing(disk, closed_pipe, words):
     assert (finished.returncode, finished.stderr) == (-signal.SIGPIPE, "")
 
 
-def test_training_saves_its_work_when_its_messages_lose_their_reader(disk, closed_pipe):
+def test_training_saves_its_work_when_stderr_is_a_closed_pipe(disk, closed_pipe):
     job = Job("train m.cfg m.weights valid=x.npy valid_every=2 max_batches=9", "o.weights")
     assert disk.run(job, stderr=closed_pipe).returncode == -signal.SIGPIPE
     assert list(disk.files()) == ["o.checkpoint"]
     assert "resuming after iteration 2" in disk.run(job, "--resume").stderr
 
 
-def test_an_output_does_not_take_the_place_of_a_closed_stream(tmp_path, small_pqr):
+def test_an_output_does_not_reuse_a_closed_stderr_descriptor(tmp_path, small_pqr):
     """A warning or a line of progress would land in it."""
     stop = {"DISK_FAULTS_AT": "4", "DISK_FAULTS_SIGNALS": str(signal.SIGSTOP.value)}
     with subprocess.Popen(
@@ -292,7 +283,7 @@ def test_no_signal_that_can_be_caught_leaves_a_temporary(disk, name):
     def no_core():
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
-    (number,) = numbers(name)
-    for call in range(1, 5):  # the trial of the output, and then the write
+    (number,) = signal_numbers(name)
+    for call in range(1, 5):  # the writability probe, and then the write
         finished = disk.run(Job(MAP, "o.dx"), AT=call, SIGNALS=number, start=no_core)
         assert (finished.returncode, disk.files()) == (-number, {})

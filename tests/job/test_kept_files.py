@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from network_files import DETECTOR, Model, cfg_text, write_noise
+from network_files import DETECTOR, Model, write_noise
 from training_files import learner
 
 
@@ -89,7 +89,7 @@ def test_resuming_before_any_run_starts_one(darkfield, tmp_path):
 @pytest.fixture
 def detect(tmp_path):
     write_noise(tmp_path / "images/a.png")
-    return [*Model(tmp_path, cfg_text(DETECTOR)).run, "images"]
+    return [*Model(tmp_path, DETECTOR).run, "images"]
 
 
 @pytest.mark.parametrize(
@@ -102,9 +102,7 @@ def test_a_pattern_leaves_a_data_sets_files(refused, detect, tmp_path, name, tex
     assert name in refused(*detect, "-o", name.replace("/a.", "/%s."))
 
 
-def test_a_pattern_replaces_its_own_files_until_they_are_edited(
-    darkfield, refused, detect, tmp_path
-):
+def test_a_pattern_replaces_its_own_unedited_files(darkfield, refused, detect, tmp_path):
     outputs = ["-o", "images/out/%s.txt", "-o", "images/out/%s.jpg"]
     labels = tmp_path / "images/out/a.txt"
     darkfield(*detect, *outputs, "-nogpu")
@@ -128,25 +126,18 @@ def trajectory(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "pair",
-    [
-        ("m.dx", "std:m.dx"),
-        ("m.dx", "./m.dx"),
-        ("link.dx", "m.dx"),
-        ("f%d.dx", "f2.dx"),
-        ("f%d.dx", "f%01d.dx"),
-    ],
+    "pair", ["m.dx std:m.dx", "m.dx ./m.dx", "link.dx m.dx", "f%d.dx f2.dx", "f%d.dx f%01d.dx"]
 )
 def test_two_outputs_do_not_share_a_file(refused, trajectory, tmp_path, pair):
     (tmp_path / "link.dx").symlink_to("m.dx")
-    assert "two outputs" in refused(*trajectory, "size=2", "-o", pair[0], "-o", pair[1])
+    first, second = pair.split()
+    assert "two outputs" in refused(*trajectory, "size=2", "-o", first, "-o", second)
 
 
 def test_two_outputs_of_training_do_not_share_a_file(refused, tmp_path):
     learner(tmp_path)
-    assert "two outputs" in refused(
-        "train", "m.cfg", "max_batches=1", "-o", "a.csv", "-o", "./a.csv"
-    )
+    outputs = "-o", "a.csv", "-o", "./a.csv"
+    assert "two outputs" in refused("train", "m.cfg", "max_batches=1", *outputs)
 
 
 def test_only_a_map_that_is_added_to_may_be_replaced(darkfield, refused, trajectory, tmp_path):

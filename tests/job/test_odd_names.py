@@ -28,7 +28,7 @@ def test_classes_and_images_in_json_and_pictures(darkfield, tmp_path):
 
 
 @pytest.mark.parametrize("keys", [[], ["--json"], ["absent\x1b[2J.png"]])
-def test_no_name_commands_the_terminal(darkfield, tmp_path, keys):
+def test_no_name_sends_escape_sequences_to_the_terminal(darkfield, tmp_path, keys):
     (tmp_path / "a.cfg").write_text(cfg_text(f"{NET}\navgpool\nsoftmax"))
     (tmp_path / "a.names").write_text("\x1b[31mdog\x1b]0;title\x07\n\x9b2Jcat\né\x7f\n")
     write_noise(tmp_path / "\x1b[1m.png")
@@ -57,7 +57,6 @@ def test_outputs_in_capitals_are_the_same(darkfield, small_pqr, tmp_path):
 
 def test_the_resolved_cfg_trains_again(darkfield, tmp_path):
     folder, classes = f'run #1, "é" ;{NOT_UTF8}', [" a ", ODD]
-    (tmp_path / folder).mkdir()
     for seed, name in enumerate(classes):
         write_noise(tmp_path / folder / name / "1.png", seed=seed)
     (tmp_path / "a.cfg").write_text(cfg_text(f"{NET}\nconnected output=2\nsoftmax"))

@@ -1,8 +1,7 @@
-#include "molecule/superpose.hpp"
-
 #include <cmath>
 #include <numeric>
 
+#include "molecule/pose.hpp"
 #include "support/files.hpp"
 
 namespace darkfield::test {

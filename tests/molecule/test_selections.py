@@ -39,9 +39,8 @@ def select(request, darkfield, tmp_path):
     (tmp_path / "a.psf").write_text(f"{psf}{len(BONDS) // 2} !NBOND\n{' '.join(map(str, BONDS))}\n")
     write_dcd(tmp_path / "a.dcd", [np.array([[*atom[2:4], 0] for atom in SYSTEM])])
     files = ["a.pqr"] if request.param == "pqr" else ["a.psf", "a.dcd"]
-    return lambda text, *keys, **options: darkfield(
-        "run", "probe", *files, f"select={text}", "-nogpu", *keys, **options
-    )
+    command = "run", "probe", *files, "-nogpu"
+    return lambda text, *keys, **options: darkfield(*command, f"select={text}", *keys, **options)
 
 
 @pytest.mark.parametrize(
@@ -110,9 +109,7 @@ def test_nucleic_follows_the_phosphates(darkfield, tmp_path):
         ("nucleic", "DA", "P O5' C5' C4' C3' O3'", "P1 O5R C5R C4R C3R O3R"),
     ],
 )
-def test_a_run_of_residues_with_a_renamed_backbone(
-    darkfield, tmp_path, polymer, known, atoms, renamed, order
-):
+def test_renamed_backbones_in_a_chain(darkfield, tmp_path, polymer, known, atoms, renamed, order):
     chain = [(known, atoms), *[("CRO", renamed)] * 12, (known, atoms), *[("XYZ", renamed)] * 3]
     rows = [
         (name, residue, number)
@@ -131,7 +128,6 @@ def test_a_run_of_residues_with_a_renamed_backbone(
 
 def test_a_sugar_on_a_side_chain_is_not_protein(darkfield, tmp_path):
     atoms = [f"{name} ASN 1" for name in ("N", "CA", "CB", "CG", "ND2")] + ["C1 NAG 2", "O5 NAG 2"]
-    (tmp_path / "a.pqr").write_text(
-        "".join(f"ATOM 1 {atom} {1.4 * i:.3f} 0 0 -0.25 1.5\n" for i, atom in enumerate(atoms))
-    )
+    lines = (f"ATOM 1 {atom} {1.4 * i:.3f} 0 0 -0.25 1.5\n" for i, atom in enumerate(atoms))
+    (tmp_path / "a.pqr").write_text("".join(lines))
     assert darkfield("run", "probe", "a.pqr", "select=protein", "--json").json["atoms"] == 5

@@ -24,7 +24,7 @@ Convolution with_residual(Convolution c, Activation last = Activation::linear) {
 
 // A convolution with seeded numbers, and its result in float64.
 struct Problem {
-  // A `batch` of zero is the whole.
+  // A `batch` of zero means that of the convolution.
   explicit Problem(const Convolution& convolution, std::size_t batch = 0)
       : c(convolution),
         in(c.in),
@@ -62,7 +62,7 @@ struct Problem {
   double rms = 0;  // of the sums
 };
 
-class Convolutions : public OnEveryBackend {
+class Convolutions : public OnOneBackend {
  protected:
   // The largest error allowed is a fraction of the RMS.
   void check(const Convolution& c, std::size_t batch = 0) {
@@ -87,11 +87,6 @@ class Convolutions : public OnEveryBackend {
       check_with(winograd, kUnaligned);
     });
   }
-
-  Backend& device() { return device_ != nullptr ? *device_ : *(device_ = &backend()); }
-
- private:
-  Backend* device_ = nullptr;
 };
 INSTANTIATE_TEST_SUITE_P(Backends, Convolutions, testing::ValuesIn(all_gpu_indices()),
                          backend_label);
@@ -185,7 +180,7 @@ TEST_P(Convolutions, Tf32) {
   }
 }
 
-// The room decides the size of tile, and whether transformed weights are kept.
+// The spare memory decides the tile size, and whether transformed weights are stored.
 TEST_P(Convolutions, WinogradWithLittleToSpare) {
   for (const Convolution& c :
        {convolution_of({1, 270, {1, 7, 8}}, 37, square(3)),

@@ -10,95 +10,87 @@ namespace {
 
 constexpr std::array kLayouts{kDense, kAligned, kUnaligned};
 
-// Runs `operation` from `values` to an output of shape `out`, in every layout.
-void check(Backend& backend, const Shape& in, std::span<const float> values, const Shape& out,
-           std::span<const double> expected, double absolute, double relative,
-           const std::function<void(const View&, const View&)>& operation) {
-  for (const Margins margins : kLayouts) {
-    SCOPED_TRACE(
-        fmt::format("{} channels, {} cells, gap {}", in.channels, in.cells(), margins.gap));
-    const StoredTensor from(backend, in, margins, values), into(backend, out, margins);
-    operation(from.view(), into.view());
-    expect_close(into.read(), expected, absolute, relative);
-  }
-}
-
 // An operand whose view has only a shape so far.
 Operand shaped(const Shape& shape, Operand operand = {}) {
   operand.view.shape = shape;
   return operand;
 }
 
-void check_combination(Backend& backend, Combination c, const Shape& out) {
-  const bool has_b = c.b.view.shape != Shape{};
-  const auto a = random_floats(c.a.view.shape.count(), 1);
-  const auto b = random_floats(has_b ? c.b.view.shape.count() : 0, 2);
-  const Values expected = reference_combination(c, widened(a), widened(b), out);
-  for (const Margins margins : {kDense, kUnaligned}) {
-    const StoredTensor second(backend, c.b.view.shape, margins, b);
-    if (has_b) c.b.view = second.view();
-    check(backend, Shape(c.a.view.shape), a, out, expected, 1e-6, 0,
-          [&](const View& from, const View& into) {
-            c.a.view = from;
-            combine(backend, c, into)();
-          });
+class Tensors : public OnOneBackend {
+ protected:
+  // Runs `op` from `values` to an output of shape `out`, in every layout and on every SIMD target.
+  void check(const Op& op, const Shape& in, std::span<const float> values, const Shape& out,
+             std::span<const double> expected, double absolute = 0, double relative = 0) {
+    for_each_simd_target([&] {
+      for (const Margins margins : kLayouts) {
+        SCOPED_TRACE(
+            fmt::format("{} channels, {} cells, gap {}", in.channels, in.cells(), margins.gap));
+        const StoredTensor from(device(), in, margins, values), into(device(), out, margins);
+        OpRunner(device()).forward(op, from.view(), into.view());
+        expect_close(into.read(), expected, absolute, relative);
+      }
+    });
+  }
+
+  void check_combination(Combination c, const Shape& out) {
+    const bool has_b = c.b.view.shape != Shape{};
+    const auto a = random_floats(c.a.view.shape.count(), 1);
+    const auto b = random_floats(has_b ? c.b.view.shape.count() : 0, 2);
+    const Values expected = reference_combination(c, widened(a), widened(b), out);
+    for (const Margins margins : {kDense, kUnaligned}) {
+      const StoredTensor second(device(), c.b.view.shape, margins, b);
+      if (has_b) c.b.view = second.view();
+      check(Combine(c), c.a.view.shape, a, out, expected, 1e-6);
+    }
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Backends, Tensors, testing::ValuesIn(all_gpu_indices()), backend_label);
+
+TEST_P(Tensors, CombineAddsAndGates) {
+  for (const std::size_t channels : {3, 32, 37}) {
+    const Shape shape{2, channels, {2, 3, 5}, 3};
+    const Operand a = shaped(shape);
+    for (const Combination& c : std::vector<Combination>{
+             {.a = a},
+             {.a = a, .multiply = true, .shift = 2},
+             {shaped(shape, {.scale = 2}), shaped(shape, {.scale = -0.5F}), false, -1,
+              Activation::leaky},
+             {a, a, true, 0.25F, Activation::logistic},
+             {a, shaped({2, channels - 2, shape.space})},
+             {shaped({2, channels + 4, shape.space}), a},
+             {a, shaped({2, channels}, {.step = {}}), true},
+             {a, shaped({2, 1, shape.space}, {.scale = 1.5F, .one_channel = true}), true}}) {
+      check_combination(c, shape);
+    }
   }
 }
 
-TEST_ON_EVERY_BACKEND(Tensors);
-
-TEST_P(Tensors, CombineAddsAndGates) {
-  Backend& device = backend();
-  for_each_simd_target([&] {
-    for (const std::size_t channels : {3, 32, 37}) {
-      const Shape shape{2, channels, {2, 3, 5}, 3};
-      const Operand a = shaped(shape);
-      for (const Combination& c : std::vector<Combination>{
-               {.a = a},
-               {.a = a, .multiply = true, .shift = 2},
-               {shaped(shape, {.scale = 2}), shaped(shape, {.scale = -0.5F}), false, -1,
-                Activation::leaky},
-               {a, a, true, 0.25F, Activation::logistic},
-               {a, shaped({2, channels - 2, shape.space})},
-               {shaped({2, channels + 4, shape.space}), a},
-               {a, shaped({2, channels}, {.step = {}}), true},
-               {a, shaped({2, 1, shape.space}, {.scale = 1.5F, .one_channel = true}), true}}) {
-        check_combination(device, c, shape);
-      }
-    }
-  });
-}
-
 TEST_P(Tensors, CombineCropsAndResamples) {
-  Backend& device = backend();
-  for_each_simd_target([&] {
-    for (const std::size_t channels : {8, 19}) {
-      const Shape small{2, channels, {2, 3, 4}, 3}, large{2, channels, {4, 6, 11}, 3};
-      const Operand stretched = shaped(small, {.repeat = {2, 2, 3}});
-      const Operand sparse = shaped(small, {.repeat = {1, 2, 3}, .sparse = true});
-      const Operand sampled = shaped(large, {.step = {2, 2, 3}});
-      check_combination(device, {stretched}, large);
-      check_combination(device, {shaped(large), sparse}, large);
-      check_combination(device, {shaped(small), sampled}, small);
-      check_combination(device, {shaped(large, {.start = {1, 4, 8}})}, small);
-    }
-  });
+  for (const std::size_t channels : {8, 19}) {
+    const Shape small{2, channels, {2, 3, 4}, 3}, large{2, channels, {4, 6, 11}, 3};
+    const Operand stretched = shaped(small, {.repeat = {2, 2, 3}});
+    const Operand sparse = shaped(small, {.repeat = {1, 2, 3}, .sparse = true});
+    const Operand sampled = shaped(large, {.step = {2, 2, 3}});
+    check_combination({stretched}, large);
+    check_combination({shaped(large), sparse}, large);
+    check_combination({shaped(small), sampled}, small);
+    check_combination({shaped(large, {.start = {1, 4, 8}})}, small);
+  }
 }
 
 TEST_P(Tensors, CombineInPlaceWithAPitchOfZero) {
-  Backend& device = backend();
   const Shape shape{3, 21, {1, 37, 29}};
   const auto values = random_floats(shape.count(), 1), bias = random_floats(shape.channels, 2);
   std::vector<double> expected(values.size());
   for (std::size_t i = 0; i < values.size(); ++i)
     expected[i] = std::max(0.0, double{values[i]} + bias[i % shape.channels]);
-  Array<float> row(device);
+  Array<float> row(device());
   row.upload(bias);
   const Operand b{.view = {&row, 0, 0, {shape.batch, shape.channels}}, .step = {}};
   for_each_simd_target([&] {
     for (const Margins margins : kLayouts) {
-      const StoredTensor tensor(device, shape, margins, values);
-      combine(device, {.a = {tensor.view()}, .b = b, .activation = Activation::relu},
+      const StoredTensor tensor(device(), shape, margins, values);
+      combine(device(), {.a = {tensor.view()}, .b = b, .activation = Activation::relu},
               tensor.view())();
       expect_close(tensor.read(), expected, 2e-7);
     }
@@ -106,7 +98,6 @@ TEST_P(Tensors, CombineInPlaceWithAPitchOfZero) {
 }
 
 TEST_P(Tensors, ActivationsAreAccurateAndFiniteForHugeInputs) {
-  Backend& device = backend();
   std::vector<float> values{0};
   for (int i = 1; i < 1000; ++i) values.push_back(static_cast<float>(i) / 41);
   for (const float x : {1e-20F, 1e-4F, 44.5F, 61.0F, 87.0F, 89.0F, 200.0F, 1e10F, 3e38F})
@@ -118,12 +109,7 @@ TEST_P(Tensors, ActivationsAreAccurateAndFiniteForHugeInputs) {
     std::vector<double> expected(values.size());
     for (std::size_t i = 0; i < values.size(); ++i)
       expected[i] = reference_activation(activation, values[i]);
-    for_each_simd_target([&] {
-      check(device, shape, values, shape, expected, 1e-7, 4e-7,
-            [&](const View& in, const View& out) {
-              combine(device, {.a = {in}, .activation = activation}, out)();
-            });
-    });
+    check(Combine({.activation = activation}), shape, values, shape, expected, 1e-7, 4e-7);
   }
 }
 
@@ -144,7 +130,6 @@ const std::array<Sweep, 6> kSweeps{{
 }};
 
 TEST_P(Tensors, UnfoldSomeRows) {
-  Backend& device = backend();
   for (const Sweep& sweep : kSweeps) {
     const auto values = random_floats(sweep.in.count(), 1);
     const Values all = reference_windows(sweep.in, widened(values), sweep.window, sweep.out_space);
@@ -152,10 +137,10 @@ TEST_P(Tensors, UnfoldSomeRows) {
     const std::size_t first = 3, rows = all.size() / depth - first - 2;
     for_each_simd_target([&] {
       for (const Margins margins : kLayouts) {
-        const StoredTensor in(device, sweep.in, margins, values),
-            matrix(device, {rows, depth}, kDense);
-        device.ops<ConvolutionOps>().unfold(in.view(), sweep.window, sweep.out_space, first, rows,
-                                            *matrix.view().array)();
+        const StoredTensor in(device(), sweep.in, margins, values),
+            matrix(device(), {rows, depth}, kDense);
+        device().ops<ConvolutionOps>().unfold(in.view(), sweep.window, sweep.out_space, first, rows,
+                                              *matrix.view().array)();
         expect_close(matrix.read(), std::span(all).subspan(first * depth, rows * depth), 0);
       }
     });
@@ -163,55 +148,39 @@ TEST_P(Tensors, UnfoldSomeRows) {
 }
 
 TEST_P(Tensors, MaxPool) {
-  Backend& device = backend();
   for (const Sweep& sweep : kSweeps) {
     const auto values = random_floats(sweep.in.count(), 1);
     const Shape out{sweep.in.batch, sweep.in.channels, sweep.out_space, sweep.in.axes};
     const Values expected =
         reference_max_pool(sweep.in, widened(values), sweep.window, sweep.out_space);
-    for_each_simd_target([&] {
-      check(device, sweep.in, values, out, expected, 0, 0, [&](const View& from, const View& into) {
-        OpRunner(device).forward(MaxPool(sweep.window), from, into);
-      });
-    });
+    check(MaxPool(sweep.window), sweep.in, values, out, expected);
   }
 }
 
 TEST_P(Tensors, AveragePool) {
-  Backend& device = backend();
   for (const Shape& in : {Shape{3, 37, {1, 7, 5}}, {1, 64, {1, 1, 1}}, {2, 3, {19, 21, 23}, 3}}) {
     auto values = random_floats(in.count(), 1);
     const Shape out{in.batch, in.channels};
     for (float& value : values) value += 3;
     const Values expected = reference_average_pool(in, widened(values));
-    for_each_simd_target([&] {
-      check(device, in, values, out, expected, 0, 2e-6, [&](const View& from, const View& into) {
-        OpRunner(device).forward(AveragePool(), from, into);
-      });
-    });
+    check(AveragePool(), in, values, out, expected, 0, 2e-6);
   }
 }
 
 // The inputs are so large that their exponentials overflow.
 TEST_P(Tensors, SoftmaxOverRunsOfChannelsAndCells) {
-  Backend& device = backend();
   constexpr float kTemperature = 1.5F;
-  for (const auto& cut : {std::pair<Shape, std::size_t>{{2, 1000}, 1},
-                          {{2, 6, {1, 3, 5}}, 3},
-                          {{3, 3, {1, 2, 4}}, 4}}) {
-    const Shape shape = cut.first;
-    const std::size_t groups = cut.second;
+  for (const auto& [shape, groups] : {std::pair<Shape, std::size_t>{{2, 1000}, 1},
+                                      {{2, 6, {1, 3, 5}}, 3},
+                                      {{3, 3, {1, 2, 4}}, 4}}) {
     auto values = random_floats(shape.count(), 1);
     for (float& value : values) value = 300 + 4 * value;
     const Values expected = reference_softmax(shape, widened(values), groups, kTemperature);
-    check(device, shape, values, shape, expected, 0, 5e-6, [&](const View& in, const View& out) {
-      OpRunner(device).forward(Softmax(groups, kTemperature), in, out);
-    });
+    check(Softmax(groups, kTemperature), shape, values, shape, expected, 0, 5e-6);
   }
 }
 
 TEST_P(Tensors, Gather) {
-  Backend& device = backend();
   const Shape in{2, 5, {1, 6, 4}}, out{2, 19, {1, 3, 2}};
   const auto values = random_floats(in.count(), 1);
   std::vector<std::uint32_t> table(out.sample_size());
@@ -219,9 +188,7 @@ TEST_P(Tensors, Gather) {
   std::vector<double> expected(out.count());
   for (std::size_t i = 0; i < expected.size(); ++i)
     expected[i] = values[i / table.size() * in.sample_size() + table[i % table.size()]];
-  check(device, in, values, out, expected, 0, 0, [&](const View& from, const View& into) {
-    OpRunner(device).forward(Gather([&] { return table; }), from, into);
-  });
+  check(Gather([&] { return table; }), in, values, out, expected);
 }
 
 }  // namespace

@@ -9,6 +9,15 @@
 
 namespace darkfield::test {
 
+// A fixture that opens its backend once.
+class OnOneBackend : public OnEveryBackend {
+ protected:
+  Backend& device() { return device_ != nullptr ? *device_ : *(device_ = &backend()); }
+
+ private:
+  Backend* device_ = nullptr;
+};
+
 // The floats before a view and between its cells.
 struct Margins {
   std::size_t offset, gap;
@@ -49,7 +58,7 @@ class StoredTensor {
       : array_(backend),
         view_{&array_, margins.offset, shape.channels + margins.gap, shape},
         outside_(outside) {
-    // With room for one more sample, which must be left alone.
+    // One more sample follows as a guard, and must not be written.
     std::vector<float> all(view_.offset + (shape.batch + 1) * shape.cells() * view_.pitch, outside);
     for (std::size_t i = 0; i < values.size(); ++i) all[at(i)] = values[i];
     array_.upload(all);

@@ -1,4 +1,4 @@
-"""Grids of batches of molecules against float64, their turns, and predictions."""
+"""Grids of batches of molecules against float64, their rotations, and predictions."""
 
 import csv
 import json
@@ -6,7 +6,7 @@ import tarfile
 
 import numpy as np
 import pytest
-from network_files import Model, cfg_text
+from network_files import CLASSIFIER, Model
 from reference import KT_PER_E, relative_error
 from training_files import MOLECULE_LEARNER, first_step, mol2_text, write_cfg, write_molecules
 
@@ -91,9 +91,8 @@ def test_elements_come_from_types_or_names(darkfield, tmp_path, spelling):
     if spelling == "names":
         file = tmp_path / "a.pqr"
         rows = enumerate(zip(SPELLINGS[spelling], xyz, strict=True), 1)
-        file.write_text(
-            "".join(f"ATOM {n} {s} LIG 1 {x} {y} {z} 0.1 1\n" for n, (s, (x, y, z)) in rows)
-        )
+        lines = (f"ATOM {n} {s} LIG 1 {x} {y} {z} 0.1 1\n" for n, (s, (x, y, z)) in rows)
+        file.write_text("".join(lines))
     else:
         file = tmp_path / "a.mol2"
         file.write_text(mol2_text(xyz, [0.1] * 11, SPELLINGS[spelling]))
@@ -126,7 +125,7 @@ def test_doubtful_molecules_get_a_warning(darkfield, tmp_path):
         assert name in warning and cause in warning
 
 
-# One atom in each channel, so that the grids tell where each went.
+# One atom in each channel, so that each channel's centroid is an atom's position.
 CORNERS = np.array([[1.2, 0, 0], [0, 0.9, 0], [0, 0, 0.6], [-1.2, -0.9, -0.6]])
 TRACKER = "net\natoms\ngrid size=13 spacing=0.8\ndensity elements=H,C,N,O radius=1"
 
@@ -144,7 +143,7 @@ def corners(tmp_path):
         (tmp_path / name).write_text(text)
 
 
-def test_training_turns_and_shifts_each_sample_rigidly(darkfield, tmp_path, corners, backend):
+def test_training_rotates_and_shifts_each_sample_rigidly(darkfield, tmp_path, corners, backend):
     rows = (",".join(["a.mol2", *map(str, row)]) for row in np.eye(100))
     (tmp_path / "a.csv").write_text("\n".join(rows))
     keys = ["train=a.csv", "rotate=1", "atoms.shift=0.5", *backend]
@@ -155,12 +154,12 @@ def test_training_turns_and_shifts_each_sample_rigidly(darkfield, tmp_path, corn
     turns = np.linalg.pinv(CORNERS) @ (placed - shifts[:, None])
     assert abs(turns @ turns.transpose(0, 2, 1) - np.eye(3)).max() < 1e-3
     assert np.linalg.det(turns).min() > 0.99
-    # Over uniform turns, each entry has a mean of 0 and a mean square of a third.
+    # Over uniform rotations, each entry has a mean of 0 and a mean square of a third.
     assert abs(turns.mean(0)).max() < 0.2
     assert abs(np.mean(turns**2, 0) - 1 / 3).max() < 0.11
 
 
-def test_a_prediction_is_the_mean_over_fixed_turns(darkfield, tmp_path, corners, backend):
+def test_a_prediction_is_the_mean_over_fixed_rotations(darkfield, tmp_path, corners, backend):
     def mean_grids(turns, *keys):
         keys = ["a.mol2", "b.mol2", f"turns={turns}", *keys, *backend]
         return grids(darkfield, tmp_path, *keys, outline=TRACKER)
@@ -177,7 +176,7 @@ def test_a_prediction_is_the_mean_over_fixed_turns(darkfield, tmp_path, corners,
 def predictor(tmp_path):
     """The command that runs a network with random weights, and its answers in float64."""
     tail = MOLECULE_LEARNER[MOLECULE_LEARNER.index("convolutional") :]
-    model = Model(tmp_path, cfg_text(f"net width=5 height=5 depth=5 channels=4\n{tail}"))
+    model = Model(tmp_path, f"net width=5 height=5 depth=5 channels=4\n{tail}")
     points, samples = centred_points([5] * 3, [2] * 3), []
     for xyz, q, elements in write_molecules(tmp_path):
         xyz = xyz - xyz.mean(0)
@@ -221,3 +220,41 @@ def test_training_learns_and_validates_as_run_predicts(darkfield, tmp_path, back
     apart = [row["prediction"] for row in listed] - targets
     assert valid["rmse"] == pytest.approx(np.sqrt(np.mean(apart**2)), rel=1e-4)
     assert valid["rmse"] < targets.std() / 2
+
+
+def test_a_bundled_job_needs_the_cfg_of_its_weights(darkfield, tmp_path):
+    write_molecules(tmp_path)
+    keys = ["grid.size=3", "spacing=4", "turns=1", "batch=2", "max_batches=1"]
+    darkfield("train", "hydration", "train=all.csv", *keys, "-nogpu")
+    (tmp_path / "hydration.cfg").unlink()
+    message = darkfield("run", "hydration", "hydration.weights", "2.mol2", status=1).stderr
+    assert "not beside it" in message
+
+
+@pytest.mark.parametrize("taken", [False, True])
+def test_a_bundled_job_prefers_the_cfg_beside_its_weights(darkfield, tmp_path, taken):
+    write_molecules(tmp_path)
+    if taken:
+        write_cfg(tmp_path, CLASSIFIER, "hydration.cfg")
+    keys = ["grid.size=3", "spacing=4", "5.filters=2", "turns=1", "batch=2", "max_batches=1"]
+    darkfield("train", "hydration", "train=all.csv", *keys)
+    resolved = "hydration.weights.cfg" if taken else "hydration.cfg"
+    bundled, own = (
+        darkfield("run", job, "hydration.weights", "2.mol2", "--json").json["molecules"]
+        for job in ("hydration", resolved)
+    )
+    assert bundled == own
+
+
+def test_a_molecule_unlike_all_that_were_trained_on_gets_no_prediction(darkfield, tmp_path):
+    write_molecules(tmp_path)
+    darkfield("train", write_cfg(tmp_path, MOLECULE_LEARNER), "max_batches=1", "-nogpu")
+    pairs = [(1, "O.3"), (30, "O.3"), (1, "Si")]
+    library = (mol2_text([(0, 0, 0), (x, 0, 0)], [0.2, -0.2], ["C.3", kind]) for x, kind in pairs)
+    (tmp_path / "more/deeper").mkdir(parents=True)
+    (tmp_path / "more/deeper/l.mol2").write_text("".join(library))
+    run = ["run", "m.cfg", "m.weights", "more", "--json"]
+    good, far, silicon = darkfield(*run, status=1).json["molecules"]
+    assert "outside" in far["error"] and "Si" in silicon["error"] and silicon["index"] == 2
+    everything = darkfield(*run, "whole_molecules=0").json["molecules"]
+    assert everything[0]["prediction"] == pytest.approx(good["prediction"], rel=1e-5)

@@ -3,10 +3,10 @@
 import re
 
 import pytest
-from conftest import existing
+from conftest import call_peer, existing
 from network_files import Model, last_layer
 from peers import libdarknet, opencv
-from peers.common import DARKNET, Unavailable
+from peers.common import DARKNET
 from peers.darknet_cfg import Network
 from peers.darknet_weights import random_input
 from reference import relative_error
@@ -28,29 +28,19 @@ NATIVE_ONLY = [
     ("strided", 40, "libdarknet"),
     ("yolov4", 64, "opencv"),
 ]
-LACKING = re.compile(r"\[(gru|rnn|lstm|crnn|local|detection|reorg3d)]|(tree|map|xnor|extra) *=")
+UNSUPPORTED = re.compile(r"\[(gru|rnn|lstm|crnn|local|detection|reorg3d)]|(tree|map|xnor|extra) *=")
 
 
 def peer_output(peer, model, samples):
-    try:
-        if peer == "libdarknet":
-            return libdarknet.forward(model.cfg, model.weights, samples)[0]
-        if peer == "opencv":
-            return opencv.prepare(model.cfg, model.weights, samples, threads=1)()
-    except Unavailable as reason:
-        pytest.skip(str(reason))
+    if peer == "libdarknet":
+        return call_peer(libdarknet.forward, model.cfg, model.weights, samples)[0]
+    if peer == "opencv":
+        return call_peer(opencv.prepare, model.cfg, model.weights, samples, threads=1)()
     return model.outputs(samples)[-1]
 
 
-@pytest.mark.parametrize(
-    ("name", "side", "peer", "indices"),
-    [
-        pytest.param(*case, indices, id=case[0])
-        for cases, indices in ((ARCHITECTURES, [-1, 0]), (NATIVE_ONLY, [-1]))
-        for case in cases
-    ],
-)
-def test_random_weights_beside_a_peer(darkfield, real_data, tmp_path, name, side, peer, indices):
+@pytest.mark.parametrize(("name", "side", "peer"), ARCHITECTURES + NATIVE_ONLY)
+def test_random_weights_beside_a_peer(darkfield, real_data, tmp_path, name, side, peer):
     cfg = DARKNET / f"cfg/{name}.cfg"
     cfg = cfg if cfg.exists() else real_data(f"darknet/cfg/{name}.cfg")
     network = Network.read(cfg, width=side, height=side)
@@ -65,7 +55,7 @@ def test_random_weights_beside_a_peer(darkfield, real_data, tmp_path, name, side
     # An early mistake could hide if the output hardly depended on the input.
     tolerance = 1e-5 if peer == "numpy" else PEERS_TOLERANCE
     assert relative_error(expected[0], expected[1]) > 10 * tolerance
-    for index in indices:
+    for index in [-1] if (name, side, peer) in NATIVE_ONLY else [-1, 0]:
         got = last_layer(darkfield, tmp_path, [*model.run, "-i", index], samples)
         assert relative_error(got, expected) < tolerance, f"-i {index}"
     model.weights.unlink()
@@ -78,7 +68,7 @@ def test_every_cfg_has_the_right_shapes_or_is_refused_by_name(darkfield, real_da
     assert cfgs
     for cfg in cfgs:
         lines = enumerate(cfg.read_text().splitlines(), 1)
-        lacking = {n: found[1] or found[2] for n, line in lines if (found := LACKING.match(line))}
+        lacking = {n: m[1] or m[2] for n, line in lines if (m := UNSUPPORTED.match(line))}
         if lacking:
             message = darkfield("check", cfg, status=1).stderr.splitlines()[-1]
             place = re.search(rf"{re.escape(cfg.name)}:(\d+):(.*)", message)

@@ -2,15 +2,7 @@
 
 import numpy as np
 import pytest
-from network_files import (
-    CLASSIFIER,
-    DETECTOR,
-    Model,
-    assert_same_boxes,
-    cfg_text,
-    rows,
-    write_noise,
-)
+from network_files import CLASSIFIER, DETECTOR, Model, assert_same_boxes, rows, write_noise
 from network_reference import candidates, resize, suppress
 from peers.darknet_cfg import HEADS
 
@@ -36,7 +28,7 @@ def expected_boxes(model, sample, threshold=0.25, nms=0.45, power=None):
 
 
 def check_stretched(darkfield, folder, outline, options, **settings):
-    model = Model(folder, cfg_text(outline))
+    model = Model(folder, outline)
     pixels = write_noise(folder / "a.png", 50, 40)
     (image,) = darkfield(*model.run, "a.png", *options, "--json").json["images"]
     expected = expected_boxes(model, resize(pixels, 24, 32), **settings)
@@ -68,7 +60,7 @@ def test_kinds_of_suppression(darkfield, tmp_path, kind, power):
 
 
 def test_letter_box(darkfield, tmp_path):
-    model = Model(tmp_path, cfg_text(DETECTOR))
+    model = Model(tmp_path, DETECTOR)
     sample = np.full((3, 24, 32), 0.5)
     sample[:, 4:20] = resize(write_noise(tmp_path / "a.png", 64, 32), 16, 32)
     (image,) = darkfield(*model.run, "a.png", "letter_box=1", "--json").json["images"]
@@ -80,15 +72,14 @@ def test_letter_box(darkfield, tmp_path):
 
 
 def test_top_classes_with_names_from_a_data_file(darkfield, tmp_path, backend):
-    model = Model(tmp_path, cfg_text(CLASSIFIER))
+    model = Model(tmp_path, CLASSIFIER)
     names = [f"kind {letter}" for letter in "abcdefg"]
     (tmp_path / "m.names").write_text("\n".join(names))
     (tmp_path / "m.data").write_text("classes = 7\nnames = m.names\ntop = 2\n")
     scores = model.outputs(resize(write_noise(tmp_path / "a.png"), 10, 12)[None])[-1].ravel()
     for keys, count in (([], 2), (["top=4"], 4)):
-        (image,) = darkfield(*model.run, "m.data", "a.png", *keys, *backend, "--json").json[
-            "images"
-        ]
+        report = darkfield(*model.run, "m.data", "a.png", *keys, *backend, "--json").json
+        (image,) = report["images"]
         assert image["top"] == [
             {"class": n, "label": names[n], "score": pytest.approx(scores[n], abs=1e-5)}
             for n in np.argsort(-scores)[:count]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from environments import LOGGED, SHIM, take_calls
-from network_files import DETECTOR, Model, assert_same_boxes, cfg_text, rows, write_noise
+from network_files import DETECTOR, Model, assert_same_boxes, rows, write_noise
 from network_reference import resize
 from PIL import Image
 from reference import relative_error
@@ -16,7 +16,7 @@ STEMS = ["a", "b c", "d", "e", "f"]
 
 @pytest.fixture
 def model(tmp_path):
-    return Model(tmp_path, cfg_text(DETECTOR))
+    return Model(tmp_path, DETECTOR)
 
 
 @pytest.fixture
@@ -38,9 +38,7 @@ def stems(report):
 
 
 @pytest.mark.parametrize("batch", [1, 2, 8])
-def test_a_folder_in_batches_with_a_partial_last(
-    darkfield, model, tensors, backend, tmp_path, batch
-):
+def test_a_folder_with_a_partial_last_batch(darkfield, model, tensors, backend, tmp_path, batch):
     options = [f"batch={batch}", *backend, "-o", "all.npy", "--json"]
     assert stems(darkfield(*model.run, "photos", *options).json) == STEMS
     assert relative_error(np.load(tmp_path / "all.npy"), tensors) < 1e-5
@@ -87,9 +85,8 @@ def test_label_files_hold_the_clipped_boxes(darkfield, model, photos, tmp_path):
 
 def test_a_picture_is_the_image_with_its_boxes(darkfield, model, photos, tmp_path):
     command = [*model.run, "photos/a.png", "--json"]
-    (empty,) = darkfield(*command, "threshold=0.999", "-o", "none.png", "-o", "none.txt").json[
-        "images"
-    ]
+    outputs = "-o", "none.png", "-o", "none.txt"
+    (empty,) = darkfield(*command, "threshold=0.999", *outputs).json["images"]
     assert empty["detections"] == [] and (tmp_path / "none.txt").read_text() == ""
     assert (np.asarray(Image.open(tmp_path / "none.png")) == photos[0]).all()
 
@@ -141,8 +138,7 @@ def test_a_device_that_fails_mid_list_loses_nothing(darkfield, model, tensors, t
             assert_same_boxes(rows(image), rows(expected))
 
 
-def test_an_image_whose_output_fails_does_not_stop_the_rest(darkfield, tmp_path):
-    model = Model(tmp_path, cfg_text(DETECTOR))
+def test_an_image_whose_output_fails_does_not_stop_the_rest(darkfield, model, tmp_path):
     write_noise(tmp_path / "wide.png", width=70000, height=2)
     write_noise(tmp_path / "fine.png")
     (tmp_path / "list.txt").write_text("other.webp\nwide.png\nfine.png\n")

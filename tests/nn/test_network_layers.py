@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 from environments import preload
-from network_files import Model, cfg_text, last_layer
+from network_files import Model, last_layer
 from network_reference import ACTIVATIONS
 from peers.darknet_weights import random_input, write_weights
 from reference import relative_error
@@ -145,10 +145,10 @@ WIDE = """
 
 @pytest.fixture
 def error(darkfield, tmp_path):
-    """Against float64, on three samples from -spread to spread that go in batches of two."""
+    """The relative error against float64, on three samples within ±spread in batches of two."""
 
     def measure(outline, *options, spread=1):
-        model = Model(tmp_path, cfg_text(outline))
+        model = Model(tmp_path, outline)
         samples = spread * (2 * random_input(model.network, 3) - 1)
         got = last_layer(darkfield, tmp_path, [*model.run, "batch=2", *options], samples)
         return relative_error(got, model.outputs(samples)[-1])
@@ -190,7 +190,7 @@ def test_the_first_of_a_repeated_key_counts(error):
     ids=["short header", "transposed"],
 )
 def test_older_weights_files(darkfield, tmp_path, header, transposed):
-    model = Model(tmp_path, cfg_text("net width=3 height=2 channels=2\nconnected output=5"))
+    model = Model(tmp_path, "net width=3 height=2 channels=2\nconnected output=5")
     (stored,) = model.parameters
     if transposed:
         write_weights(model.weights, [stored | {"weights": stored["weights"].T}])
@@ -215,7 +215,7 @@ def test_published_single_layers(darkfield, real_data, backend, tmp_path):
 @pytest.mark.parametrize("limit", [{"CL_FAULTS_GROUP": 32}, {"POCL_MAX_WORK_GROUP_SIZE": 32}])
 def test_a_device_of_small_work_groups_still_convolves(darkfield, tmp_path, limit):
     env = limit | preload("cl_faults") | {"DARKFIELD_CACHE_DIR": tmp_path}
-    model = Model(tmp_path, cfg_text("net width=7 height=5 channels=3\nconv filters=9 size=3"))
+    model = Model(tmp_path, "net width=7 height=5 channels=3\nconv filters=9 size=3")
     samples = random_input(model.network, 2)
     got = last_layer(partial(darkfield, env=env), tmp_path, [*model.run, "-i", 0], samples)
     assert relative_error(got, model.outputs(samples)[-1]) < 1e-5

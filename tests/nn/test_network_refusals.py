@@ -31,7 +31,7 @@ def refusal(darkfield, tmp_path):
 @pytest.fixture
 def detector(tmp_path):
     write_noise(tmp_path / "a.png")
-    return Model(tmp_path, cfg_text(DETECTOR))
+    return Model(tmp_path, DETECTOR)
 
 
 @pytest.mark.parametrize(("change", "layer"), [(-1, 2), (-40, 2), (-900, 0), (4, 2), (4000, 2)])
@@ -121,7 +121,7 @@ def test_a_data_file_of_another_model(darkfield, detector, tmp_path):
 @pytest.mark.parametrize(
     "key", ["top=1", "jitter=0.1", "max_batches=3", "inputs=3", "0.stopbackward=1", "beta_nms=1"]
 )
-def test_a_typed_key_without_effect(darkfield, detector, key):
+def test_a_command_line_key_without_effect(darkfield, detector, key):
     assert "no effect" in darkfield(*detector.run, "a.png", key, status=2).stderr
 
 

@@ -1,23 +1,12 @@
 """A model runs as it was trained: the same resizing, layers, classes and kind of molecules."""
 
-import shutil
-
 import numpy as np
 import pytest
-from network_files import CLASSIFIER, Model, cfg_text, write_noise
+from network_files import CLASSIFIER, Model, write_noise
 from network_reference import resize
 from reference import relative_error
-from releases import RELEASED
-from training_files import (
-    LEARNER,
-    MOLECULE_LEARNER,
-    first_step,
-    learner,
-    mol2_text,
-    write_arrays,
-    write_cfg,
-    write_molecules,
-)
+from releases import RELEASED, copy_files
+from training_files import LEARNER, first_step, learner, write_arrays, write_cfg
 
 
 @pytest.fixture
@@ -38,13 +27,11 @@ def scores(darkfield, tmp_path):
     ],
 )
 def test_a_classifier_sees_the_centre(scores, tmp_path, size, keys, scaled, corner):
-    model = Model(tmp_path, cfg_text(CLASSIFIER))
+    model = Model(tmp_path, CLASSIFIER)
     whole = resize(write_noise(tmp_path / "a.png", *size), *scaled)
     expected = model.outputs([whole[:, corner[0] :, corner[1] :][:, :10, :12]])[-1]
-    assert (
-        relative_error(scores("m.cfg", "m.weights", "a.png", *keys).ravel(), expected.ravel())
-        < 1e-5
-    )
+    got = scores("m.cfg", "m.weights", "a.png", *keys)
+    assert relative_error(got.ravel(), expected.ravel()) < 1e-5
 
 
 def test_a_classifier_trains_on_the_centre(darkfield, tmp_path):
@@ -57,8 +44,7 @@ def test_a_classifier_trains_on_the_centre(darkfield, tmp_path):
 
 @pytest.mark.parametrize("cfg", ["net.cfg", "classifier.cfg"])
 def test_weights_of_the_first_release_still_stretch(darkfield, scores, tmp_path, cfg):
-    for part in ("inputs", "stored"):
-        shutil.copytree(RELEASED / "0.1" / part, tmp_path, dirs_exist_ok=True)
+    copy_files(RELEASED / "0.1", tmp_path)
     np.save(tmp_path / "stretched.npy", resize(write_noise(tmp_path / "a.png", 19, 6), 4, 4))
     for _ in range(2):
         expected = scores(cfg, "net.weights", "stretched.npy")
@@ -92,14 +78,11 @@ def test_a_layer_that_differs_from_the_trained_one_is_refused(darkfield, train, 
     assert np.array_equal(scores("m.cfg", *run, "0.activation=relu"), scores("a.cfg", *run))
 
 
-def test_dropout_may_be_left_out_and_fine_tuning_keeps_the_resizing(
-    darkfield, train, scores, tmp_path
-):
+def test_dropout_is_optional_and_fine_tuning_keeps_the_resizing(darkfield, train, scores, tmp_path):
     train("letter_box=1")
     write_cfg(tmp_path, LEARNER.replace("dropout probability=0.25", ""), "plain.cfg")
-    assert np.array_equal(
-        scores("plain.cfg", "a.weights", "a.png"), scores("a.cfg", "a.weights", "a.png")
-    )
+    run = ["a.weights", "a.png"]
+    assert np.array_equal(scores("plain.cfg", *run), scores("a.cfg", *run))
     darkfield("train", "plain.cfg", "a.weights", "max_batches=1", "-o", "b.weights")
     assert "letter_box=1" in (tmp_path / "b.cfg").read_text()
 
@@ -155,7 +138,7 @@ def test_a_model_runs_at_its_trained_size_unless_told_otherwise(darkfield, train
     darkfield(*run, "width=6")
 
 
-def test_training_from_a_saved_cfg_leaves_it_to_its_weights(darkfield, tmp_path):
+def test_training_from_a_saved_cfg_does_not_overwrite_it(darkfield, tmp_path):
     learner(tmp_path)
     darkfield("train", "m.cfg", "max_batches=1", "-o", "m.weights")
     saved = (tmp_path / "m.weights.cfg").read_text()
@@ -197,7 +180,7 @@ def test_another_frameworks_name_for_a_key_is_refused(train, tmp_path, line, mea
         (["0.stopbackward=800"], "thaw"),
     ],
 )
-def test_keys_that_would_not_train_as_they_say(train, keys, cause):
+def test_misleading_training_keys_are_refused(train, keys, cause):
     assert cause in train(*keys, status=2)
 
 
@@ -226,8 +209,7 @@ def test_without_a_cfg_or_batch_norm_the_size_must_fit(darkfield, tmp_path):
     darkfield("train", *keys, "1.stride=3")
 
 
-def test_resuming_refuses_folders_that_have_traded_names(train, tmp_path):
-    (tmp_path / "photos").mkdir()
+def test_resuming_refuses_folders_with_swapped_names(train, tmp_path):
     for seed, name in enumerate("abc"):
         write_noise(tmp_path / "photos" / name / "0.png", seed=seed)
     train("train=photos")
@@ -245,26 +227,3 @@ def test_a_feature_that_is_not_built_must_be_switched_off(train, tmp_path):
     write_cfg(tmp_path, LEARNER.replace("batch=4", "batch=4 mixup=1 saturation=1"))
     assert "m.cfg:6: mixup" in train(status=1)
     assert train("mixup=0") == ""
-
-
-def test_a_bundled_job_needs_the_cfg_of_its_weights(darkfield, tmp_path):
-    write_molecules(tmp_path)
-    keys = ["grid.size=3", "spacing=4", "turns=1", "batch=2", "max_batches=1"]
-    darkfield("train", "hydration", "train=all.csv", *keys, "-nogpu")
-    (tmp_path / "hydration.cfg").unlink()
-    message = darkfield("run", "hydration", "hydration.weights", "2.mol2", status=1).stderr
-    assert "not beside it" in message
-
-
-def test_a_molecule_unlike_all_that_were_trained_on_gets_no_prediction(darkfield, tmp_path):
-    write_molecules(tmp_path)
-    darkfield("train", write_cfg(tmp_path, MOLECULE_LEARNER), "max_batches=1", "-nogpu")
-    pairs = [(1, "O.3"), (30, "O.3"), (1, "Si")]
-    library = (mol2_text([(0, 0, 0), (x, 0, 0)], [0.2, -0.2], ["C.3", kind]) for x, kind in pairs)
-    (tmp_path / "more/deeper").mkdir(parents=True)
-    (tmp_path / "more/deeper/l.mol2").write_text("".join(library))
-    run = ["run", "m.cfg", "m.weights", "more", "--json"]
-    good, far, silicon = darkfield(*run, status=1).json["molecules"]
-    assert "outside" in far["error"] and "Si" in silicon["error"] and silicon["index"] == 2
-    everything = darkfield(*run, "whole_molecules=0").json["molecules"]
-    assert everything[0]["prediction"] == pytest.approx(good["prediction"], rel=1e-5)

@@ -22,7 +22,6 @@ FILES = [f"photos/{NAMES[label]}/{index}.png" for index, label in enumerate(LABE
 
 @pytest.fixture
 def images(tmp_path):
-    (tmp_path / "photos").mkdir()
     (tmp_path / "k.names").write_text("\n".join(NAMES) + "\n")
     pixels = [write_noise(tmp_path / file, 5, 4, seed) for seed, file in enumerate(FILES)]
     return np.moveaxis(pixels, 3, 1) / 255
@@ -30,7 +29,7 @@ def images(tmp_path):
 
 @pytest.fixture
 def assert_learns(darkfield, tmp_path):
-    """That training saw each of the samples once, with its class."""
+    """Asserts that training saw each of the samples once, with its class."""
 
     def check(samples, labels, *keys, net=NET):
         shape = (3, *samples.shape[1:])
@@ -39,6 +38,15 @@ def assert_learns(darkfield, tmp_path):
         return result
 
     return check
+
+
+def listed(folder, paths):
+    """Moves the images to `paths` and lists them. Returns the keys that train on the list."""
+    for old, new in zip(FILES, paths, strict=False):
+        (folder / new).parent.mkdir(parents=True, exist_ok=True)
+        (folder / old).rename(folder / new)
+    (folder / "train.list").write_text("\n".join(paths))
+    return ["train=train.list", "names=k.names"]
 
 
 def test_a_folder_for_each_class(tmp_path, images, assert_learns, backend):
@@ -58,20 +66,14 @@ def test_a_list_takes_the_longest_name_in_each_path(tmp_path, images, assert_lea
 
 def test_a_folder_named_after_a_class_beats_a_files_name(tmp_path, images, assert_learns):
     moved = [f"photos/{NAMES[label]}/{index}{NAMES[0]}.png" for index, label in enumerate(LABELS)]
-    for old, new in zip(FILES, moved, strict=True):
-        (tmp_path / old).rename(tmp_path / new)
-    (tmp_path / "train.list").write_text("\n".join(moved))
-    assert_learns(images, LABELS, "train=train.list", "names=k.names")
+    assert_learns(images, LABELS, *listed(tmp_path, moved))
 
 
 def test_a_data_file_and_the_files_own_names(tmp_path, images, assert_learns):
     moved = [f"photos/{index}_{NAMES[label]}.png" for index, label in enumerate(LABELS)]
-    for old, new in zip(FILES, moved, strict=True):
-        (tmp_path / old).rename(tmp_path / new)
-    (tmp_path / "train.list").write_text("\n".join(moved))
-    (tmp_path / "k.data").write_text(
-        "classes=3\ntrain=train.list\nvalid=train.list\nlabels=k.names"
-    )
+    listed(tmp_path, moved)
+    data = "classes=3\ntrain=train.list\nvalid=train.list\nlabels=k.names"
+    (tmp_path / "k.data").write_text(data)
     assert "accuracy" in assert_learns(images, LABELS, "k.data", "--json").json["valid"]
 
 
@@ -173,12 +175,9 @@ def test_subfolders_and_other_names_of_images(tmp_path, images, assert_learns):
         ("photos/loose.png", "train", "in no folder of a class"),
     ],
 )
-def test_a_bad_image_is_refused_before_the_first_step(
-    darkfield, tmp_path, images, name, key, cause
-):
-    (tmp_path / "a.csv").write_text(
-        "".join(f"{file},{NAMES[k]}\n" for file, k in zip(FILES, LABELS, strict=True))
-    )
+def test_a_bad_image_is_refused_before_training(darkfield, tmp_path, images, name, key, cause):
+    rows = (f"{file},{NAMES[k]}\n" for file, k in zip(FILES, LABELS, strict=True))
+    (tmp_path / "a.csv").write_text("".join(rows))
     (tmp_path / name).write_text("<html>not found</html>")
     write_cfg(tmp_path, f"{NET} max_batches=1\nconnected output=3\nsoftmax")
     status = 2 if "folder" in cause else 1
@@ -188,19 +187,10 @@ def test_a_bad_image_is_refused_before_the_first_step(
 
 
 def test_the_folder_above_a_split_is_not_taken_for_classes(darkfield, tmp_path, images):
-    (tmp_path / "data").mkdir()
     for part in ("train", "valid"):
         shutil.copytree(tmp_path / "photos", tmp_path / "data" / part)
     write_cfg(tmp_path, f"{NET} max_batches=1\nconnected output=2\nsoftmax")
     assert "data/train" in darkfield("train", "m.cfg", "train=data", status=1).stderr
-
-
-def listed(folder, paths):
-    for old, new in zip(FILES, paths, strict=False):
-        (folder / new).parent.mkdir(parents=True, exist_ok=True)
-        (folder / old).rename(folder / new)
-    (folder / "train.list").write_text("\n".join(paths))
-    return ["train=train.list", "names=k.names"]
 
 
 def test_a_path_names_its_class_in_whole_words(tmp_path, images, assert_learns):
@@ -226,21 +216,14 @@ def test_a_name_inside_a_word_or_above_the_list_is_no_label(darkfield, tmp_path,
     ],
 )
 def test_numbers_mean_the_same_class_in_both_sets(darkfield, tmp_path, names, train, valid):
-    for k in range(3):
-        Image.new("RGB", (5, 4), tuple(255 * (c == k) for c in range(3))).save(
-            tmp_path / f"{k}.png"
-        )
+    for k, colour in enumerate(["#f00", "#0f0", "#00f"]):
+        Image.new("RGB", (5, 4), colour).save(tmp_path / f"{k}.png")
     for name, labels in (("t.csv", train), ("v.csv", valid)):
         (tmp_path / name).write_text("".join(f"{k}.png,{text}\n" for k, text in enumerate(labels)))
-    write_cfg(
-        tmp_path, f"{NET} batch=3 max_batches=30\nconnected output=3 activation=linear\nsoftmax"
-    )
-    keys = [
-        "train=t.csv",
-        "valid=v.csv",
-        "learning_rate=0.1",
-        *([f"class_names={names}"] if names else []),
-    ]
+    layers = "connected output=3 activation=linear\nsoftmax"
+    write_cfg(tmp_path, f"{NET} batch=3 max_batches=30\n{layers}")
+    keys = ["train=t.csv", "valid=v.csv", "learning_rate=0.1"]
+    keys += [f"class_names={names}"] if names else []
     assert darkfield("train", "m.cfg", *keys, "--json").json["valid"]["accuracy"] == 1
 
 
@@ -262,14 +245,14 @@ def test_each_epoch_takes_every_sample_once_in_a_new_order(darkfield, tmp_path):
     assert len({tuple(order) for order in epochs}) == 3
 
 
-def augmented(darkfield, tmp_path, image, key):
+def augmented(darkfield, tmp_path, image, *keys, front=NET):
     write_arrays(tmp_path, [image] * 120, np.eye(120, dtype=np.float32))
     shape = (120, *image.shape)
-    return first_step(darkfield, tmp_path, NET, "cost", shape, 120, "train=x.npy", key)[0]
+    return first_step(darkfield, tmp_path, front, "cost", shape, 120, "train=x.npy", *keys)[0]
 
 
 def counts(seen, forms):
-    """How often each form occurs. Nothing else may."""
+    """How often each of `forms` occurs in `seen`. Asserts that nothing else occurs."""
     matches = np.array([[np.allclose(one, form, atol=1e-5) for form in forms] for one in seen])
     assert np.all(matches.sum(1) == 1)
     return matches.sum(0)
@@ -280,15 +263,10 @@ def windows(image, height, width):
     return view.reshape(-1, len(image), height, width)
 
 
-def test_flip_mirrors_half_of_the_images(darkfield, tmp_path, images):
-    seen = augmented(darkfield, tmp_path, images[0], "flip=1")
-    assert counts(seen, [images[0], images[0, :, :, ::-1]]).min() > 40
-
-
-def test_the_crop_layer_mirrors_half_of_the_images(darkfield, tmp_path, images):
-    write_arrays(tmp_path, [images[0]] * 120, np.eye(120, dtype=np.float32))
-    front = f"{NET}\ncrop crop_width=5 crop_height=4 noadjust=1 flip=1"
-    seen, _ = first_step(darkfield, tmp_path, front, "cost", (120, 3, 4, 5), 120, "train=x.npy")
+@pytest.mark.parametrize("layer", ["", "crop crop_width=5 crop_height=4 noadjust=1 flip=1"])
+def test_flip_in_net_or_crop_mirrors_half_of_the_images(darkfield, tmp_path, images, layer):
+    keys = [] if layer else ["flip=1"]
+    seen = augmented(darkfield, tmp_path, images[0], *keys, front=f"{NET}\n{layer}")
     assert counts(seen, [images[0], images[0, :, :, ::-1]]).min() > 40
 
 
@@ -297,8 +275,8 @@ def test_pad_crop_reaches_every_offset(darkfield, tmp_path, images):
     assert counts(seen, windows(np.pad(images[0], [(0, 0), (1, 1), (1, 1)]), 4, 5)).min() > 0
 
 
-def test_the_crop_layer_takes_any_part_in_training(darkfield, tmp_path, images, backend):
-    # As in darknet, a batch shares one part. Its loss tells which.
+def test_the_crop_layer_takes_every_window_in_training(darkfield, tmp_path, images, backend):
+    # As in darknet, a batch shares one crop window, which its loss identifies.
     write_cfg(tmp_path, f"{NET}\ncrop crop_width=3 crop_height=3\nconv learning_rate=0\ncost")
     write_weights(tmp_path / "m.weights", [{"bias and weights": np.float32([0, 1, 0, 0])}])
     write_arrays(tmp_path, images[:1], np.zeros((1, 9), np.float32))

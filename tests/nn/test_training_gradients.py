@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from network_files import Model, cfg_text
+from network_files import Model
 from network_reference import ACTIVATIONS, forward
 from peers.darknet_weights import random_input, read_weights
+from training_files import write_arrays
 
 # Each begins with a layer that learns, so that the gradient must pass through all the rest.
 OUTLINES = {
@@ -124,24 +125,18 @@ def loss(network, parameters, samples, targets):
     if last.kind == "softmax":
         return -np.sum(targets * np.log(output)) / len(samples)
     apart = abs(output - targets)
-    kinds = {
-        "sse": apart**2 / 2,
-        "l1": apart,
-        "smooth": np.where(apart < 1, apart**2 / 2, apart - 0.5),
-    }
-    return (
-        float(last.keys.get("scale", 1)) * kinds[last.keys.get("type", "sse")].sum() / len(samples)
-    )
+    smooth = np.where(apart < 1, apart**2 / 2, apart - 0.5)
+    costs = {"sse": apart**2 / 2, "l1": apart, "smooth": smooth}[last.keys.get("type", "sse")]
+    return float(last.keys.get("scale", 1)) * costs.sum() / len(samples)
 
 
 def worst_error(darkfield, folder, outline, *options):
-    """Along a few directions for each array of parameters, over the length of its gradient."""
-    model = Model(folder, cfg_text(outline))
+    """The worst error of a few directional derivatives per array, over its layer's gradient."""
+    model = Model(folder, outline)
     random = np.random.default_rng(2)
     samples = 2 * random_input(model.network, SAMPLES) - 1
     targets = random.random((SAMPLES, *model.network.layers[-1].shape), np.float32)
-    np.save(folder / "x.npy", samples)
-    np.save(folder / "y.npy", targets)
+    write_arrays(folder, samples, targets)
     # One step of plain descent moves each value by the rate times its gradient.
     keys = [f"batch={SAMPLES}", "max_batches=1", "learning_rate=64", "decay=0", "-o", "new.weights"]
     report = darkfield("train", model.cfg, model.weights, "x.npy", *keys, *options, "--json").json

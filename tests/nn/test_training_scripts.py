@@ -3,14 +3,13 @@
 import csv
 import io
 import json
-import subprocess
-import sys
 import tarfile
 
 import numpy as np
 import pytest
+from programs import python
 from reference import PROGRAM, ROOT
-from training_files import MOLECULE_LEARNER, write_cfg, write_molecules
+from training_files import MOLECULE_LEARNER, molecule_learner, write_cfg
 
 KEYS = ["max_batches=3", "-nogpu"]
 IDS = [f"mobley_{number}" for number in (9, 10, 8, 700, 61, 5, 44)]
@@ -20,11 +19,9 @@ IDS = [f"mobley_{number}" for number in (9, 10, 8, 700, 61, 5, 44)]
 def script(tmp_path):
     def run(name, *arguments, status=0):
         # Isolated from site-packages, since they need the standard library alone.
-        command = [sys.executable, "-S", "-B", ROOT / f"scripts/{name}.py", *map(str, arguments)]
-        if name != "freesolv_csv":
-            command.insert(4, f"--program={PROGRAM}")
-        finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert finished.returncode == status, finished.stderr
+        command = ["-S", "-B", ROOT / f"scripts/{name}.py"]
+        command += [] if name == "freesolv_csv" else [f"--program={PROGRAM}"]
+        finished = python(*command, *arguments, cwd=tmp_path, status=status)
         assert "Traceback" not in finished.stderr
         return finished
 
@@ -81,8 +78,7 @@ def test_the_real_freesolv(script, darkfield, tmp_path, real_data):
 
 @pytest.fixture
 def job(tmp_path):
-    write_molecules(tmp_path)
-    return write_cfg(tmp_path, MOLECULE_LEARNER)
+    return molecule_learner(tmp_path)
 
 
 def test_cross_validation_matches_runs_on_each_fold(script, darkfield, tmp_path, job):

@@ -2,6 +2,7 @@
 // test_training_gradients.py checks the gradients of every section.
 #include "nn/training/training_program.hpp"
 
+#include <numeric>
 #include <random>
 
 #include "nn/ops/combine.hpp"
@@ -13,22 +14,17 @@ namespace {
 
 TEST_ON_EVERY_BACKEND(TrainingGradients);
 
-// Each cell's channels, for a convolution with batch norm and swish, and then a max pool.
-std::vector<double> reference_forward(const Convolution& c, const Window& pool, const Shape& pooled,
-                                      std::span<const float> in, std::span<const double> values,
-                                      std::size_t batch) {
+// A convolution with batch norm and swish, and then a max pool, in float64.
+Values reference_forward(const Convolution& c, const Window& pool, const Shape& pooled,
+                         const Values& in, const Values& values, std::size_t batch) {
   const std::size_t filters = c.out.channels, cells = batch * c.out.cells(),
-                    biases = filters * c.filter_size();
-  std::vector<double> z(cells * filters), out(batch * pooled.sample_size(), -HUGE_VAL);
+                    depth = c.filter_size(), biases = filters * depth;
+  const Values windows =
+      reference_windows({batch, c.in.channels, c.in.space}, in, c.window, c.out.space);
+  Values z(cells * filters);
   for (std::size_t i = 0; i < z.size(); ++i) {
-    const auto [sample, cell, f] = unflatten(i, {batch, c.out.cells(), filters});
-    for (std::size_t k = 0; k < c.filter_size(); ++k) {
-      const auto at = cell_under(c.window, unflatten(cell, c.out.space),
-                                 unflatten(k / c.in.channels, c.window.size), c.in.space);
-      if (at)
-        z[i] += values[k * filters + f] *
-                in[(sample * c.in.cells() + *at) * c.in.channels + k % c.in.channels];
-    }
+    for (std::size_t k = 0; k < depth; ++k)
+      z[i] += values[k * filters + i % filters] * windows[i / filters * depth + k];
   }
   for (std::size_t f = 0; f < filters; ++f) {
     double mean = 0, variance = 0;
@@ -40,24 +36,14 @@ std::vector<double> reference_forward(const Convolution& c, const Window& pool, 
           c.activation, values[biases + filters + f] * (z[i] - mean) / std::sqrt(variance + 1e-5) +
                             values[biases + f]);
   }
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    const auto [sample, cell, f] = unflatten(i, {batch, pooled.cells(), filters});
-    for (std::size_t tap = 0; tap < volume(pool.size); ++tap) {
-      const auto at =
-          cell_under(pool, unflatten(cell, pooled.space), unflatten(tap, pool.size), c.out.space);
-      if (at) out[i] = std::max(out[i], z[(sample * c.out.cells() + *at) * filters + f]);
-    }
-  }
-  return out;
+  return reference_max_pool({batch, filters, c.out.space}, z, pool, pooled.space);
 }
 
 TEST_P(TrainingGradients, AgreeWithFiniteDifferences) {
   constexpr std::size_t kBatch = 3, kFilters = 37;
-  const Convolution c{{1, 3, {1, 7, 5}},
-                      {1, kFilters, {1, 7, 5}},
-                      {.size = {1, 3, 3}, .before = {0, 1, 1}},
-                      1,
-                      Activation::swish};
+  Convolution c =
+      convolution_of({1, 3, {1, 7, 5}}, kFilters, {.size = {1, 3, 3}, .before = {0, 1, 1}});
+  c.activation = Activation::swish;
   const Window pool{.size = {1, 3, 3}, .stride = {1, 2, 2}, .before = {0, 1, 1}};
   const Shape pooled{1, kFilters, {1, 4, 3}};
   const TensorPlan plan = plan_tensors({{GraphInput(), {}, c.in, ""},
@@ -71,9 +57,9 @@ TEST_P(TrainingGradients, AgreeWithFiniteDifferences) {
   std::vector<double> expected(values.size());
   for (std::size_t i = 0; i < layers[0].biases + 2 * kFilters; i += 17) {
     for (const double step : {1e-6, -1e-6}) {
-      std::vector<double> moved(values.begin(), values.end());
+      Values moved = widened(values);
       moved[i] += step;
-      const std::vector<double> out = reference_forward(c, pool, pooled, in, moved, kBatch);
+      const Values out = reference_forward(c, pool, pooled, widened(in), moved, kBatch);
       expected[i] +=
           std::inner_product(out.begin(), out.end(), out_gradient.begin(), 0.0) / (2 * step);
     }

@@ -1,12 +1,12 @@
-// Preloaded into darkfield by the tests, to watch OpenCL calls and make them fail. It has every
-// function that Darkfield or CLBlast imports.
+// Preloaded into darkfield by the tests, to watch OpenCL calls and make them fail. It interposes
+// every function that Darkfield or CLBlast imports.
 //
 //   CL_FAULTS_LOG=FILE     appends the name of each call that counts
 //   CL_FAULTS_FROM=N       call N, counting from 1, and every later one fails
 //   CL_FAULTS_AT=N         call N alone fails
 //   CL_FAULTS_FIRST=NAME   the first call of this function fails, in whichever thread
 //   CL_FAULTS_EVERY=1      every call counts, not only the main ones, and the log has NAME@SITE
-//   CL_FAULTS_DISCRETE=1   the device claims a memory of its own, as a card has
+//   CL_FAULTS_DISCRETE=1   the device reports no unified memory, like a discrete GPU
 //   CL_FAULTS_SPOIL=TEXT   puts a syntax error before TEXT in the kernels' source
 //   CL_FAULTS_GROUP=N      the compiler refuses work-groups of more than N
 //   CL_FAULTS_BINARY=HOW   a program's binary is "empty", or asking for it gives an "error"
@@ -26,10 +26,10 @@ namespace {
 
 constexpr cl_int kFailure = CL_OUT_OF_RESOURCES;
 
-// The main calls are those whose failure always costs a run its device.
+// The main calls are those whose failure always makes a run give up its device.
 enum Kind { kMain, kOther };
 
-// Equal for calls that the same few functions led to.
+// A hash of the innermost stack frames.
 std::size_t call_site() {
   std::array<void*, 8> frames{};
   backtrace(frames.data(), frames.size());
@@ -59,7 +59,7 @@ std::nullptr_t refuse(cl_int* status) {
 #define CALL(kind, name, ...) (fails(kind, #name) ? kFailure : REAL(name)(__VA_ARGS__))
 #define CREATE(kind, name, ...) \
   (fails(kind, #name) ? refuse(status) : REAL(name)(__VA_ARGS__, status))
-// Does its work before it fails, since a lost device too has nothing left running.
+// Makes the real call before it fails, since a lost device has nothing left running either.
 #define FINISH(name, ...)                        \
   const cl_int status = REAL(name)(__VA_ARGS__); \
   return fails(kOther, #name) ? kFailure : status
@@ -193,7 +193,7 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
               events, event);
 }
 
-// A read that fails leaves rubbish, as one that broke off may.
+// A failed read leaves garbage in the destination, as an interrupted transfer may.
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                            size_t size, void* into, cl_uint waits, const cl_event* events,
                            cl_event* event) {

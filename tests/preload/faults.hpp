@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-// So that two preloads in one process count apart.
+// Hidden, so that two preloads in one process have separate counters.
 #pragma GCC visibility push(hidden)
 
 // Settings are read at each call, so that a process can change its own.

@@ -1,8 +1,8 @@
 // Preloaded to make PoCL's devices pose as other vendors'. Device N, from 0, answers with the value
 // of CL_POSE_N_KEY where that is set; the keys are in `kTexts` and `kNumbers`, and:
 //
-//   PLATFORM, PLATFORM_VENDOR   a device whose PLATFORM differs from the one before starts a
-//   platform BUS                         its PCI bus, in the form of each extension that tells it
+//   PLATFORM, PLATFORM_VENDOR   a PLATFORM unlike the previous device's starts a new platform
+//   BUS                         the PCI bus, in the form of each extension that reports it
 //
 //   CL_POSE_RECORD=FOLDER   each program's source and options go to NUMBER.cl and NUMBER.options
 //   CL_POSE_NO_BUILD=1      every build fails after that
@@ -30,7 +30,7 @@ const std::map<cl_device_info, const char*> kTexts{{CL_DEVICE_NAME, "NAME"},
                                                    {CL_DEVICE_EXTENSIONS, "EXTENSIONS"},
                                                    {CL_DEVICE_PROFILE, "PROFILE"},
                                                    {0x4038, "BOARD"}};
-// With their sizes in bytes.
+// The key and the size in bytes of each numeric property.
 const std::map<cl_device_info, std::pair<const char*, std::size_t>> kNumbers{
     {CL_DEVICE_TYPE, {"TYPE", 8}},
     {CL_DEVICE_VENDOR_ID, {"VENDOR_ID", 4}},
@@ -77,9 +77,9 @@ Machine& machine() {
   return found;
 }
 
-cl_int answer(const void* value, std::size_t bytes, std::size_t room, void* into,
+cl_int answer(const void* value, std::size_t bytes, std::size_t capacity, void* into,
               std::size_t* returned) {
-  if (into != nullptr && room < bytes) return CL_INVALID_VALUE;
+  if (into != nullptr && capacity < bytes) return CL_INVALID_VALUE;
   if (into != nullptr) std::memcpy(into, value, bytes);
   if (returned != nullptr) *returned = bytes;
   return CL_SUCCESS;

@@ -1,5 +1,5 @@
-// Preloaded to make OpenBLAS answer as a pthread build for three threads does, whose one count of
-// threads is the whole process's. It notes how its products are called.
+// Preloaded to make OpenBLAS pose as a pthread build with MAX_THREADS=3, whose thread count is
+// process-wide. It records the peak of concurrent callers, and the calls made with threading on.
 #include <cblas.h>
 #include <dlfcn.h>
 

@@ -5,8 +5,6 @@ import os
 import pickle
 import re
 import signal
-import subprocess
-import sys
 import threading
 import tracemalloc
 import warnings
@@ -16,6 +14,7 @@ import gridData
 import numpy as np
 import pytest
 import reference
+from programs import python
 from reference import ROOT, relative_error
 
 import darkfield as df
@@ -33,18 +32,9 @@ activation = linear
 
 
 @pytest.fixture(autouse=True)
-def on_the_cpu_in_a_scratch_folder(tmp_path, monkeypatch):
+def on_the_cpu_in_a_scratch_folder(module_on_cpu, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "linear.cfg").write_text(LINEAR)
-    df.gpu_index = -1
-    yield
-    df.gpu_index = "auto"
-
-
-@pytest.fixture(params=[-1, 0], ids=["native", "opencl"])
-def device(request):
-    df.gpu_index = request.param
-    return request.param
 
 
 @pytest.fixture
@@ -52,16 +42,8 @@ def helix(small_pqr):
     return reference.read_pqr(small_pqr)
 
 
-def python(*arguments, **variables):
-    env = os.environ | {"PYTHONPATH": str(ROOT / "src/python")} | variables
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
-
-
 def example(name, *arguments):
-    finished = python(ROOT / "examples" / name, *arguments)
-    assert finished.returncode == 0, finished.stderr
-    return finished.stdout
+    return python(ROOT / "examples" / name, *arguments).stdout
 
 
 def points_of(phi):
@@ -82,7 +64,7 @@ def linear_data():
 
 
 def test_a_missing_library_is_an_import_error():
-    finished = python("-c", "import darkfield", DARKFIELD_LIBRARY="/no/such.so")
+    finished = python("-c", "import darkfield", env={"DARKFIELD_LIBRARY": "/no/such.so"}, status=1)
     assert "ImportError: /no/such.so" in finished.stderr
 
 
@@ -121,7 +103,7 @@ def test_points_of_any_shape_and_inputs_of_any_layout(device, helix):
     assert df.potential(xyz, q, points=np.empty((0, 3))).shape == (0,)
 
 
-def test_a_kept_potential_follows_its_atoms(device, helix):
+def test_a_cached_potential_follows_its_atoms(device, helix):
     xyz, q = helix
     out = np.empty((6, 6, 6), np.float32)
     for count, shift in ((len(q), 0), (len(q), 7), (10, -3), (len(q), 1)):
@@ -150,7 +132,7 @@ def test_contiguous_input_is_not_copied(dtype):
     assert peak < q.nbytes / 4
 
 
-def test_a_map_keeps_its_place_only_while_that_is_true(helix):
+def test_a_map_keeps_its_origin_only_while_it_is_valid(helix):
     phi = df.potential(*helix, size=4)
     phi *= 2
     for same in (phi.copy(), copy.deepcopy(phi), pickle.loads(pickle.dumps(phi))):
@@ -239,7 +221,7 @@ def test_run(device, small_pqr, helix):
     assert caught.value.report is None
 
 
-def test_a_job_that_falls_short_has_its_report(tmp_path):
+def test_a_partly_failed_job_has_its_report(tmp_path):
     (tmp_path / "pool.cfg").write_text("[net]\nwidth=4\nheight=4\nchannels=3\n[avgpool]\n[softmax]")
     (tmp_path / "bad.png").write_text("no image")
     with pytest.raises(df.Error) as caught, pytest.warns(df.DarkfieldWarning, match="bad.png"):
@@ -322,13 +304,10 @@ def test_rows_against_a_dense_solution(device):
     assert warm.converged and warm.sweeps < cold.sweeps
 
 
-@pytest.mark.parametrize(
-    "law",
-    [
-        {"friction": 0.25},
-        {"lo": [0, -0.25, -0.25], "hi": [np.inf, 0.25, 0.25], "normal": [-1, 0, 0]},
-    ],
-)
+BOX_FRICTION = {"lo": [0, -0.25, -0.25], "hi": [np.inf, 0.25, 0.25], "normal": [-1, 0, 0]}
+
+
+@pytest.mark.parametrize("law", [{"friction": 0.25}, BOX_FRICTION])
 def test_a_sliding_body_is_slowed_by_friction(law):
     jacobian = np.stack([np.eye(6)[[2, 0, 1]], np.zeros((3, 6))], axis=1)
     body = {"mass": 2, "inertia": np.eye(3), "velocity": [[1, 0, -1, 0, 0, 0]]}
@@ -337,7 +316,7 @@ def test_a_sliding_body_is_slowed_by_friction(law):
     assert solution.velocities[0] == pytest.approx([0.75, 0, 0, 0, 0, 0], abs=1e-6)
 
 
-def test_not_to_converge_is_no_error():
+def test_no_convergence_is_not_an_error():
     solution = df.Solver(sweeps=10).solve(**chain(100))
     assert (solution.converged, solution.sweeps) == (False, 10)
 

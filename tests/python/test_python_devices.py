@@ -1,25 +1,20 @@
 """Listing and choosing devices through the library."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from environments import preload_in_python
-from network_files import Model, cfg_text
+from network_files import Model
 from peers.darknet_weights import random_input
-from reference import ROOT, relative_error
+from programs import python
+from reference import relative_error
 
 import darkfield as df
 
 
 def test_listing_devices_opens_none(tmp_path):
     log = tmp_path / "calls.log"
-    env = os.environ | preload_in_python("cl_faults")
-    env |= {"PYTHONPATH": str(ROOT / "src/python"), "CL_FAULTS_LOG": str(log)}
-    script = "import darkfield; assert darkfield.devices()[0].name"
-    subprocess.run([sys.executable, "-c", script], env=env, check=True, timeout=120)
+    env = preload_in_python("cl_faults") | {"CL_FAULTS_LOG": log}
+    python("-c", "import darkfield; assert darkfield.devices()[0].name", env=env)
     assert set(log.read_text().split()) == {"clGetPlatformIDs"}
 
 
@@ -34,13 +29,11 @@ numpy.save("y.npy", darkfield.Network("m.cfg", "m.weights", gpu_index=-1).forwar
 """
 
 
-def test_a_kept_network_reports_a_failed_device_and_loads_again_on_the_cpu(tmp_path):
-    model = Model(tmp_path, cfg_text("net width=7 height=5 channels=3\nconv filters=9 size=3"))
+def test_a_loaded_network_reports_a_failed_device_and_loads_again_on_the_cpu(tmp_path):
+    model = Model(tmp_path, "net width=7 height=5 channels=3\nconv filters=9 size=3")
     x = random_input(model.network, 2)
     np.save(tmp_path / "x.npy", x)
-    env = os.environ | preload_in_python("cl_faults") | {"PYTHONPATH": str(ROOT / "src/python")}
-    command = [sys.executable, "-c", FAILING_NETWORK]
-    subprocess.run(command, cwd=tmp_path, env=env, check=True, timeout=120)
+    python("-c", FAILING_NETWORK, cwd=tmp_path, env=preload_in_python("cl_faults"))
     assert relative_error(np.load(tmp_path / "y.npy"), model.outputs(x)[-1]) < 1e-5
 
 

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "device/cpu/simd_targets.hpp"
 
-// After the choice of targets.
+// Must follow simd_targets.hpp, which chooses the targets.
 #include <hwy/targets.h>
 
 namespace darkfield::test {
@@ -37,9 +37,8 @@ RuntimeSettings settings_with(const std::vector<std::string>& tune) {
 }
 
 Runtime& OnEveryBackend::runtime(const std::vector<std::string>& tune) {
-  settings_.push_back(std::make_unique<RuntimeSettings>(settings_with(tune)));
-  return *runtimes_.emplace_back(
-      std::make_unique<Runtime>(GetParam(), *settings_.back(), profile_, warnings));
+  const RuntimeSettings& settings = settings_.emplace_back(settings_with(tune));
+  return runtimes_.emplace_back(GetParam(), settings, profile_, warnings);
 }
 
 Backend& OnEveryBackend::backend(const std::vector<std::string>& tune) {
@@ -47,8 +46,8 @@ Backend& OnEveryBackend::backend(const std::vector<std::string>& tune) {
 }
 
 void OnEveryBackend::TearDown() {
-  for (const auto& used : runtimes_)
-    EXPECT_FALSE(used->fell_back()) << join(warnings.messages, "\n");
+  for (const Runtime& used : runtimes_)
+    EXPECT_FALSE(used.fell_back()) << join(warnings.messages, "\n");
 }
 
 void OnEveryBackend::for_each_simd_target(const std::function<void()>& body) {

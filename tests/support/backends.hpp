@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <string>
 #include <vector>
@@ -21,7 +22,7 @@ class OnEveryBackend : public testing::TestWithParam<int> {
   // A test that ends on the CPU because its device failed has not tested that device.
   void TearDown() override;
 
-  // Each lasts until the test ends.
+  // The results live until the test ends.
   Runtime& runtime(const std::vector<std::string>& tune = {});
   Backend& backend(const std::vector<std::string>& tune = {});
 
@@ -32,8 +33,8 @@ class OnEveryBackend : public testing::TestWithParam<int> {
 
  private:
   Profile profile_;
-  std::vector<std::unique_ptr<RuntimeSettings>> settings_;
-  std::vector<std::unique_ptr<Runtime>> runtimes_;
+  std::list<RuntimeSettings> settings_;
+  std::list<Runtime> runtimes_;
   std::vector<std::unique_ptr<Backend>> backends_;
 };
 

@@ -1,7 +1,7 @@
 """Makes a job's OpenCL calls fail in turn, and judges each run against the native CPU.
 
-As a program, under cl_faults.so, it sweeps the named job in one process, which spares each run the
-start of the driver.
+As a program, under cl_faults.so, it sweeps the named job in one process, which starts the driver
+only once.
 """
 
 import ctypes
@@ -20,7 +20,6 @@ from reference import read_pqr, relative_error
 MAP = "run potential a.pqr spacing=4"
 NETWORK = "run classifier.cfg classifier.weights in.npy batch=2"
 TRAINING = "max_batches=3 checkpoint_every=1"
-TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
 JOBS = {
     "direct": Job(f"{MAP} method=direct", tuning="slab_points=400"),
     "fast": Job(f"{MAP} method=fast", tuning="slab_points=400", tolerance=2e-4),
@@ -36,7 +35,7 @@ JOBS = {
         "launch_evaluations=1e6",
     ),
     "kernel": Job("run squares.cfg large.npy"),
-    # A map of over 1 MiB crosses to and from a card in pieces, through page-locked memory.
+    # A map of over 1 MiB is copied to and from a discrete GPU in chunks, through pinned memory.
     "card": Job(
         "run ions 2.mol2 size=65 spacing=1 method=direct count=1",
         tuning="pinned_mib=1",
@@ -50,9 +49,9 @@ if THOROUGH:
     JOBS["molecules"] = Job(f"train molecules.cfg {TRAINING}", "out.weights", tolerance=1e-3)
     JOBS["descent"] = Job(f"train descent.cfg a.esp {TRAINING}", "out.pqr", tolerance=1e-3)
 
-# CLBlast has numbers of its own for a buffer that it cannot ask about.
+# CLBlast returns its own error codes when it cannot query a buffer.
 CAUSE = re.compile(r"out of resources \(-5\)|CLBlast's Gemm: .* \(-10\d\d\)")
-# To carry on in silence after one of these would be luck, even with the right answer.
+# A failure of one of these calls must be reported, even if the answer happens to be right.
 VITAL = re.compile(r"cl(SetKernelArg|CreateBuffer|Flush|WaitForEvents|Enqueue(?!Unmap))")
 
 
@@ -98,7 +97,7 @@ class Sweep:
         return self.run(self.job, self.job.devices, self.env | faults)
 
     def calls(self):
-        """Of a run with the kernels built, each as NAME@SITE."""
+        """The OpenCL calls of a run with a warm kernel cache, each as NAME@SITE."""
         log = self.folder / "calls.log"
         for _ in range(2):
             log.unlink(missing_ok=True)
@@ -118,7 +117,7 @@ class Sweep:
             assert CAUSE.search(error)
             assert "there is no device" in error or self.job.trains
         saved = (self.folder / "out.checkpoint").exists()
-        # A fit takes its figures on the device after training, for its files and its summary.
+        # A fit still uses the device after training, for the statistics of its outputs.
         is_late = self.name == "descent" and saved and "the device failed" not in error
         assert is_late or saved == ("holds iteration" in error)
         if any(path.read_bytes() != b"old" for path in self.expected):
@@ -145,7 +144,7 @@ class Sweep:
         self.endings["fell back" if outcome.warnings else "carried on"] += 1
 
     def fail_each(self, chosen, calls):
-        """Alone and from then on; in the ordinary suite, one of the two by turns."""
+        """Fails each chosen call once (AT) and permanently (FROM); alternates unless THOROUGH."""
         for turn, number in enumerate(chosen):
             for mode in ["AT", "FROM"] if THOROUGH else [("AT", "FROM")[turn % 2]]:
                 self.fail(mode, number, calls[number - 1])
@@ -167,7 +166,7 @@ def choose(calls, kind):
     return sorted(same[len(same) // 2] for same in numbers.values())
 
 
-def run_here(job, devices, env, resume=False):
+def run_in_process(job, devices, env, resume=False):
     import darkfield
 
     command, *words = job.words.split()
@@ -189,7 +188,7 @@ def run_here(job, devices, env, resume=False):
 
 
 if __name__ == "__main__":
-    sweep = Sweep(sys.argv[1], Path.cwd(), run_here)
+    sweep = Sweep(sys.argv[1], Path.cwd(), run_in_process)
     calls = sweep.calls()
     compiles_each_time = sweep.name in ("kernel", "clblast")
     sweep.fail_each(choose(calls, function_of if compiles_each_time else str), calls)

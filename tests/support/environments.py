@@ -1,4 +1,4 @@
-"""What a test adds to the environment of a process that it starts.
+"""Environment variables for the processes that tests start.
 
 Under sanitizers, pytest runs with their runtime preloaded and the leak check off, and so does all
 that it starts. The command links the runtime, and has the check on. It must not have the preload
@@ -11,7 +11,7 @@ from reference import BUILD
 
 
 def preload(*names):
-    """For the command: libraries of tests/preload."""
+    """Preloads the named libraries of tests/preload into the command."""
     return {"LD_PRELOAD": " ".join(f"{BUILD}/{name}.so" for name in names)}
 
 
@@ -31,11 +31,13 @@ ONE_MACHINE = {
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
 }
+TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
 SHIM = preload("cl_faults")
 LOGGED = SHIM | {"CL_FAULTS_LOG": "calls.log"}
 
 
 def take_calls(tmp_path):
+    """Returns and clears the log of OpenCL calls that a run under LOGGED made."""
     log = tmp_path / "calls.log"
     calls = log.read_text().split() if log.exists() else []
     log.unlink(missing_ok=True)

@@ -24,6 +24,7 @@ C  2.12 -1.42  0.00
 O  3.37 -1.51  0.05
 O  1.31 -2.38 -0.05
 """)
+WATER = np.array([[0, 0, 0], [0.757, 0.586, 0], [-0.757, 0.586, 0]])
 CHARGES = np.array([-0.2, 0.02, 0.06, 0.05, 0.04, -0.03, -0.02, 0.74, -0.85, -0.81])
 
 
@@ -63,7 +64,7 @@ def conformer(seed=0, count=400):
 
 
 def resp(conformers, strength, rows, symbols=PROPANOATE[0]):
-    """`rows` are pairs of coefficients by atom number, and their value."""
+    """RESP charges. `rows` are linear constraints, each ({atom number: coefficient}, value)."""
     n = len(symbols)
     a = np.vstack([design(xyz, points) for xyz, points, _ in conformers])
     v = np.concatenate([values for _, _, values in conformers])
@@ -91,8 +92,8 @@ def equal(first, *others):
 def two_stages(conformers):
     whole = total(range(1, 11), -1)
     first = resp(conformers, 0.0005, whole + equal(9, 10))
-    held = [({atom: 1}, first[atom - 1]) for atom in (8, 9, 10)]
-    return resp(conformers, 0.001, whole + held + equal(2, 3, 4) + equal(6, 7))
+    frozen = [({atom: 1}, first[atom - 1]) for atom in (8, 9, 10)]
+    return resp(conformers, 0.001, whole + frozen + equal(2, 3, 4) + equal(6, 7))
 
 
 def numbers(rows, form="{:16.8E}"):
@@ -123,7 +124,7 @@ def xyz_file(xyz, symbols=PROPANOATE[0]):
 
 
 def control(vary, keys="", copies=1, charge=-1, weights=None):
-    """A control file of resp whose molecules are all tied."""
+    """A control file for AmberTools' resp, with atoms equivalenced across all molecules."""
     text = f"title\n &cntrl nmol = {copies},\n {keys}\n &end\n"
     for weight in weights or [1] * copies:
         text += f"{weight:10.5f}\nmolecule\n{charge:5}{len(vary):5}\n"

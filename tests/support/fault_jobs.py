@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import esp_files as esp
 import numpy as np
-from network_files import CLASSIFIER, Model, cfg_text
+from network_files import CLASSIFIER, Model
 from reference import ROOT, read_pqr, write_dcd
-from training_files import MOLECULE_LEARNER, learner, write_cfg, write_molecules
+from training_files import learner, molecule_learner, write_cfg
 
 THOROUGH = os.environ.get("DARKFIELD_TEST_THOROUGH") == "1"
 
@@ -39,16 +39,13 @@ def write_inputs(folder):
     xyz, _ = read_pqr(folder / "a.pqr")
     write_dcd(folder / "a.dcd", xyz + random.normal(0, 0.2, (3, *xyz.shape)))
     np.savetxt(folder / "points.txt", xyz.mean(0) + random.uniform(15, 20, (9, 3)))
-    model = Model(folder, cfg_text(CLASSIFIER))
-    model.cfg.rename(folder / "classifier.cfg")
-    (folder / "m.weights").rename(folder / "classifier.weights")
+    Model(folder, CLASSIFIER, "classifier")
     np.save(folder / "in.npy", random.random((3, 3, 10, 12), np.float32))
     np.save(folder / "large.npy", random.random((3, 3, 48, 64), np.float32))
     learner(folder)
-    write_molecules(folder)
+    molecule_learner(folder, "molecules.cfg")
     layers = "[net]\n[atoms]\n[grid]\nspacing=4\n[coulomb]\nmethod=direct\n"
     (folder / "two_ions.cfg").write_text(layers + "[ions]\nion=K\ncount=1\n" * 2)
-    write_cfg(folder, MOLECULE_LEARNER, "molecules.cfg")
     (folder / "a.esp").write_text(esp.gaussian(*esp.conformer(count=60)))
     descent = "net optimizer=adam learning_rate=0.02\natoms\npoints\ncoulomb\ncost"
     write_cfg(folder, descent, "descent.cfg")

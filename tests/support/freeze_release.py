@@ -14,7 +14,7 @@ from releases import RELEASED, promised, releases, results_of
 
 import darkfield
 
-# Resolved cfgs name their data by absolute paths, so the folder's name says nothing of its user.
+# Resolved cfgs name their data by absolute paths, so use a folder that names no user.
 WORK = Path("/tmp/darkfield-release")
 SMALL = {"grid.size": 4, "spacing": 2.5, "turns": 2} | {f"{i}.filters": 2 for i in range(5, 10)}
 LEARNING = {"max_batches": 10, "learning_rate": 0.05}
@@ -41,9 +41,8 @@ def store():
     train_halfway("hydration", outputs="hydration.weights", **keys)
     keys = {"optimizer": "adam", "restraint": 0.01, **LEARNING}
     train_halfway("resp", "ligand.esp", outputs="fit.pqr", **keys)
-    darkfield.run(
-        "potential", "water.mol2", size=(2, 3, 2), outputs=["map.dx", "map.mrc", "map.cube"]
-    )
+    maps = ["map.dx", "map.mrc", "map.cube"]
+    darkfield.run("potential", "water.mol2", size=(2, 3, 2), outputs=maps)
     darkfield.run("contacts", scene="wall", bodies=2, push=6, cfm=0.01, outputs="wall.rows")
     shutil.copy(ROOT / "data/tuning.cfg", ".")
     shutil.copytree(ROOT / "cfg", "cfg")

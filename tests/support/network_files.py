@@ -28,14 +28,15 @@ def cfg_text(outline):
 
 
 class Model:
-    """A cfg with random weights, written to a folder as m.cfg and m.weights."""
+    """A network with random weights, written as NAME.cfg and NAME.weights."""
 
-    def __init__(self, folder, text):
+    def __init__(self, folder, outline_or_cfg, name="m"):
+        text = outline_or_cfg if outline_or_cfg.startswith("[") else cfg_text(outline_or_cfg)
         self.network = Network(text)
         self.parameters = random_parameters(self.network)
-        self.cfg = folder / "m.cfg"
+        self.cfg = folder / f"{name}.cfg"
         self.cfg.write_text(text)
-        self.weights = write_weights(folder / "m.weights", self.parameters)
+        self.weights = write_weights(folder / f"{name}.weights", self.parameters)
         self.run = ["run", self.cfg, *([self.weights] if any(self.parameters) else [])]
 
     def outputs(self, samples):
@@ -53,7 +54,7 @@ def last_layer(darkfield, folder, command, samples):
 
 def write_noise(path, width=50, height=40, seed=0):
     pixels = np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(pixels).save(path)
     return pixels
 

@@ -30,7 +30,7 @@ def softmax(x, axis):
 
 
 def taps(layer, x, outside):
-    """Each position in the window, with what it sees at every output."""
+    """Each offset in the window, with the input values that it reads for every output."""
     moves, sides = window(layer), layer.shape[1:]
     padding = [(0, 0)] * 2 + [(moves.before, moves.after)] * len(sides)
     padded = np.pad(x, padding, constant_values=outside)

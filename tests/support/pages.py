@@ -7,7 +7,7 @@ from reference import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
-# In running text, code that starts so is a command.
+# In running text, a code span with one of these prefixes is a command.
 COMMAND = re.compile(
     r"((build/)?darkfield|make|sudo|mpirun|cc|g\+\+|python3|bench|peers) |scripts/|\.ci/"
 )
@@ -21,7 +21,7 @@ class Code:
 
 
 def prose(page):
-    """The text outside blocks, on the same lines."""
+    """The page with its fenced blocks blanked, so that line numbers stay the same."""
     return FENCE.sub(lambda block: "\n" * block[0].count("\n"), page.read_text())
 
 
@@ -30,7 +30,7 @@ def line_of(match):
 
 
 def code_of(page):
-    """Blocks and inline commands, in order. The language of the last is "inline"."""
+    """Fenced blocks and inline commands (whose language is "inline"), in page order."""
     blocks = [Code(line_of(m), m[1], m[2]) for m in FENCE.finditer(page.read_text())]
     spans = re.finditer(r"`([^`\n]+)`", prose(page))
     inline = [Code(line_of(m), "inline", m[1]) for m in spans if COMMAND.match(m[1])]
@@ -42,7 +42,7 @@ def links(page):
 
 
 def anchors(page):
-    """As GitHub makes them: a repeated title gets a number."""
+    """Heading anchors as GitHub makes them: a repeated title gets a number."""
     titles = re.findall(r"^#+ (.*)", prose(page), re.M)
     names = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
     return {f"{name}-{names[:i].count(name)}".removesuffix("-0") for i, name in enumerate(names)}

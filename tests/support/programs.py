@@ -1,8 +1,37 @@
-"""Building C and C++ programs against the library."""
+"""Running programs, and building C and C++ programs against the library."""
 
+import json
+import os
 import subprocess
+import sys
 
 from reference import PROGRAM, ROOT
+
+
+class Result(subprocess.CompletedProcess):
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+
+def environment(changes):
+    """This process's environment with `changes` applied. A value of None unsets a variable."""
+    return {key: str(value) for key, value in (os.environ | changes).items() if value is not None}
+
+
+def execute(*command, status=0, env=None, timeout=300, **options):
+    """Runs a command and asserts its exit status, unless `status` is None."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"} | options
+    words = list(map(str, command))
+    done = subprocess.run(words, env=environment(env or {}), timeout=timeout, **options)
+    assert status in (None, done.returncode), done.stdout[-3000:] + done.stderr[-3000:]
+    return Result(done.args, done.returncode, done.stdout, done.stderr)
+
+
+def python(*arguments, env=None, **options):
+    """Runs an interpreter that imports darkfield from the source tree."""
+    env = {"PYTHONPATH": ROOT / "src/python"} | (env or {})
+    return execute(sys.executable, *arguments, env=env, **options)
 
 
 def build(source, folder, include=ROOT / "include"):
@@ -13,8 +42,7 @@ def build(source, folder, include=ROOT / "include"):
     return folder / source.stem
 
 
-def output(program, *arguments, status=0, **options):
-    command = [program, *map(str, arguments)]
-    finished = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
-    assert finished.returncode == status, finished.stdout + finished.stderr
-    return finished.stderr if status else finished.stdout
+def output(*command, status=0, **options):
+    """The standard output, or the standard error of a command that is expected to fail."""
+    result = execute(*command, status=status, **options)
+    return result.stderr if status else result.stdout

@@ -1,11 +1,11 @@
-"""What is public, as lines of NAME | VALUE, and which lines of a release no longer hold."""
+"""The public interface as lines of NAME | VALUE, and the lines of a release that it breaks."""
 
 import dataclasses
 import inspect
 import math
 import re
-import subprocess
 
+from programs import output
 from reference import PROGRAM
 
 import darkfield
@@ -15,37 +15,29 @@ RANGE = re.compile(
 )
 
 
-def printed(*command):
-    return subprocess.check_output(command, encoding="utf-8")
-
-
 def one_of(names):
     return "one of " + ", ".join(dict.fromkeys(names))
 
 
 def symbols():
-    for line in printed(
-        "nm", "-D", "--defined-only", PROGRAM.with_name("libdarkfield.so")
-    ).splitlines():
+    library = PROGRAM.with_name("libdarkfield.so")
+    for line in output("nm", "-D", "--defined-only", library).splitlines():
         _, kind, name = line.split()
         yield f"symbol {name}", "function" if kind == "T" else "data"
-    dynamic = printed("objdump", "-p", PROGRAM.with_name("libdarkfield.so"))
-    yield "soname", re.search(r"SONAME +(\S+)", dynamic)[1]
+    yield "soname", re.search(r"SONAME +(\S+)", output("objdump", "-p", library))[1]
 
 
 def command():
-    usage = printed(PROGRAM, "help")
-    options, jobs = (
-        usage.split(f"{title}:\n")[1].split("\n\n")[0] for title in ("Options", "Jobs")
-    )
+    usage = output(PROGRAM, "help")
+    options, jobs = (usage.split(f"{t}:\n")[1].split("\n\n")[0] for t in ("Options", "Jobs"))
     yield "commands", one_of(re.findall(r"^  darkfield (\w+)", usage, re.M))
     yield "flags", one_of(re.findall(r"^  (-[\w-]+)", options, re.M))
     yield "jobs", one_of(re.findall(r"^  (\w+)", jobs, re.M))
-    yield "benchmarks", one_of(re.findall(r"^\w+", printed(PROGRAM, "help", "bench"), re.M))
+    yield "benchmarks", one_of(re.findall(r"^\w+", output(PROGRAM, "help", "bench"), re.M))
 
 
 def cfg_keys():
-    for part in re.split(r"^(?=##)", printed(PROGRAM, "help", "reference"), flags=re.M):
+    for part in re.split(r"^(?=##)", output(PROGRAM, "help", "reference"), flags=re.M):
         level, title = part.split()[:2]
         section = f"fit {title}" if level == "###" else title
         rows = re.findall(r"^\| `(\w+)` \| (.*?) \| (.*?) \|", part, re.M)

@@ -8,7 +8,7 @@ namespace darkfield::test {
 double relative_error(const Atoms& atoms, const PairLaw& law, const Targets& targets,
                       std::span<const float> values, double clearance, std::size_t most) {
   if (!std::ranges::all_of(values, [](float v) { return std::isfinite(v); })) return Box::kInfinity;
-  // A stride of the golden ratio does not fall into step with a grid's rows.
+  // Golden-ratio sampling does not alias with a grid's rows.
   const std::size_t count = targets.count(), taken = std::min(count, most);
   double error = 0, potential = 0;
 #pragma omp parallel for reduction(+ : error, potential)

@@ -35,16 +35,18 @@ def relative_error(got, expected):
 
 
 def read_pqr(path):
-    """Positions and charges of a PQR file whose fields are apart."""
+    """Positions and charges of a PQR file with whitespace between its fields."""
     lines = Path(path).read_text().splitlines()
     rows = np.array([s.split()[-5:] for s in lines if s.startswith(("ATOM", "HETATM"))], float)
     return rows[:, :3], rows[:, 3]
 
 
-def write_dcd(path, frames):
-    def record(data):
-        return struct.pack("<i", len(data)) + data + struct.pack("<i", len(data))
+def record(data):
+    """A Fortran unformatted record."""
+    return struct.pack("<i", len(data)) + data + struct.pack("<i", len(data))
 
+
+def write_dcd(path, frames):
     with open(path, "wb") as file:
         file.write(record(b"CORD" + struct.pack("<20i", len(frames), *[0] * 18, 24)))
         file.write(record(struct.pack("<i", 1) + b"test".ljust(80)))
@@ -55,7 +57,7 @@ def write_dcd(path, frames):
 
 
 def peak_bytes(*arguments):
-    """The command's peak resident memory. A direct child would start from this process's."""
+    """The command's peak resident memory. A direct child would inherit pytest's peak."""
     command = ["/usr/bin/time", "-f", "%M", PROGRAM, *arguments]
     finished = subprocess.run(command, capture_output=True, text=True, check=True)
     return 1024 * int(finished.stderr.splitlines()[-1])

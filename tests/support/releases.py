@@ -4,9 +4,9 @@ import json
 import math
 import os
 import shutil
-import subprocess
 
 import numpy as np
+from programs import execute
 from reference import PROGRAM, ROOT
 
 RELEASED = ROOT / "tests/released"
@@ -48,15 +48,7 @@ def promised(value):
 def results_of(release, folder):
     copy_files(release, folder)
     path = f"{PROGRAM.parent}:{os.environ['PATH']}"
-    finished = subprocess.run(
-        ["bash", "-x", release / "commands.sh"],
-        cwd=folder,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        encoding="utf-8",
-        timeout=300,
-    )
-    assert finished.returncode == 0, finished.stderr[-2000:]
+    execute("bash", "-x", release / "commands.sh", cwd=folder, env={"PATH": path})
     return {
         file.name: np.load(file).tolist() if file.suffix == ".npy" else json.loads(file.read_text())
         for file in sorted((folder / "out").iterdir())
@@ -64,7 +56,7 @@ def results_of(release, folder):
 
 
 def differences(got, wanted, place="", scale=0):
-    """Where `got` falls short of what `promised` kept. It may have more keys."""
+    """Describes each place where `got` differs from a `promised` report. Extra keys are fine."""
     if isinstance(wanted, dict) and "<each>" in wanted and isinstance(got, list) and got:
         for item in got:
             yield from differences(item, wanted["<each>"], f"{place}[]")
@@ -80,7 +72,7 @@ def differences(got, wanted, place="", scale=0):
 
 
 def is_same(got, wanted, scale):
-    """`scale` is the largest of a number's neighbours, whose rounding it may share."""
+    """`scale`, the largest magnitude in the number's list, sets the absolute tolerance."""
     kind = "<list>" if isinstance(got, list) else kind_of(got)
     if kind == kind_of(wanted) == "<number>":
         return math.isclose(got, wanted, rel_tol=2e-4, abs_tol=1e-6 + 1e-5 * scale)

@@ -4,7 +4,7 @@ import shutil
 
 import esp_files as esp
 import numpy as np
-from network_files import CLASSIFIER, DETECTOR, Model, cfg_text, write_noise
+from network_files import CLASSIFIER, DETECTOR, Model, write_noise
 from peers import fclib
 from peers.darknet_weights import write_weights
 from reference import grid_points, potential, write_dcd
@@ -28,7 +28,7 @@ def pqr_text(names, xyz, charges):
 def molecules(folder):
     for name in ("protein.pqr", "achbp.pqr"):
         (folder / name).write_text(pqr_text(NAMES, XYZ, esp.CHARGES))
-    # Long enough to have room for its ions.
+    # Long enough for all of its ions to be placed.
     chain = np.outer(np.arange(18), [3, 0, 0])
     (folder / "rna.pqr").write_text(pqr_text(["P"] * 18, chain, [-1] * 18))
     atoms = enumerate(zip(NAMES, SYMBOLS, esp.CHARGES, strict=True), 1)
@@ -52,7 +52,7 @@ def fits(folder):
     (folder / "stage2.in").write_text(esp.control(second, "qwt = 0.001, iqopt = 2"))
     (folder / "ligand.mol2").write_text(LIGAND)
 
-    water = np.array([[0, 0, 0], [0.757, 0.586, 0], [-0.757, 0.586, 0], [0, 0.3, 0]])
+    water = np.vstack([esp.WATER, [0, 0.3, 0]])
     charges = [0, 0.55, 0.55, -1.1]
     (folder / "sites.pqr").write_text(pqr_text(["O", "H1", "H2", "EP"], water, charges))
     points = grid_points({"origin": [-4] * 3, "spacing": [1.5] * 3, "size": [6] * 3})
@@ -67,17 +67,10 @@ def fits(folder):
 
 def networks(folder):
     trainable = CLASSIFIER.replace("channels=3", "channels=3 max_batches=2").replace("=7", "=3")
-    models = {
-        "yolov4-tiny": DETECTOR,
-        "yolov4": DETECTOR,
-        "darknet19": CLASSIFIER,
-        "net": trainable,
-    }
-    for name, outline in models.items():
-        model = Model(folder, cfg_text(outline))
-        model.cfg.rename(folder / f"{name}.cfg")
-        model.weights.rename(folder / f"{name}.weights")
-    write_weights(folder / "darknet19.conv.23", model.parameters[:1])
+    Model(folder, DETECTOR, "yolov4-tiny")
+    Model(folder, DETECTOR, "yolov4")
+    Model(folder, CLASSIFIER, "darknet19")
+    write_weights(folder / "darknet19.conv.23", Model(folder, trainable, "net").parameters[:1])
     np.save(folder / "in.npy", np.zeros((2, 3, 10, 12), np.float32))
     (folder / "coco.names").write_text("cat\ndog\nfox\n")
     (folder / "imagenet.shortnames.list").write_text("\n".join("abcdefg"))
@@ -86,7 +79,6 @@ def networks(folder):
     for name in ("dog.jpg", "eagle.jpg", "photo.jpg", "shoe.png"):
         write_noise(folder / name)
     for part in ("photos", "held-out"):
-        (folder / part).mkdir(exist_ok=True)
         for name in ("cat", "dog", "fox"):
             write_noise(folder / part / name / "1.jpg")
 

@@ -6,7 +6,7 @@ import numpy as np
 from network_files import Model, cfg_text
 from peers.darknet_weights import read_weights, write_weights
 
-# With all that has state or draws random numbers.
+# Has every layer that keeps state or draws random numbers.
 LEARNER = """
     net width=6 height=6 channels=3 batch=4 learning_rate=0.02 train=x.npy
     convolutional filters=4 size=3 pad=1 batch_normalize=1 activation=leaky
@@ -41,7 +41,7 @@ def write_arrays(folder, samples, targets):
 
 def learner(folder, outline=LEARNER, count=10):
     """A model, with random samples of three classes in x.npy and y.npy."""
-    model = Model(folder, cfg_text(outline))
+    model = Model(folder, outline)
     samples = np.random.default_rng(3).random((count, *model.network.input_shape))
     write_arrays(folder, samples, np.arange(count) % 3)
     return model
@@ -54,7 +54,7 @@ def trained(darkfield, model, *keys):
 
 
 def first_step(darkfield, folder, front, last, shape, count, *keys, status=0):
-    """The weights of a connected layer after one step from zero, on one batch of count samples.
+    """The weights of a connected layer after one step from zero, on a batch of `count` samples.
 
     Before [cost] they are targetsᵀ · inputs, so with the identity as targets they are the very
     samples that training saw. Returns them in the given shape, and the command's result.
@@ -96,3 +96,9 @@ def write_molecules(folder, sizes=(3, 1, 9, 5, 2, 7, 4, 6, 3, 8)):
     rows = (f"{index}.mol2,{size / 2}\n" for index, size in enumerate(sizes))
     (folder / "all.csv").write_text("file,target\n" + "".join(rows))
     return molecules
+
+
+def molecule_learner(folder, name="m.cfg"):
+    """Writes MOLECULE_LEARNER and its molecules, and returns the cfg's name."""
+    write_molecules(folder)
+    return write_cfg(folder, MOLECULE_LEARNER, name)

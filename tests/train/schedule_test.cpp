@@ -4,7 +4,6 @@
 
 #include "support/files.hpp"
 #include "train/optimizer.hpp"
-#include "train/training_options.hpp"
 
 namespace darkfield::test {
 namespace {

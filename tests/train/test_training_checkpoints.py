@@ -6,19 +6,13 @@ import subprocess
 import time
 import zlib
 
+import esp_files as esp
 import numpy as np
 import pytest
 from peers.darknet_weights import read_weights
 from PIL import Image
 from reference import PROGRAM
-from training_files import (
-    LEARNER,
-    MOLECULE_LEARNER,
-    learner,
-    write_arrays,
-    write_cfg,
-    write_molecules,
-)
+from training_files import LEARNER, learner, molecule_learner, write_arrays, write_cfg
 
 # The rates do not depend on max_batches, so a run can be given its end after it is stopped.
 JOBS = {
@@ -31,8 +25,7 @@ JOBS = {
 def train(darkfield, tmp_path):
     """Gives the bytes of NAME.weights, or the messages of a run that is meant to fail."""
     learner(tmp_path)
-    write_molecules(tmp_path)
-    write_cfg(tmp_path, MOLECULE_LEARNER, "molecules.cfg")
+    molecule_learner(tmp_path, "molecules.cfg")
 
     def run(name, *keys, job="images", status=0):
         result = darkfield("train", *JOBS[job], *keys, "-o", f"{name}.weights", status=status)
@@ -156,21 +149,6 @@ def test_a_users_cfg_is_not_replaced(train, tmp_path, name):
     assert "filters=6" in (tmp_path / f"{name}.weights.cfg").read_text().replace(" ", "")
 
 
-@pytest.mark.parametrize("taken", [False, True])
-def test_a_bundled_job_prefers_the_cfg_beside_its_weights(darkfield, tmp_path, taken):
-    write_molecules(tmp_path)
-    if taken:
-        write_cfg(tmp_path, LEARNER, "hydration.cfg")
-    keys = ["grid.size=3", "spacing=4", "5.filters=2", "turns=1", "batch=2", "max_batches=1"]
-    darkfield("train", "hydration", "train=all.csv", *keys)
-    resolved = "hydration.weights.cfg" if taken else "hydration.cfg"
-    bundled, own = (
-        darkfield("run", job, "hydration.weights", "2.mol2", "--json").json["molecules"]
-        for job in ("hydration", resolved)
-    )
-    assert bundled == own
-
-
 def test_the_plot_follows_the_loss(train, tmp_path):
     for seed in (0, 1):
         train("a", "max_batches=20", f"seed={seed}", "valid=x.npy", "-o", f"{seed}.png")
@@ -236,11 +214,30 @@ def test_a_checkpoint_has_the_layout_in_the_manual(darkfield, tmp_path):
     body = struct.pack("<2q", 1, 7)
     for array in (*texts, log, values, np.zeros_like(values), np.zeros(0, np.float32)):
         body += struct.pack("<q", len(array)) + bytes(array)
-    (tmp_path / "a.checkpoint").write_bytes(
-        b"DFCHKPT\n" + body + struct.pack("<Q", zlib.crc32(body))
-    )
+    (tmp_path / "a.checkpoint").write_bytes(with_checksum(b"DFCHKPT\n" + body + bytes(8)))
     keys = ["max_batches=7", "-o", "a.weights", "--resume", "--json"]
     report = darkfield("train", "m.cfg", *keys).json
     assert (report["iterations"], report["loss"]) == (7, 1.5)
     saved = read_weights(tmp_path / "a.weights", model.parameters)[0]
     assert all(np.array_equal(saved[key], own[key]) for key in own)
+
+
+def test_a_fit_resumes_with_the_keys_of_its_own_checkpoint(darkfield, tmp_path):
+    (tmp_path / "m.esp").write_text(esp.gaussian(*esp.conformer(count=60)))
+    fit = ["train", "resp", "m.esp", "-nogpu", "--json"]
+    loop = ["restraint=0.01", "optimizer=adam"]
+    whole = darkfield(*fit, *loop, "max_batches=6").json["charges"]
+
+    # This one's checkpoint has the name of the job.
+    darkfield(*fit, *loop, "max_batches=3", "charge=-0.8", "-o", "resp.mol2")
+    for keys in (loop, []):
+        darkfield(*fit, *loop, "max_batches=3", "-o", "a.mol2")
+        resumed = darkfield(*fit, *keys, "max_batches=6", "-o", "a.mol2", "--resume")
+        assert resumed.json["charges"] == whole
+
+
+def test_the_saved_cfg_keeps_an_optimizer_that_overruled_adam(darkfield, tmp_path):
+    learner(tmp_path, LEARNER.replace("batch=4", "batch=4 adam=1"))
+    darkfield("train", "m.cfg", "optimizer=sgd", "max_batches=3", "-nogpu", "-o", "a.weights")
+    darkfield("train", "a.cfg", "-nogpu", "-o", "b.weights")
+    assert (tmp_path / "b.weights").read_bytes() == (tmp_path / "a.weights").read_bytes()

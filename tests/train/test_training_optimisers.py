@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 import pytest
-from network_files import Model, cfg_text, last_layer
+from conftest import call_peer
+from network_files import Model, last_layer
 from peers import libdarknet, opencv
-from peers.common import Unavailable
 from peers.darknet_weights import read_weights, write_weights
 from reference import relative_error
 from training_files import LEARNER, learner, read_log, trained, write_arrays
@@ -21,7 +21,7 @@ STEPS = 6
 
 @pytest.fixture
 def linear(tmp_path):
-    model = Model(tmp_path, cfg_text(LINEAR))
+    model = Model(tmp_path, LINEAR)
     random = np.random.default_rng(5)
     model.samples = random.normal(size=(12, 5)).astype(np.float32)
     model.targets = random.normal(size=(12, 3)).astype(np.float32)
@@ -37,21 +37,21 @@ def descend(model, rates, optimizer="sgd", decay=0, clip_norm=0, momentum=0.9, *
     for step, rate in enumerate(rates):
         rows = np.arange(4 * step, 4 * step + 4) % len(model.samples)
         x = np.column_stack([model.samples[rows], np.ones(4)])
-        apart = x @ values.T - model.targets[rows]
-        losses.append(np.sum(apart**2) / 8)
-        gradient = apart.T @ x / 4
+        residual = x @ values.T - model.targets[rows]
+        losses.append(np.sum(residual**2) / 8)
+        gradient = residual.T @ x / 4
         if clip_norm:
             gradient *= min(1, clip_norm / np.linalg.norm(gradient))
-        pull = decay * values * [1, 1, 1, 1, 1, 0]
+        penalty = decay * values * [1, 1, 1, 1, 1, 0]
         if optimizer == "sgd":
-            first = momentum * first + gradient + pull
+            first = momentum * first + gradient + penalty
             values = values - rate * first
             continue
         if optimizer == "adam":
-            gradient, pull = gradient + pull, 0
+            gradient, penalty = gradient + penalty, 0
         first, second = b1 * first + (1 - b1) * gradient, b2 * second + (1 - b2) * gradient**2
         deviation = np.sqrt(second / (1 - b2 ** (step + 1))) + eps
-        values = values - rate * (first / (1 - b1 ** (step + 1)) / deviation + pull)
+        values = values - rate * (first / (1 - b1 ** (step + 1)) / deviation + penalty)
     return values, losses
 
 
@@ -64,6 +64,7 @@ def joined(parameters):
     [
         "decay=0.3 momentum=0.6",
         "decay=0.3 clip_norm=3",
+        "decay=0.3 clip_norm=3 subdivisions=2",  # the same step as the whole batch
         "optimizer=adam decay=0.3",
         "optimizer=adam decay=0 b1=0.5 b2=0.8 eps=0.1 clip_norm=3",
         "optimizer=adamw decay=0.3",
@@ -79,19 +80,12 @@ def test_optimisers_agree_with_numpy(darkfield, tmp_path, backend, linear, keys)
     assert read_log(tmp_path / "log.csv")["loss"] == pytest.approx(losses, rel=1e-4)
 
 
-def test_subdivisions_add_up_to_the_whole_batch(darkfield, backend, linear):
-    keys = ["subdivisions=2", "clip_norm=3", "decay=0.3", "learning_rate=0.05"]
-    got = trained(darkfield, linear, *keys, f"max_batches={STEPS}", *backend)
-    expected, _ = descend(linear, [0.05] * STEPS, decay=0.3, clip_norm=3)
-    assert relative_error(joined(got), expected) < 1e-5
-
-
 def test_darknets_way_to_ask_for_adam(darkfield, linear):
     got = trained(darkfield, linear, "adam=1", "decay=0", f"max_batches={STEPS}")
     assert relative_error(joined(got), descend(linear, [0.001] * STEPS, "adam")[0]) < 1e-5
 
 
-def wave(start, end, share):
+def cosine(start, end, share):
     return end + (start - end) * (1 + np.cos(np.pi * share)) / 2
 
 
@@ -104,9 +98,9 @@ POLICIES = {
     "policy=poly power=2 burn_in=5": lambda i: (i / 5) ** 2 if i < 5 else (1 - i / 20) ** 2,
     "burn_in=8": lambda i: min(1, (i / 8) ** 4),
     "policy=exp gamma=0.9": lambda i: 0.9**i,
-    "policy=cosine learning_rate_min=0.002": lambda i: wave(1, 0.1, i / 20),
+    "policy=cosine learning_rate_min=0.002": lambda i: cosine(1, 0.1, i / 20),
     "policy=one_cycle warm_up=0.25": lambda i: (
-        wave(1 / 25, 1, (i - 1) / 5) if i <= 5 else wave(1, 0, (i - 6) / 15)
+        cosine(1 / 25, 1, (i - 1) / 5) if i <= 5 else cosine(1, 0, (i - 6) / 15)
     ),
 }
 
@@ -124,9 +118,9 @@ def test_validation_gives_rmse_and_mae_of_the_last_weights(darkfield, tmp_path, 
     keys = ["valid=x.npy", "batch=5", "max_batches=5", "valid_every=2", "-o", "log.csv", "--json"]
     report = darkfield("train", linear.cfg, *keys, "-o", "new.weights").json
     own = read_weights(tmp_path / "new.weights", linear.parameters)[0]
-    apart = linear.samples @ own["weights"].T + own["bias"] - linear.targets
-    assert report["valid"]["rmse"] == pytest.approx(np.sqrt(np.mean(apart**2)), rel=1e-5)
-    assert report["valid"]["mae"] == pytest.approx(np.mean(abs(apart)), rel=1e-5)
+    residual = linear.samples @ own["weights"].T + own["bias"] - linear.targets
+    assert report["valid"]["rmse"] == pytest.approx(np.sqrt(np.mean(residual**2)), rel=1e-5)
+    assert report["valid"]["mae"] == pytest.approx(np.mean(abs(residual)), rel=1e-5)
     log = read_log(tmp_path / "log.csv")
     assert list(log["iteration"][~np.isnan(log["valid_rmse"])]) == [2, 4, 5]
 
@@ -161,10 +155,8 @@ def test_sgd_steps_agree_with_libdarknet(darkfield, tmp_path, backend, net, norm
     model = learner(tmp_path, outline, count=16)
     samples, targets = np.load(tmp_path / "x.npy"), np.eye(3, dtype=np.float32)[np.arange(16) % 3]
     write_arrays(tmp_path, samples, targets)
-    try:
-        libdarknet.train(model.cfg, model.weights, samples, targets, tmp_path / "theirs.weights")
-    except Unavailable as reason:
-        pytest.skip(str(reason))
+    files = model.cfg, model.weights
+    call_peer(libdarknet.train, *files, samples, targets, tmp_path / "theirs.weights")
     theirs = read_weights(tmp_path / "theirs.weights", model.parameters)
     ours = trained(darkfield, model, "train=x.npy", "shuffle=0", "max_batches=4", *backend)
     for start, own, other in zip(model.parameters, ours, theirs, strict=True):
@@ -182,13 +174,10 @@ def test_peers_load_what_training_writes(darkfield, tmp_path, peer):
     cfg.write_text(cfg.read_text().replace("batch=4", "batch=1"))
     samples = np.load(tmp_path / "x.npy")
     ours = last_layer(darkfield, tmp_path, ["run", cfg, weights], samples).reshape(10, 3)
-    try:
-        if peer == "opencv":
-            theirs = opencv.prepare(cfg, weights, samples, threads=1)()
-        else:
-            theirs = libdarknet.forward(cfg, weights, samples)[0]
-    except Unavailable as reason:
-        pytest.skip(str(reason))
+    if peer == "opencv":
+        theirs = call_peer(opencv.prepare, cfg, weights, samples, threads=1)()
+    else:
+        theirs = call_peer(libdarknet.forward, cfg, weights, samples)[0]
     assert relative_error(theirs.reshape(10, 3), ours) < 1e-3
 
 
@@ -211,7 +200,7 @@ def test_dropout_scales_what_it_keeps_and_uses_that_mask_backward(darkfield, tmp
         dropout probability=0.2
         cost
     """
-    model = Model(tmp_path, cfg_text(outline))
+    model = Model(tmp_path, outline)
     ones = np.ones((500, 8), np.float32)
     write_weights(model.weights, [{"bias": np.zeros(500, np.float32), "weights": ones}])
     # Sample n reaches column n of the weights alone, so their change shows each sample's mask.

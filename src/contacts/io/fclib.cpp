@@ -13,7 +13,7 @@ std::int32_t read_number(const Hdf5File& file, const std::string& path) {
   return values[0];
 }
 
-// Arrays may be longer than their entries, and shorter than nzmax, which is ignored.
+// The first `count` values. An array may be longer than that, and shorter than the ignored nzmax.
 template <class T>
 std::vector<T> first_of(const Hdf5File& file, const std::string& path, std::vector<T> values,
                         std::size_t count) {
@@ -108,7 +108,7 @@ std::vector<double> read_fclib_impulses(const Path& path, bool guess) {
       .reals(guess ? "/guesses/1/r" : "/solution/r");
 }
 
-void write_fclib_solution(OutputFile& file, const Path& source, const FclibSolution& solution) {
+void write_fclib_solution(OutputFile& file, const Path& source, const PgsResult& solution) {
   if (!source.empty()) {
     InputFile original(source);
     std::string bytes(std::size_t{1} << 19, '\0');

@@ -1,31 +1,23 @@
 // FCLib's HDF5 files of frictional contact problems.
 #pragma once
 
-#include <span>
 #include <variant>
 
 #include "base/output_file.hpp"
-#include "contacts/constraints.hpp"
+#include "contacts/solver/pgs.hpp"
 
 namespace darkfield {
 
 bool is_fclib_name(const Path& path);
 
-// Checks the layout. Whether the numbers make a problem is for `pose`.
+// Checks only the file's layout; `pose` validates the numbers.
 std::variant<LocalContacts, GlobalContacts> read_fclib(const Path& path);
 
 // /solution/r, or with `guess` /guesses/1/r.
 std::vector<double> read_fclib_impulses(const Path& path, bool guess);
 
-struct FclibSolution {
-  std::span<const double> r, u, v;  // an empty v is left out
-  double error;
-  std::size_t sweeps;
-  bool converged;
-};
-
-// Writes a copy of `source` with a new /solution, or with no source that group alone. It finishes
-// `file`, which must not be gzipped.
-void write_fclib_solution(OutputFile& file, const Path& source, const FclibSolution& solution);
+// Writes a copy of `source` with a new /solution, or that group alone if there is no source. An
+// empty v is left out. It finishes `file`, which must not be gzipped.
+void write_fclib_solution(OutputFile& file, const Path& source, const PgsResult& solution);
 
 }  // namespace darkfield

@@ -8,13 +8,13 @@
 
 #include "base/memory.hpp"
 
-// The header's flags would otherwise call the library directly.
+// Otherwise the macros of hdf5.h would call the library directly, bypassing dlopen.
 #undef H5OPEN
 #undef H5CHECK
 #define H5OPEN
 #define H5CHECK
 
-// A function or variable of the library.
+// Looks up a function or variable of the library.
 #define HDF5(name) (*reinterpret_cast<decltype(&(name))>(symbol(#name)))
 
 namespace darkfield {
@@ -40,7 +40,7 @@ void* symbol(const char* name) {
   return found;
 }
 
-// Any of the library's identifiers; negative if the call that made it failed.
+// Owns an HDF5 identifier, which is negative if the call that made it failed.
 class Handle {
  public:
   explicit Handle(hid_t id) : id_(id) {}
@@ -85,8 +85,8 @@ std::string cause() {
   return text.substr(0, text.find_first_of(":'\n"));
 }
 
-// A dataset that was never written takes no room and reads as zeros, so a short one may claim more
-// than the file stores.
+// Refuses a dataset that claims more values than the file can store. Short ones are exempt, since a
+// dataset that was never written has no storage and reads as zeros.
 void check_claim(const Hdf5File& file, hid_t id, hid_t dataset, const std::string& path,
                  double count, std::size_t each) {
   constexpr double kShort = 1 << 20;
@@ -171,7 +171,7 @@ void Hdf5File::remove(const std::string& object) {
   }
 }
 
-// With no times in the file, a rerun gives the same bytes.
+// Timestamps are disabled, so a rerun gives the same bytes.
 void Hdf5File::write(const std::string& dataset, std::span<const double> values) {
   const Quiet quiet;
   const hsize_t count = values.size();

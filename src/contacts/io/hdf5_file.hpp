@@ -1,5 +1,5 @@
-// The little of HDF5 that FCLib's files need. In a build without libhdf5, opening one is an Error.
-// One thread at a time.
+// The subset of HDF5 that FCLib's files need. In a build without libhdf5, opening one is an Error.
+// Not thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -32,7 +32,7 @@ class Hdf5File {
   std::vector<std::int32_t> integers(const std::string& dataset) const;
 
   void remove(const std::string& object);
-  // Makes the groups on its path too.
+  // Creates any missing parent groups.
   void write(const std::string& dataset, std::span<const double> values);
   // Reports a failure to write, which the destructor cannot.
   void close();

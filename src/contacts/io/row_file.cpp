@@ -42,7 +42,7 @@ class Fields {
     return (word[0] == '-' ? -1 : 1) * std::numeric_limits<double>::infinity();
   }
 
-  // Written as any number that is whole, since numpy.savetxt gives every column one format.
+  // An index may be written as any whole number, since numpy.savetxt gives every column one format.
   std::int32_t index(std::string_view what) {
     const double value = real(what);
     if (value != std::floor(value)) fail("{} must be a whole number, not {}", what, value);

@@ -13,7 +13,7 @@ struct RowFile {
   std::vector<long> lines;  // of each row, for messages
 };
 
-// Checks the syntax and the masses. Whether the rows make sense is for `find_fault`.
+// Checks the syntax and the masses; `find_fault` validates the rows.
 RowFile read_row_file(const Path& path);
 
 // The problem has bounded rows, and its bodies are rigid.

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::uint32_t kNone = UINT32_MAX;
 
-// For each key, the values that `list` pairs with it, in the order given.
+// Adjacency lists in CSR form. `list` is run twice, to count and then to fill, in a stable order.
 class Lists {
  public:
   template <class List>
@@ -66,7 +66,7 @@ void bundle_pairs(const ConstraintProblem& problem, Colouring& colouring) {
   }
 }
 
-// The fewest bundles between each body and the world, which is entry 0; body b is entry b + 1.
+// Breadth-first distance in bundles from the world, which is entry 0; body b is entry b + 1.
 std::vector<std::uint32_t> distances_to_world(const Colouring& colouring, const Lists& touching) {
   std::vector<std::uint32_t> distances(colouring.parts.size() + 1, kNone), queue{0};
   distances[0] = 0;
@@ -82,8 +82,8 @@ std::vector<std::uint32_t> distances_to_world(const Colouring& colouring, const 
   return distances;
 }
 
-// A hub's load reaches the world through its supports, at a rate that goes with their share of its
-// mass. They may be four contacts among thousands, so they get half of it.
+// Mass splitting. A hub's load reaches the world through its supports, at a rate proportional to
+// their share of its mass. They may be four contacts among thousands, so they get half of it.
 void split_hubs(Colouring& colouring) {
   const std::size_t bodies = colouring.parts.size();
   const Lists touching(bodies + 1, [&](const auto& add) {
@@ -138,7 +138,7 @@ Lists earlier_readers(const ConstraintProblem& problem, const Colouring& colouri
           }};
 }
 
-// Gives each bundle in turn the least colour that no earlier neighbour has.
+// Greedy first-fit colouring; it also finds the islands.
 void colour_bundles(Colouring& colouring, const Lists& readers) {
   std::vector<Bundle>& bundles = colouring.bundles;
   // A part's bundles are a linked list of ends, each twice its bundle plus its side.

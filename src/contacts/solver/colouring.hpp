@@ -1,5 +1,5 @@
-// The order of a Gauss-Seidel sweep, which every backend keeps: colour by colour, and within a
-// bundle row by row. Bundles of one colour have nothing in common, so they may run at once.
+// Graph colouring for multicolour Gauss-Seidel. Every backend sweeps colour by colour, and within a
+// bundle row by row. Bundles of one colour share no data, so they may run in parallel.
 #pragma once
 
 #include <vector>
@@ -16,13 +16,14 @@ struct Bundle {
   std::uint32_t island = 0;  // bundles of different islands never affect each other
 };
 
-// A body, or a share of a hub's mass. Part i of the first few is the whole of body i.
+// A body, or a fraction of a hub's mass. For i below the number of bodies, part i is all of body i.
 struct BodyPart {
   std::int32_t body = 0;
-  double root_share = 1;
+  double root_share = 1;  // the square root of its fraction of the mass
 };
 
-// A body with too many bundles to colour. Its parts move apart in a sweep, and are merged after it.
+// A body with so many bundles that it would need too many colours. It is split by mass into parts,
+// which move independently during a sweep and are merged after it.
 struct Hub {
   std::uint32_t first_part = 0, parts = 0;
   std::uint32_t island = 0;

@@ -11,29 +11,29 @@
 
 namespace darkfield {
 
-// How to treat one problem of a batch.
+// The sweep parameters of one problem of a batch.
 struct Pace {
-  double relaxation = 0;      // 0 leaves the problem alone
+  double relaxation = 0;      // 0 skips the problem
   double residual_scale = 1;  // applied before squaring, which keeps floats in range
 };
 
 // What to do with one problem's impulses after a check.
 struct Verdict {
   std::uint32_t ended = 0;  // if not 0, it gets no more sweeps
-  std::uint32_t keep = 0;   // if not 0, sets them aside as the best so far
-  float momentum = 0;       // then moves them on by this share of their change since the last check
+  std::uint32_t keep = 0;   // if not 0, saves them as the best so far
+  float momentum = 0;       // then extrapolates by this fraction of the change since the last check
 };
 
 // A batch on a backend. Each span has an element for each problem.
 class Sweeper {
  public:
   virtual ~Sweeper() = default;
-  // Makes `count` sweeps, which may be none. Then, unless `squares` is empty, sets it to the sums
-  // of the squared residuals.
+  // Runs `count` sweeps, possibly none. Then, unless `squares` is empty, sets it to the sums of the
+  // squared residuals.
   virtual void sweep(std::span<const Pace> paces, std::size_t count, std::span<double> squares) = 0;
   // The first call has no momentum.
   virtual void conclude(std::span<const Verdict> verdicts) = 0;
-  // Replaces each problem's impulses by those last set aside, or else by those it started from.
+  // Reads each problem's last kept impulses, or its starting ones if none were kept.
   virtual void read_kept(std::span<std::vector<double>> r) = 0;
 };
 
@@ -51,7 +51,7 @@ class ConstraintOps {
                                         bool in_doubles) = 0;
 };
 
-// From slots to each problem's rows.
+// Gathers impulses from slot order into the row order of each problem.
 template <class Real>
 void unpack_impulses(const SweepPlan& plan, const Real* slots, std::span<std::vector<double>> r) {
   for (std::size_t p = 0; p < r.size(); ++p) {

@@ -1,8 +1,12 @@
-// The arithmetic of a sweep, with one bundle in each SIMD lane.
+// Matrix-free projected Gauss-Seidel, vectorised across the bundles of a colour, one in each lane.
+// Terms and impulses are interleaved by lane (AoSoA; see sweep_plan.hpp), so they are aligned
+// vector loads. The two bodies' states are gathered into 12 vectors once a bundle, updated row by
+// row, and scattered back. Each row depends on the one before, so the latency of its 12-term dot
+// product is on the critical path.
 #include <limits>
 
 #include "contacts/constraint_answer.hpp"
-#include "contacts/solver/sweep_terms.hpp"
+#include "contacts/solver/sweep_plan.hpp"
 #include "contacts/solver/sweeps_cpu.hpp"
 #include "device/cpu/simd_targets.hpp"
 
@@ -86,7 +90,7 @@ class Slice {
     }
   }
 
-  // In four short chains, since the next row waits on this one.
+  // Four accumulators shorten the dependency chain, since the next row waits on this one.
   static HWY_INLINE V velocity(const Real* terms, const V* state, V free) {
     V sums[4]{free, hn::Zero(Tag()), hn::Zero(Tag()), hn::Zero(Tag())};
 #pragma GCC unroll 12
@@ -118,10 +122,11 @@ class Slice {
       const Real* terms = terms_ + step * kBodyStep;
       Real* impulse = data_.impulses + slot_ + step * kPackLanes;
       if (pack_.looks_up_normals != 0) normal = look_up_normals(slot_ + step * kPackLanes);
-      const auto rubs = at(terms, term::kLo) == Set(Tag(), std::numeric_limits<Real>::infinity());
+      const auto is_friction =
+          at(terms, term::kLo) == Set(Tag(), std::numeric_limits<Real>::infinity());
       const V grip = hn::IfThenZeroElse(normal == zero, hn::Abs(at(terms, term::kHi) * normal));
-      const V lo = hn::IfThenElse(rubs, hn::Neg(grip), at(terms, term::kLo));
-      const V hi = hn::IfThenElse(rubs, grip, at(terms, term::kHi));
+      const V lo = hn::IfThenElse(is_friction, hn::Neg(grip), at(terms, term::kLo));
+      const V hi = hn::IfThenElse(is_friction, grip, at(terms, term::kHi));
       const V gain = at(terms, term::kInverseDiagonal);
       V r = at(impulse, 0);
       const V u = velocity(terms, state,
@@ -136,7 +141,7 @@ class Slice {
         push(terms, next - r, state);
         hn::Store(r = next, Tag(), impulse);
       }
-      normal = hn::IfThenElse(rubs, normal, r);
+      normal = hn::IfThenElse(is_friction, normal, r);
     }
   }
 
@@ -284,20 +289,12 @@ namespace darkfield::cpu {
 HWY_EXPORT(visit_floats);
 HWY_EXPORT(visit_doubles);
 
-void relax_packs(const SweepData<float>& data, Range packs, double relaxation) {
-  HWY_DYNAMIC_DISPATCH(visit_floats)(data, packs, relaxation, false);
+double visit_packs(const SweepData<float>& data, Range packs, double factor, bool measure) {
+  return HWY_DYNAMIC_DISPATCH(visit_floats)(data, packs, factor, measure);
 }
 
-void relax_packs(const SweepData<double>& data, Range packs, double relaxation) {
-  HWY_DYNAMIC_DISPATCH(visit_doubles)(data, packs, relaxation, false);
-}
-
-double measure_packs(const SweepData<float>& data, Range packs, double scale) {
-  return HWY_DYNAMIC_DISPATCH(visit_floats)(data, packs, scale, true);
-}
-
-double measure_packs(const SweepData<double>& data, Range packs, double scale) {
-  return HWY_DYNAMIC_DISPATCH(visit_doubles)(data, packs, scale, true);
+double visit_packs(const SweepData<double>& data, Range packs, double factor, bool measure) {
+  return HWY_DYNAMIC_DISPATCH(visit_doubles)(data, packs, factor, measure);
 }
 
 }  // namespace darkfield::cpu

@@ -3,15 +3,15 @@
 #include <cmath>
 
 #include "base/geometry.hpp"
+#include "contacts/constraint_answer.hpp"
 #include "contacts/constraint_check.hpp"
-#include "contacts/islands.hpp"
 #include "contacts/limits.hpp"
 #include "contacts/solver/pgs_course.hpp"
 
 namespace darkfield {
 namespace {
 
-// What a failing device cannot lose. Another backend carries on from the best impulses.
+// The host-side checkpoint, from whose best impulses another backend resumes if a device fails.
 struct Progress {
   std::vector<Course> courses;
   std::vector<std::vector<double>> r;
@@ -71,7 +71,8 @@ class SweepWorker final : public Worker {
  private:
   std::size_t work() const { return plan_.rows.size() + plan_.columns.size() + 1; }
 
-  // In calls short enough for Ctrl-C, and for a watchdog when one work-group has a whole domain.
+  // Sweeps from `from` to `to`, then checks the error. Each call to the backend is short enough for
+  // Ctrl-C, and for a GPU watchdog when one work-group has a whole domain.
   void advance(std::vector<Course>& courses, std::size_t from, std::size_t to,
                const std::function<void()>& pause) {
     constexpr std::size_t kSerialUpdates = 3'000'000;
@@ -114,7 +115,7 @@ std::string which_problem(std::size_t p, std::size_t count) {
   return count > 1 ? fmt::format("problem {}: ", p) : "";
 }
 
-// It runs on `chosen` if that is set, whichever backend the scheduler is using.
+// Runs on `chosen` if that is set, and otherwise on the scheduler's backend.
 class SweepTask final : public Task {
  public:
   SweepTask(ProblemBatch batch, const PgsSettings& settings, Backend* chosen, Progress& saved)
@@ -186,7 +187,8 @@ std::optional<std::size_t> find_doubtful(const Progress& run) {
   return std::nullopt;
 }
 
-// Doubtful work is done again on the standby. The device is blamed only if that does better.
+// If the device's error disagrees with the host's, the standby backend repeats the batch. The
+// device is blamed only if the disagreement then goes away.
 Progress sweep_checked(Scheduler& scheduler, std::span<const PgsInput> inputs,
                        const PgsSettings& settings) {
   Backend* const standby = scheduler.standby();
@@ -204,8 +206,8 @@ Progress sweep_checked(Scheduler& scheduler, std::span<const PgsInput> inputs,
   return run;
 }
 
-// Adds problem `p` of a run to its result, which may hold an earlier run's.
-void take(Progress& run, std::size_t p, const ConstraintProblem& problem, PgsResult& result) {
+// Merges problem `p` of a run into its result, keeping the better answer and appending the history.
+void merge_run(Progress& run, std::size_t p, const ConstraintProblem& problem, PgsResult& result) {
   ConstraintAnswer answer = std::move(run.answers[p]);
   if (!run.audited[p].empty()) {
     ConstraintAnswer earlier =
@@ -224,12 +226,12 @@ void take(Progress& run, std::size_t p, const ConstraintProblem& problem, PgsRes
   result.in_doubles = run.in_doubles;
 }
 
-// Sweeps on from `result` until its steering error is `again.tolerance`.
+// Restarts from `result`, and sweeps until its steering error reaches `again.tolerance`.
 Course sweep_on(Scheduler& scheduler, const ConstraintProblem& problem, const PgsSettings& again,
                 PgsResult& result) {
   const PgsInput input{problem, result.r};
   Progress rerun = sweep_checked(scheduler, {&input, 1}, again);
-  take(rerun, 0, problem, result);
+  merge_run(rerun, 0, problem, result);
   return std::move(rerun.courses[0]);
 }
 
@@ -254,12 +256,12 @@ Course sweep_islands(Scheduler& scheduler, const ConstraintProblem& problem,
   return course;
 }
 
-// The host judges the answer, and the sweeps go on while it falls short. A backend can see less
-// error than there is, since rounding builds up in the bodies' states, which starting again from
-// the impulses clears, and since it measures the problem as a whole. `course` is that of the run
-// which gave `result`.
-void settle(Scheduler& scheduler, const ConstraintProblem& problem, const PgsSettings& settings,
-            Course course, PgsResult& result) {
+// Verifies the answer on the host, and restarts the sweeps while it falls short. A backend can
+// underestimate the error: it measures the problem as a whole, and rounding accumulates in the
+// bodies' states, which a restart from the impulses clears. `course` is that of the run which gave
+// `result`.
+void verify_and_refine(Scheduler& scheduler, const ConstraintProblem& problem,
+                       const PgsSettings& settings, Course course, PgsResult& result) {
   constexpr int kReruns = 12;
   constexpr double kGain = 0.8, kFinest = 5e-15;
   const double limit = velocity_limit(settings.tolerance);
@@ -292,7 +294,7 @@ void settle(Scheduler& scheduler, const ConstraintProblem& problem, const PgsSet
   }
 }
 
-void check(std::span<const PgsInput> inputs, const PgsSettings& settings) {
+void check_inputs(std::span<const PgsInput> inputs, const PgsSettings& settings) {
   if (!(settings.tolerance >= 0)) fail("the tolerance must be 0 or more");
   if (settings.sweeps > limits::kSweeps) fail("the cap is at most {} sweeps", limits::kSweeps);
   if (const double omega = settings.relaxation.value_or(1); !(omega > 0 && omega < 2)) {
@@ -312,14 +314,14 @@ void check(std::span<const PgsInput> inputs, const PgsSettings& settings) {
 
 std::vector<PgsResult> solve_constraints(Scheduler& scheduler, std::span<const PgsInput> inputs,
                                          const PgsSettings& settings) {
-  check(inputs, settings);
+  check_inputs(inputs, settings);
   Progress run = sweep_checked(scheduler, inputs, settings);
   std::vector<PgsResult> results(inputs.size());
   for (std::size_t p = 0; p < inputs.size(); ++p) {
     const ConstraintProblem& problem = inputs[p].problem;
     PgsResult& result = results[p];
-    take(run, p, problem, result);
-    settle(scheduler, problem, settings, std::move(run.courses[p]), result);
+    merge_run(run, p, problem, result);
+    verify_and_refine(scheduler, problem, settings, std::move(run.courses[p]), result);
   }
   return results;
 }

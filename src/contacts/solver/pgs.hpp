@@ -17,13 +17,14 @@ namespace darkfield {
 inline constexpr double kEvaluationsPerUpdate = 40;
 
 struct PgsSettings {
-  enum class Precision { automatic, float64, float32 };  // the first is float64 where there is any
+  // In the order of the choices of precision=. The first is float64 where the device has it.
+  enum class Precision { automatic, float64, float32 };
 
   double tolerance = 1e-8;
   std::size_t sweeps = 100'000;  // the cap
   // Above 0 and under 2. If unset it is 1.3 for rows and 1 for cones, and changes on a stall.
   std::optional<double> relaxation = {};
-  bool momentum = true;  // carries slow progress on from one check to the next; doubles only
+  bool momentum = true;  // Nesterov extrapolation at each check; doubles only
   Precision precision = Precision::automatic;
   Observer* observer = nullptr;  // for warnings
 };
@@ -37,8 +38,7 @@ struct PgsInput {
 struct PgsResult : ConstraintAnswer {
   struct Check {
     std::size_t sweeps;
-    double error;  // the steering error as the backend measured it; for floats, never under the
-                   // host's least
+    double error;  // the backend's steering error; for floats, at least the host's best
   };
 
   // Whether `error` is within the tolerance, and `velocity_error` within velocity_limit.
@@ -50,7 +50,8 @@ struct PgsResult : ConstraintAnswer {
   std::vector<Check> history;
 };
 
-// However loose the tolerance, a twentieth of a body's fall is not "at rest".
+// The limit on velocity_error. The allowance stops at 0.05, since a body that keeps a twentieth of
+// its free fall is not at rest.
 inline double velocity_limit(double tolerance) {
   return std::max(tolerance, std::min(kVelocityAllowance * tolerance, 0.05));
 }

@@ -14,7 +14,7 @@ constexpr std::array kDamping{1.0, 0.7, 0.4, 0.15};
 Course::Course(const ConstraintProblem& problem, const PgsSettings& settings)
     : goal_(settings.tolerance),
       adapts_(!settings.relaxation),
-      carries_(settings.momentum),
+      has_momentum_(settings.momentum),
       relaxation_(settings.relaxation.value_or(problem.has_cones() ? 1 : 1.3)),
       unit_(error_unit(problem)) {}
 
@@ -35,7 +35,7 @@ Verdict Course::judge(std::size_t sweeps, double error) {
   ended_ = error <= goal_ || !std::isfinite(error);
   if (ended_) return {1, better};
   if (adapts_) watch_for_stall(sweeps, error);
-  return {0, better, carries_ && in_doubles_ ? next_momentum(sweeps, error) : 0};
+  return {0, better, has_momentum_ && in_doubles_ ? next_momentum(sweeps, error) : 0};
 }
 
 bool Course::wants_audit(std::size_t sweeps) const {
@@ -45,7 +45,7 @@ bool Course::wants_audit(std::size_t sweeps) const {
 
 bool Course::audit(std::size_t sweeps, double error) {
   constexpr double kDrift = 2, kHeadway = 0.9;
-  constexpr std::size_t kPatience = 5000;  // by when shorter steps have had their trial
+  constexpr std::size_t kPatience = 5000;  // sweeps, by which the damped steps have been tried
   ended_ = stalled_ =
       !(error <= kDrift * best_) || (sweeps > kPatience && error > kHeadway * least_audited_);
   if (!(error < least_audited_)) return false;
@@ -53,8 +53,9 @@ bool Course::audit(std::size_t sweeps, double error) {
   return true;
 }
 
-// Nesterov's schedule, begun again whenever the error rises. What is left after some hundred sweeps
-// is a few slow modes, such as the sway of a tall stack, and this takes about the root of the time.
+// Nesterov's schedule, restarted whenever the error rises. After some hundred sweeps only a few
+// slow modes remain, such as the sway of a tall stack; momentum cuts their sweeps to about the
+// square root.
 float Course::next_momentum(std::size_t sweeps, double error) {
   constexpr std::size_t kPlainSweeps = 100;
   constexpr double kRise = 1.2;
@@ -64,8 +65,8 @@ float Course::next_momentum(std::size_t sweeps, double error) {
   return checks / (checks + 3);
 }
 
-// Friction can send full steps round in a cycle, which shorter ones break. A stall may also be a
-// slow drift, which shorter steps only prolong, so each gets a brief trial.
+// Friction can trap full steps in a limit cycle, which under-relaxation breaks. A stall may also be
+// slow convergence, which damping only prolongs, so each damping factor gets a brief trial.
 void Course::watch_for_stall(std::size_t sweeps, double error) {
   constexpr double kProgress = 0.9;
   const std::size_t trial = damping_ == 0 ? 1000 + trial_start_ / 2 : 500 + trial_start_ / 32;

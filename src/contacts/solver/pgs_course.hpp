@@ -1,4 +1,4 @@
-// Steers one problem's sweeps by its error: when to stop, how far to step, and what to keep.
+// The convergence controller of one problem: stopping, relaxation, momentum and the best iterate.
 #pragma once
 
 #include <limits>
@@ -30,15 +30,15 @@ class Course {
   Pace pace() const;
   double unit() const { return unit_; }  // the problem's error_unit
 
-  // Takes the error of a check, which it ignores once it has ended.
+  // Records the error of a check and decides what follows. Once ended, it ignores the error.
   Verdict judge(std::size_t sweeps, double error);
-  // Floats drift from the impulses, and then see less error than there is. So whenever the sweeps
-  // have doubled, the host measures the impulses kept, and the course ends if more cannot help.
+  // In floats the bodies' states drift from the impulses, and the backend underestimates the error.
+  // So each time the sweeps double, the host audits the kept impulses, and ends a stalled course.
   bool wants_audit(std::size_t sweeps) const;
   // Returns whether `error` is the least of the audits.
   bool audit(std::size_t sweeps, double error);
-  // For a backend that starts from the best impulses. Momentum magnifies rounding, too much so for
-  // floats.
+  // Call when a backend starts from the best impulses. Floats get no momentum, which amplifies
+  // rounding.
   void resume(bool in_doubles) {
     run_ = 0;
     in_doubles_ = in_doubles;
@@ -51,7 +51,7 @@ class Course {
   void watch_for_stall(std::size_t sweeps, double error);
 
   double goal_;
-  bool adapts_, carries_;
+  bool adapts_, has_momentum_;
   double relaxation_;
   double unit_;
   bool in_doubles_ = true, ended_ = false, stalled_ = false;

@@ -4,12 +4,11 @@
 #include <tuple>
 
 #include "base/error.hpp"
-#include "contacts/solver/sweep_terms.hpp"
 
 namespace darkfield {
 namespace {
 
-// Each island's domain. Number 0 is the shared one.
+// Bins the islands into domains, and returns each one's domain. Domain 0 is the shared one.
 std::vector<std::uint32_t> gather_islands(const Colouring& colouring, const SweepShape& shape) {
   // Each colour ends in a pack that is partly padding, so a domain wants several packs a colour.
   constexpr std::size_t kPacksPerColour = 4;

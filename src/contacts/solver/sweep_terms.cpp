@@ -1,17 +1,17 @@
-#include "contacts/solver/sweep_terms.hpp"
-
+// Computes the coefficients that a sweep reads, as sweep_plan.hpp lays them out.
 #include <algorithm>
 #include <cmath>
 
 #include "base/threads.hpp"
 #include "contacts/constraint_answer.hpp"
+#include "contacts/solver/sweep_plan.hpp"
 
 namespace darkfield {
 namespace {
 
 using Terms = std::array<double, terms_per_row(ConstraintForm::bounded_rows)>;
 
-// With the sides in the order of `link`.
+// Row `i`'s free velocity and whitened Jacobian, with the sides in the order of `link`.
 Terms body_terms(const SweepPlan& plan, const ConstraintProblem& problem, std::size_t i,
                  const std::array<std::int32_t, 2>& link) {
   Terms terms{problem.free_velocity(i)};
@@ -39,7 +39,7 @@ void add_bounds(const Row& row, Terms& terms) {
   terms[term::kHi] = row.hi;
 }
 
-// The inverse only chooses a step, so it may be that of a nearby block that is sure to have one.
+// The inverse only proposes the sticking step, so the block is regularised to be invertible.
 void add_cone(const Mat3& w, double mu, std::array<Terms, 3>& terms) {
   constexpr double kStiffening = 1 + 1e-4;
   const std::array<double, 3> scale{1 / std::sqrt(w[0]), 1 / std::sqrt(w[4]), 1 / std::sqrt(w[8])};

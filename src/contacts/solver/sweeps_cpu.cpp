@@ -1,11 +1,13 @@
-// Deals a sweep's domains and stages to the threads.
+// Schedules a sweep's domains and stages on the threads. packs_cpu.cpp has the arithmetic.
 #include "contacts/solver/sweeps_cpu.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <numeric>
+#include <thread>
 
 #include "base/geometry.hpp"
-#include "contacts/solver/stage_runner.hpp"
-#include "contacts/solver/sweep_terms.hpp"
+#include "contacts/solver/sweep_plan.hpp"
 #include "device/cpu/host_buffer.hpp"
 
 namespace darkfield::cpu {
@@ -21,6 +23,40 @@ std::size_t tasks_in(const SweepStage& stage) {
   return stage.kind == SweepStage::Kind::packs ? ceil_div(stage.count, kPacksPerTask)
                                                : stage.count * kHubStrands;
 }
+
+// Shared by the threads. Both count tasks from the start of the first stage.
+struct StageCounters {
+  alignas(64) std::atomic<std::size_t> taken = 0;
+  alignas(64) std::atomic<std::size_t> done = 0;
+};
+
+// Runs many short stages in one parallel region; each thread has a runner, and all make the same
+// calls. A stage waits only for the tasks of the one before. A barrier would wait for every thread,
+// even those descheduled on a busy machine.
+class StageRunner {
+ public:
+  explicit StageRunner(StageCounters& counters) : counters_(counters) {}
+
+  // Returns once some thread has called `body` for each 0 <= i < count. It must not throw.
+  template <class Body>
+  void share(std::size_t count, const Body& body) {
+    constexpr std::size_t kSpins = 50'000;  // about as long as a task
+    const std::size_t first = end_;
+    end_ += count;
+    for (std::size_t task = counters_.taken; task < end_; task = counters_.taken) {
+      if (!counters_.taken.compare_exchange_weak(task, task + 1)) continue;
+      body(task - first);
+      ++counters_.done;
+    }
+    for (std::size_t spins = 0; counters_.done < end_; ++spins) {
+      if (spins > kSpins) std::this_thread::yield();
+    }
+  }
+
+ private:
+  StageCounters& counters_;
+  std::size_t end_ = 0;
+};
 
 template <class Real>
 class HostSweeper final : public Sweeper {
@@ -60,7 +96,8 @@ class HostSweeper final : public Sweeper {
         }
       }
       if (squares.empty()) continue;
-      small_sums_[i] = measure_packs(data_, {domain.first_pack, domain.packs}, pace.residual_scale);
+      small_sums_[i] =
+          visit_packs(data_, {domain.first_pack, domain.packs}, pace.residual_scale, true);
     }
     std::ranges::fill(squares, 0);
     for (std::size_t k = 0; k < active.size() && !squares.empty(); ++k) {
@@ -77,10 +114,10 @@ class HostSweeper final : public Sweeper {
     for (std::size_t p = 0; p < verdicts.size(); ++p) {
       if (verdicts[p].ended != 0 && verdicts[p].keep == 0) continue;
       const SweepPlan::Member& member = plan_.members[p];
-      carry(verdicts[p].momentum, member.slot_range, impulses_, last_impulses_,
-            verdicts[p].keep != 0 ? host(kept_) : nullptr);
-      carry(verdicts[p].momentum, {6 * member.part_range.first, 6 * member.part_range.count},
-            states_, last_states_, nullptr);
+      extrapolate(verdicts[p].momentum, member.slot_range, impulses_, last_impulses_,
+                  verdicts[p].keep != 0 ? host(kept_) : nullptr);
+      extrapolate(verdicts[p].momentum, {6 * member.part_range.first, 6 * member.part_range.count},
+                  states_, last_states_, nullptr);
     }
   }
 
@@ -97,9 +134,9 @@ class HostSweeper final : public Sweeper {
     return array;
   }
 
-  static void carry(Real momentum, Range range, Array<Real>& values, Array<Real>& before,
-                    Real* kept) {
-    constexpr std::size_t kWorthWaking = 500'000;
+  static void extrapolate(Real momentum, Range range, Array<Real>& values, Array<Real>& before,
+                          Real* kept) {
+    constexpr std::size_t kParallelFrom = 500'000;
     Real *now = host(values), *last = host(before);
     const auto step = [=](std::size_t i) {
       const Real value = now[i];
@@ -108,7 +145,7 @@ class HostSweeper final : public Sweeper {
       last[i] = value;
     };
     const std::size_t end = range.first + range.count;
-    if (range.count < kWorthWaking) {
+    if (range.count < kParallelFrom) {
       for (std::size_t i = range.first; i < end; ++i) step(i);
       return;
     }
@@ -132,18 +169,17 @@ class HostSweeper final : public Sweeper {
         }
       }
       runner.share(sums.size(), [&](std::size_t task) {
-        sums[task] = measure_packs(data_, task_packs(domain.first_pack, domain.packs, task),
-                                   pace.residual_scale);
+        sums[task] = visit_packs(data_, task_packs(domain.first_pack, domain.packs, task),
+                                 pace.residual_scale, true);
       });
     }
-    double total = 0;
-    for (const double sum : sums) total += sum;
-    return total;
+    return std::accumulate(sums.begin(), sums.end(), 0.0);
   }
 
   void run(const SweepStage& stage, std::size_t task, const Pace& pace) {
     if (stage.kind == SweepStage::Kind::packs) {
-      return relax_packs(data_, task_packs(stage.first, stage.count, task), pace.relaxation);
+      visit_packs(data_, task_packs(stage.first, stage.count, task), pace.relaxation, false);
+      return;
     }
     const std::size_t index = stage.first + task / kHubStrands, strand = task % kHubStrands;
     const Hub& hub = plan_.hubs[index];

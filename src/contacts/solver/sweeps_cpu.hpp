@@ -1,5 +1,4 @@
-// The CPU's constraint solver. contacts/solver/sweep_plan.hpp and sweep_terms.hpp describe the
-// data.
+// The CPU's constraint solver. sweep_plan.hpp describes the data.
 #pragma once
 
 #include "contacts/solver/constraint_ops.hpp"
@@ -17,12 +16,9 @@ struct SweepData {
   Real* states;
 };
 
-// Updates each row of the packs once.
-void relax_packs(const SweepData<float>& data, Range packs, double relaxation);
-void relax_packs(const SweepData<double>& data, Range packs, double relaxation);
-
-// The sum of the squares of their residuals, each times `scale`.
-double measure_packs(const SweepData<float>& data, Range packs, double scale);
-double measure_packs(const SweepData<double>& data, Range packs, double scale);
+// Updates each row of the packs once, with `factor` as the relaxation. With `measure`, it instead
+// returns the sum of the squares of their residuals, each times `factor`.
+double visit_packs(const SweepData<float>& data, Range packs, double factor, bool measure);
+double visit_packs(const SweepData<double>& data, Range packs, double factor, bool measure);
 
 }  // namespace darkfield::cpu

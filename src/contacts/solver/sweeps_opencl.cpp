@@ -4,7 +4,7 @@
 
 #include "base/memory.hpp"
 #include "contacts/solver/constraint_ops.hpp"
-#include "contacts/solver/sweep_terms.hpp"
+#include "contacts/solver/sweep_plan.hpp"
 #include "device/opencl/kernels.hpp"
 
 namespace darkfield::opencl {
@@ -104,7 +104,7 @@ class DeviceSweeper final : public Sweeper {
                          states_, hubs_, root_shares_, strands_, args...);
   }
 
-  // A part at a time, so that the host never holds a second copy of the rows.
+  // Uploads in chunks, so that the host never has a second copy of the rows.
   void send_terms() {
     constexpr std::size_t kSlotsAtOnce = 1 << 18;
     const std::size_t lanes = plan_.lanes, packs = plan_.packs.size();
@@ -134,7 +134,7 @@ class DeviceSweeper final : public Sweeper {
     squares_.reset(spans_.size());
   }
 
-  // They seldom change, and a write waits for the device.
+  // Uploads the paces only when they change, since a write blocks on the device.
   void send_paces(std::span<const Pace> paces) {
     std::vector<Real> values;
     for (const Pace& pace : paces) {

@@ -8,7 +8,6 @@
 #include "base/threads.hpp"
 #include "device/cpu/blas.hpp"
 #include "device/cpu/host_buffer.hpp"
-#include "device/cpu/simd.hpp"
 
 namespace darkfield::cpu {
 namespace {
@@ -39,7 +38,7 @@ class CpuBackend final : public Backend {
 }  // namespace
 
 // Memory is given as unlimited so that a plan does not depend on what else the machine is doing;
-// the network checks its total against what is free.
+// a run checks its total against free memory.
 BackendInfo describe(const Tuning& tuning) {
   constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
   static const std::string processor = processor_name();

@@ -1,4 +1,4 @@
-// The native backend: Highway for SIMD, OpenMP for threads, OpenBLAS for products.
+// The native backend: Highway for SIMD, OpenMP for threads, OpenBLAS for GEMM.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,11 @@ namespace darkfield::cpu {
 BackendInfo describe(const Tuning& tuning);
 std::unique_ptr<Backend> make_backend(const Tuning& tuning);
 
-// Roughly how many evaluations of the direct sum all threads do in a second.
+// The SIMD target that Highway dispatches to, and its number of float lanes.
+std::string simd_name();
+std::size_t simd_lanes();
+
+// The rough throughput of all threads in pair evaluations, the unit of Footprint::cost.
 double evaluations_per_second();
 
 }  // namespace darkfield::cpu

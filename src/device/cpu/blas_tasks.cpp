@@ -24,7 +24,7 @@ std::size_t most_blas_callers() {
   return 1;
 }
 
-// Allows some threads to call OpenBLAS while it lives.
+// A scoped counting semaphore: reserves from one to `wanted` of OpenBLAS's caller slots.
 class BlasPermit {
  public:
   explicit BlasPermit(std::size_t wanted) {
@@ -42,7 +42,7 @@ class BlasPermit {
   ~BlasPermit() {
     const std::lock_guard lock(shared_.mutex);
     shared_.callers -= threads_;
-    // A count that the program has set meanwhile stays.
+    // Keep a thread count that the host program has set meanwhile.
     if (shared_.callers == 0 && shared_.is_pthread_build && openblas_get_num_threads() == 1)
       openblas_set_num_threads(shared_.programs_threads);
     shared_.returned.notify_all();
@@ -53,8 +53,8 @@ class BlasPermit {
  private:
   struct Shared {
     std::size_t most = most_blas_callers();
-    // A program may have loaded that build first. It has one count of threads for the whole
-    // process, where the OpenMP build follows the calling thread's.
+    // The host program may have loaded the pthread build first. Its thread count is process-wide,
+    // whereas the OpenMP build follows the calling thread's.
     bool is_pthread_build = openblas_get_parallel() == OPENBLAS_THREAD;
     int programs_threads = 1;
     std::size_t callers = 0;

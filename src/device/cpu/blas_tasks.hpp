@@ -1,5 +1,5 @@
-// Every call of OpenBLAS goes through here. Callers cut their work in tasks of fixed size and each
-// task runs OpenBLAS single-threaded, so there is one pool, and the bits do not depend on its size.
+// Every call of OpenBLAS goes through here. Each fixed-size task runs OpenBLAS single-threaded, so
+// there is one thread pool, and results are bitwise independent of its size.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Loops on the pool for operators that may last only microseconds. Unlike parallel_for they do not
+// OpenMP loops for operators that may last only microseconds. Unlike parallel_for they do not
 // allocate, and their bodies must not throw.
 #pragma once
 
@@ -11,9 +11,9 @@
 
 namespace darkfield::cpu {
 
-// How many pieces to cut `steps` vector operations into. A short job gets at most one for each
-// thread, which then meets the cells that it wrote in the layer before; a long one gets several, so
-// that a slow thread does not hold up the rest.
+// How many pieces to cut `steps` vector operations into. A short loop gets at most one per thread,
+// so a thread finds its output from the previous operator still in cache; a long one gets several,
+// for load balance.
 inline std::size_t pieces_for(std::size_t steps) {
   constexpr std::size_t kLeast = 8'000, kLong = 500'000, kMostEach = 4;
   const std::size_t threads = thread_count();
@@ -22,8 +22,8 @@ inline std::size_t pieces_for(std::size_t steps) {
   return threads * std::clamp<std::size_t>(steps / threads / kLong, 1, kMostEach);
 }
 
-// Calls body(task, worker) for each task < count. No two calls at once have the same
-// worker < workers.
+// Calls body(task, worker) for each task < count. `worker` is below `workers`, and concurrent calls
+// never share one.
 template <class Body>
 void for_each_task(std::size_t count, std::size_t workers, const Body& body) {
   if (count <= 1 || workers == 1) {
@@ -31,7 +31,7 @@ void for_each_task(std::size_t count, std::size_t workers, const Body& body) {
     return;
   }
   std::atomic<std::size_t> taken = 0;
-  // Always the whole team: OpenMP ends the threads that a smaller one leaves out.
+  // Always the whole team: OpenMP destroys the threads that a smaller one leaves out.
 #pragma omp parallel
   {
     const std::size_t worker = omp_get_thread_num();
@@ -43,7 +43,7 @@ void for_each_task(std::size_t count, std::size_t workers, const Body& body) {
   }
 }
 
-// The items from `first` up to `end`.
+// The half-open range [first, end).
 struct Interval {
   std::size_t first = 0;
   std::size_t end = 0;

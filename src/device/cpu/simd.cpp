@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "device/cpu/simd.hpp"
+#include "device/cpu/backend.hpp"
 #include "device/cpu/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -4,7 +4,7 @@
 
 // Newer Highways add variants of AVX3 (ZEN4, SPR, AVX10_2), each one more copy that gains us
 // nothing. Their names cannot be tested before Highway is included, but better targets have lower
-// bits, so this mask holds whichever exist.
+// bits, so this mask covers whichever exist.
 #define DARKFIELD_BEYOND_AVX3 (HWY_AVX3 - 1)
 
 #define HWY_DISABLED_TARGETS \

@@ -1,5 +1,5 @@
-// Vectors of channels, whole or cut short at the end of a view. Included once for each SIMD target,
-// hence the toggling guard.
+// Float vectors, with masked loads and stores for loop remainders. Included once for each SIMD
+// target, hence the toggling guard.
 #if defined(DARKFIELD_VECTORS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef DARKFIELD_VECTORS_INL
 #undef DARKFIELD_VECTORS_INL
@@ -31,7 +31,7 @@ HWY_INLINE void store(Vector value, float* into) {
   hn::StoreU(value, Floats(), into);
 }
 
-// x where it is positive and slope * x elsewhere, for a slope from 0 to 1.
+// Leaky ReLU, for a slope from 0 to 1.
 HWY_INLINE Vector rectify(Vector x, Vector slope) {
   return hn::Max(x * slope, x);
 }

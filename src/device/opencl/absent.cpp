@@ -1,4 +1,4 @@
-// Stands in for this room in a build without OpenCL.
+// Stands in for this folder in a build without OpenCL.
 #include "device/inventory.hpp"
 
 namespace darkfield::opencl {

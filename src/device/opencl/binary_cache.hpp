@@ -1,4 +1,4 @@
-// Built programs on disk. The cache is only ever a saving: every failure here is a miss.
+// The disk cache of program binaries. Any failure to read or write it is just a cache miss.
 #pragma once
 
 #include <optional>
@@ -7,11 +7,11 @@
 
 namespace darkfield::opencl {
 
-// `key` holds everything that the binary depends on.
+// `key` contains everything that the binary depends on.
 std::optional<std::string> load_binary(std::string_view key);
 void save_binary(std::string_view key, std::string_view binary);
 
-// Eight hexadecimal digits that stand for `text` in a file name.
+// The CRC-32 of `text` as eight hexadecimal digits.
 std::string fingerprint(std::string_view text);
 
 }  // namespace darkfield::opencl

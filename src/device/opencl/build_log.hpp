@@ -6,8 +6,8 @@
 
 namespace darkfield::opencl {
 
-// NVIDIA's compiler ignores the #line marks of `source`, and counts its lines as "<kernel>:N".
-// Each of those becomes the file and line that it stands for.
+// NVIDIA's compiler ignores the #line directives of `source`, and counts its lines as "<kernel>:N".
+// This rewrites each of those as the original file and line.
 std::string with_origins(std::string log, std::string_view source);
 
 }  // namespace darkfield::opencl

@@ -1,11 +1,12 @@
-// What all users of one OpenCL device share.
+// The context and program cache that all backends on one OpenCL device share.
 #pragma once
 
 #include <map>
 #include <mutex>
 #include <string>
 
-#include "device/opencl/description.hpp"
+#include "device/inventory.hpp"
+#include "device/opencl/api.hpp"
 
 namespace darkfield::opencl {
 
@@ -25,5 +26,9 @@ struct cl_info {
 // Makes the cl_info of row `index` of the inventory on first use. It is never destroyed, because
 // drivers unload before static destructors run.
 cl_info& cl_setup(int index);
+
+// Whether the driver is NVIDIA's own, whose compiler accepts inline PTX.
+bool is_nvidia(const DeviceDescription& device);
+bool has_doubles(const DeviceDescription& device);
 
 }  // namespace darkfield::opencl

@@ -10,7 +10,7 @@ namespace {
 
 using LoadAddresses = std::set<ElfW(Addr)>;
 
-// Of the program and its libraries at the first call, which comes before any driver is loaded.
+// The shared objects that were loaded at the first call, which precedes the loading of any driver.
 const LoadAddresses& loaded_before_drivers() {
   static const LoadAddresses* const addresses = [] {
     auto* found = new LoadAddresses;
@@ -26,7 +26,7 @@ const LoadAddresses& loaded_before_drivers() {
 }
 
 // Another of the program's threads may install a handler meanwhile, and that one must stay.
-bool is_a_drivers(const struct sigaction& action) {
+bool is_driver_handler(const struct sigaction& action) {
   Dl_info symbol;
   void* object = nullptr;
   return dladdr1(reinterpret_cast<void*>(action.sa_handler), &symbol, &object, RTLD_DL_LINKMAP) !=
@@ -47,7 +47,7 @@ KeptSignals::~KeptSignals() {
     if (number == SIGFPE) continue;  // PoCL needs its own, for kernels that divide by zero
     struct sigaction now {};
     sigaction(number, nullptr, &now);
-    if (now.sa_handler != before_[number].sa_handler && is_a_drivers(now))
+    if (now.sa_handler != before_[number].sa_handler && is_driver_handler(now))
       sigaction(number, &before_[number], nullptr);
   }
 }

@@ -7,7 +7,7 @@
 
 namespace darkfield::opencl {
 
-// When it ends, puts back each signal handler that a driver has replaced during its life.
+// A scope guard that restores each signal handler that a driver replaced during its lifetime.
 class KeptSignals {
  public:
   KeptSignals();

@@ -36,20 +36,14 @@ bool builds(cl_info& cl, std::string_view name, const std::string& source,
 
 }  // namespace
 
-Launch::Launch(Queue& queue, cl_program program, std::string_view name, std::size_t groups,
-               std::size_t group)
-    : state_(std::make_shared<State>(State{queue,
-                                           create<KernelHandle>("clCreateKernel", clCreateKernel,
-                                                                program, std::string(name).c_str()),
-                                           name, groups, group})) {}
-
 void Launch::operator()() const {
   for (BoundArray& bound : state_->arrays) {
     if (bound.allocations == bound.array->allocations()) continue;
     set_argument(state_->kernel.get(), bound.index, *bound.array);
     bound.allocations = bound.array->allocations();
   }
-  state_->queue.launch(state_->kernel.get(), state_->name, state_->groups, state_->group);
+  state_->queue.launch(state_->kernel.get(), state_->name,
+                       std::array{state_->groups * state_->group}, std::array{state_->group});
 }
 
 Kernels::Kernels(Queue& queue, const BackendSettings& settings)
@@ -77,7 +71,8 @@ Kernel& Kernels::get_exactly(std::string_view name, std::initializer_list<std::s
   throw GroupRefused(fmt::format("the device cannot run {} in groups of {}", name, group), group);
 }
 
-// A kernel's limits are known only once it is built, so one that overruns them is built again.
+// A kernel's limits are known only once it is built, so it is rebuilt with a smaller work-group
+// until it fits them.
 Kernel Kernels::build(std::string_view name, std::initializer_list<std::string_view> files,
                       const std::string& options, TileShape shape) {
   cl_info& cl = queue_.cl();
@@ -99,13 +94,12 @@ Kernel Kernels::build(std::string_view name, std::initializer_list<std::string_v
     try {
       program = get_program(cl, name, source, all_options);
     } catch (const DeviceError&) {
-      // Each compiler has its own words for too much local memory, so a group of one is the test.
+      // Compilers word a local-memory overflow differently, so probe with a work-group of one.
       if (group == 1 || !builds(cl, name, source, options_for({{1, 1, 1}, shape.tile}))) throw;
       shrink(shape, group / 2);
       continue;
     }
-    auto kernel =
-        create<KernelHandle>("clCreateKernel", clCreateKernel, program, std::string(name).c_str());
+    KernelHandle kernel = create_kernel(program, name);
     const auto most = query<std::size_t>(clGetKernelWorkGroupInfo, kernel.get(), cl.device,
                                          CL_KERNEL_WORK_GROUP_SIZE);
     const auto local_bytes = query<cl_ulong>(clGetKernelWorkGroupInfo, kernel.get(), cl.device,

@@ -14,6 +14,10 @@ inline cl_uint narrow(std::size_t count) {
   return static_cast<cl_uint>(count);
 }
 
+inline KernelHandle create_kernel(cl_program program, std::string_view name) {
+  return create<KernelHandle>("clCreateKernel", clCreateKernel, program, std::string(name).c_str());
+}
+
 template <class T>
 void set_argument(cl_kernel kernel, cl_uint index, const T& value) {
   if constexpr (std::is_base_of_v<AnyArray, T>) {
@@ -25,12 +29,14 @@ void set_argument(cl_kernel kernel, cl_uint index, const T& value) {
   }
 }
 
-// A kernel object of its own, with its arguments set once. Calling it enqueues the kernel, and sets
-// again only an array that has been reallocated. Copies share all this.
+// A private cl_kernel with its arguments bound once. Calling it enqueues the kernel, and rebinds
+// only the arrays that were reallocated. Copies share the cl_kernel and its bindings.
 class Launch {
  public:
   Launch(Queue& queue, cl_program program, std::string_view name, std::size_t groups,
-         std::size_t group);
+         std::size_t group)
+      : state_(std::make_shared<State>(
+            State{queue, create_kernel(program, name), name, groups, group})) {}
 
   // An array must outlive the launch, unless it comes in a shared_ptr.
   template <class T>
@@ -64,7 +70,7 @@ class Launch {
   std::shared_ptr<State> state_;
 };
 
-// Arrays go as buffers, and anything else by value.
+// A built kernel. Array arguments are passed as cl_mem, and all others by value.
 class Kernel {
  public:
   Kernel(Queue& queue, cl_program program, std::string_view name, KernelHandle handle,
@@ -80,14 +86,14 @@ class Kernel {
   void launch_groups(std::size_t groups, const Args&... args) {
     cl_uint index = 0;
     (set_argument(handle_.get(), index++, args), ...);
-    queue_.launch(handle_.get(), name_, groups, group());
+    queue_.launch(handle_.get(), name_, std::array{groups * group()}, std::array{group()});
   }
   template <class... Args>
   void launch_items(std::size_t items, const Args&... args) {
     launch_groups(ceil_div(items, group()), args...);
   }
 
-  // For those that do not.
+  // For arguments that stay the same across launches.
   template <class... Args>
   Launch bind_groups(std::size_t groups, const Args&... args) const {
     Launch launch(queue_, program_, name_, groups, group());
@@ -117,19 +123,19 @@ class Kernels {
  public:
   Kernels(Queue& queue, const BackendSettings& settings);
 
-  // `files` are joined in order, without "kernels/" and ".cl". If one is called tile, they get the
-  // GROUP_ and TILE_ options from `shape`; otherwise GROUP. `name` must be a literal.
+  // `files`, named without "kernels/" and ".cl", are concatenated. If one is called tile, `shape`
+  // defines the macros GROUP_X to TILE_Z; otherwise GROUP. `name` must be a string literal.
   Kernel& get(std::string_view name, std::initializer_list<std::string_view> files,
               const std::string& options, const TileShape& shape);
 
-  // For a kernel whose options suit one size of group. Throws GroupRefused if that cannot be had.
+  // For a kernel whose options fix the work-group size. Throws GroupRefused if it cannot run so.
   Kernel& get_exactly(std::string_view name, std::initializer_list<std::string_view> files,
                       const std::string& options, std::size_t group);
-  // Lowered each time that the device refuses a convolution's tile.
+  // Callers of get_exactly reduce this cap on their work-group size after each GroupRefused.
   std::size_t tile_group_limit = SIZE_MAX;
 
   const Tuning& tuning() const { return tuning_; }
-  // For a one-dimensional kernel.
+  // The tuned work-group of a one-dimensional kernel, capped at `most` work-items.
   TileShape line(std::size_t most = 1024) const {
     return {{1, 1, std::min(tuning_.group, most)}, {1, 1, 1}};
   }

@@ -13,7 +13,7 @@ cl_int build(const cl_info& cl, const ProgramHandle& program, const std::string&
   return clBuildProgram(program.get(), 1, &cl.device, options.c_str(), nullptr, nullptr);
 }
 
-// Nothing if the driver no longer takes the binary.
+// Null if the driver rejects the binary.
 ProgramHandle from_binary(const cl_info& cl, const std::string& binary,
                           const std::string& options) {
   const std::size_t size = binary.size();
@@ -29,7 +29,7 @@ void cache(std::string_view key, cl_program program) {
     const std::string binary = program_binary(program);
     if (!binary.empty()) save_binary(key, binary);
   } catch (const DeviceError&) {
-    // A driver that will not give up the binary costs the next run a build, and nothing more.
+    // A driver that will not export the binary costs the next run a build, and nothing more.
   }
 }
 

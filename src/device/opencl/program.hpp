@@ -14,11 +14,11 @@ struct BuildRefused : DeviceError {
   using DeviceError::DeviceError;
 };
 
-// From memory, else from the disk cache, else from source. The program lasts as long as `cl`.
+// Tries the memory cache, the disk cache, then source. The program lasts as long as `cl`.
 cl_program get_program(cl_info& cl, std::string_view name, const std::string& source,
                        const std::string& options);
 
-// Always from source.
+// Builds from source, bypassing both caches.
 ProgramHandle build_program(const cl_info& cl, std::string_view name, const std::string& source,
                             const std::string& options);
 

@@ -129,10 +129,6 @@ void Queue::read(cl_mem buffer, void* into, std::size_t bytes) {
   }
 }
 
-void Queue::launch(cl_kernel kernel, std::string_view name, std::size_t groups, std::size_t group) {
-  launch(kernel, name, std::array{groups * group}, std::array{group});
-}
-
 void Queue::launch(cl_kernel kernel, std::string_view name, std::span<const std::size_t> global,
                    std::span<const std::size_t> local) {
   constexpr std::size_t kMostUntimed = 10'000;

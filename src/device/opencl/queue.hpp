@@ -17,9 +17,7 @@ class Queue final : public Allocator {
   void write(cl_mem buffer, const void* from, std::size_t bytes, std::size_t offset = 0);
   void read(cl_mem buffer, void* into, std::size_t bytes);
 
-  // Runs `groups` work-groups of `group` work-items.
-  void launch(cl_kernel kernel, std::string_view name, std::size_t groups, std::size_t group);
-  // The same in up to three dimensions. An empty `local` leaves it to the driver.
+  // Enqueues an NDRange of up to three dimensions. An empty `local` leaves it to the driver.
   void launch(cl_kernel kernel, std::string_view name, std::span<const std::size_t> global,
               std::span<const std::size_t> local);
   void finish();
@@ -29,8 +27,8 @@ class Queue final : public Allocator {
   Profile& profile() const { return profile_; }
 
  private:
-  // Page-locked memory crosses the bus several times faster than the caller's does. A large
-  // transfer goes through two such halves in turn, so that copying one overlaps sending the other.
+  // Pinned memory crosses the bus several times faster than pageable memory. A large transfer is
+  // double-buffered through its two halves, so the host copy of one overlaps the DMA of the other.
   bool use_pinned(std::size_t bytes);
   char* pinned_half(std::size_t piece) const { return pinned_ + piece % 2 * half_bytes_; }
   void wait(std::size_t piece);

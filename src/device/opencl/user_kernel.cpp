@@ -13,7 +13,7 @@ struct Parameter {
   std::string name, type;
   cl_kernel_arg_address_qualifier space;
   bool is_const;
-  std::string base = {};  // the type of one number, if that is known
+  std::string base = {};  // the scalar element type, if known
 
   KernelArgument::Kind kind() const {
     if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE) return KernelArgument::Kind::scalar;
@@ -21,7 +21,7 @@ struct Parameter {
                                                 : KernelArgument::Kind::array;
   }
 
-  // Without its star and the length of a vector.
+  // The built-in type without pointer, signedness or vector width; empty for any other type.
   std::string element() const {
     std::string_view plain = trim(std::string_view(type).substr(0, type.find('*')));
     if (plain.starts_with("unsigned ")) plain.remove_prefix(plain.find(' ') + 1);
@@ -34,7 +34,7 @@ struct Parameter {
     return "";
   }
 
-  // A pointer to vectors takes their elements. A struct cannot be checked.
+  // A pointer to vectors accepts an array of their elements. A struct cannot be checked.
   bool takes(KernelArgument::Type given) const {
     if (base.empty()) return true;
     if (kind() == KernelArgument::Kind::scalar && !element().empty() && is_digit(type.back()))
@@ -44,8 +44,8 @@ struct Parameter {
   }
 };
 
-// The driver gives a typedef by its name, so a kernel added to the source tells what it stands for.
-// Where the compiler cannot build that, the parameters stay unchecked.
+// The driver reports a typedef only by name, so a probe kernel appended to the source finds the
+// underlying type. If the probe does not build, those parameters stay unchecked.
 void resolve_typedefs(Queue& queue, const std::string& source, const std::string& options,
                       std::vector<Parameter>& parameters) {
   constexpr std::array kBases{"", "float", "double", "int", "int", "char", "char", "long", "long"};
@@ -73,8 +73,7 @@ void resolve_typedefs(Queue& queue, const std::string& source, const std::string
   std::vector<cl_int> found(parameters.size());
   Array<cl_int> array(queue);
   array.upload(found);
-  Kernel(queue, program.get(), "darkfield_types",
-         create<KernelHandle>("clCreateKernel", clCreateKernel, program.get(), "darkfield_types"),
+  Kernel(queue, program.get(), "darkfield_types", create_kernel(program.get(), "darkfield_types"),
          {{1, 1, 1}, {1, 1, 1}})
       .launch_groups(1, array);
   array.download(found);
@@ -88,7 +87,7 @@ class DeviceKernel final : public UserKernel {
   DeviceKernel(Queue& queue, const std::string& source, std::string function,
                const std::string& options)
       : queue_(queue), name_(std::move(function)) {
-    // Not from the cache: a binary has lost its parameters' types.
+    // Bypasses the binary cache, since a program loaded from a binary has no argument info.
     const Timed timed(queue.profile(), Profile::Kind::setup, "build kernels");
     try {
       program_ = build_program(queue.cl(), name_, source, "-cl-kernel-arg-info " + options);
@@ -99,7 +98,7 @@ class DeviceKernel final : public UserKernel {
         query<std::string>(clGetProgramInfo, program_.get(), CL_PROGRAM_KERNEL_NAMES);
     if (std::ranges::count(split(listed, ';'), name_) == 0)
       fail("the source has no kernel {}; it has {}", quote(name_), quote(listed));
-    kernel_ = create<KernelHandle>("clCreateKernel", clCreateKernel, program_.get(), name_.c_str());
+    kernel_ = create_kernel(program_.get(), name_);
     const auto count = query<cl_uint>(clGetKernelInfo, kernel_.get(), CL_KERNEL_NUM_ARGS);
     for (cl_uint i = 0; i < count; ++i) {
       parameters_.push_back(
@@ -110,7 +109,7 @@ class DeviceKernel final : public UserKernel {
            (query<cl_kernel_arg_type_qualifier>(clGetKernelArgInfo, kernel_.get(), i,
                                                 CL_KERNEL_ARG_TYPE_QUALIFIER) &
             CL_KERNEL_ARG_TYPE_CONST) != 0});
-      // PoCL renames what is named like a built-in function.
+      // PoCL prefixes a parameter that has the name of a built-in function.
       if (parameters_.back().name.starts_with("_cl_")) parameters_.back().name.erase(0, 4);
       parameters_.back().base = parameters_.back().element();
     }
@@ -189,7 +188,6 @@ class DeviceKernel final : public UserKernel {
 };
 
 }  // namespace
-
 }  // namespace darkfield::opencl
 
 std::unique_ptr<darkfield::UserKernel> darkfield::UserKernel::on_opencl(

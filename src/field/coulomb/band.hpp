@@ -23,11 +23,11 @@ struct Band {
 
 // The columns of one row that may be non-zero, both ends included; they may overhang the matrix.
 struct ColumnSpan {
-  std::int64_t first;
-  std::int64_t last;
+  ColumnSpan(std::int64_t from, std::int64_t to) : first(from), last(to) {}
+  std::int64_t first, last;
 };
 
-// Matrices that go to the backend in one transfer.
+// Banded matrices packed together, to be uploaded in one transfer.
 class BandSet {
  public:
   BandSet(Allocator& allocator, std::size_t block_rows)
@@ -36,7 +36,7 @@ class BandSet {
   // `span(row)` gives a ColumnSpan, and `entry(row, column)` the values inside it.
   template <class Span, class Entry>
   Band add(std::size_t rows, std::size_t columns, const Span& span, const Entry& entry) {
-    std::vector<ColumnSpan> spans(rows);
+    std::vector<ColumnSpan> spans(rows, {0, 0});
     for (std::size_t row = 0; row < rows; ++row) spans[row] = span(static_cast<std::int64_t>(row));
     const Band band = lay_out(spans, columns);
     for (std::size_t row = 0; row < rows; ++row) {
@@ -51,16 +51,43 @@ class BandSet {
     return band;
   }
 
-  void clear();
-  void upload();
+  void clear() {
+    host_weights_.clear();
+    host_firsts_.clear();
+  }
+
+  void upload() {
+    weights_.upload(host_weights_);
+    firsts_.upload(host_firsts_);
+  }
 
   std::size_t block_rows() const { return block_rows_; }
   const Array<float>& weights() const { return weights_; }
   const Array<std::int32_t>& firsts() const { return firsts_; }
 
  private:
-  // Clips `spans` to the matrix, and makes room for it, filled with zeros.
-  Band lay_out(std::vector<ColumnSpan>& spans, std::size_t columns);
+  // Clips `spans` to the matrix, and appends zeroed storage for its blocks.
+  Band lay_out(std::vector<ColumnSpan>& spans, std::size_t columns) {
+    const auto end = static_cast<std::int64_t>(columns);
+    std::vector<ColumnSpan> blocks(ceil_div(spans.size(), block_rows_), {end, -1});
+    std::int64_t width = 0;
+    for (std::size_t row = 0; row < spans.size(); ++row) {
+      ColumnSpan& span = spans[row];
+      span = {std::max<std::int64_t>(span.first, 0), std::min(span.last, end - 1)};
+      if (span.first > span.last) continue;
+      ColumnSpan& block = blocks[row / block_rows_];
+      block = {std::min(block.first, span.first), std::max(block.last, span.last)};
+      width = std::max(width, block.last - block.first + 1);
+    }
+
+    const Band band{spans.size(), columns, static_cast<std::size_t>(width), host_weights_.size(),
+                    host_firsts_.size()};
+    for (const ColumnSpan& block : blocks) {
+      host_firsts_.push_back(static_cast<std::int32_t>(std::min(block.first, end - width)));
+    }
+    host_weights_.resize(host_weights_.size() + blocks.size() * band.width * block_rows_);
+    return band;
+  }
 
   std::size_t block_rows_;
   std::vector<float> host_weights_;

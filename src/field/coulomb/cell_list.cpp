@@ -12,7 +12,7 @@ CellLayout plan_cells(const Box& box, double reach, std::size_t atoms) {
   layout.origin = to_fixed(box.low);
   const Fixed3 high = to_fixed(box.high);
   const double most = 2.0 * static_cast<double>(atoms) + 4096;
-  // Thin cells along z cost little, since a search takes a column's cells in one run.
+  // Thin cells along z cost little, since a search reads a column's cells as one range.
   for (int shift = kFixedBits + static_cast<int>(std::lround(std::log2(0.6 * reach)));; ++shift) {
     layout.shift = {shift, shift, shift - 1};
     Vec3 size;
@@ -23,8 +23,8 @@ CellLayout plan_cells(const Box& box, double reach, std::size_t atoms) {
   }
 }
 
-// Two passes, each parallel: runs of atoms go to buckets of consecutive cells, then each bucket is
-// sorted on its own.
+// Two parallel passes: chunks of atoms are scattered into buckets of consecutive cells, then each
+// bucket is sorted on its own.
 void CellSorter::sort(const Atoms& atoms, double scale, const CellLayout& layout, CellList& list) {
   constexpr std::size_t kBuckets = 256;
   const std::size_t count = atoms.size(), cells = layout.count();

@@ -8,9 +8,9 @@
 
 namespace darkfield {
 
-// A pair law is symmetric, so this is a sum the other way round: each target acts as a charge the
-// size of its gradient. Their potential at an atom is the gradient for its charge, and their force
-// on it is minus the gradient for its position. The targets count as fixed.
+// The pair law is symmetric, so the adjoint is the same sum with atoms and targets swapped, each
+// target's upstream gradient acting as a charge. The potential at an atom is then the gradient for
+// its charge, and the force on it minus the gradient for its position. Targets are constants.
 class CoulombBackward {
  public:
   // The method and the tolerance are for the charges; positions always take the direct sum.
@@ -23,7 +23,20 @@ class CoulombBackward {
   // three, per Å; either may be empty.
   void compute(Scheduler& scheduler, const PotentialProblem& forward,
                std::span<const float> upstream, std::span<float> by_charge,
-               std::span<float> by_position);
+               std::span<float> by_position) {
+    sources_.charges.assign(upstream.begin(), upstream.end());
+    sources_.positions.resize(upstream.size());
+    for (std::size_t i = 0; i < upstream.size(); ++i)
+      sources_.positions[i] = forward.targets.point(i);
+    at_atoms_.points = forward.atoms.positions;
+    const PotentialProblem reverse{sources_, at_atoms_, forward.law};
+
+    if (!by_charge.empty()) potential_.compute(scheduler, reverse, by_charge);
+    if (by_position.empty()) return;
+    field_.compute(scheduler, reverse, by_position);
+    for (std::size_t i = 0; i < by_position.size(); ++i)
+      by_position[i] = static_cast<float>(-forward.atoms.charges[i / 3] * by_position[i]);
+  }
 
   bool used_fast() const { return potential_.used_fast(); }
 

@@ -3,13 +3,11 @@
 
 #include "base/profile.hpp"
 #include "base/readable.hpp"
-#include "field/coulomb/addend.hpp"
 #include "field/coulomb/coulomb_options.hpp"
 #include "field/coulomb/electric_field.hpp"
 #include "field/coulomb/potential.hpp"
 #include "field/coulomb/probes.hpp"
 #include "field/field.hpp"
-#include "field/field_writers.hpp"
 
 namespace darkfield {
 namespace {
@@ -132,7 +130,7 @@ class CoulombStage final : public Stage {
     return deviation_;
   }
 
-  // With --verify it is the larger sample that each result must pass.
+  // The size of the error sample, which --verify enlarges.
   std::optional<std::size_t> samples(std::size_t frame) const {
     constexpr std::size_t kFirstSample = 4096, kLaterSample = 512;
     if (!verify_) return std::nullopt;

@@ -1,6 +1,6 @@
 #include "field/coulomb/electric_field.hpp"
 
-#include "field/coulomb/potential_ops.hpp"
+#include "field/coulomb/potential_sum.hpp"
 
 namespace darkfield {
 
@@ -28,30 +28,18 @@ class ElectricField::FieldWorker final : public Worker {
     points_.upload(packed_);
     values_.reset(3 * piece.count);
 
-    const std::size_t atoms = atoms_.size(), step = atoms_per_launch(piece.count);
-    for (std::size_t first = 0; first < atoms; first += step) {
-      if (first > 0) {
-        backend_.finish();
-        tick(static_cast<double>(first) / static_cast<double>(atoms));
-      }
-      backend_.ops<PotentialOps>().field(atoms_, {first, std::min(step, atoms - first)},
-                                         problem.law, points_, values_);
-    }
+    // A work-item loops over all of a launch's atoms, so even with few points they need a limit.
+    constexpr std::size_t kMostAtoms = std::size_t{1} << 20;
+    const double work = cost(problem, backend_.info()) * static_cast<double>(piece.count) /
+                        static_cast<double>(task_.units());
+    const auto launch = [&](Range atoms) {
+      backend_.ops<PotentialOps>().field(atoms_, atoms, problem.law, points_, values_);
+    };
+    launch_by_atoms(backend_, atoms_.size(), work, tick, launch, kMostAtoms);
     values_.download(task_.values_.subspan(3 * piece.first, 3 * piece.count));
   }
 
  private:
-  // Short launches keep a desktop's watchdog quiet. A work-item takes all of a launch's atoms in
-  // turn, so a few points do not make it any shorter.
-  std::size_t atoms_per_launch(std::size_t points) const {
-    constexpr std::size_t kFewestAtoms = 512, kMostAtoms = std::size_t{1} << 20;
-    const double launches = cost(*task_.problem_, backend_.info()) * static_cast<double>(points) /
-                            static_cast<double>(task_.units()) /
-                            backend_.info().tuning.launch_evaluations;
-    const auto parts = static_cast<std::size_t>(std::clamp(launches, 1.0, 1e9));
-    return std::min(round_up(ceil_div(atoms_.size(), parts), kFewestAtoms), kMostAtoms);
-  }
-
   ElectricField& task_;
   Backend& backend_;
   HostArray<Particle> packed_;

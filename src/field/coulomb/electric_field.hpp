@@ -27,7 +27,7 @@ class ElectricField final : private Task {
   }
   std::unique_ptr<Worker> bind(Backend& backend) override;
 
-  // The run in progress. Workers load again when `round_` changes.
+  // The run in progress. Workers upload the atoms again when `round_` changes.
   const PotentialProblem* problem_ = nullptr;
   std::span<float> values_;
   std::size_t round_ = 0;

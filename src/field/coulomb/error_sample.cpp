@@ -9,23 +9,23 @@
 namespace darkfield {
 namespace {
 
-// An even sample can miss a small molecule in a large grid, or a few large charges among many small
-// ones, and with them most of the error. So some targets are drawn from boxes round atoms.
+// Importance sampling. A uniform sample can miss a small molecule in a large grid, or a few large
+// charges among many small ones, and so most of the error. So boxes around atoms get extra draws.
 struct SampledBox {
   Vec3 centre;
   Vec3 reach;               // half of each side
   std::size_t members = 0;  // the targets inside
   std::vector<std::size_t> drawn = {};
 
-  // It has no branches, which scattered points would make several times as slow.
-  bool holds(const Vec3& point) const {
+  // Branch-free: with scattered points, branches would make this several times slower.
+  bool contains(const Vec3& point) const {
     const auto outside = [&](int a) { return std::abs(point[a] - centre[a]) - reach[a]; };
     return std::max(std::max(outside(0), outside(1)), outside(2)) <= 0;
   }
 };
 
-// `count` atoms at even steps of the running sum of squared charges, or none if that is zero. It
-// runs for every frame, so it sums in blocks, with SIMD, and enters only the blocks that it needs.
+// Systematic sample of `count` atoms weighted by squared charge, or none if all are zero. It runs
+// for every frame, so the prefix sum is over SIMD blocks, and only the blocks hit are scanned.
 std::vector<std::size_t> atoms_by_squared_charge(std::span<const double> charges,
                                                  std::size_t count) {
   constexpr std::size_t kAtomsInBlock = 128;
@@ -50,9 +50,9 @@ std::vector<std::size_t> atoms_by_squared_charge(std::span<const double> charges
   return atoms;
 }
 
-// An atom's share of the squared error goes with its squared charge, and so does its share of the
-// boxes. Their sides are spread evenly in the logarithm, since errors have every range.
-std::vector<SampledBox> boxes_round_atoms(const PotentialProblem& problem, std::size_t count) {
+// An atom's share of the squared error is proportional to its squared charge, and so is its share
+// of the boxes. Their sizes are log-uniform, since errors occur at every length scale.
+std::vector<SampledBox> boxes_around_atoms(const PotentialProblem& problem, std::size_t count) {
   constexpr double kLeastReach = 2, kGoldenRatio = 0.6180339887;
   if (count == 0) return {};
   const Box all = problem.targets.box();
@@ -96,14 +96,14 @@ void draw_in_box(std::span<const Vec3> points, std::size_t draws, Random& random
                  SampledBox& part) {
   std::vector<std::size_t> inside;
   for (std::size_t i = 0; i < points.size(); ++i) {
-    if (part.holds(points[i])) inside.push_back(i);
+    if (part.contains(points[i])) inside.push_back(i);
   }
   part.members = inside.size();
   while (!inside.empty() && part.drawn.size() < draws)
     part.drawn.push_back(inside[random.below(inside.size())]);
 }
 
-// Each weight is one over the draws that its target could expect, which leaves the sums unbiased.
+// Each weight is the inverse of its target's expected number of draws, so the sums are unbiased.
 std::vector<ErrorSample::Drawn> draw_samples(const PotentialProblem& problem, std::size_t wanted) {
   const Targets& targets = problem.targets;
   const std::size_t count = targets.count();
@@ -117,7 +117,7 @@ std::vector<ErrorSample::Drawn> draw_samples(const PotentialProblem& problem, st
   const std::size_t affordable =
       targets.grid ? kMostBoxes : wanted * problem.atoms.size() / kPairsPerBox;
   std::vector<SampledBox> boxes =
-      boxes_round_atoms(problem, std::min({wanted / 4, kMostBoxes, affordable}));
+      boxes_around_atoms(problem, std::min({wanted / 4, kMostBoxes, affordable}));
   const std::size_t per_box = ceil_div(wanted / 4, kMostBoxes);
   const auto draw = [&](std::size_t b) {
     Random random{count, wanted, b};
@@ -143,7 +143,7 @@ std::vector<ErrorSample::Drawn> draw_samples(const PotentialProblem& problem, st
     const Vec3 point = targets.point(target);
     double expected = static_cast<double>(even) / static_cast<double>(count);
     for (const SampledBox& part : boxes) {
-      if (part.holds(point))
+      if (part.contains(point))
         expected += static_cast<double>(part.drawn.size()) / static_cast<double>(part.members);
     }
     weight = 1 / expected;

@@ -5,10 +5,19 @@
 #include <span>
 #include <vector>
 
-#include "field/coulomb/exact_sum.hpp"
+#include "base/observer.hpp"
 #include "field/coulomb/fast_plan.hpp"
 
 namespace darkfield {
+
+struct ExactValue {
+  double potential;
+  double nearest_squared;  // the distance to the nearest atom, squared
+};
+
+// The direct sum in float64 on the host: the reference for every result, and the last fallback.
+std::vector<ExactValue> exact_sum(const Atoms& atoms, const PairLaw& law,
+                                  std::span<const Vec3> points, const Observer& observer = {});
 
 struct SampledError {
   double relative = 0;  // RMS error over RMS potential; infinite if a sampled value is not finite
@@ -28,8 +37,8 @@ class ErrorSample {
 
   ErrorSample(const PotentialProblem& problem, std::size_t wanted, const Observer& observer = {});
 
-  // Uses the targets that lie at least 1 Å from every atom, or all if hardly any does. An RMS
-  // potential under the least normal float counts as that, since no float keeps its digits there.
+  // Uses the targets at least 1 Å from every atom, or all if hardly any is. The RMS potential is
+  // clamped to the least normal float, below which floats lose relative precision.
   SampledError error(std::span<const float> values) const;
 
   // Where the sampled targets lie, and the error of values that are given for those alone.

@@ -1,8 +1,9 @@
-#include "field/coulomb/exact_sum.hpp"
-
+// The direct sum in float64. Each lane is a point, and atoms are broadcast. 1/sqrt starts from the
+// float32 estimate and takes Newton steps, so there is no division or square root.
 #include "base/threads.hpp"
 #include "device/cpu/simd_targets.hpp"
 #include "device/task.hpp"
+#include "field/coulomb/error_sample.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "field/coulomb/exact_sum.cpp"
@@ -22,7 +23,7 @@ void exact_block(const Atoms& atoms, Range range, const PairLaw& law, std::span<
   const hn::CappedTag<double, 8> d;
   const hn::Rebind<float, decltype(d)> narrow;
   constexpr std::size_t kLanes = hn::MaxLanes(decltype(d)());
-  // x86 starts from 12 bits or more, others from 8.
+  // x86's estimate has 12 bits or more, and others' 8.
   constexpr int kNewtonSteps = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4 ? 2 : 3;
   const auto softening = hn::Set(d, law.softening * law.softening);
   const auto ignored = hn::Set(d, law.ignored_squared()), half = hn::Set(d, 0.5);

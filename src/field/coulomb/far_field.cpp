@@ -2,12 +2,10 @@
 
 #include <cmath>
 
-#include "field/coulomb/spline.hpp"
-
 namespace darkfield {
 namespace {
 
-// A spline of the coarse mesh is this mixture of the fine splines from -order/2 to order/2.
+// The two-scale relation: a coarse B-spline as a binomial sum of fine ones, -order/2 to order/2.
 std::vector<double> nesting_weights(int order) {
   std::vector<double> weights{std::ldexp(1.0, 1 - order)};
   for (int k = 0; k < order; ++k) weights.push_back(weights.back() * (order - k) / (k + 1));
@@ -40,7 +38,7 @@ FarField::FarField(Backend& backend)
 void FarField::set_plan(const FastPlan& plan) {
   if (plan == plan_) return;
   plan_ = plan;
-  const Grade& grade = grades()[plan.grade];
+  const Grade& grade = kGrades[plan.grade];
   const std::vector<Gaussian> terms =
       gaussian_sum(plan.law, grade.narrowest / plan.spacing(), grade.per_octave,
                    longest_distance(plan.sources, plan.targets) * plan.spacing());
@@ -64,10 +62,7 @@ void FarField::set_plan(const FastPlan& plan) {
     Separable& zero = top.gaussians.emplace_back();
     for (int a = 0; a < 3; ++a) {
       zero[a] = mesh_bands_.add(
-          top.targets.size()[a], top.sources.size()[a],
-          [](auto) {
-            return ColumnSpan{0, 0};
-          },
+          top.targets.size()[a], top.sources.size()[a], [](auto) { return ColumnSpan(0, 0); },
           [](auto, auto) { return 0.0; });
     }
   }
@@ -78,7 +73,7 @@ void FarField::add_level(std::size_t index) {
   if (index == levels_.size()) levels_.push_back({Array<float>(backend_), Array<float>(backend_)});
   depth_ = index + 1;
   Level& level = levels_[index];
-  const int order = grades()[plan_.grade].order;
+  const int order = kGrades[plan_.grade].order;
   level.gaussians.clear();
   level.sources = index == 0 ? plan_.sources : levels_[index - 1].sources.coarser(order);
   level.targets = index == 0 ? plan_.targets : levels_[index - 1].targets.coarser(order);
@@ -93,16 +88,12 @@ void FarField::add_level(std::size_t index) {
     std::int64_t shift = 2 * level.sources.first[a] - fine.sources.first[a] - order / 2;
     level.restriction[a] = mesh_bands_.add(
         level.sources.size()[a], fine.sources.size()[a],
-        [&](auto c) {
-          return ColumnSpan{2 * c + shift, 2 * c + shift + order};
-        },
+        [&](auto c) { return ColumnSpan(2 * c + shift, 2 * c + shift + order); },
         [&](auto c, auto f) { return nesting[f - 2 * c - shift]; });
     shift = 2 * level.targets.first[a] - fine.targets.first[a] - order / 2;
     level.prolongation[a] = mesh_bands_.add(
         fine.targets.size()[a], level.targets.size()[a],
-        [&](auto f) {
-          return ColumnSpan{(f - shift - order + 1) >> 1, (f - shift) >> 1};
-        },
+        [&](auto f) { return ColumnSpan((f - shift - order + 1) >> 1, (f - shift) >> 1); },
         [&](auto f, auto c) { return nesting[f - 2 * c - shift]; });
   }
 }
@@ -124,15 +115,13 @@ void FarField::add_gaussian(Level& level, const MeshGaussian& kernel, double wei
     for (std::int64_t d = low; d <= high; ++d) values.push_back(factor * kernel(d));
     matrices[a] = mesh_bands_.add(
         rows[a], columns[a],
-        [&](auto row) {
-          return ColumnSpan{row + shift - reach, row + shift + reach};
-        },
+        [&](auto row) { return ColumnSpan(row + shift - reach, row + shift + reach); },
         [&](auto row, auto column) { return values[row - column + shift - low]; });
   }
   level.gaussians.push_back(matrices);
 }
 
-// The axis that shrinks most goes first, so that nothing in between is larger than both ends.
+// The axis that shrinks most goes first, so no intermediate is larger than both input and output.
 void FarField::apply(const BandSet& set, const Separable& matrices, const Array<float>& in,
                      Array<float>& out, bool accumulate) {
   std::array<int, 3> axes{2, 1, 0};
@@ -159,7 +148,7 @@ void FarField::apply(const BandSet& set, const Separable& matrices, const Array<
 
 void FarField::solve(const CellList& cells) {
   backend_.ops<PotentialOps>().spread(cells, plan_.lattice(plan_.sources),
-                                      grades()[plan_.grade].order, levels_[0].charge);
+                                      kGrades[plan_.grade].order, levels_[0].charge);
   for (std::size_t l = 1; l < depth_; ++l) {
     apply(mesh_bands_, levels_[l].restriction, levels_[l - 1].charge, levels_[l].charge, false);
   }
@@ -178,7 +167,7 @@ void FarField::solve(const CellList& cells) {
 }
 
 void FarField::evaluate(const Lattice& targets, Array<float>& out) {
-  const int order = grades()[plan_.grade].order;
+  const int order = kGrades[plan_.grade].order;
   const Lattice mesh = plan_.lattice(plan_.targets);
   slab_bands_.clear();
   Separable matrices;
@@ -190,9 +179,7 @@ void FarField::evaluate(const Lattice& targets, Array<float>& out) {
     }
     matrices[a] = slab_bands_.add(
         rows.size(), mesh.size[a],
-        [&](auto i) {
-          return ColumnSpan{rows[i].first, rows[i].first + order - 1};
-        },
+        [&](auto i) { return ColumnSpan(rows[i].first, rows[i].first + order - 1); },
         [&](auto i, auto node) { return rows[i].weights[node - rows[i].first]; });
   }
   slab_bands_.upload();
@@ -201,7 +188,7 @@ void FarField::evaluate(const Lattice& targets, Array<float>& out) {
 
 void FarField::evaluate(const Array<Particle>& targets, Array<float>& out) {
   backend_.ops<PotentialOps>().interpolate(levels_[0].potential, plan_.lattice(plan_.targets),
-                                           grades()[plan_.grade].order, targets, out);
+                                           kGrades[plan_.grade].order, targets, out);
 }
 
 }  // namespace darkfield

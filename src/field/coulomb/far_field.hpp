@@ -1,9 +1,8 @@
-// The smooth part of the potential, on a ladder of meshes that each have twice the step of the
-// last.
+// The smooth part of the potential, by multilevel summation on meshes that double in step.
 //
-// A Gaussian is separable, so it costs three banded products. Each mesh takes the Gaussians of one
-// octave of width, which keeps every band narrow and the work linear in the nodes. B-splines nest
-// exactly, so moving between meshes adds no error.
+// A Gaussian is separable, so it costs three banded products. Each level convolves with one octave
+// of Gaussian widths, which keeps every band narrow and the work linear in the nodes. B-splines
+// nest exactly, so restriction and prolongation add no error.
 #pragma once
 
 #include <array>
@@ -51,7 +50,7 @@ class FarField {
   NearField near_;
   BandSet mesh_bands_;
   BandSet slab_bands_;
-  std::vector<Level> levels_;  // may hold spare ones past `depth_`, for their buffers
+  std::vector<Level> levels_;  // those past `depth_` are kept to reuse their buffers
   std::size_t depth_ = 0;
   std::array<Array<float>, 2> between_;
 };

@@ -6,15 +6,6 @@
 namespace darkfield {
 namespace {
 
-// `darkfield bench accuracy` measures the first column.
-constexpr std::array<Grade, 5> kGrades{{
-    {3e-3, 4, 2, 0.42, 4.6, 6, 1e-4},
-    {4e-4, 6, 2, 0.42, 5.3, 8, 1e-5},
-    {4e-5, 8, 2, 0.39, 6.4, 10, 1e-6},
-    {4e-6, 10, 3, 0.39, 7.8, 13, 1e-7},
-    {1e-6, 10, 4, 0.32, 10.6, 15, 1e-8},
-}};
-
 // Mesh steps run from 0.75 Å, below which the error on water grows, in quarter octaves.
 constexpr double kFinestStep = 0.75;
 constexpr int kStepsTried = 56;
@@ -22,7 +13,7 @@ constexpr int kStepsTried = 56;
 // The extent of a near-field tile in grid points, near enough for every backend.
 constexpr double kTileSide = 7;
 
-// The share of the pairs of atom and target that the near field has to look at.
+// Estimates, from a sample, the fraction of atom-target pairs that the near field evaluates.
 class NearShare {
  public:
   NearShare(const PotentialProblem& problem, const Box& target_box)
@@ -39,8 +30,8 @@ class NearShare {
     if (!grid_) points_ = sample(problem.targets.points, 61, 0.75);
   }
 
-  // Each count is the larger of a fair estimate and a small share of the most that a search can
-  // reach. The second keeps the cutoff from growing until it just takes in a distant cluster.
+  // Each count is the larger of the plain estimate and a tenth of all that a cell search can reach.
+  // The second keeps the cutoff from growing until it just touches a distant cluster.
   double operator()(double cutoff) const {
     constexpr double kShareOfReach = 0.1, kCellReach = 1.85;
     double even = 0, close = 0, reached = 0;
@@ -116,10 +107,6 @@ double interpolation_cost(const Targets& targets, std::size_t grade, const Costs
 
 }  // namespace
 
-std::span<const Grade> grades() {
-  return kGrades;
-}
-
 std::size_t grade_for(double tolerance) {
   std::size_t grade = 0;
   while (grade + 1 < kGrades.size() && 2 * kGrades[grade].error > tolerance) ++grade;
@@ -167,7 +154,7 @@ std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t
   const Box atom_box = bounding_box(problem.atoms.positions), target_box = problem.targets.box();
   const NearShare near_share(problem, target_box);
 
-  // The meshes may take two fifths of what the map does, and as much as the atoms do.
+  // The meshes' budget: two fifths of the map's bytes, plus the atoms', plus 32 MB.
   const double budget = std::min(1.6 * targets + sizeof(Particle) * atoms + 32e6,
                                  static_cast<double>(backend.memory_bytes) / 4);
   const double pair_cost = (on_grid ? costs.near_pair * (setting.degree + 7) / 17  //

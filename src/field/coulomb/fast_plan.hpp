@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <span>
 
 #include "device/backend.hpp"
 #include "field/fixed_point.hpp"
@@ -13,23 +12,30 @@
 
 namespace darkfield {
 
-// One setting of the fast method. Lengths are in mesh steps, so a grade suits any mesh.
+// One accuracy level of the fast method. Lengths are in mesh steps, so a grade suits any mesh.
 struct Grade {
-  double error;  // on neutral water, the hard case
-  int order;     // of the B-splines
-  int per_octave;
+  double error;      // on neutral water, the hard case
+  int order;         // of the B-splines
+  int per_octave;    // Gaussians
   double narrowest;  // t of the first Gaussian
   double cutoff;
-  int degree;  // of the near field's polynomial
-  double band_cut;
+  int degree;       // of the near field's polynomial
+  double band_cut;  // a mesh Gaussian is truncated at this fraction of its peak
 };
 
-// From coarse to fine.
-std::span<const Grade> grades();
+// From coarse to fine. `darkfield bench accuracy` measures the first column.
+inline constexpr std::array<Grade, 5> kGrades{{
+    {3e-3, 4, 2, 0.42, 4.6, 6, 1e-4},
+    {4e-4, 6, 2, 0.42, 5.3, 8, 1e-5},
+    {4e-5, 8, 2, 0.39, 6.4, 10, 1e-6},
+    {4e-6, 10, 3, 0.39, 7.8, 13, 1e-7},
+    {1e-6, 10, 4, 0.32, 10.6, 15, 1e-8},
+}};
+
 // The index of the coarsest grade whose error is safely under `tolerance`.
 std::size_t grade_for(double tolerance);
 
-// Nodes `first` to `last` of an endless mesh whose node 0 lies at zero.
+// Nodes `first` to `last` of an infinite mesh whose node 0 lies at zero.
 struct NodeRange {
   std::array<std::int64_t, 3> first{};
   std::array<std::int64_t, 3> last{};
@@ -49,7 +55,7 @@ struct FastPlan {
   NodeRange targets;
 
   double spacing() const { return static_cast<double>(step) * kFixedUnit; }
-  double cutoff() const { return grades()[grade].cutoff * spacing(); }
+  double cutoff() const { return kGrades[grade].cutoff * spacing(); }
   Lattice lattice(const NodeRange& nodes) const;
   double mesh_bytes() const;
   bool operator==(const FastPlan&) const = default;
@@ -68,8 +74,8 @@ struct CostedPlan {
   double target_cost = 0;  // the part of it that is left once the meshes are solved
 };
 
-// The cheapest plan of this grade that fits the backend's memory. There is none if atoms and
-// targets lie so far apart or so thinly that the mesh would be coarser than the direct sum is fast.
+// The cheapest plan of this grade. There is none if atoms or targets are spread so widely that even
+// the coarsest mesh tried exceeds the memory budget.
 std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t grade,
                                     const BackendInfo& backend);
 

@@ -8,7 +8,7 @@ namespace {
 
 using std::numbers::pi;
 
-// The density of the law over t.
+// The weight of exp(-t² s²) in the integral over t that gives the law.
 double density(const PairLaw& law, double t) {
   const double screening = law.kappa / (2 * t);
   if (law.squared) return 2 * t * std::erfc(screening);
@@ -65,7 +65,7 @@ std::vector<Gaussian> gaussian_sum(const PairLaw& law, double narrowest, int per
 
   std::vector<Gaussian> terms;
   while (node(terms.size()).t * longest >= kFlat) terms.push_back(node(terms.size()));
-  // The last term has the value and the curvature of all the rest.
+  // The remaining, nearly flat terms merge into one with the same value and curvature at s = 0.
   double weight = 0, curvature = 0;
   for (int j = 0; j < kTailOctaves * per_octave; ++j) {
     const Gaussian term = node(terms.size() + j);
@@ -110,8 +110,8 @@ NearField fit_near_field(const PairLaw& law, const std::vector<Gaussian>& far, d
   return near;
 }
 
-// The inverse transform of Gaussian times filter, by the trapezoid rule. That repeats the result
-// with a period, which is made long enough for the copies not to meet.
+// The inverse Fourier transform of Gaussian times filter, by the trapezoid rule. That makes the
+// result periodic, so the period is chosen long enough to avoid aliasing.
 MeshGaussian::MeshGaussian(double t, int order, double cut) {
   constexpr double kGone = 6;           // exp(-36) is below a double's rounding
   constexpr double kRingingSteps = 24;  // how far the filter can carry a narrow Gaussian

@@ -1,8 +1,10 @@
-// The direct sum and the near field on a grid.
+// The direct sum and the near field on a grid, register-tiled.
 //
-// A thread takes a block of 8 x 16 x 16 points and stages atoms relative to its corner, a few
-// hundred at a time. In registers it holds a column: a 4 x 4 sheet of y and z across the lanes, for
-// each of 8 values of x. So dy² + dz² is shared by eight vectors, and dx² by the whole block.
+// A thread takes a block of 8 x 16 x 16 points and stages 256 atoms at a time as a structure of
+// arrays, relative to its corner. The register tile is a column: a 4 x 4 sheet of y and z across
+// the lanes, for each of 8 values of x. So dy² + dz² is shared by eight vectors, and dx² by the
+// whole block, which leaves the arithmetic of the law itself. The near field first compacts, for
+// each sheet, the atoms within its cutoff.
 #include "base/threads.hpp"
 #include "device/cpu/simd_targets.hpp"
 #include "field/coulomb/potential_cpu.hpp"
@@ -33,9 +35,9 @@ struct Block {
     }
   }
 
-  // An atom is staged as the index of the nearest grid point and the rest of the way. Indices
-  // subtract exactly, so the distance to a close point, where the law is steep, keeps every bit.
-  // Returns the least of the atom's softened dx².
+  // Stages an atom as the index of its nearest grid point plus a residual offset. Indices subtract
+  // exactly, so short distances, where the law is steep, suffer no cancellation. Returns the least
+  // of the atom's softened dx².
   HWY_INLINE float stage(const Particle& atom, float gain) {
     for (int a = 0; a < 3; ++a) {
       const Fixed from_corner = atom.position[a] - low[a];
@@ -82,7 +84,7 @@ struct Block {
     for (int i = 0; i < kDepth; ++i) sums[i] = splat(0);
   }
 
-  // Kahan's sum of the staged parts: the error does not grow with the number of atoms.
+  // Kahan summation of the batches, so that the error does not grow with the number of atoms.
   HWY_INLINE void finish(const Column& column, const Vector* sums) {
 #pragma GCC unroll 8
     for (int i = 0; i < kDepth; ++i) {
@@ -183,7 +185,7 @@ struct NearBlock {
   }
 
   static void sum_staged(Block& block, const Near<L>& near) {
-    constexpr int kAtOnce = kLanes == 16 ? kDepth : kDepth / 2;  // what the registers hold
+    constexpr int kAtOnce = kLanes == 16 ? kDepth : kDepth / 2;  // limited by the registers
     float close[kStaged + kLanes];
     for (int j = 0; j < block.size[1]; j += kSheet) {
       for (int k = 0; k < block.size[2]; k += kSheet) {
@@ -283,20 +285,25 @@ HWY_EXPORT(direct_block);
 HWY_EXPORT(near_block);
 HWY_EXPORT(root_chains);
 
-void direct_on_grid(std::span<const Particle> atoms, const PairLaw& law, const Lattice& targets,
-                    bool accumulate, float* out) {
+void HostPotential::direct(const Array<Particle>& atoms, Range range, const PairLaw& law,
+                           const Lattice& targets, Array<float>& out) {
+  const auto sources = host_span(atoms).subspan(range.first, range.count);
+  float* const values = host(out);
   for_each_block(targets, [&](const Size3& corner) {
-    HWY_DYNAMIC_DISPATCH(direct_block)(atoms, law, targets, corner, accumulate, out);
+    HWY_DYNAMIC_DISPATCH(direct_block)(sources, law, targets, corner, range.first > 0, values);
   });
 }
 
-void near_on_grid(const Cells& cells, const NearField& near, const Lattice& targets, float* out) {
+void HostPotential::add_near(const CellList& cells, const NearField& near, const Lattice& targets,
+                             Array<float>& out) {
+  const Cells on_host(cells);
+  float* const values = host(out);
   for_each_block(targets, [&](const Size3& corner) {
-    HWY_DYNAMIC_DISPATCH(near_block)(cells, near, targets, corner, out);
+    HWY_DYNAMIC_DISPATCH(near_block)(on_host, near, targets, corner, values);
   });
 }
 
-double take_roots() {
+double HostPotential::take_roots() {
   constexpr std::size_t kEach = std::size_t{1} << 27;
   const std::size_t tasks = 8 * thread_count();
   parallel_for(tasks, [&](std::size_t) { HWY_DYNAMIC_DISPATCH(root_chains)(kEach); });

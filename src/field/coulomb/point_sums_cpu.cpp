@@ -1,4 +1,8 @@
 // The direct sum, its gradient and the near field at scattered points.
+//
+// A thread takes 256 points. The direct sums put points across the lanes and broadcast atoms, 256
+// at a time, whose float sums are added in double. The near field compacts one point's neighbours
+// from the cell list with scalar code, then evaluates them across the lanes.
 #include "base/threads.hpp"
 #include "device/cpu/simd_targets.hpp"
 #include "field/coulomb/potential_cpu.hpp"
@@ -14,7 +18,7 @@ namespace darkfield::cpu::HWY_NAMESPACE {
 
 constexpr std::size_t kBatch = 256;
 
-// Scattered points share no corner, so each coordinate is kept as a sum of two floats.
+// Scattered points have no nearby common origin, so each coordinate is a double-float: high + low.
 struct SplitBatch {
   void fill(std::span<const Particle> particles, const Fixed3& origin) {
     for (std::size_t i = 0; i < particles.size(); ++i) {
@@ -29,7 +33,6 @@ struct SplitBatch {
   float high[3][kBatch] = {}, low[3][kBatch] = {};
 };
 
-// A vector of points at a time.
 template <class L>
 struct DirectPoints {
   static void run(std::span<const Particle> atoms, const PairLaw& pair_law,
@@ -107,7 +110,6 @@ struct FieldPoints {
   }
 };
 
-// A point at a time, with a vector of its neighbours.
 template <class L>
 struct NearPoints {
   static void run(const Cells& cells, const NearField& field, std::span<const Particle> targets,
@@ -184,12 +186,16 @@ HWY_AFTER_NAMESPACE();
 namespace darkfield::cpu {
 namespace {
 
+// Calls `body` with each batch of targets and its part of `out`, which has `width` floats a target.
 template <class Body>
-void for_each_batch(std::span<const Particle> targets, float* out, const Body& body) {
+void for_each_batch(const Array<Particle>& targets, Array<float>& out, std::size_t width,
+                    const Body& body) {
   using HWY_NAMESPACE::kBatch;
-  parallel_for(ceil_div(targets.size(), kBatch), [&](std::size_t batch) {
+  const std::span<const Particle> points = host_span(targets);
+  float* const values = host(out);
+  parallel_for(ceil_div(points.size(), kBatch), [&](std::size_t batch) {
     const std::size_t first = batch * kBatch;
-    body(targets.subspan(first, std::min(kBatch, targets.size() - first)), out + first);
+    body(points.subspan(first, std::min(kBatch, points.size() - first)), values + width * first);
   });
 }
 
@@ -199,24 +205,27 @@ HWY_EXPORT(direct_batch);
 HWY_EXPORT(field_batch);
 HWY_EXPORT(near_batch);
 
-void direct_at_points(std::span<const Particle> atoms, const PairLaw& law,
-                      std::span<const Particle> targets, bool accumulate, float* out) {
-  for_each_batch(targets, out, [&](std::span<const Particle> batch, float* values) {
-    HWY_DYNAMIC_DISPATCH(direct_batch)(atoms, law, batch, accumulate, values);
+void HostPotential::direct(const Array<Particle>& atoms, Range range, const PairLaw& law,
+                           const Array<Particle>& targets, Array<float>& out) {
+  const auto sources = host_span(atoms).subspan(range.first, range.count);
+  for_each_batch(targets, out, 1, [&](std::span<const Particle> batch, float* values) {
+    HWY_DYNAMIC_DISPATCH(direct_batch)(sources, law, batch, range.first > 0, values);
   });
 }
 
-void field_at_points(std::span<const Particle> atoms, const PairLaw& law,
-                     std::span<const Particle> targets, bool accumulate, float* out) {
-  for_each_batch(targets, out, [&](std::span<const Particle> batch, const float* at) {
-    HWY_DYNAMIC_DISPATCH(field_batch)(atoms, law, batch, accumulate, out + 3 * (at - out));
+void HostPotential::field(const Array<Particle>& atoms, Range range, const PairLaw& law,
+                          const Array<Particle>& targets, Array<float>& out) {
+  const auto sources = host_span(atoms).subspan(range.first, range.count);
+  for_each_batch(targets, out, 3, [&](std::span<const Particle> batch, float* values) {
+    HWY_DYNAMIC_DISPATCH(field_batch)(sources, law, batch, range.first > 0, values);
   });
 }
 
-void near_at_points(const Cells& cells, const NearField& near, std::span<const Particle> targets,
-                    float* out) {
-  for_each_batch(targets, out, [&](std::span<const Particle> batch, float* values) {
-    HWY_DYNAMIC_DISPATCH(near_batch)(cells, near, batch, values);
+void HostPotential::add_near(const CellList& cells, const NearField& near,
+                             const Array<Particle>& targets, Array<float>& out) {
+  const Cells on_host(cells);
+  for_each_batch(targets, out, 1, [&](std::span<const Particle> batch, float* values) {
+    HWY_DYNAMIC_DISPATCH(near_batch)(on_host, near, batch, values);
   });
 }
 

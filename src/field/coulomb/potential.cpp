@@ -2,8 +2,6 @@
 
 #include <cfloat>
 
-#include "field/coulomb/exact_sum.hpp"
-
 namespace darkfield {
 namespace {
 
@@ -99,18 +97,17 @@ SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& pr
                                 std::span<float> values, std::optional<std::size_t> samples) {
   values_ = values;
   map_ = nullptr;
-  return compute_until_it_holds(scheduler, problem, samples);
+  return compute_to_tolerance(scheduler, problem, samples);
 }
 
 SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& problem, Map& map,
                                 std::optional<std::size_t> samples) {
   map_ = &map;
-  return compute_until_it_holds(scheduler, problem, samples);
+  return compute_to_tolerance(scheduler, problem, samples);
 }
 
-SampledError Potential::compute_until_it_holds(Scheduler& scheduler,
-                                               const PotentialProblem& problem,
-                                               std::optional<std::size_t> samples) {
+SampledError Potential::compute_to_tolerance(Scheduler& scheduler, const PotentialProblem& problem,
+                                             std::optional<std::size_t> samples) {
   problem_ = &problem;
   samples_ = samples.value_or(kSamples);
   sample_.reset();
@@ -125,7 +122,7 @@ SampledError Potential::compute_until_it_holds(Scheduler& scheduler,
     used_fast_ = on_any_rank(used_fast_);
     if (!checked_ || (float64_ && !samples)) return {};
     const SampledError error = measure(scheduler);
-    if (holds(error)) return error;
+    if (meets_tolerance(error)) return error;
     if (float64_) {
       fail("the potential cannot be held in float32 to tolerance={:g}: its error is {:.1e}",
            tolerance_, error.relative);
@@ -145,17 +142,17 @@ SampledError Potential::compute_until_it_holds(Scheduler& scheduler,
   }
 }
 
-bool Potential::holds(const SampledError& error) const {
+bool Potential::meets_tolerance(const SampledError& error) const {
   return error.relative <= tolerance_ * std::min(kErrorMargin, std::exp(-3 * error.spread));
 }
 
-// The sample grows while its spread leaves open whether the tolerance holds. A small sample can
-// also miss an error's peaks altogether, so it settles a close case only if that looks like
-// water's.
+// Grows the sample while its standard error leaves the verdict open. A small sample can also miss
+// localised errors, so it settles a close case only if the error is even and of the grade's usual
+// size, as on water.
 SampledError Potential::measure(Scheduler& scheduler) {
   constexpr double kEvenSpread = 0.16, kClose = 0.1;
   constexpr std::size_t kGrowth = 8;
-  // Ranks whose plans differ must still take the same turns.
+  // Ranks whose plans differ must still make the same collective calls.
   samples_ = static_cast<std::size_t>(scheduler.largest(static_cast<double>(samples_)));
   for (;; samples_ = std::min(kGrowth * samples_, kEnoughSamples), sample_.reset()) {
     if (!sample_) sample_.emplace(*problem_, samples_, observer_);
@@ -166,24 +163,26 @@ SampledError Potential::measure(Scheduler& scheduler) {
         samples_ >= kEnoughSamples)
       return error;
     const bool is_ordinary =
-        error.spread < kEvenSpread && error.relative < 2 * grades()[grade_].error;
-    if (holds(error) && (is_ordinary || error.relative < kClose * tolerance_)) return error;
+        error.spread < kEvenSpread && error.relative < 2 * kGrades[grade_].error;
+    if (meets_tolerance(error) && (is_ordinary || error.relative < kClose * tolerance_))
+      return error;
   }
 }
 
 // Moves to a finer grade if there is one, skipping those that would not close the gap.
 bool Potential::refine(const SampledError& error) {
-  const std::size_t finest = grades().size() - 1;
+  const std::size_t finest = kGrades.size() - 1;
   if (!used_fast_ || grade_ == finest) return false;
-  const double expected = grades()[grade_].error * kErrorMargin * tolerance_ / error.relative;
+  const double expected = kGrades[grade_].error * kErrorMargin * tolerance_ / error.relative;
   ++grade_;
-  while (grade_ < finest && grades()[grade_].error > expected) ++grade_;
+  while (grade_ < finest && kGrades[grade_].error > expected) ++grade_;
   return true;
 }
 
-// Whether the same sum on `standby` passes, and by more than two backends' rounding may differ.
-// Where charges all but cancel, the standby may pass by luck, so one rounding of the terms' sizes
-// is always excused. A sum in several parts is not tried; the direct sum that follows it is.
+// Whether the same sum meets the tolerance on `standby`, with an error smaller than rounding
+// differences between backends explain. Under heavy cancellation the standby may pass by luck, so
+// an error within one rounding of the terms' magnitudes never blames the device. A sum in several
+// parts is not tested; the direct sum that replaces it is.
 bool Potential::device_is_wrong(Backend& standby, const SampledError& error) const {
   constexpr double kRoundingSpread = 16;
   if (parts_.size() != 1) return false;

@@ -12,10 +12,10 @@
 
 namespace darkfield {
 
-// Every result is sampled against float64. One that is not safely inside the tolerance is computed
-// again, each time by a surer way: a finer grade, the direct sum, the direct sum in float64. Later
-// calls start from the way that last held. Before a method is given up, the standby backend
-// tries it on the sample, and takes over if the fault was the device's.
+// Every result is checked against float64 on a sample. One that is not safely within the tolerance
+// is recomputed, escalating to a finer grade, the direct sum, and the direct sum in float64. Later
+// calls start from the last level that passed. Before a method is abandoned, the standby backend
+// runs it on the sample, and takes over if the device was at fault.
 class Potential final : private Task {
  public:
   Potential(Method method, double tolerance, Observer& observer);
@@ -54,10 +54,10 @@ class Potential final : private Task {
     ranks.broadcast(owner, values_.subspan(share.first, share.count));
   }
   std::unique_ptr<Worker> bind(Backend& backend) override;
-  SampledError compute_until_it_holds(Scheduler& scheduler, const PotentialProblem& problem,
-                                      std::optional<std::size_t> samples);
+  SampledError compute_to_tolerance(Scheduler& scheduler, const PotentialProblem& problem,
+                                    std::optional<std::size_t> samples);
   SampledError measure(Scheduler& scheduler);
-  bool holds(const SampledError& error) const;
+  bool meets_tolerance(const SampledError& error) const;
   bool refine(const SampledError& error);
   bool device_is_wrong(Backend& standby, const SampledError& error) const;
   void give_up_method(const SampledError& error);
@@ -78,7 +78,7 @@ class Potential final : private Task {
   std::vector<SumPart> parts_;  // of the last worker to load
   std::size_t round_ = 0;
   bool used_fast_ = false;
-  // For what workers change. It is held by pointer so that the task can move.
+  // Guards the members that workers write. It is a pointer so that the task can move.
   std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();
 };
 

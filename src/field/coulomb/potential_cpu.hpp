@@ -2,14 +2,13 @@
 #pragma once
 
 #include <span>
-#include <string>
 
 #include "device/cpu/host_buffer.hpp"
 #include "field/coulomb/potential_ops.hpp"
 
 namespace darkfield::cpu {
 
-// A cell list seen from the host.
+// A view of a cell list in host memory.
 class Cells {
  public:
   explicit Cells(const CellList& list)
@@ -38,20 +37,27 @@ class Cells {
   const std::uint32_t* starts_;
 };
 
-void direct_on_grid(std::span<const Particle> atoms, const PairLaw& law, const Lattice& targets,
-                    bool accumulate, float* out);
-void near_on_grid(const Cells& cells, const NearField& near, const Lattice& targets, float* out);
-double take_roots();
+inline std::span<const Particle> host_span(const Array<Particle>& particles) {
+  return {host(particles), particles.size()};
+}
 
-void direct_at_points(std::span<const Particle> atoms, const PairLaw& law,
-                      std::span<const Particle> targets, bool accumulate, float* out);
-void field_at_points(std::span<const Particle> atoms, const PairLaw& law,
-                     std::span<const Particle> targets, bool accumulate, float* out);
-void near_at_points(const Cells& cells, const NearField& near, std::span<const Particle> targets,
-                    float* out);
-
-void spread(const Cells& cells, const Lattice& mesh, int order, float* out);
-void interpolate(const float* values, const Lattice& mesh, int order,
-                 std::span<const Particle> targets, float* out);
+// The pair sums are in grid_sums_cpu.cpp and point_sums_cpu.cpp, and the rest in mesh_cpu.cpp.
+class HostPotential final : public PotentialOps {
+  void direct(const Array<Particle>& atoms, Range range, const PairLaw& law, const Lattice& targets,
+              Array<float>& out) override;
+  void direct(const Array<Particle>& atoms, Range range, const PairLaw& law,
+              const Array<Particle>& targets, Array<float>& out) override;
+  void field(const Array<Particle>& atoms, Range range, const PairLaw& law,
+             const Array<Particle>& targets, Array<float>& out) override;
+  void add_near(const CellList& cells, const NearField& near, const Lattice& targets,
+                Array<float>& out) override;
+  void add_near(const CellList& cells, const NearField& near, const Array<Particle>& targets,
+                Array<float>& out) override;
+  void spread(const CellList& cells, const Lattice& mesh, int order, Array<float>& out) override;
+  void interpolate(const Array<float>& values, const Lattice& mesh, int order,
+                   const Array<Particle>& targets, Array<float>& out) override;
+  void multiply(const AxisProduct& product, const Array<float>& in, Array<float>& out) override;
+  double take_roots() override;
+};
 
 }  // namespace darkfield::cpu

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "device/backend.hpp"
 #include "field/coulomb/band.hpp"
@@ -12,16 +13,16 @@ namespace darkfield {
 
 inline constexpr int kMaxNearDegree = 15;
 
-// What the mesh leaves out. Where s² < cutoff² it is the pair law plus a polynomial in
-// 2 s² / cutoff² - 1, and beyond that nothing. s is the softened distance.
+// The short-range correction to the mesh. Where s² < cutoff² it is the pair law plus a polynomial
+// in 2 s² / cutoff² - 1, and beyond that zero. s is the softened distance.
 struct NearField {
   PairLaw law;
   double cutoff = 0;
   int degree = 0;
   std::array<float, kMaxNearDegree + 1> coefficients{};
 
-  // For a law that skips the self pair: what takes a unit charge's own share out of the mesh. With
-  // a softening beyond the cutoff, that share is the whole law.
+  // For a law that skips the self pair: the term that cancels a unit charge's self-interaction
+  // through the mesh. If the softening exceeds the cutoff, the mesh carries the whole law.
   double self_term() const {
     const double x = 2 * std::pow(law.softening / cutoff, 2) - 1;
     if (x >= 1) return -law.at_source() / law.scale;
@@ -30,6 +31,30 @@ struct NearField {
     return value;
   }
 };
+
+inline constexpr int kMaxSplineOrder = 10;
+
+// The `order` nodes from `first` on whose centred B-splines cover a position. Weights sum to 1.
+struct SplineWeights {
+  std::int64_t first;
+  std::array<double, kMaxSplineOrder> weights;
+};
+
+// Cox-de Boor recurrence. `order` is even, and `offset`, from the mesh's first node, is >= 0.
+inline SplineWeights spline_weights(int order, Fixed offset, Fixed step) {
+  const double t = static_cast<double>(offset % step) / static_cast<double>(step);
+  SplineWeights result{offset / step - order / 2 + 1, {1}};
+  auto& w = result.weights;
+  for (int n = 1; n < order; ++n) {
+    const double scale = 1.0 / n;
+    w[n] = scale * t * w[n - 1];
+    for (int k = n - 1; k > 0; --k) {
+      w[k] = scale * ((t + (n - k)) * w[k - 1] + (k + 1 - t) * w[k]);
+    }
+    w[0] *= scale * (1 - t);
+  }
+  return result;
+}
 
 // Charges already carry the law's scale. Outputs are sized by the caller.
 class PotentialOps {
@@ -53,7 +78,7 @@ class PotentialOps {
   virtual void add_near(const CellList& cells, const NearField& near,
                         const Array<Particle>& targets, Array<float>& out) = 0;
 
-  // Charges to a mesh and values from one, by B-splines. The mesh holds every spline whole.
+  // B-spline spreading and interpolation. The mesh must cover every spline's whole support.
   virtual void spread(const CellList& cells, const Lattice& mesh, int order, Array<float>& out) = 0;
   virtual void interpolate(const Array<float>& values, const Lattice& mesh, int order,
                            const Array<Particle>& targets, Array<float>& out) = 0;
@@ -61,8 +86,7 @@ class PotentialOps {
   // The band's width is not zero.
   virtual void multiply(const AxisProduct& product, const Array<float>& in, Array<float>& out) = 0;
 
-  // Takes reciprocal square roots and does nothing else, to measure the limit of a direct sum.
-  // Returns how many it took.
+  // Microbenchmark of rsqrt throughput, the ceiling of a direct sum. Returns how many it computed.
   virtual double take_roots() = 0;
 };
 

@@ -13,6 +13,21 @@ std::optional<CostedPlan> choose_plan(const PotentialProblem& problem, Method me
   return plan;
 }
 
+void launch_by_atoms(Backend& backend, std::size_t atoms, double cost, const Tick& tick,
+                     const std::function<void(Range)>& launch, std::size_t most_atoms) {
+  constexpr std::size_t kFewestAtoms = 512;
+  const auto launches = static_cast<std::size_t>(
+      std::clamp(cost / backend.info().tuning.launch_evaluations, 1.0, 1e9));
+  const std::size_t step = std::min(round_up(ceil_div(atoms, launches), kFewestAtoms), most_atoms);
+  for (std::size_t first = 0; first < atoms; first += step) {
+    if (first > 0) {
+      backend.finish();
+      tick(static_cast<double>(first) / static_cast<double>(atoms));
+    }
+    launch({first, std::min(step, atoms - first)});
+  }
+}
+
 PotentialSum::PotentialSum(Backend& backend)
     : backend_(backend), cells_(backend), far_(backend), points_(backend), values_(backend) {}
 
@@ -35,9 +50,9 @@ void PotentialSum::load(const PotentialProblem& problem, const std::optional<Cos
   far_.solve(cells_);
 }
 
-// A piece is about one launch's work, but no thinner than the kernels' tiles. The direct sum can
-// cut its atoms instead, so it takes enough points to fill the device many times over, and the last
-// round of work-groups wastes little.
+// A piece is about one launch's work, but no thinner than the kernels' tiles. The direct sum can be
+// split by atoms instead, so it takes enough points for many waves of work-groups, which makes the
+// tail effect small.
 std::size_t PotentialSum::piece(Range remaining) const {
   const auto fewest = static_cast<double>(
       fast_ ? std::size_t{1} << 14 : std::max(std::size_t{1} << 18, backend_.slab_points() / 8));
@@ -60,21 +75,10 @@ void PotentialSum::evaluate_at(const Where& targets, const Tick& tick) {
     backend_.ops<PotentialOps>().add_near(cells_, far_.near_field(), targets, values_);
     return;
   }
-  // Short launches keep a desktop's watchdog quiet and the progress bar moving.
-  constexpr std::size_t kFewestAtoms = 512;
-  const std::size_t atoms = cells_.atoms.size();
-  const double launches = cost_per_target_ * static_cast<double>(values_.size()) /
-                          backend_.info().tuning.launch_evaluations;
-  const std::size_t per_launch = round_up(
-      ceil_div(atoms, static_cast<std::size_t>(std::clamp(launches, 1.0, 1e9))), kFewestAtoms);
-  for (std::size_t first = 0; first < atoms; first += per_launch) {
-    if (first > 0) {
-      backend_.finish();
-      tick(static_cast<double>(first) / static_cast<double>(atoms));
-    }
-    backend_.ops<PotentialOps>().direct(cells_.atoms, {first, std::min(per_launch, atoms - first)},
-                                        law_, targets, values_);
-  }
+  const double cost = cost_per_target_ * static_cast<double>(values_.size());
+  launch_by_atoms(backend_, cells_.atoms.size(), cost, tick, [&](Range atoms) {
+    backend_.ops<PotentialOps>().direct(cells_.atoms, atoms, law_, targets, values_);
+  });
 }
 
 const Array<float>& PotentialSum::evaluate(Range piece, const Tick& tick) {

@@ -14,12 +14,17 @@ enum class Method { automatic, direct, fast };
 std::optional<CostedPlan> choose_plan(const PotentialProblem& problem, Method method,
                                       std::size_t grade, const BackendInfo& backend);
 
+// Splits a direct sum of this `cost` by atoms into launches, and calls `launch` with each range.
+// Short launches stay under a display driver's watchdog and keep the progress bar moving.
+void launch_by_atoms(Backend& backend, std::size_t atoms, double cost, const Tick& tick,
+                     const std::function<void(Range)>& launch, std::size_t most_atoms = SIZE_MAX);
+
 class PotentialSum {
  public:
   explicit PotentialSum(Backend& backend);
 
-  // Takes the atoms to the backend; with a plan, also starts on the mesh. The problem's targets
-  // must last until the next call.
+  // Uploads the atoms; with a plan, also enqueues the mesh solve. The problem's targets must stay
+  // valid until the next call.
   void load(const PotentialProblem& problem, const std::optional<CostedPlan>& plan);
   // Makes the next `load` build its matrices anew, as the first does.
   void forget_plan() { far_.forget_plan(); }

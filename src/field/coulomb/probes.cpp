@@ -30,7 +30,8 @@ bool is_on_lattice(const Vec3& position, double step) {
       position, [&](double x) { return std::abs(std::remainder(x, step)) <= float_slack(x); });
 }
 
-// An atom at round numbers was put there by hand, and a point just beside it is meant to be.
+// Whether `point` is `atom` rounded to three or two decimals. An atom at multiples of 0.1 Å was
+// placed by hand, so a point just beside it is taken to be deliberate.
 bool is_rounded_copy(const Vec3& atom, const Vec3& point) {
   if (within_rounding(atom, point, kThreeDecimals)) return true;
   if (!within_rounding(atom, point, kTwoDecimals)) return false;
@@ -46,7 +47,7 @@ bool is_near_copy(const Vec3& atom, const Vec3& point) {
   return within_rounding(atom, point, kRoundedTwice);
 }
 
-// Space in cells a quarter of an Å wide, hashed to a number of slots.
+// A spatial hash with cells of 0.25 Å.
 class CellHash {
  public:
   explicit CellHash(std::size_t least_slots) : bits_(std::bit_width(least_slots | 4095)) {}
@@ -103,8 +104,8 @@ class AtomFinder {
     }
   }
 
-  // The atom that `matches` the point. Of several, it is the one that the point lies right on. With
-  // `by_charge`, it also matters which it is of atoms in one place.
+  // The atom that `matches` the point, preferring an exact hit; ambiguity is an Error. With
+  // `by_charge`, coincident atoms of different charges are ambiguous too.
   template <class Test>
   std::uint32_t find(const Vec3& point, bool by_charge, const Test& matches) const {
     const std::uint32_t head = heads_[hash_.slot(point)];
@@ -156,7 +157,7 @@ Probes::Probes(const PotentialProblem& given, bool on_atoms)
     return;
   }
 
-  // Most points are far from every atom, and the smaller set sifts the larger at little cost.
+  // Most points are far from every atom, so a hash of the smaller set prefilters the larger.
   const bool few_points = points.size() < atoms_.size();
   std::vector<std::size_t> close =
       few_points ? close_to_any(atoms_.positions, points) : close_to_any(points, atoms_.positions);

@@ -1,4 +1,4 @@
-// Scattered points that stand for atoms, and so must not feel those atoms' charges.
+// Matches scattered points to the atoms that they stand for, to exclude self-interaction.
 #pragma once
 
 #include <cstdint>
@@ -25,13 +25,13 @@ class Probes {
   std::size_t atom_count() const { return atom_count_; }
   bool are_atoms() const { return 2 * atom_count_ >= targets_.count(); }
 
-  // The sums know the self pair by its distance, so they also skip other atoms in the very same
-  // place, such as a Drude particle on its core. This adds what a softened law gives for those.
+  // The kernels detect the self pair by its distance, so they also skip coincident atoms, such as a
+  // Drude particle on its core. This adds the softened law's value for those.
   void add_coincident(std::span<float> values) const;
 
  private:
   const Atoms& atoms_;
-  const Targets& given_;  // a grid may still move while outputs are claimed
+  const Targets& given_;  // a grid may still move while outputs are opened
   Targets targets_;
   PairLaw law_;
   struct Match {

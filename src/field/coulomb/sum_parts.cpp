@@ -61,7 +61,7 @@ Halves cut_points(const SumPart& part, std::span<const Vec3> points, const Box& 
   return {{{part.atoms, sides[0]}, {part.atoms, sides[1]}}};
 }
 
-// Cuts the atoms or the points, whichever reach further, of those that have a cluster.
+// Splits off a cluster of the atoms or of the points; if both have one, of the set that is wider.
 std::optional<Halves> cut_in_two(const SumPart& part, const PotentialProblem& problem) {
   const std::span<const Vec3> atoms = problem.atoms.positions, points = problem.targets.points;
   const Box atom_box = part.plan ? part.plan->atom_box : bounding_box(atoms);

@@ -1,7 +1,7 @@
-// Cutting a sum at the empty space in it.
+// Splits a sum over a sparse system into clusters, each with its own plan.
 //
 // One mesh over a molecule and a stray atom must be coarse, and then nearly every pair is in the
-// near field. Apart, the molecule gets a fine mesh and the stray atom the direct sum.
+// near field. Split, the molecule gets a fine mesh and the stray atom the direct sum.
 #pragma once
 
 #include <memory>

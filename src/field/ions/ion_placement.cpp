@@ -20,8 +20,8 @@ Range indices_within(const Grid& grid, int axis, double centre, double reach) {
 }
 
 // Sets 1 at the points closer than `distance` to an atom. A thread takes a plane at a time.
-void block_round(std::span<const Vec3> positions, const Grid& grid, double distance,
-                 std::span<std::uint8_t> blocked) {
+void block_near(std::span<const Vec3> positions, const Grid& grid, double distance,
+                std::span<std::uint8_t> blocked) {
   std::vector<Vec3> atoms(positions.begin(), positions.end());
   std::ranges::sort(atoms, {}, [](const Vec3& atom) { return atom[0]; });
   parallel_for(grid.size[0], [&](std::size_t i) {
@@ -41,7 +41,8 @@ void block_round(std::span<const Vec3> positions, const Grid& grid, double dista
   });
 }
 
-// A point at just the distance is free whichever way floats round; the ion's own is not.
+// Shrunk so that a point at exactly ion_distance stays free despite rounding, but never so small
+// that the ion's own point does.
 double exclusion_radius(const IonProblem& problem) {
   return std::max(problem.ion_distance * (1 - 1e-6), std::ranges::min(problem.grid.spacing) / 2);
 }
@@ -49,8 +50,8 @@ double exclusion_radius(const IonProblem& problem) {
 HostArray<std::uint8_t> blocked_at_start(const IonProblem& problem) {
   HostArray<std::uint8_t> blocked(problem.grid.count());
   std::memset(blocked.data(), 0, blocked.size());
-  block_round(problem.solute.positions, problem.grid, problem.solute_distance, blocked);
-  block_round(problem.earlier_ions, problem.grid, exclusion_radius(problem), blocked);
+  block_near(problem.solute.positions, problem.grid, problem.solute_distance, blocked);
+  block_near(problem.earlier_ions, problem.grid, exclusion_radius(problem), blocked);
   return blocked;
 }
 
@@ -80,9 +81,9 @@ class PlacementWorker final : public Worker {
     const IonProblem& problem = task.problem;
     for (Range range; range.first < problem.grid.count(); range.first += range.count) {
       range.count = slab_length(problem.grid.size, range.first, backend.slab_points());
-      Part& part = parts_.emplace_back(range, problem.potential.take(backend, range),
-                                       Array<std::uint8_t>(backend));
-      part.blocked.upload({task.blocked.data() + range.first, range.count});
+      parts_.push_back(
+          {range, problem.potential.take(backend, range), Array<std::uint8_t>(backend)});
+      parts_.back().blocked.upload({task.blocked.data() + range.first, range.count});
     }
     if (task.sites.empty()) sweep(std::nullopt);
   }
@@ -103,8 +104,6 @@ class PlacementWorker final : public Worker {
 
  private:
   struct Part {
-    Part(Range r, Array<float> p, Array<std::uint8_t> b)
-        : range(r), potential(std::move(p)), blocked(std::move(b)) {}
     Range range;
     Array<float> potential;
     Array<std::uint8_t> blocked;

@@ -1,10 +1,11 @@
-// One pass of ion placement, a row of the map at a time.
+// One pass of ion placement, bound by memory. A thread takes rows along z, with dz² tabulated. For
+// each row it marks the excluded points, adds the ion with SIMD, and scans for the minimum.
 #include <vector>
 
 #include "base/threads.hpp"
 #include "device/cpu/host_buffer.hpp"
 #include "device/cpu/simd_targets.hpp"
-#include "field/ions/ion_ops.hpp"
+#include "field/ions/ion_placement.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "field/ions/ions_cpu.cpp"

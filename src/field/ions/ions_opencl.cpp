@@ -1,7 +1,7 @@
 // Launches the kernel of ion placement, and finishes its search on the host.
 #include <vector>
 
-#include "field/ions/ion_ops.hpp"
+#include "field/ions/ion_placement.hpp"
 #include "field/pair_law_opencl.hpp"
 
 namespace darkfield::opencl {

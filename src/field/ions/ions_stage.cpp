@@ -4,7 +4,6 @@
 #include "base/elements.hpp"
 #include "base/readable.hpp"
 #include "field/field.hpp"
-#include "field/field_writers.hpp"
 #include "field/ions/ion_placement.hpp"
 #include "io/molecules/atom_writers.hpp"
 

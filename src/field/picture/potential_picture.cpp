@@ -24,14 +24,14 @@ void check(const PotentialPicture& picture) {
   if (picture.values.empty() || picture.values.size() != picture.grid.count()) {
     fail("a picture needs one value for each point of its grid");
   }
-  for (const double range : {picture.surface_range, picture.slice_range}) {
-    if (range == 0 || (range >= 1e-30 && range <= 1e30)) continue;
+  if (const double range = picture.surface_range;
+      range != 0 && !(range >= 1e-30 && range <= 1e30)) {
     fail("the range of a picture's colours is {:g}; it must be above 0, or 0 to fit the values",
          range);
   }
 }
 
-// Shows the whole surface and every ion.
+// A camera that frames the whole surface and every ion.
 Camera aim(const Surface& surface, std::span<const Vec3> ions, const Rect& rect, int side) {
   constexpr double kFill = 0.97, kLargestScale = 90;
   Box box = surface.box();
@@ -86,7 +86,7 @@ std::string in_brackets(const std::string& caption) {
   return caption.empty() ? "" : " (" + caption + ")";
 }
 
-// Under the surface's bar, if most of the surface has the colour of one of its ends.
+// Writes a note under the surface's colour bar if most of the surface is off its scale.
 void note_saturation(Canvas& canvas, std::span<const float> potentials, const ColourScale& scale,
                      const std::string& advice) {
   const std::size_t beyond = std::ranges::count_if(
@@ -139,8 +139,7 @@ void draw_surfaces(Canvas& canvas, const PotentialPicture& picture, const Surfac
 void draw_slices(Canvas& canvas, const PotentialPicture& picture, const Surface& surface) {
   const Slices slices(picture.grid, picture.values, surface,
                       slicing_point(picture.atoms->positions, surface.pose().centre), kSliceArea);
-  const ColourScale scale = picture.slice_range > 0 ? ColourScale(picture.slice_range)
-                                                    : ColourScale::fitted(slices.typical_values());
+  const ColourScale scale = ColourScale::fitted(slices.typical_values());
   slices.draw(canvas, scale, picture.ions);
   scale.draw_bar(canvas, kSliceBar, picture.units);
   draw_heading(canvas, kSliceLine, "Slices",

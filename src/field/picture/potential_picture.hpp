@@ -28,7 +28,6 @@ struct PotentialPicture {
   std::string surface_units;
 
   double surface_range = 10;      // colours run over ± this; 0 fits them to the potentials
-  double slice_range = 0;         // the same; 0 fits them to the values outside the molecule
   std::vector<Vec3> ions;         // drawn as spheres
   std::string range_advice = {};  // ends the note that asks for a larger surface_range
 };

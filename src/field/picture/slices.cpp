@@ -21,13 +21,13 @@ Point project(const Panel& panel, const Vec3& point) {
           panel.rect.centre().y - (point[panel.up] - panel.centre[panel.up]) * panel.scale};
 }
 
-// The position of `point` along an axis in steps, held inside the grid.
+// The fractional index of `point` along an axis, clamped to the grid.
 double steps(const Grid& grid, const Vec3& point, int axis) {
   return std::clamp<double>((point[axis] - grid.origin[axis]) / grid.spacing[axis], 0,
                             grid.size[axis] - 1);
 }
 
-// Linear between the four points round `point` in the panel's plane.
+// Bilinear, in the panel's plane.
 float interpolate(const Grid& grid, std::span<const float> values, const Panel& panel,
                   const Vec3& point) {
   const double u = steps(grid, point, panel.across), v = steps(grid, point, panel.up);

@@ -9,7 +9,7 @@
 
 namespace darkfield {
 
-// `centre`, or the atom nearest to it if it lies in the open, as between two molecules.
+// `centre`, or the atom nearest to it if it lies in solvent, as between two molecules.
 Vec3 slicing_point(std::span<const Vec3> atoms, const Vec3& centre);
 
 class Slices {

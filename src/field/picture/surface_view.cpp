@@ -3,15 +3,61 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "base/threads.hpp"
-#include "field/picture/lighting.hpp"
 
 namespace darkfield {
 namespace {
 
 constexpr float kNothing = std::numeric_limits<float>::quiet_NaN();
 constexpr int kSubsamples = 3;  // along each side of a pixel on an edge
+
+// Directions spread evenly over the sphere, on a Fibonacci lattice.
+const std::array<Vec3, 48>& directions() {
+  static const auto all = [] {
+    std::array<Vec3, 48> result{};
+    for (std::size_t i = 0; i < result.size(); ++i) {
+      const double z = 1 - (2.0 * i + 1) / result.size();
+      const double angle = 2 * std::numbers::pi * std::numbers::phi * i;
+      const double radius = std::sqrt(1 - z * z);
+      result[i] = {radius * std::cos(angle), radius * std::sin(angle), z};
+    }
+    return result;
+  }();
+  return all;
+}
+
+// Ambient occlusion: the unoccluded fraction of the hemisphere above a point of `surface`.
+float openness(const Surface& surface, const Vec3& point, const Vec3& normal) {
+  const double unit = std::max(1.0, 2 * surface.voxel());
+  const double softness = std::min(1.0, 3 * surface.voxel()) * unit;
+  const Vec3 start = moved(point, normal, 0.7 * unit);
+  double open = 0, all = 1e-9;
+  for (const Vec3& direction : directions()) {
+    const double weight = dot(direction, normal);
+    if (weight <= 0) continue;
+    float nearest = softness;
+    for (const double distance : {1.5, 3.5, 7.0, 13.0}) {
+      nearest = std::min(nearest, surface.rough_distance(moved(start, direction, distance * unit)));
+      if (nearest < -softness / 2) break;
+    }
+    open += weight * std::clamp(0.5 + nearest / softness, 0.0, 1.0);
+    all += weight;
+  }
+  return static_cast<float>(open / all);
+}
+
+// Blinn-Phong shading, lit from the viewer's upper left. In `normal`, z points at the viewer.
+Colour lit(const Colour& colour, const Vec3& normal, float openness) {
+  static const Vec3 lamp = normalised({-0.45, 0.55, 0.75});
+  static const Vec3 halfway = normalised(moved(lamp, {0, 0, 1}, 1));
+  const double direct = std::max(dot(normal, lamp), 0.0), facing = std::max(normal[2], 0.0);
+  const double light = (0.50 + 0.36 * direct + 0.21 * facing) * (0.42 + 0.58 * openness);
+  double gleam = std::max(dot(normal, halfway), 0.0);
+  for (int squarings = 0; squarings < 6; ++squarings) gleam *= gleam;
+  return mix(mix({}, colour, std::min<float>(light, 1)), kWhite, 0.3 * gleam * openness);
+}
 
 }  // namespace
 
@@ -125,8 +171,8 @@ bool SurfaceView::on_edge(int x, int y) const {
          differs(seen(x, y + 1));
 }
 
-// Samples count by their distance in space, so that colour does not leak across an edge. The
-// pixel or one next to it sees the surface, so there is always a sample.
+// Samples are weighted by their distance in 3D, so that colour does not leak across a silhouette.
+// The pixel or a neighbour hits the surface, so there is always a sample.
 Colour SurfaceView::shade(int x, int y, const Vec3& point, std::span<const float> potentials,
                           const ColourScale& scale) const {
   const int rows = static_cast<int>(sample_of_patch_.size()) / patches_across_;

@@ -1,4 +1,4 @@
-// One side of a surface, ray-cast: first find what is seen, then colour it by the potential there.
+// One side of a surface, ray-cast into a depth buffer and then coloured by the potential.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@ namespace darkfield {
 inline constexpr double kIonRadius = 1.5;  // Å, as drawn
 inline constexpr Colour kIonColour{1.0F, 0.80F, 0.15F};
 
-// A parallel projection of posed coordinates.
+// An orthographic projection of coordinates in the molecule's principal axes (Pose).
 struct Camera {
   Rect rect;
   Vec3 target{};     // seen at the centre of `rect`
@@ -44,11 +44,11 @@ class SurfaceView {
             std::span<const Vec3> ions) const;
 
  private:
-  // What varies slowly is found at one pixel of each square patch, and interpolated.
+  // Potential and occlusion are sampled at one pixel of each square patch, and interpolated.
   struct Sample {
     Vec3 point{};
     Vec3 normal{};
-    float openness = 1;  // the share of the sky that the molecule leaves in view
+    float openness = 1;  // 1 minus the ambient occlusion
   };
 
   void find_first_cells();

@@ -1,4 +1,4 @@
-#include "fit/io/charge_list.hpp"
+#include "fit/io/resp_control.hpp"
 
 #include <algorithm>
 
@@ -11,12 +11,10 @@
 namespace darkfield {
 namespace {
 
-using Words = std::vector<std::string_view>;
-
 // The last column under each molecule's "%FLAG ATOM CHRG".
 std::vector<std::optional<double>> read_pyresp_charges(LineReader& reader) {
   std::vector<std::optional<double>> charges;
-  Words words;
+  std::vector<std::string_view> words;
   bool listing = false;
   for (std::string_view line; reader.next(line);) {
     if (line.starts_with("%FLAG")) listing = line.find("ATOM CHRG") != std::string_view::npos;
@@ -35,7 +33,7 @@ bool is_charge_list(const Path& path) {
   const std::string extension = format_extension(path);
   if (is_among(extension, ".qin .qout .charge .chg .crg")) return true;
   if (!name.starts_with("qin") && !name.starts_with("qout")) return false;
-  // These say little, so qin2.dat is a list, but qinghaosu.dat is not.
+  // These extensions are generic, so the stem decides: qin2.dat is a list, qinghaosu.dat is not.
   if (is_among(extension, ".dat .txt .csv .out"))
     return is_among({name.begin(), std::ranges::find_if_not(name, is_letter)}, "qin qout");
   return !is_among(extension, ".esp .gesp .espot .in") && !extension.starts_with(".respin") &&

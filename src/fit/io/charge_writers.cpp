@@ -9,7 +9,7 @@
 namespace darkfield {
 namespace {
 
-// Blanks separate the fields, and a line that starts with # or @ is no name.
+// A name as one MOL2 field: no blanks, and no leading # or @, which start comments and sections.
 std::string mol2_word(std::string_view name, std::string_view if_empty) {
   std::string word = printable(name.empty() ? if_empty : name);
   std::ranges::replace(word, ' ', '_');
@@ -66,8 +66,7 @@ std::string recharged_mol2(LineReader& reader, std::span<const double> charges,
   std::string text, section;
   std::vector<std::string_view> words;
   std::size_t atoms = 0;
-  int after_counts =
-      -1;  // lines with text; the molecule's type comes first, then that of its charges
+  int after_counts = -1;  // data lines since the counts: 1 is the molecule type, 2 the charge type
   for (std::string_view line; reader.next(line);) {
     split_words(line, words);
     const bool comment = !words.empty() && words[0][0] == '#';
@@ -78,7 +77,7 @@ std::string recharged_mol2(LineReader& reader, std::span<const double> charges,
       if (section == "@<TRIPOS>MOLECULE" && atoms > 0) break;
     }
     const bool data = !heading && !comment && !words.empty();
-    // Of two rows of numbers, the first was a name.
+    // If two successive lines start with an integer, the first was the molecule's name.
     if (data && after_counts <= 0 && parse_integer(words[0])) {
       after_counts = 0;
     } else if (data && after_counts >= 0) {

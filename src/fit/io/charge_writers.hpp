@@ -1,4 +1,5 @@
-// Writing atoms for the sake of their charges, as MOL2 or as a table. Every atom has a label.
+// Writing fitted charges as MOL2 or CSV, with the rounding and atom typing that this needs. Every
+// atom has a label.
 #pragma once
 
 #include <span>
@@ -7,6 +8,7 @@
 
 #include "base/atoms.hpp"
 #include "base/input_file.hpp"
+#include "fit/bonds.hpp"
 
 namespace darkfield {
 
@@ -32,5 +34,14 @@ std::string recharged_mol2(LineReader& reader, std::span<const double> charges,
 
 // With a header row. `read_text_table` reads it back.
 std::string charges_csv(const Atoms& atoms);
+
+// Perceives SYBYL atom types and bond orders from connectivity. Aromatic rings are kekulised.
+Mol2Topology sybyl_topology(const BondGraph& graph);
+
+// Rounds charges so that each of `molecules` keeps its total to the last decimal. As far as that
+// allows, so does each of `groups`, equal charges stay equal, and already round ones do not move.
+std::vector<double> round_charges(std::span<const double> charges, int decimals,
+                                  std::vector<AtomGroup> groups,
+                                  const std::vector<AtomGroup>& molecules);
 
 }  // namespace darkfield

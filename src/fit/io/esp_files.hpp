@@ -13,12 +13,12 @@ namespace darkfield {
 
 enum class EspFile {
   none,
-  gaussian,
-  espot,    // Amber's
-  table,    // V x y z, or the columns that a header names
-  points,   // x y z, as in Psi4's grid.dat
-  values,   // V, as in Psi4's grid_esp.dat
-  counted,  // a count and rows of four, as ORCA writes; no reader takes it
+  gaussian,  // as written with IOp(6/50=1)
+  espot,     // Amber's: counts, nuclei and points, for one geometry after another
+  table,     // V x y z, or the columns that a header names
+  points,    // x y z, as in Psi4's grid.dat
+  values,    // V, as in Psi4's grid_esp.dat
+  counted,   // a count and rows of four, as ORCA writes; recognised only to be refused
 };
 
 // By contents, since .esp and .dat each name several of these. Throws if it cannot read the file.
@@ -41,8 +41,8 @@ struct EspBlock {
 bool read_gaussian_esp(LineReader& reader, EspBlock& block);
 bool read_espot(LineReader& reader, EspBlock& block);
 
-// A whole file of the last three kinds. Lengths that it does not state are in Bohr if the potential
-// comes first in a row, and otherwise in Å.
+// Reads a whole file of kind table, points or values. Where it states no length unit, that is Bohr
+// if the potential is the first column, and otherwise Å.
 EspBlock read_esp_table(LineReader& reader);
 
 }  // namespace darkfield

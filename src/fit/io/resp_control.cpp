@@ -12,9 +12,6 @@ namespace darkfield {
 namespace {
 
 using Atom = RespControl::Atom;
-using Words = std::vector<std::string_view>;
-
-constexpr std::size_t kUnset = std::string_view::npos;
 
 // Leaves in `rest` what follows &cntrl on its line.
 bool find_namelist(LineReader& reader, std::string& rest) {
@@ -51,7 +48,7 @@ class ControlReader {
     std::string text;
     if (!find_namelist(reader_, text))
       fail("{}: no &cntrl line, so this is not a control file of resp", reader_.name());
-    Words words;
+    std::vector<std::string_view> words;
     for (std::string_view line;; text = lower(line)) {
       text = text.substr(0, text.find('!'));
       const std::size_t end = text.find_first_of("&$/");
@@ -61,7 +58,7 @@ class ControlReader {
       split_words(text, words);
       if (words.size() % 2 != 0) reader_.fail("expected KEY = VALUE, or &end");
       for (std::size_t i = 0; i < words.size(); i += 2) set(words[i], words[i + 1]);
-      if (end != kUnset) return;
+      if (end != std::string::npos) return;
       if (!reader_.next(line)) reader_.fail("the file ends before the &end of &cntrl");
     }
   }
@@ -168,14 +165,14 @@ class ControlReader {
     return count;
   }
 
-  // Under a molecule, resp counts molecules from that one.
+  // Group sums. In those listed under a molecule, molecule 1 means that molecule.
   void read_sums(std::size_t under) {
     std::string_view text;
     while (const std::int64_t count = group_size(text)) {
       RespControl::Sum sum{{}, 0, reader_.place().line};
       const std::string_view word = take_number(text);
       if (!word.empty()) sum.charge = read_charge(reader_, word);
-      if (sum.charge != 0 && word.find('.') == kUnset)
+      if (sum.charge != 0 && !has_point(word))
         reader_.fail("write the charge {} with a decimal point; resp divides it by 100,000", word);
       sum.atoms = read_atoms(count);
       for (Atom& atom : sum.atoms) {
@@ -185,7 +182,7 @@ class ControlReader {
     }
   }
 
-  // These replace whatever an atom's own line says.
+  // Equivalences between molecules, which override the atoms' own ivary.
   void read_equal_atoms() {
     std::string_view text;
     while (const std::int64_t count = group_size(text)) {

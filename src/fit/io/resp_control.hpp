@@ -1,4 +1,4 @@
-// The control files of Amber's resp program.
+// The control files and starting charges of Amber's resp program.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/input_file.hpp"
-#include "fit/io/charge_list.hpp"
 
 namespace darkfield {
 
@@ -20,8 +19,8 @@ struct RespControl {
   struct Centre {
     std::uint8_t element = 0;
     bool frozen = false;
-    std::optional<Atom> follows;  // has the charge of that atom
-    long line = 0;                // that says so
+    std::optional<Atom> follows;  // ivary: constrained equal to that atom
+    long line = 0;                // of the file, where that is stated
   };
   struct Molecule {
     double weight = 1;
@@ -50,8 +49,19 @@ struct RespControl {
   }
 };
 
-// By its extension, or by its &cntrl.
+// Recognises a control file by its extension, or by its &cntrl namelist.
 bool is_resp_control(const Path& path);
 RespControl read_resp_control(LineReader& reader);
+
+// Starting charges, recognised by name: an extension such as .qin or .charge, or a name that starts
+// with qin or qout and has no other format's extension.
+bool is_charge_list(const Path& path);
+
+struct ChargeList {
+  std::vector<std::optional<double>> charges;
+  bool by_atom = false;  // from respgen's lines of "CHARGE value atom", which may leave some out
+};
+// Reads CHARGE lines, a plain list with a charge for each atom, or PyRESP's .chg.
+ChargeList read_charge_list(LineReader& reader);
 
 }  // namespace darkfield

@@ -15,7 +15,7 @@ namespace {
 using Geometry = ReferenceSources::Geometry;
 using Source = ReferenceSources::Source;
 
-// Off-centre sites may be nearer to the points than atoms are.
+// The nuclei without any off-centre sites, which may lie nearer to the points than atoms do.
 std::vector<Vec3> real_atoms(const Conformer& conformer) {
   if (!conformer.nuclei.empty()) return conformer.nuclei;
   std::vector<Vec3> atoms;

@@ -1,10 +1,10 @@
-#include "fit/reference/reference_sources.hpp"
-
+// Pairs a fit's potential files with their points and geometries.
 #include <map>
 #include <numeric>
 
 #include "base/readable.hpp"
 #include "fit/io/geometry_files.hpp"
+#include "fit/reference/conformers.hpp"
 #include "fit/reference/unit_checks.hpp"
 #include "io/maps/map_files.hpp"
 
@@ -44,14 +44,6 @@ std::vector<std::size_t> partners(const std::vector<Path>& files, const std::vec
 }
 
 }  // namespace
-
-bool ReferenceSources::Source::is_cube() const {
-  return format_extension(file).starts_with(".cub");
-}
-
-bool ReferenceSources::Source::has_atoms() const {
-  return kind == EspFile::gaussian || kind == EspFile::espot || is_cube();
-}
 
 ReferenceSources::ReferenceSources(ReferenceFiles files, Observer& observer)
     : files_(std::move(files)) {
@@ -132,7 +124,8 @@ std::optional<std::size_t> ReferenceSources::naming_geometry() const {
   return largest - geometries_.begin();
 }
 
-// One geometry serves every file. Several go one to a file, or one to each that has no atoms.
+// A single geometry serves every potential. Several are paired one to one with all the potentials,
+// or with those that have no atoms.
 void ReferenceSources::match_geometries(std::optional<std::size_t> naming) {
   std::vector<const Geometry*> given;
   for (std::size_t i = 0; i < geometries_.size(); ++i) {

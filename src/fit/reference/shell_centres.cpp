@@ -1,10 +1,11 @@
-#include "fit/reference/shell_centres.hpp"
-
+// Recovers the nuclei that a potential's points were laid round, from the points alone.
 #include <bit>
 #include <cmath>
 #include <set>
 #include <tuple>
 #include <vector>
+
+#include "fit/reference/unit_checks.hpp"
 
 namespace darkfield {
 namespace {
@@ -19,8 +20,9 @@ struct EmptySphere {
   std::size_t just_outside = 0;  // many, if the sphere only touches a smooth surface
 };
 
-// A lattice has many points on a sphere round any of its nodes. It is known by its few distinct
-// coordinates, or if it is rotated, by a step that leads from many of its points to another.
+// Lattices are excluded, since many of their points lie on a sphere round any node. One is
+// recognised by its few distinct coordinates or, if rotated, by a translation that maps many of its
+// points onto others.
 bool is_lattice(std::span<const Vec3> points) {
   std::array<std::set<long>, 3> planes;
   for (const Vec3& point : points) {
@@ -78,7 +80,7 @@ EmptySphere empty_sphere(const Vec3& centre, double radius, std::span<const std:
   return sphere;
 }
 
-// Nearest first.
+// The indices of the points within 5 Å of `atom`, nearest first.
 std::vector<std::size_t> points_near(const Vec3& atom, std::span<const Vec3> points) {
   constexpr double kReach = 5;  // Å
   std::vector<std::pair<double, std::size_t>> found;

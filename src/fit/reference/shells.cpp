@@ -1,10 +1,10 @@
-#include "fit/reference/shells.hpp"
-
+// Chooses the points of a map that lie outside a molecule.
 #include <cmath>
 #include <numbers>
 #include <optional>
 
 #include "base/elements.hpp"
+#include "fit/reference/conformers.hpp"
 
 namespace darkfield {
 namespace {
@@ -18,7 +18,7 @@ struct Sphere {
   }
 };
 
-// Point i of `count` on a spiral that turns by the golden angle.
+// Point i of `count` on a Fibonacci sphere.
 Vec3 on_sphere(const Sphere& sphere, std::size_t i, std::size_t count) {
   const double z = 1 - (2 * static_cast<double>(i) + 1) / static_cast<double>(count);
   const double angle = 2 * std::numbers::pi * std::numbers::phi * static_cast<double>(i);
@@ -65,8 +65,7 @@ std::optional<std::size_t> nearest_outside(const Grid& grid, const std::vector<b
   return best;
 }
 
-}  // namespace
-
+// In Å: the Merz-Kollman radius where there is one, and otherwise the van der Waals radius.
 double shell_radius(std::uint8_t element) {
   constexpr std::array<std::pair<int, double>, 8> kRadii{
       {{1, 1.2}, {6, 1.5}, {7, 1.5}, {8, 1.4}, {9, 1.35}, {15, 1.8}, {16, 1.75}, {17, 1.7}}};
@@ -75,6 +74,8 @@ double shell_radius(std::uint8_t element) {
   }
   return vdw_radius(element);
 }
+
+}  // namespace
 
 ShellSample sample_shells(const Grid& grid, std::span<const std::uint8_t> elements,
                           std::span<const Vec3> positions, const Shells& shells) {

@@ -9,14 +9,14 @@
 #include "base/elements.hpp"
 #include "base/units.hpp"
 #include "fit/bonds.hpp"
-#include "fit/reference/shell_centres.hpp"
 
 namespace darkfield {
 namespace {
 
 constexpr std::size_t kSample = 300;
 
-// From each of an even sample of `from`, scaled, to the nearest other place of `atoms`; sorted.
+// Sorted distances from an even sample of `from`, times `scale`, to the nearest of `atoms` that is
+// not at the same position.
 std::vector<double> clearances(std::span<const Vec3> from, double scale,
                                std::span<const Vec3> atoms) {
   std::vector<double> distances;

@@ -1,7 +1,9 @@
-// Noticing geometries that cannot be right. Each check returns the cause and its fix, or "".
+// Plausibility checks on geometries and points. Each doubt_about_* returns a message with the cause
+// and its fix, or "".
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -9,11 +11,11 @@
 
 namespace darkfield {
 
-// For atoms that were read in Bohr or else in Å. All positions are in Å by now.
+// Checks the length unit by the bond lengths. Positions have already been converted to Å.
 std::string doubt_about_atoms(std::span<const std::uint8_t> elements, std::span<const Vec3> atoms,
                               bool read_in_bohr);
 
-// For elements that were listed apart from the geometry.
+// Checks the valences, for elements that were listed apart from the geometry.
 std::string doubt_about_elements(std::span<const std::uint8_t> elements,
                                  std::span<const Vec3> atoms);
 
@@ -21,9 +23,15 @@ std::string doubt_about_elements(std::span<const std::uint8_t> elements,
 std::string doubt_about_points(std::span<const Vec3> atoms, std::span<const Vec3> points,
                                bool read_in_bohr, bool unit_stated);
 
-// Points that were laid round this geometry have their shells round its atoms, and keep as far
-// from one hydrogen as from the others.
+// Checks that the points belong to this geometry: their shells are centred on its atoms, and they
+// are about equally far from each hydrogen.
 std::string doubt_about_geometry(std::span<const std::uint8_t> elements,
                                  std::span<const Vec3> atoms, std::span<const Vec3> points);
+
+// Merz-Kollman, Connolly and geodesic points lie exactly on spheres round the nuclei. Returns the
+// centre of such a sphere that is over 0.1 Å from all `atoms`, if there is one. Points on a
+// lattice, on an isodensity surface or at random show no centres. Lengths are in Å.
+std::optional<Vec3> shell_centre_without_atom(std::span<const Vec3> atoms,
+                                              std::span<const Vec3> points);
 
 }  // namespace darkfield

@@ -1,4 +1,4 @@
-// Exact linear conditions on charges, and the freedom that they leave.
+// Linear equality constraints on charges, and their null space.
 #pragma once
 
 #include <map>
@@ -19,8 +19,8 @@ struct Constraint {
   SparseRow terms;
   double value = 0;
   std::string name;  // for messages, such as "equal=1,7"
-  // It repeats the others if they give a value this near. The default is under the last digit
-  // written.
+  // The constraint is redundant, not contradictory, if the others imply a value this near. The
+  // default is below the last decimal written.
   double slack = 5e-7;
 };
 
@@ -31,13 +31,14 @@ void add_equal(const AtomGroup& atoms, const std::string& name, std::vector<Cons
 // "1-3,7", counting from 1.
 std::string atom_numbers(const AtomGroup& atoms);
 
-// Keeps its constraints solved: each fixes one charge in terms of the free ones.
+// Keeps its constraints in reduced row echelon form (Gauss-Jordan): each gives one pivot charge in
+// terms of the free ones.
 class ConstraintSet {
  public:
   explicit ConstraintSet(std::size_t charges) : charges_(charges) {}
 
-  // A constraint that follows from the others changes nothing. Nor does one that contradicts them,
-  // for which it returns the names of those it contradicts, if they have any.
+  // A redundant constraint changes nothing. Nor does a contradictory one, for which this returns
+  // the names of the constraints that it contradicts, if they have any.
   std::optional<std::string> try_add(const Constraint& constraint);
   // A contradiction is an Error.
   void add(const Constraint& constraint);
@@ -53,7 +54,7 @@ class ConstraintSet {
   };
   Solutions solutions() const;
 
-  // The same constraints, none of which follows from the others.
+  // An equivalent, linearly independent set.
   std::vector<Constraint> independent() const;
 
  private:
@@ -66,7 +67,7 @@ class ConstraintSet {
   };
 
   std::size_t charges_;
-  std::map<std::size_t, Row> solved_;  // by the charge that each fixes, which no other has
+  std::map<std::size_t, Row> solved_;  // by pivot charge, which appears in no other row
   std::vector<std::string> names_;
 };
 

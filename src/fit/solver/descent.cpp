@@ -3,14 +3,14 @@
 #include <numeric>
 
 #include "base/readable.hpp"
-#include "fit/solver/dot.hpp"
+#include "fit/solver/least_squares.hpp"
 #include "fit/solver/plausibility.hpp"
-#include "fit/stages.hpp"
 
 namespace darkfield {
 namespace {
 
-// Once every nucleus has its atom, the rest are off-centre sites, as are those of no element.
+// Refuses a fixed atom that lies on no nucleus of the potential. Off-centre sites are exempt: those
+// of no element, and all extra ones if every nucleus has its atom.
 void check_fixed_atoms(const Conformer& conformer, const std::vector<std::uint32_t>& movable,
                        const Path& molecule) {
   const auto has_atom = [&](const Vec3& at) { return nucleus_at(at, conformer.sites).has_value(); };
@@ -29,12 +29,12 @@ void check_fixed_atoms(const Conformer& conformer, const std::vector<std::uint32
 
 }  // namespace
 
-Descent::Descent(FitSystem& system, const Learned& learned, Method method, double tolerance,
-                 Observer& observer)
+Descent::Descent(FitSystem& system, Observer& observer)
     : system_(system),
       law_(system.plan().law),
-      forward_(method, tolerance, observer),
-      backward_(method, tolerance, observer) {
+      forward_(system.plan().method, system.plan().tolerance, observer),
+      backward_(system.plan().method, system.plan().tolerance, observer) {
+  const Learned& learned = system.plan().learned;
   system.read(observer, [&](Conformer& conformer, const Species& species, double weight) {
     reference_squares_ += weight * dot(conformer.values, conformer.values);
     weights_ += weight * static_cast<double>(conformer.values.size());
@@ -46,13 +46,14 @@ Descent::Descent(FitSystem& system, const Learned& learned, Method method, doubl
     start_.push_back(charge.value_or(0));
   if (learned.charges) {
     learned_charges_ = start_.size();
-    constrain(system, observer);
+    constrain(observer);
   } else if (dot(start_, start_) == 0) {
     fail(
         "learning positions alone needs a molecule file with charges; or set "
         "learn=charges,positions");
   }
-  // Least squares would outlast the descent of many atoms, and cannot judge sites that will move.
+  // The plausibility check needs a least-squares fit, which for many atoms would take longer than
+  // the descent, and which says nothing of sites that will move.
   constexpr std::size_t kMostForFreeFit = 300;
   if (!learned.positions && start_.size() <= kMostForFreeFit) {
     NormalEquations equations(start_.size());
@@ -74,16 +75,18 @@ Descent::Descent(FitSystem& system, const Learned& learned, Method method, doubl
   check_fixed_atoms(samples_[0].conformer, movable_, system.molecule_file());
 }
 
-void Descent::check_fitted() const {
+const FittedCharges& Descent::result(Scheduler& scheduler, std::span<const float> values) {
   constexpr double kMostError = 0.5;
-  darkfield::check_fitted(system_, fitted_.charges, fitted_.relative_error,
-                          reference_squares_ / weights_, kMostError,
-                          "raise max_batches or learning_rate, check the geometry, units= and the "
-                          "constraints");
+  evaluate(scheduler, values, {});
+  check_fitted(system_, fitted_.charges, fitted_.relative_error, reference_squares_ / weights_,
+               kMostError,
+               "raise max_batches or learning_rate, check the geometry, units= and the "
+               "constraints");
+  return fitted_;
 }
 
-void Descent::constrain(const FitSystem& system, Observer& observer) {
-  const std::vector<FitStage> stages = plan_stages(system, stated_total(system));
+void Descent::constrain(Observer& observer) {
+  const std::vector<FitStage> stages = plan_stages(system_, system_.stated_total());
   if (stages.size() > 1) {
     fail(
         "gradient descent takes one stage, not {}; give restraint= one number, or set "
@@ -91,13 +94,14 @@ void Descent::constrain(const FitSystem& system, Observer& observer) {
         stages.size());
   }
   auto [constraints, restraint] =
-      stages[0].problem(system.species(), system.starting_charges(), observer);
+      stages[0].problem(system_.species(), system_.starting_charges(), observer);
   restraint_ = std::move(restraint);
-  fitted_.sums = summed_groups(stages[0]);
+  fitted_.sums = stages[0].summed_groups();
 
   const std::vector<Constraint> rows = constraints.independent();
   require_memory(sizeof(double) * double(rows.size()) * double(start_.size()),
                  counted(rows.size(), "constraint"));
+  // Gram-Schmidt on the rows of the constraints.
   for (const Constraint& row : rows) {
     Direction next{std::vector<double>(start_.size()), row.value};
     for (const auto& [charge, coefficient] : row.terms) next.unit[charge] = coefficient;
@@ -116,7 +120,7 @@ void Descent::constrain(const FitSystem& system, Observer& observer) {
   }
 }
 
-// To the nearest charges that keep the constraints, or the nearest change that does.
+// Orthogonal projection onto the constraints, or with `is_change` onto their null space.
 void Descent::project(std::vector<double>& vector, bool is_change) const {
   for (const auto& [unit, value] : fixed_) {
     const double excess = dot(unit, vector) - (is_change ? 0 : value);
@@ -146,10 +150,8 @@ double Descent::evaluate(Scheduler& scheduler, std::span<const float> values,
   for (const auto& [conformer, first, weight] : samples_) {
     const std::size_t count = conformer.sites.size();
     const auto charges = std::span(fitted_.charges).subspan(first, count);
-    const Atoms atoms{movable_.empty() ? conformer.sites : fitted_.positions,
-                      {charges.begin(), charges.end()},
-                      {},
-                      {}};
+    const std::vector<Vec3>& sites = movable_.empty() ? conformer.sites : fitted_.positions;
+    const Atoms atoms{sites, {charges.begin(), charges.end()}, {}, {}};
     const Targets targets{std::nullopt, conformer.points};
     std::vector<float> potential(targets.count());
     forward_.compute(scheduler, {atoms, targets, law_}, potential);

@@ -6,13 +6,6 @@
 
 namespace darkfield {
 
-struct Learned {
-  bool charges = true;
-  bool positions = false;
-  // Picks the atoms that may move; all may if it is empty.
-  std::function<std::vector<std::uint32_t>(const Atoms&)> movable = {};
-};
-
 // The parameters are changes from the start, so all are 0 at first: those of the charges, then x, y
 // and z in Å for each atom that moves. Charges are projected onto the constraints, which therefore
 // hold after any step. The loss is FittedCharges's.
@@ -21,17 +14,14 @@ class Descent {
   // Every conformer stays in memory, at about this much a point.
   static constexpr double kPointBytes = 160;
 
-  Descent(FitSystem& system, const Learned& learned, Method method, double tolerance,
-          Observer& observer);
+  Descent(FitSystem& system, Observer& observer);
 
   std::size_t parameters() const { return learned_charges_ + 3 * movable_.size(); }
 
   // Returns the loss. `gradient` may be empty.
   double evaluate(Scheduler& scheduler, std::span<const float> values, std::span<float> gradient);
-  // As of the last `evaluate`.
-  const FittedCharges& fitted() const { return fitted_; }
-  // Refuses those charges if they are absurd, or miss most of the potential.
-  void check_fitted() const;
+  // The fit at `values`. Refuses charges that are absurd, or miss most of the potential.
+  const FittedCharges& result(Scheduler& scheduler, std::span<const float> values);
 
  private:
   struct Sample {
@@ -44,7 +34,7 @@ class Descent {
     double value;  // of unit · charges
   };
 
-  void constrain(const FitSystem& system, Observer& observer);
+  void constrain(Observer& observer);
   void project(std::vector<double>& vector, bool is_change) const;
   void apply(std::span<const float> values);
 

@@ -1,17 +1,46 @@
 #include "fit/solver/least_squares.hpp"
 
+#include <cblas.h>
+
 #include <eigen3/Eigen/Cholesky>
 
-#include "fit/solver/dot.hpp"
+#include "base/threads.hpp"
+#include "device/cpu/blas_tasks.hpp"
 
 namespace darkfield {
 namespace {
+
+// The partition of the points is fixed, so the sums are bitwise the same on any number of threads.
+constexpr std::size_t kMostParts = 8, kBlock = 256;
+
+// The upper triangle of DᵀD, where a row of D is each site's unit potential at a point, and then
+// the reference there.
+std::vector<double> gram_matrix(const PairLaw& law, std::span<const Vec3> sites,
+                                std::span<const Vec3> points, std::span<const double> values) {
+  const std::size_t width = sites.size() + 1;
+  const bool plain = !law.squared && !law.screened() && law.softening == 0;
+  std::vector<double> gram(width * width), rows(kBlock * width);
+  for (std::size_t first = 0; first < points.size(); first += kBlock) {
+    const std::size_t count = std::min(kBlock, points.size() - first);
+    for (std::size_t p = 0; p < count; ++p) {
+      double* row = &rows[p * width];
+      for (std::size_t i = 0; i < sites.size(); ++i) {
+        const double r2 = distance_squared(sites[i], points[first + p]);
+        row[i] = plain && r2 >= kTouchingSquared ? law.scale / std::sqrt(r2) : law(r2);
+      }
+      row[sites.size()] = values[first + p];
+    }
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, width, count, 1, rows.data(), width, 1,
+                gram.data(), width);
+  }
+  return gram;
+}
 
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 using Solutions = ConstraintSet::Solutions;
 
-// The matrix of the error as a function of the free numbers.
+// Zᵀ A Z: the normal matrix in the null space of the constraints.
 MatrixXd reduced_matrix(const NormalEquations& equations, const Solutions& space) {
   MatrixXd reduced = MatrixXd::Zero(space.free, space.free);
   std::vector<double> half(space.free);
@@ -38,8 +67,8 @@ struct Penalty {
   }
 };
 
-// How far to go along `step`, at most all the way. Near the minimum the loss is lost in rounding,
-// so this bisects its slope, which only rises.
+// Line search: the fraction of `step` to take, at most 1. Near the minimum the loss is lost in
+// rounding, so this bisects on its slope, which is monotonic.
 double step_length(const NormalEquations& equations, const Penalty& penalty,
                    const std::vector<double>& charges, const std::vector<double>& step) {
   const double start = dot(equations.gradient(charges), step);
@@ -59,8 +88,8 @@ double step_length(const NormalEquations& equations, const Penalty& penalty,
   return high;
 }
 
-// Gives up, as not determined, at a matrix whose reciprocal condition number is under
-// `least_rcond`.
+// Damped Newton iteration with Cholesky solves. It stops with `determined` false at a Hessian whose
+// reciprocal condition number is under `least_rcond`.
 LeastSquares newton(const NormalEquations& equations, const Solutions& space,
                     const Penalty& penalty, double least_rcond) {
   constexpr std::size_t kMostIterations = 200;
@@ -99,7 +128,8 @@ LeastSquares newton(const NormalEquations& equations, const Solutions& space,
       charges[i] += length * step[i];
       largest = std::max(largest, std::abs(step[i]));
     }
-    // In a badly conditioned problem the steps never get that small, but they stop gaining.
+    // In an ill-conditioned problem the steps never get that small, but the Newton decrement
+    // stalls.
     const double gain = move.dot(downhill);
     result.converged = largest < kSettled ||
                        (gain < kRounding * equations.reference_squares() && gain > last_gain / 2);
@@ -109,6 +139,62 @@ LeastSquares newton(const NormalEquations& equations, const Solutions& space,
 }
 
 }  // namespace
+
+NormalEquations::NormalEquations(std::size_t charges)
+    : matrix_(charges * charges), right_(charges) {}
+
+void NormalEquations::add(const PairLaw& law, std::span<const Vec3> sites, std::size_t first,
+                          std::span<const Vec3> points, std::span<const double> values,
+                          double weight) {
+  constexpr std::size_t kPairsPerPart = 200'000;
+  const std::size_t n = sites.size();
+  const std::size_t parts =
+      std::clamp<std::size_t>(n * points.size() / kPairsPerPart, 1, kMostParts);
+  std::vector<std::vector<double>> grams(parts);
+  for_each_blas_task(parts, thread_count(), [&](std::size_t part) {
+    const std::size_t start = points.size() * part / parts;
+    const std::size_t count = points.size() * (part + 1) / parts - start;
+    grams[part] =
+        gram_matrix(law, sites, points.subspan(start, count), values.subspan(start, count));
+  });
+  for (const std::vector<double>& gram : grams) {
+    const auto at = [&](std::size_t i, std::size_t j) {
+      return weight * gram[std::min(i, j) * (n + 1) + std::max(i, j)];
+    };
+    for (std::size_t i = 0; i < n; ++i) {
+      for (std::size_t j = 0; j < n; ++j) matrix_[(first + i) * size() + first + j] += at(i, j);
+      right_[first + i] += at(i, n);
+    }
+    reference_squares_ += at(n, n);
+  }
+  points_ += points.size();
+  weights_ += weight * static_cast<double>(points.size());
+}
+
+std::vector<double> NormalEquations::times(std::span<const double> charges) const {
+  std::vector<double> product(size());
+  for (std::size_t i = 0; i < size(); ++i)
+    product[i] = dot(charges, {&matrix_[i * size()], size()});
+  return product;
+}
+
+std::vector<double> NormalEquations::gradient(std::span<const double> charges) const {
+  std::vector<double> slope = times(charges);
+  for (std::size_t i = 0; i < size(); ++i) slope[i] -= right_[i];
+  return slope;
+}
+
+double NormalEquations::relative_error(std::span<const double> charges) const {
+  const std::vector<double> slope = gradient(charges);
+  double squares = reference_squares_;
+  for (std::size_t i = 0; i < size(); ++i) squares += charges[i] * (slope[i] - right_[i]);
+  return std::sqrt(std::max(squares, 0.0) / reference_squares_);
+}
+
+double NormalEquations::bytes(std::size_t charges) {
+  const auto width = static_cast<double>(charges + 1);
+  return sizeof(double) * width * ((kMostParts + 1) * width + kMostParts * kBlock);
+}
 
 LeastSquares solve_least_squares(const NormalEquations& equations, const ConstraintSet& constraints,
                                  const Restraint& restraint) {

@@ -7,14 +7,14 @@
 namespace darkfield {
 namespace {
 
-// RMS errors in Hartree/e. Charges on the atoms miss the potential of lone pairs and of bonds,
-// which is all that N2 or an alkane has, by less than the first; and an ion's by less than the
-// second.
+// RMS errors in Hartree/e. Atom-centred charges cannot reproduce the potential of lone pairs and
+// bonds, which is all that N2 or an alkane has; they miss it by less than kWeakError. They miss an
+// ion's potential by less than kLargeError.
 constexpr double kWeakError = 0.008, kLargeError = 0.02;
 
 void refuse_fit(const FitSystem& system, const std::string& doubt) {
   const ReferenceFiles& files = system.plan().reference;
-  files.refuse(files.potentials[0].string() + (files.potentials.size() > 1 ? " and the rest" : ""),
+  files.refuse(system.name() + (files.potentials.size() > 1 ? " and the rest" : ""),
                doubt + ", or set accept=any if it is meant so");
 }
 
@@ -59,7 +59,7 @@ FreeFit::FreeFit(const FitSystem& system, const NormalEquations& equations) : sy
 }
 
 void FreeFit::check_polarity(const Species& species, double relative_error) const {
-  // A potential that charges give exactly is a model's, which may have any signs.
+  // A potential that point charges reproduce exactly is synthetic, and may have any signs.
   const bool any_signs = relative_error < 1e-4;
   constexpr double kReversed = -0.15, kFaint = 0.08, kFaintInAlkane = 0.003,
                    kStrongHydrogen = 0.75;  // e
@@ -99,7 +99,7 @@ double FreeFit::whole_total() const {
   const double seen = total_of(system_.species()[0], charges_), whole = std::round(seen) + 0.0;
   if (std::abs(seen - whole) >= kOffWhole) {
     system_.plan().reference.refuse(
-        system_.plan().reference.potentials[0].string(),
+        system_.name(),
         fmt::format(
             "the potential is that of a total charge of {:.2f} e, which is no whole number; "
             "check units= and length_unit=, or give charge=",
@@ -109,7 +109,7 @@ double FreeFit::whole_total() const {
 }
 
 void FreeFit::check_totals(const std::vector<double>& charges) const {
-  constexpr double kOffTotal = 0.35;  // leaves room for ions that are scaled to 0.7 e
+  constexpr double kOffTotal = 0.35;  // allows for ions whose charge is scaled to 0.7 e
   for (const Species& species : system_.species()) {
     const double used = total_of(species, charges), seen = total_of(species, charges_);
     if (std::abs(used - seen) < kOffTotal) continue;

@@ -1,20 +1,20 @@
 // Refusing a potential or a fit that cannot be right, by the charges that come out.
 #pragma once
 
-#include "fit/solver/normal_equations.hpp"
+#include "fit/solver/least_squares.hpp"
 #include "fit/system.hpp"
 
 namespace darkfield {
 
-// The best that charges on the sites can do, with no restraint and no constraint. Single charges
-// of buried atoms mean little, but their total and those of exposed atoms are well determined.
+// The unrestrained, unconstrained fit. The charges of its buried atoms mean little, but its total
+// and the charges of exposed atoms are well determined.
 class FreeFit {
  public:
   // Refuses a potential that is not of these atoms, in these units and with this sign.
   FreeFit(const FitSystem& system, const NormalEquations& equations);
 
   const std::vector<double>& charges() const { return charges_; }
-  // Of the first molecule. Refuses a total that is far from a whole number.
+  // The first molecule's total charge, rounded. Refuses one that is far from an integer.
   double whole_total() const;
   // Refuses `charges` whose total is not the potential's.
   void check_totals(const std::vector<double>& charges) const;

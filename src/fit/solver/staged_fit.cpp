@@ -4,7 +4,6 @@
 #include "base/readable.hpp"
 #include "fit/solver/least_squares.hpp"
 #include "fit/solver/plausibility.hpp"
-#include "fit/stages.hpp"
 
 namespace darkfield {
 namespace {
@@ -22,8 +21,7 @@ NormalEquations gather(FitSystem& system, Observer& observer) {
     equations.add(system.plan().law, conformer.sites, species.first, conformer.points,
                   conformer.values, weight);
   });
-  if (equations.reference_squares() == 0)
-    fail("{}: the potential is 0 everywhere", system.plan().reference.potentials[0].string());
+  if (equations.reference_squares() == 0) fail("{}: the potential is 0 everywhere", system.name());
   return equations;
 }
 
@@ -33,27 +31,8 @@ bool leaves_total_to_data(const RestraintPlan& plan) {
 
 }  // namespace
 
-std::vector<AtomGroup> summed_groups(const FitStage& stage) {
-  std::vector<AtomGroup> groups;
-  for (const Constraint& constraint : stage.required) {
-    AtomGroup group;
-    for (const auto& [atom, coefficient] : constraint.terms) {
-      if (coefficient == 1) group.push_back(atom);
-    }
-    if (group.size() > 1 && group.size() == constraint.terms.size()) groups.push_back(group);
-  }
-  return groups;
-}
-
-std::optional<Constraint> stated_total(const FitSystem& system) {
-  const std::optional<double> total = system.stated_total();
-  if (!total) return std::nullopt;
-  return sum_of(system.species()[0].charges(), *total,
-                fmt::format("the total charge {:g} that the file states", *total));
-}
-
 void check_constraints(const FitSystem& system) {
-  for (const FitStage& stage : plan_stages(system, stated_total(system))) {
+  for (const FitStage& stage : plan_stages(system, system.stated_total())) {
     ConstraintSet set(system.charges());
     for (const Constraint& constraint : stage.required) set.add(constraint);
   }
@@ -65,7 +44,7 @@ FittedCharges fit_in_stages(FitSystem& system, Observer& observer) {
   const FreeFit free_fit(system, equations);
 
   FittedCharges fit;
-  std::optional<Constraint> total = stated_total(system);
+  std::optional<Constraint> total = system.stated_total();
   if (!total && std::ranges::any_of(system.plan().restraints, leaves_total_to_data)) {
     const double whole = free_fit.whole_total();
     total =
@@ -81,9 +60,8 @@ FittedCharges fit_in_stages(FitSystem& system, Observer& observer) {
     observer.check_cancelled();
     const auto [constraints, restraint] = stage.problem(system.species(), start, observer);
     if (const std::size_t free = constraints.solutions().free; equations.points() < free) {
-      fail("{}: {} cannot determine {} free charges",
-           system.plan().reference.potentials[0].string(), counted(equations.points(), "point"),
-           free);
+      fail("{}: {} cannot determine {} free charges", system.name(),
+           counted(equations.points(), "point"), free);
     }
     const LeastSquares solved = solve_least_squares(equations, constraints, restraint);
     start.assign(solved.charges.begin(), solved.charges.end());
@@ -95,17 +73,18 @@ FittedCharges fit_in_stages(FitSystem& system, Observer& observer) {
     fit.loss = fit.relative_error * fit.relative_error;
     for (std::size_t i = 0; i < count; ++i)
       fit.loss += 2 * restraint(i, fit.charges[i]).value / equations.reference_squares();
-    std::ranges::copy(summed_groups(stage), std::back_inserter(fit.sums));
+    std::ranges::copy(stage.summed_groups(), std::back_inserter(fit.sums));
   }
   fit.stages = stages.size();
   if (!determined) {
     system.plan().reference.refuse(
-        system.plan().reference.potentials[0].string(),
+        system.name(),
         "the points do not determine every charge; add points or constraints, or set restraint= "
         "and restrain_hydrogens=1");
   }
   free_fit.check_totals(fit.charges);
-  // The potential has passed, so this is what the constraints ask for, unless no charges do better.
+  // The potential itself was plausible, so any misfit comes from the constraints. Refuse it only if
+  // it is worse than zero charges.
   check_fitted(system, fit.charges, fit.relative_error, equations.mean_square(), 1,
                "check the constraints");
   return fit;

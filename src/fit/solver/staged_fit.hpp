@@ -17,12 +17,6 @@ struct FittedCharges {
   bool total_inferred = false;  // as the whole number nearest to what the potential shows
 };
 
-// The atoms of those of the stage's constraints that are plain sums of several.
-std::vector<AtomGroup> summed_groups(const FitStage& stage);
-
-// The total charge that a file of `system` states, as a constraint.
-std::optional<Constraint> stated_total(const FitSystem& system);
-
 // Throws the Error of any contradiction that is known before fitting.
 void check_constraints(const FitSystem& system);
 

@@ -1,4 +1,4 @@
-// What an image file says of itself, and the checks on it that stb_image leaves out.
+// Image headers, and the structural checks that stb_image omits.
 #pragma once
 
 #include <cstddef>
@@ -21,5 +21,9 @@ std::string_view image_format(std::string_view start, std::string_view name);
 // Walks the whole file without decoding it. It is an Error if the file is cut off, has more pixels
 // than the limit, or claims more than its data could hold.
 ImageHeader inspect_image(std::string_view bytes, std::string_view name);
+
+// The orientation tag, from 1 to 8, in EXIF's TIFF structure. Absent or damaged data gives 1,
+// upright, since the pixels are still good.
+int exif_orientation(std::string_view tiff);
 
 }  // namespace darkfield

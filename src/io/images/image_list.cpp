@@ -1,5 +1,4 @@
-#include "io/images/image_list.hpp"
-
+// Expands a command's arguments into a list of images.
 #include <algorithm>
 #include <array>
 

@@ -1,5 +1,4 @@
-#include "io/maps/cube.hpp"
-
+// Gaussian cube maps.
 #include <algorithm>
 #include <cstdlib>
 #include <iterator>
@@ -9,7 +8,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "io/maps/map_header.hpp"
+#include "io/maps/map_formats.hpp"
 #include "io/text/number_text.hpp"
 #include "io/text/table_header.hpp"
 
@@ -59,8 +58,8 @@ Words next_numbers(LineReader& reader, std::size_t least, std::size_t most, std:
   return numbers_of(reader, next_filled_line(reader, what), least, most, what);
 }
 
-// Passes the two comments, and returns the numbers after them. A comment may be blank, or blank
-// lines may have pushed it down.
+// Collects the two comment lines, and returns the numbers after them. A comment may be blank, or
+// blank lines may precede it.
 Words read_comments(LineReader& reader, std::vector<std::string>& texts) {
   constexpr std::string_view kWhat = "the count of atoms and the origin, after two comment lines";
   int blanks = 0;
@@ -81,7 +80,7 @@ Words read_comments(LineReader& reader, std::vector<std::string>& texts) {
 // Sets the units, which are atomic unless a comment states others. Returns whether the comments
 // say what the values are. The first is the user's title, so a later one overrules it.
 bool read_contents(const std::vector<std::string>& comments, StoredMap& map) {
-  // In order: Gaussian's potential is "from Total SCF Density".
+  // The first match wins, since Gaussian describes a potential as "from Total SCF Density".
   constexpr std::array<std::array<std::string_view, 2>, 9> kContents{
       {{"hartree potential", "a Hartree potential, whose sign is an electron's"},
        {"potential", ""},
@@ -104,13 +103,14 @@ bool read_contents(const std::vector<std::string>& comments, StoredMap& map) {
       break;
     }
   }
-  // Converters keep a map's own units, and pdb2pqr's dx2cube signs with CPMD's name.
+  // Converters keep a map's own units, and pdb2pqr's dx2cube labels its output as CPMD's.
   if (is_described || lower(comments[0]).find("cpmd") == std::string::npos) map.usual_units = "au";
   if (!map.units.empty()) map.other_quantity.clear();
   return is_described || !map.units.empty();
 }
 
-// A cation's potential keeps its sign too, but falls far more slowly.
+// A density is non-negative and decays steeply. A cation's potential is positive too, but decays
+// far more slowly.
 bool falls_like_density(std::span<const float> values) {
   constexpr double kFall = 50;
   const double least = std::ranges::min(values);

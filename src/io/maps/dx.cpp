@@ -1,11 +1,10 @@
-#include "io/maps/dx.hpp"
-
+// OpenDX maps.
 #include <algorithm>
 #include <optional>
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "io/maps/map_header.hpp"
+#include "io/maps/map_formats.hpp"
 #include "io/text/number_text.hpp"
 
 namespace darkfield {
@@ -23,12 +22,12 @@ struct Header {
 };
 
 bool has(const Words& words, std::string_view key) {
-  return std::find(words.begin(), words.end(), key) != words.end();
+  return std::ranges::find(words, key) != words.end();
 }
 
 // The words that follow `key`, of which there may be none.
 std::span<const std::string_view> after(const Words& words, std::string_view key) {
-  const auto at = std::find(words.begin(), words.end(), key);
+  const auto at = std::ranges::find(words, key);
   return {at == words.end() ? at : at + 1, words.end()};
 }
 

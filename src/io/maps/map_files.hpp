@@ -1,10 +1,36 @@
 // Maps in any format, chosen by the file's extension.
 #pragma once
 
+#include <span>
+#include <string>
+
+#include "base/atoms.hpp"
+#include "base/memory.hpp"
 #include "base/output_file.hpp"
-#include "io/maps/map.hpp"
 
 namespace darkfield {
+
+// Values on a grid, z fastest, to be written.
+struct MapView {
+  Grid grid;
+  std::span<const float> values;
+  std::string title;             // one line of ASCII, such as "electrostatic potential"
+  std::string units;             // a name from kPotentialUnits
+  const Atoms* atoms = nullptr;  // for the formats that list them
+  double temperature = 0;        // K, stated with kT/e unless it is 0
+};
+
+// Values on a grid, z fastest, as read.
+struct StoredMap {
+  Grid grid;
+  HostArray<float> values;
+  std::string units;         // a name from kPotentialUnits if the file states one, or empty
+  std::vector<Vec3> nuclei;  // Å, for the formats that list them
+  std::vector<std::uint8_t> elements;
+  std::string usual_units;     // the format's conventional units, if any
+  double temperature = 0;      // K, if the file states that of its kT/e
+  std::string other_quantity;  // what a cube holds if that is no potential, such as "a density"
+};
 
 // True for .dx, .mrc, .map, .ccp4, .cube and .cub, in any case, each also with .gz.
 bool is_map_file(const Path& path);

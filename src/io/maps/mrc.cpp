@@ -1,19 +1,20 @@
-#include "io/maps/mrc.hpp"
-
+// The values of MRC2014 and CCP4 maps, transposed to and from z-fastest order.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "base/readable.hpp"
 #include "base/threads.hpp"
-#include "io/maps/map_header.hpp"
+#include "io/maps/map_formats.hpp"
+#include "io/maps/mrc_header.hpp"
 
 namespace darkfield {
 namespace {
 
 constexpr std::size_t kTile = 16;  // floats in a cache line
 
-// How a file's values lie in a map. Each triple goes by column, row and section.
+// The strides of a file's axes in the map. Each triple is in the order column, row, section.
 struct MrcLayout {
   Size3 size;
   Size3 stride;  // in the map
@@ -26,8 +27,8 @@ struct MrcLayout {
     }
   }
 
-  // The largest block: contiguous in the file and, if that takes at most 64 MiB, deep enough to
-  // use whole cache lines of the map.
+  // The extent of one I/O block: contiguous in the file and, if that takes at most 64 MiB, deep
+  // enough to use whole cache lines of the map.
   Size3 block() const {
     constexpr std::size_t kMost = std::size_t{1} << 24, kWorthwhile = std::size_t{1} << 20;
     const std::size_t columns = std::min(size[0], kMost);
@@ -70,8 +71,8 @@ void walk_tile(std::size_t columns, std::size_t sections, const Size3& stride, c
   }
 }
 
-// Copies a block between two layouts, on every thread. Going through a small tile uses each cache
-// line once on both sides, even where strides of a power of two make the lines evict each other.
+// A cache-blocked transpose, on every thread. Staging through a small tile touches each cache line
+// once on both sides, even where power-of-two strides cause conflict misses.
 template <class From>
 void transpose(const From* from, const Size3& from_stride, float* to, const Size3& to_stride,
                const Size3& extent) {
@@ -172,20 +173,12 @@ ValueType value_type(const std::string& name, const MrcHeader& header) {
   // IMOD's bytes are unsigned unless its first flag is set.
   constexpr std::int32_t kImod = 1146047817;
   const bool unsigned_bytes = header.imod_stamp == kImod && (header.imod_flags & 1) == 0;
-  switch (header.mode) {
-    case 0:
-      return unsigned_bytes ? kStoredAs<std::uint8_t> : kStoredAs<std::int8_t>;
-    case 1:
-      return kStoredAs<std::int16_t>;
-    case 2:
-      return kStoredAs<float>;
-    case 6:
-      return kStoredAs<std::uint16_t>;
-    case 12:
-      return kStoredAs<Half>;
-    default:
-      fail("{}: MRC mode {} cannot be read; modes 0, 1, 2, 6 and 12 can", name, header.mode);
-  }
+  if (header.mode == 0) return unsigned_bytes ? kStoredAs<std::uint8_t> : kStoredAs<std::int8_t>;
+  if (header.mode == 1) return kStoredAs<std::int16_t>;
+  if (header.mode == 2) return kStoredAs<float>;
+  if (header.mode == 6) return kStoredAs<std::uint16_t>;
+  if (header.mode == 12) return kStoredAs<Half>;
+  fail("{}: MRC mode {} cannot be read; modes 0, 1, 2, 6 and 12 can", name, header.mode);
 }
 
 void skip_extended_header(InputFile& file, std::int32_t bytes) {
@@ -200,8 +193,8 @@ void skip_extended_header(InputFile& file, std::int32_t bytes) {
 
 }  // namespace
 
-void write_mrc(OutputFile& file, const Path& name, const MapView& map, MrcPlacement placement) {
-  MrcHeader header = make_mrc_header(name, map.grid, placement);
+void write_mrc(OutputFile& file, const Path& name, const MapView& map) {
+  MrcHeader header = make_mrc_header(name, map.grid);
   set_statistics(header, map.values);
   header.label_count = 1;
   header.labels[0].fill(' ');

@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "base/readable.hpp"
-#include "io/maps/map_header.hpp"
+#include "io/maps/map_formats.hpp"
 
 namespace darkfield {
 namespace {
@@ -50,7 +50,10 @@ std::int32_t start_in_voxels(const Path& name, const Grid& grid, int axis) {
 
 }  // namespace
 
-MrcHeader make_mrc_header(const Path& name, const Grid& grid, MrcPlacement placement) {
+MrcHeader make_mrc_header(const Path& name, const Grid& grid) {
+  // Viewers read only NSTART, in voxels, from a .ccp4 file, and ORIGIN, in Å, from a .mrc file. A
+  // .map file gets both: ChimeraX reads it as CCP4, and others as MRC.
+  const bool has_start = starts_on_lattice(name), has_origin = format_extension(name) != ".ccp4";
   MrcHeader header{};
   for (int a = 0; a < 3; ++a) {
     const auto side = static_cast<double>(grid.size[a]);
@@ -59,8 +62,8 @@ MrcHeader make_mrc_header(const Path& name, const Grid& grid, MrcPlacement place
            readable_size(grid.size));
     }
     header.size[a] = header.intervals[a] = static_cast<std::int32_t>(grid.size[a]);
-    if (placement != MrcPlacement::start) header.origin[a] = static_cast<float>(grid.origin[a]);
-    if (placement != MrcPlacement::origin) header.start[a] = start_in_voxels(name, grid, a);
+    if (has_origin) header.origin[a] = static_cast<float>(grid.origin[a]);
+    if (has_start) header.start[a] = start_in_voxels(name, grid, a);
     // ChimeraX ignores a start that is more than ten cells from zero.
     if (const std::int32_t least = std::abs(header.start[a]) / 10;
         static_cast<std::size_t>(least) >= std::ranges::max(grid.size)) {

@@ -36,16 +36,9 @@ struct MrcHeader {
 };
 static_assert(sizeof(MrcHeader) == 1024);
 
-// Where a header keeps the position of the first point.
-enum class MrcPlacement {
-  origin,  // ORIGIN, in Å
-  start,   // NSTART, in voxels, which is all that viewers read from a file named .ccp4
-  both,    // for a file named .map, which ChimeraX reads as CCP4 and others as MRC
-};
-
 // A header for float32 values with x fastest, without statistics or labels. Throws an Error that
 // names the file if it cannot describe `grid`.
-MrcHeader make_mrc_header(const Path& name, const Grid& grid, MrcPlacement placement);
+MrcHeader make_mrc_header(const Path& name, const Grid& grid);
 
 // Reads a header into this machine's byte order, and says whether the file has the other one.
 MrcHeader read_mrc_header(InputFile& file, bool& swapped);

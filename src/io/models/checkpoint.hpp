@@ -1,4 +1,4 @@
-// A training run's whole state. docs/training.md gives the format.
+// A training run's whole state. docs/compatibility.md gives the format.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace darkfield {
 
-// Every random number follows from the seed in `cfg` and from `iteration`.
+// No generator state is stored: random numbers derive from the seed in `cfg` and from `iteration`.
 struct Checkpoint {
   std::uint64_t iteration = 0;  // how many are done
   std::string cfg;              // resolved

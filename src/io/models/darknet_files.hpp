@@ -1,6 +1,7 @@
-// Darknet's text files that describe a model's classes: .names and .data.
+// Darknet's small text files: .names, .data, and label files, which have a line for each box.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -32,5 +33,10 @@ struct DataFile {
 
 // Other keys are ignored.
 DataFile read_data_file(const Path& path);
+
+// "class centre_x centre_y width height\n" in fractions of the image, for the part of `pixel_box`
+// (left, top, width, height) inside it. Empty if no part is: trainers refuse a box without area.
+std::string label_line(std::size_t class_index, const std::array<double, 4>& pixel_box,
+                       std::size_t width, std::size_t height);
 
 }  // namespace darkfield

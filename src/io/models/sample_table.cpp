@@ -5,7 +5,6 @@
 
 #include "base/text.hpp"
 #include "base/written_path.hpp"
-#include "io/text/decimal_marks.hpp"
 #include "io/text/table_header.hpp"
 
 namespace darkfield {
@@ -13,7 +12,7 @@ namespace {
 
 using CsvCells = std::vector<std::string>;
 
-// As written, with a doubled quote made single.
+// The cells as written, with doubled quotes unescaped.
 CsvCells text_cells(const TableRow& row) {
   CsvCells cells(row.written().begin(), row.written().end());
   for (std::string& cell : cells) {
@@ -36,21 +35,18 @@ struct CsvColumns {
   bool named = false;  // a header has named the files' column, so no title can follow
 };
 
-bool is_file_heading(const std::string& cell) {
-  return column_named(cell) == Heading::file;
-}
 bool names_file_column(const CsvCells& cells) {
-  return std::ranges::any_of(cells, is_file_heading);
+  return std::ranges::count(cells, Heading::file, column_named) > 0;
 }
 
 void read_header(const CsvCells& cells, CsvColumns& columns) {
-  columns = {0, {}, cells.size(), names_file_column(cells)};
+  columns = {.targets = {}, .count = cells.size(), .named = names_file_column(cells)};
   for (std::size_t i = cells.size(); i-- > 0;) {
-    if (is_file_heading(cells[i])) columns.file = i;
+    if (column_named(cells[i]) == Heading::file) columns.file = i;
     if (column_named(cells[i]) == Heading::target)
       columns.targets.insert(columns.targets.begin(), i);
   }
-  // Under a heading that is empty, pandas and R number the rows.
+  // pandas and R write a row index under an empty heading; it is not a target.
   if (!columns.named || !columns.targets.empty() || !cells[0].empty()) return;
   for (std::size_t i = 1; i < cells.size(); ++i) {
     if (i != columns.file) columns.targets.push_back(i);
@@ -143,7 +139,7 @@ class SampleTable {
 }  // namespace
 
 bool is_sample_table(const Path& path) {
-  return format_extension(path) == ".csv" || format_extension(path) == ".tsv";
+  return is_among(format_extension(path), ".csv .tsv");
 }
 
 std::vector<SampleRow> read_sample_table(const Path& path) {

@@ -22,7 +22,7 @@ bool is_sample_table(const Path& path);
 // the files come first and the rest are targets. A file that is not there is an Error.
 std::vector<SampleRow> read_sample_table(const Path& path);
 
-// Takes a decimal comma and a typographic minus too.
+// As parse_real, but also accepts a decimal comma and a typographic minus.
 std::optional<double> parse_cell(std::string cell);
 
 }  // namespace darkfield

@@ -7,11 +7,11 @@
 
 #include "base/readable.hpp"
 #include "io/binary_file.hpp"
-#include "io/file_signature.hpp"
 
 namespace darkfield {
 namespace {
 
+static_assert(std::endian::native == std::endian::little);
 constexpr std::size_t kShortHeader = 16, kLongHeader = 20;
 
 bool is_version(std::uint32_t word) {
@@ -34,10 +34,6 @@ WeightsFile::WeightsFile(const Path& path) : name_(path.string()) {
   if (!file_) fail("{}: cannot open: {}", name_, std::strerror(errno));
   file_bytes_ = std::filesystem::file_size(path, error);
   if (error) fail("{}: cannot read: {}", name_, error.message());
-  read_header();
-}
-
-void WeightsFile::read_header() {
   if (file_bytes_ == 0) fail("{}: the file is empty", name_);
   std::string start(std::min<std::size_t>(file_bytes_, 256), '\0');
   read_bytes(0, start);
@@ -69,11 +65,6 @@ void WeightsFile::read(std::size_t first_float, std::span<float> into) const {
   }
   read_bytes(header_bytes_ + first_float * sizeof(float),
              {reinterpret_cast<char*>(into.data()), into.size_bytes()});
-  if constexpr (std::endian::native != std::endian::little) {
-    for (float& value : into) {
-      value = load<float>(reinterpret_cast<const char*>(&value), std::endian::little);
-    }
-  }
 }
 
 void WeightsFile::read_bytes(std::size_t offset, std::span<char> into) const {

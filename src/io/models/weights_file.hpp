@@ -27,7 +27,6 @@ class WeightsFile {
   void read(std::size_t first_float, std::span<float> into) const;
 
  private:
-  void read_header();
   void read_bytes(std::size_t offset, std::span<char> into) const;
 
   struct Close {
@@ -40,7 +39,7 @@ class WeightsFile {
   bool transposed_ = false;
 };
 
-// Of version 0.2.0, which both lines of darknet and OpenCV read.
+// Writes version 0.2.0, which both forks of darknet and OpenCV read.
 void write_weights_header(OutputFile& file, std::uint64_t seen);
 
 }  // namespace darkfield

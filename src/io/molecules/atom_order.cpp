@@ -30,7 +30,7 @@ double quantile(std::vector<double>& values, double share) {
 // file's own element may be a poor guess too, so it is enough if what the name suggests agrees.
 bool may_be_same_element(const AtomLabel& a, const AtomLabel& b) {
   if (a.name == b.name || upper(a.name.view()) == upper(b.name.view())) return true;
-  // The last is for ions, such as CA for CHARMM's CAL.
+  // The last candidate is for ions, such as CA for CHARMM's CAL.
   const auto elements = [](const AtomLabel& label) {
     return std::array{guess_element(label), label.atomic_number,
                       element_from_symbol(label.name.view())};
@@ -42,7 +42,7 @@ bool may_be_same_element(const AtomLabel& a, const AtomLabel& b) {
   return first[0] == 0 || second[0] == 0 || std::ranges::any_of(first, in_second);
 }
 
-// Whether atom `i` has traded names with an atom of its residue that has another charge.
+// Whether atom `i` has swapped names with an atom of its residue that has another charge.
 bool has_traded_names(const Atoms& topology, std::span<const AtomLabel> labels, std::size_t i) {
   constexpr std::size_t kNearby = 100;
   const std::span own(topology.labels);
@@ -106,11 +106,12 @@ OrderCheck::OrderCheck(std::string file, Topology& topology) : file_(std::move(f
   }
   std::vector<bool> bonded(labels.size());
   for (const Length& known : lengths_) bonded[known.bond[0]] = bonded[known.bond[1]] = true;
-  // An extra site makes the atom that bears it look odd too.
+  // A virtual site makes its parent atom fail is_a_structure too, hence the factor of 2.
   unbonded_share_ =
       2.0 * std::ranges::count(bonded, false) / std::max<std::size_t>(labels.size(), 1);
   if (!found) return;
-  // A clash may pass for a bond. Among points placed at random, half of the close pairs are odd.
+  // A clash may be mistaken for a bond. Among random points, half of the close pairs have an odd
+  // length.
   tolerated_ += odd / 4;
   const auto candidates = elements.size() - std::ranges::count(elements, 0);
   if (8 * odd > lengths_.size() || 3 * lengths_.size() < candidates) lengths_.clear();
@@ -169,8 +170,8 @@ OrderCheck::Survey OrderCheck::survey(const Frame& frame, std::size_t step) cons
   return found;
 }
 
-// Two distant atoms that have traded places leave bonds as long as wrapping does, but each atom
-// then sits at a bond's length from the other's partner.
+// Swapping two distant atoms leaves bonds as long as periodic wrapping does, but each atom then
+// lies at a bond's length from the other's partner.
 std::optional<Bond> OrderCheck::traded_atoms(std::span<const Length> spanning,
                                              std::span<const Vec3> positions) const {
   constexpr std::size_t kMostCompared = 64;
@@ -197,8 +198,8 @@ std::optional<Bond> OrderCheck::traded_atoms(std::span<const Length> spanning,
   return std::nullopt;
 }
 
-// Another order only permutes the atoms of a real structure, in which nearly every atom has a
-// neighbour at a bond's length and none much nearer. Points that are noisy or made up do not.
+// A wrong order only permutes the atoms of a real structure, in which nearly every atom has a
+// neighbour at a bond's length and none much nearer. Noisy or synthetic points fail this test.
 bool OrderCheck::is_a_structure(const Frame& frame) const {
   constexpr double kOverlap = 0.6, kLongest = 2.1;  // Å
   constexpr double kMostOdd = 0.07;
@@ -213,7 +214,7 @@ bool OrderCheck::is_a_structure(const Frame& frame) const {
     ++looked_at;
     odd += nearest < kOverlap * kOverlap || std::isinf(nearest);
   }
-  // Ions and extra sites are odd in any order.
+  // Ions and virtual sites count as odd in any order.
   return odd <= (kMostOdd + unbonded_share_) * looked_at;
 }
 

@@ -18,15 +18,15 @@ void refuse_nanometres(const std::string& file, std::span<const AtomLabel> label
 // Each check throws an Error that names both files and the first atom that is out of place.
 class OrderCheck {
  public:
-  // Where `topology` has a geometry but no bonds, this gives it those of the geometry.
+  // If `topology` has positions but no bonds, this adds bonds inferred from distances.
   OrderCheck(std::string file, Topology& topology);
 
-  // `labels`, from `file`, against the topology's. Either may be empty.
+  // Compares `labels`, from `file`, with the topology's. Either may be empty.
   void check_labels(const Atoms& topology, const std::string& file,
                     std::span<const AtomLabel> labels) const;
   void check_bonds(std::span<const AtomLabel> labels, const std::string& file,
                    const Frame& frame) const;
-  // Looks at a few bonds, in no time, and so sees only an order that breaks most.
+  // Cheap enough for every frame: samples the bonds, so it detects only an order that breaks most.
   void check_some_bonds(const std::string& file, std::size_t index, const Frame& frame) const;
 
  private:
@@ -43,7 +43,7 @@ class OrderCheck {
 
   std::string file_;
   std::vector<Length> lengths_;
-  std::size_t tolerated_ = 1;  // broken bonds
+  std::size_t tolerated_ = 1;  // how many broken bonds are accepted
   double unbonded_share_ = 0;  // of the atoms
   bool may_be_beads_ = false;
 };

@@ -1,8 +1,8 @@
-#include "io/molecules/atom_table.hpp"
-
+// Tables of x, y, z and perhaps a charge, as text or as a .npy array.
 #include <cmath>
 
 #include "base/limits.hpp"
+#include "io/molecules/readers.hpp"
 #include "io/npy.hpp"
 #include "io/text/table.hpp"
 
@@ -19,7 +19,7 @@ Table read_one_frame(LineReader& reader, TableOf wanted) {
   return table;
 }
 
-// Charges that are all 1 e or more are those of ions, and so whole or halves.
+// If all charges are 1 e or more they belong to ions, and so are multiples of 0.5.
 bool are_masses_or_radii(const std::vector<double>& values) {
   return values.size() > 1 && std::ranges::min(values) >= 1 &&
          std::ranges::any_of(values, [](double value) { return std::fmod(value, 0.5) != 0; });

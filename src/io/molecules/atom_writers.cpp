@@ -40,7 +40,7 @@ void append_pdb_atom(const Atoms& atoms, std::size_t i, std::string& text) {
   const AtomLabel label = label_of(atoms, i);
   const std::string element = upper(element_symbol(label.atomic_number));
   std::string name = field(label.name, 4, "X");
-  // The symbol within a name ends in column 14.
+  // By PDB convention, the element symbol within an atom name ends in column 14.
   if (name.size() < 4 && element.size() < 2 && !is_digit(name[0])) name.insert(name.begin(), ' ');
   const int residue = label.residue % (label.residue < 0 ? 1000 : 10000);
   fmt::format_to(

@@ -1,16 +1,16 @@
-#include "io/molecules/file_parts.hpp"
-
+// Reduces the models, poses or concatenated files in a PQR, PDBQT or MOL2 file to one molecule.
 #include <cmath>
 
 #include "base/labels.hpp"
 #include "base/readable.hpp"
 #include "io/molecules/repeated_atoms.hpp"
+#include "io/molecules/topology.hpp"
 
 namespace darkfield {
 namespace {
 
-// Docking programs renumber a declared pose's residue; without a declaration, another number is
-// another molecule.
+// Docking programs renumber the residue in each MODEL or MOLECULE. Without such a record, a
+// different residue number means a different molecule.
 bool same_labels(const FilePart& a, const FilePart& b) {
   const bool declared = a.declared || b.declared;
   const auto same = [&](const AtomLabel& x, const AtomLabel& y) {
@@ -136,7 +136,7 @@ class PartChooser {
     parts_.resize(1);
   }
 
-  // Lets pass only what is one system: files that were joined, each with its END.
+  // Accepts only parts that form one system: concatenated files, each with its END.
   void refuse_alternatives() const {
     if (std::ranges::count(parts_, true, &FilePart::declared) > 1) {
       const auto other = std::find_if(parts_.begin(), parts_.end() - 1, [&](const FilePart& part) {
@@ -145,7 +145,7 @@ class PartChooser {
       place_of(*other).fail("the file holds {} molecules, and this one differs from the first; {}",
                             readable_count(parts_.size()), advice());
     }
-    // Frames of a protein never just touch, but the chains of an oligomer do.
+    // Two frames of a protein overlap or lie apart; only the chains of an oligomer touch.
     constexpr std::size_t kChainAtoms = 100, kMostCompared = 1000;
     const std::span<const FilePart> parts(parts_.data(), std::min(parts_.size(), kMostCompared));
     std::vector<bool> settled(parts.size());

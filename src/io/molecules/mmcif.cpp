@@ -1,11 +1,11 @@
-#include "io/molecules/mmcif.hpp"
-
+// PDBx/mmCIF coordinates.
 #include <utility>
 
 #include "base/elements.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "io/molecules/cif_parser.hpp"
+#include "io/molecules/readers.hpp"
 #include "io/text/atom_record.hpp"
 
 namespace darkfield {
@@ -99,9 +99,8 @@ class AtomSites : public CifVisitor {
     } else if (tag_ == "_cell.length_a" || tag_ == "_cell.length_b" || tag_ == "_cell.length_c") {
       sides_[tag_.back() - 'a'] = cif_number(std::string(raw)).value_or(0);
     } else if (tag_.starts_with("_cell.angle_") && !tag_.ends_with("_esd")) {
-      angles_[tag_.ends_with("alpha")  ? 0
-              : tag_.ends_with("beta") ? 1
-                                       : 2] = cif_number(std::string(raw)).value_or(0);
+      const int angle = tag_.ends_with("alpha") ? 0 : tag_.ends_with("beta") ? 1 : 2;
+      angles_[angle] = cif_number(std::string(raw)).value_or(0);
     }
   }
 
@@ -126,7 +125,8 @@ class AtomSites : public CifVisitor {
     at(row_line_).fail("the _atom_site table lacks some values");
   }
 
-  // A row that starts within a line and runs past its end shows that the columns have slipped.
+  // A row that starts in mid-line and runs past the line's end means that a value is missing or
+  // extra.
   void add_to_row(std::string_view raw, long line) {
     if (filled_ == 0) starts_within_line_ = line == row_line_;
     if (starts_within_line_ && line != row_line_) fail_slipped_row();

@@ -1,11 +1,11 @@
-#include "io/molecules/mol2.hpp"
-
+// Tripos MOL2.
 #include <unordered_map>
 #include <utility>
 
 #include "base/elements.hpp"
 #include "base/text.hpp"
-#include "io/molecules/atom_lines.hpp"
+#include "io/molecules/pdb_record.hpp"
+#include "io/molecules/readers.hpp"
 #include "io/text/atom_record.hpp"
 
 namespace darkfield {
@@ -99,7 +99,7 @@ class Mol2Molecule {
   static constexpr std::string_view kMolecule = "@<TRIPOS>MOLECULE", kAtom = "@<TRIPOS>ATOM",
                                     kBond = "@<TRIPOS>BOND";
 
-  // Returns whether it belongs to the next molecule.
+  // Returns whether the section starts the next molecule.
   bool begin_section() {
     section_ = upper(words_[0]);
     lines_in_section_ = 0;
@@ -138,7 +138,7 @@ class Mol2Molecule {
     check_atom_count(reader_, bond_ids_.size());
   }
 
-  // The potential needs no bonds, so a list that is short or names no atom is only left out.
+  // The potential needs no bonds, so an incomplete or invalid list is dropped, not refused.
   void index_bonds() {
     std::unordered_map<std::int64_t, std::uint32_t> indices;
     const auto index_of = [&](std::int64_t id) -> std::optional<std::uint32_t> {

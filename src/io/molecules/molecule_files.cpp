@@ -6,19 +6,9 @@
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "io/molecules/atom_order.hpp"
-#include "io/molecules/atom_table.hpp"
-#include "io/molecules/mmcif.hpp"
-#include "io/molecules/mol2.hpp"
-#include "io/molecules/pdb.hpp"
-#include "io/molecules/pdbqt.hpp"
-#include "io/molecules/pqr.hpp"
-#include "io/molecules/prmtop.hpp"
-#include "io/molecules/psf.hpp"
+#include "io/molecules/readers.hpp"
 #include "io/molecules/repeated_atoms.hpp"
 #include "io/npy.hpp"
-#include "io/trajectories/dcd.hpp"
-#include "io/trajectories/inpcrd.hpp"
-#include "io/trajectories/xtc.hpp"
 
 namespace darkfield {
 namespace {
@@ -35,10 +25,6 @@ Topology from_lines(const Path& path, Observer& observer, const MoleculeChoice& 
 
 Topology from_npy(const Path& path, Observer& /*observer*/, const MoleculeChoice& /*choice*/) {
   return {read_npy_table(path)};
-}
-
-Coordinates open_inpcrd(const Path& path, Observer& /*observer*/) {
-  return single_frame(read_inpcrd(path));
 }
 
 // A format has one of the two functions.
@@ -75,11 +61,9 @@ const Format* find_format(const Path& path) {
 
 const Format& format_of(const Path& path) {
   if (const Format* format = find_format(path)) return *format;
-  std::vector<std::string> known;
-  known.reserve(kFormats.size());
-  for (const Format& format : kFormats) known.emplace_back(format.extensions);
-  fail("{}: not a known kind of molecule file; the extensions are {}", path.string(),
-       join(known, " "));
+  std::string known;
+  for (const Format& format : kFormats) known += fmt::format(" {}", format.extensions);
+  fail("{}: not a known kind of molecule file; the extensions are{}", path.string(), known);
 }
 
 [[noreturn]] void fail_without_coordinates(const Path& path) {
@@ -192,7 +176,7 @@ struct Roles {
 Roles assign_roles(std::span<const Path> files) {
   Roles roles;
   for (const Path& path : files) {
-    format_of(path);
+    format_of(path);  // refuses an unknown extension
     const MoleculeFile kind = molecule_file_kind(path);
     if (kind == MoleculeFile::trajectory) {
       roles.trajectories.push_back(path);
@@ -205,7 +189,7 @@ Roles assign_roles(std::span<const Path> files) {
   return roles;
 }
 
-// Checks each file of coordinates against `topology`, and gives that the first frame.
+// Checks each file of coordinates against `topology`, and sets its positions to the first frame.
 std::unique_ptr<Trajectory> join_coordinates(const Roles& roles, Topology& topology,
                                              bool check_order, Observer& observer) {
   const std::string source = roles.charges[0].string();
@@ -259,18 +243,17 @@ MoleculeFile molecule_file_kind(const Path& path) {
   const Format* format = find_format(path);
   if (format == nullptr) return MoleculeFile::none;
   if (format->kind != MoleculeFile::charge_table) return format->kind;
-  // A look into a pipe would take its first rows away.
+  // Peeking at a pipe would consume its first rows.
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
     return format->kind;
   try {
-    if (format->read != from_npy) {
-      LineReader reader(path);
-      return text_table_has_charges(reader) ? MoleculeFile::charge_table
-                                            : MoleculeFile::point_table;
+    if (format->read == from_npy) {
+      const std::vector<std::size_t> shape = read_npy_shape(path);
+      if (shape.size() != 2 || shape[1] < 3 || shape[1] > 4) return MoleculeFile::none;
+      return shape[1] == 4 ? MoleculeFile::charge_table : MoleculeFile::point_table;
     }
-    const std::vector<std::size_t> shape = read_npy_shape(path);
-    if (shape.size() != 2 || shape[1] < 3 || shape[1] > 4) return MoleculeFile::none;
-    return shape[1] == 4 ? MoleculeFile::charge_table : MoleculeFile::point_table;
+    LineReader reader(path);
+    return text_table_has_charges(reader) ? MoleculeFile::charge_table : MoleculeFile::point_table;
   } catch (const Error&) {
     return MoleculeFile::charge_table;
   }

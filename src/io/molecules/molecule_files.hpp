@@ -1,4 +1,4 @@
-// Which reader a file needs, and how several files make one molecule.
+// Dispatches molecule files by format, and combines a topology with its coordinates.
 #pragma once
 
 #include <memory>
@@ -27,7 +27,7 @@ enum class MoleculeFile {
 MoleculeFile molecule_file_kind(const Path& path);
 
 struct Molecule {
-  Atoms atoms;                             // at the first frame; with labels come radii
+  Atoms atoms;                             // at the first frame; has radii if it has labels
   std::unique_ptr<Trajectory> trajectory;  // never null
   std::vector<Bond> bonds = {};            // empty if they are to be found from `atoms`
 };
@@ -40,7 +40,7 @@ Molecule open_molecule(std::span<const Path> files, Observer& observer,
 // The first frame of any file that has coordinates, with whatever charges and labels it has.
 Atoms read_structure(const Path& path, Observer& observer);
 
-// The same as targets, with every alternate location of a PDB or mmCIF file.
+// The same as target points, keeping every alternate location of a PDB or mmCIF file.
 std::vector<Vec3> read_points(const Path& path, Observer& observer);
 
 }  // namespace darkfield

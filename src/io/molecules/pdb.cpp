@@ -1,12 +1,11 @@
-#include "io/molecules/pdb.hpp"
-
+// PDB coordinates.
 #include <cstring>
 
 #include "base/elements.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "io/molecules/atom_lines.hpp"
 #include "io/molecules/pdb_record.hpp"
+#include "io/molecules/readers.hpp"
 #include "io/text/atom_record.hpp"
 
 namespace darkfield {
@@ -97,7 +96,7 @@ Coordinates open_pdb(const Path& path, Observer& observer) {
     if (frames == 0) {
       check_atom_count(reader, count + 1);
       labels.push_back(read_whole_label(line));
-      locations.push_back(pdb_location(line));
+      locations.push_back(line[kAltLocAt]);
       names += name;
     } else if (!renamed && count < labels.size() &&
                std::memcmp(&names[4 * count], name.data(), 4) != 0) {

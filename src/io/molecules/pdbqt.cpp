@@ -1,9 +1,8 @@
-#include "io/molecules/pdbqt.hpp"
-
+// AutoDock's PDBQT.
 #include "base/elements.hpp"
 #include "base/text.hpp"
-#include "io/molecules/atom_lines.hpp"
 #include "io/molecules/pdb_record.hpp"
+#include "io/molecules/readers.hpp"
 #include "io/text/atom_record.hpp"
 
 namespace darkfield {
@@ -40,14 +39,14 @@ Topology read_pdbqt(LineReader& reader, Observer& observer, const MoleculeChoice
     const std::string_view charge = columns(line, first, last), type = trim(line.substr(last));
     part.charges.push_back(read_charge(reader, charge));
     const std::size_t point = charge.find('.');
-    if (point == 0 || point == std::string_view::npos || type.find('.') != std::string_view::npos ||
+    if (point == 0 || point == std::string_view::npos || has_point(type) ||
         (!type.empty() && !is_letter(type[0]))) {
       reader.fail("expected the charge in columns 71 to 76 and then the atom type, not {}",
                   quote(trim(line.substr(first - 1))));
     }
     part.labels.push_back(read_pdb_label(line));
     part.labels.back().atomic_number = element_from_autodock_type(type);
-    part.locations.push_back(pdb_location(line));
+    part.locations.push_back(line[kAltLocAt]);
   });
   return choose_molecule(reader.name(), std::move(parts), choice, observer);
 }

@@ -1,5 +1,4 @@
-#include "io/molecules/pqr.hpp"
-
+// PQR, in its whitespace-separated and fixed-column forms.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -7,7 +6,8 @@
 #include "base/labels.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "io/molecules/atom_lines.hpp"
+#include "io/molecules/pdb_record.hpp"
+#include "io/molecules/readers.hpp"
 #include "io/text/atom_record.hpp"
 
 namespace darkfield {
@@ -33,8 +33,8 @@ std::size_t last_number_start(std::string_view word, std::size_t width) {
   return width > 0 && fills_field ? word.size() - width : 0;
 }
 
-// The common case, in one pass from the end of `line`: five plain decimals, each after a blank.
-// Takes them off if so.
+// The fast path, one backward pass: if `line` ends in five plain decimals, each after a blank,
+// parses and removes them.
 bool take_plain_numbers(std::string_view& line, Numbers& numbers) {
   constexpr std::size_t kExactDigits = 15;
   std::size_t end = line.size();
@@ -59,7 +59,7 @@ bool take_plain_numbers(std::string_view& line, Numbers& numbers) {
   return true;
 }
 
-// Takes the five numbers off the end of `words`, in whatever form.
+// The general path: parses and removes the five numbers that end `words`, in any form.
 Numbers take_numbers(const LineReader& reader, Words& words) {
   // An element, perhaps with a segment name before it, may follow the radius.
   const auto is_note = [](std::string_view word) {
@@ -101,11 +101,10 @@ Numbers take_numbers(const LineReader& reader, Words& words) {
 
 // As ShortName(text), but built in a register, which saves a tenth of the time to read a file.
 ShortName packed_name(std::string_view text) {
+  static_assert(std::endian::native == std::endian::little);
   std::uint64_t bits = 0;
-  for (std::size_t i = 0; i < std::min(text.size(), sizeof bits); ++i) {
-    const std::size_t byte = std::endian::native == std::endian::little ? i : sizeof bits - 1 - i;
-    bits |= std::uint64_t{static_cast<unsigned char>(text[i])} << 8 * byte;
-  }
+  for (std::size_t i = 0; i < std::min(text.size(), sizeof bits); ++i)
+    bits |= std::uint64_t{static_cast<unsigned char>(text[i])} << 8 * i;
   return std::bit_cast<ShortName>(bits);
 }
 
@@ -155,12 +154,12 @@ void read_atom(const LineReader& reader, std::string_view line, Words& words, At
   atoms.radii.push_back(static_cast<float>(radius));
 }
 
-// Notices lines of a PDB file, alone or joined to a PQR file: their last two numbers are an
+// Detects PDB records, alone or concatenated with a PQR file: their last two numbers are an
 // occupancy and a B-factor, with two decimals each. Some PQR files use those columns too, but then
 // have a negative charge there, or only ions.
 class PdbLineWatch {
  public:
-  // Takes the line of the last of `atoms`.
+  // `line` is the record of the last of `atoms`.
   void add(const LineReader& reader, std::string_view line, const Atoms& atoms) {
     constexpr float kLargestIon = 3.5F;  // Å
     const std::size_t last = atoms.size() - 1;

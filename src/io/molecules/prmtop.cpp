@@ -1,27 +1,24 @@
-#include "io/molecules/prmtop.hpp"
-
+// Amber's prmtop topology.
 #include <cmath>
 #include <map>
 
 #include "base/elements.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "io/molecules/readers.hpp"
 #include "io/text/atom_record.hpp"
 
 namespace darkfield {
 namespace {
 
-// The sections that we use, by their flags.
+// The sections that are read, by their %FLAG.
+constexpr std::string_view kNumberFlags =
+    "POINTERS CHARGE MASS ATOMIC_NUMBER RESIDUE_POINTER BONDS_INC_HYDROGEN BONDS_WITHOUT_HYDROGEN";
+constexpr std::string_view kNameFlags = "ATOM_NAME RESIDUE_LABEL RESIDUE_CHAINID";
+
 struct Sections {
-  std::map<std::string, std::vector<double>, std::less<>> numbers{{"POINTERS", {}},
-                                                                  {"CHARGE", {}},
-                                                                  {"MASS", {}},
-                                                                  {"ATOMIC_NUMBER", {}},
-                                                                  {"RESIDUE_POINTER", {}},
-                                                                  {"BONDS_INC_HYDROGEN", {}},
-                                                                  {"BONDS_WITHOUT_HYDROGEN", {}}};
-  std::map<std::string, std::vector<ShortName>, std::less<>> names{
-      {"ATOM_NAME", {}}, {"RESIDUE_LABEL", {}}, {"RESIDUE_CHAINID", {}}};
+  std::map<std::string, std::vector<double>> numbers;
+  std::map<std::string, std::vector<ShortName>> names;
   bool chamber = false;
 };
 
@@ -61,8 +58,8 @@ Sections read_sections(LineReader& reader) {
             "charges; give one for a fixed-charge force field");
       }
       sections.chamber = sections.chamber || flag == "CTITLE";
-      numbers = sections.numbers.contains(flag) ? &sections.numbers[flag] : nullptr;
-      names = sections.names.contains(flag) ? &sections.names[flag] : nullptr;
+      numbers = is_among(flag, kNumberFlags) ? &sections.numbers[flag] : nullptr;
+      names = is_among(flag, kNameFlags) ? &sections.names[flag] : nullptr;
       width = 0;
     } else if ((numbers == nullptr && names == nullptr) || trim(line).empty() ||
                line.starts_with("%COMMENT")) {

@@ -1,7 +1,7 @@
-#include "io/molecules/psf.hpp"
-
+// The PSF topology of CHARMM, NAMD and X-PLOR.
 #include "base/elements.hpp"
 #include "base/text.hpp"
+#include "io/molecules/readers.hpp"
 #include "io/text/atom_record.hpp"
 
 namespace darkfield {
@@ -10,7 +10,7 @@ namespace {
 using Words = std::vector<std::string_view>;
 
 bool is_decimal(std::string_view word) {
-  return word.find('.') != std::string_view::npos && parse_real(word);
+  return has_point(word) && parse_real(word);
 }
 
 std::int64_t read_psf_atom_count(LineReader& reader) {
@@ -54,7 +54,7 @@ void read_psf_bonds(LineReader& reader, Topology& topology) {
   do {
     if (!reader.next(line)) return;
   } while (trim(line).empty());
-  if (line.find('!') == std::string_view::npos && line.find('.') != std::string_view::npos)
+  if (line.find('!') == std::string_view::npos && has_point(line))
     reader.fail("the header claims {} atoms, but the list goes on", topology.size());
   const std::size_t mark = line.find("!NBOND");
   if (mark == std::string_view::npos) return;

@@ -76,7 +76,8 @@ bool same_atom(const Atoms& atoms, std::size_t i, std::size_t j) {
          (atoms.charges.empty() || atoms.charges[i] == atoms.charges[j]);
 }
 
-// Compares each run of atoms with the first run that began in the same way.
+// Finds duplicated runs of atoms, by comparing each with the first run that starts with the same
+// label.
 class RunCopies {
  public:
   explicit RunCopies(const Atoms& atoms) : atoms_(atoms) {}
@@ -170,7 +171,8 @@ std::string locations_in_residue_names(std::span<const AtomLabel> labels) {
   for (std::size_t i = 0; i < labels.size(); ++i) {
     const auto name = std::bit_cast<std::array<char, sizeof(ShortName)>>(labels[i].residue_name);
     if (name[3] == '\0' || name[4] != '\0' || name[0] < 'A' || name[0] > 'D') continue;
-    // CALA and DOPC are names of their own.
+    // CALA and DOPC are residue names, so C and D count only after an earlier letter in the
+    // residue.
     if (name[0] > 'B' && (lettered == nullptr || !same_residue(*lettered, labels[i]))) continue;
     locations.resize(labels.size(), ' ');
     locations[i] = name[0];

@@ -12,21 +12,21 @@
 
 namespace darkfield {
 
-// The atoms that remain when each residue keeps only its first alternate location, with a warning;
-// or nothing if all remain. `locations` is empty, or has a letter or a blank for each atom.
+// The indices that remain when each residue keeps only its first alternate location, with a
+// warning; empty if all remain. `locations` is empty, or has a letter or a blank for each atom.
 std::vector<std::uint32_t> first_locations(const std::string& file,
                                            std::span<const AtomLabel> labels,
                                            std::string_view locations, Observer& observer);
 
-// In a format without that column, the letter touches the residue's name: ASER and BSER.
+// For formats without an altLoc column, where the letter prefixes the residue name: ASER, BSER.
 std::string locations_in_residue_names(std::span<const AtomLabel> labels);
 
 // Whether two copies of a molecule fill the same space, and whether they are in contact.
 bool positions_overlap(std::span<const Vec3> a, std::span<const Vec3> b);
 bool positions_touch(std::span<const Vec3> a, std::span<const Vec3> b);
 
-// An atom and its double, if a residue or a run of residues is listed again in the same place, with
-// nothing to mark that. `starts` has the first atom of each file that was joined, then the count.
+// An atom and its duplicate, if a residue or a run of residues recurs in the same place without an
+// altLoc or MODEL. `starts` has the first atom of each concatenated file, then the atom count.
 std::optional<std::array<std::size_t, 2>> repeated_atom(const Atoms& atoms,
                                                         std::span<const std::size_t> starts);
 

@@ -28,7 +28,8 @@ void check_atom_count(const LineReader& reader, std::size_t count) {
 }
 
 double read_decimal(const LineReader& reader, std::string_view word, std::string_view what) {
-  // Up to 15 digits and their power of ten are exact, so one division rounds correctly.
+  // Clinger's fast path: up to 15 digits and their power of ten are exact doubles, so one division
+  // rounds correctly.
   static constexpr std::array kPowers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
   if (word.size() < 3 || word.size() > kPowers.size()) return reader.real(word, what);

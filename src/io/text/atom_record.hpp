@@ -1,4 +1,4 @@
-// The fields that text files of atoms share, and the checks on them.
+// Parsing and range checks for the fields that text files of atoms share.
 #pragma once
 
 #include <string_view>
@@ -17,7 +17,7 @@ void check_atom_count(const LineReader& reader, std::size_t count);
 // As LineReader::real, and faster on the plain decimals that make up most of these files.
 double read_decimal(const LineReader& reader, std::string_view word, std::string_view what);
 
-// Each parses and checks.
+// These parse a field and apply the checks above.
 Vec3 read_position(const LineReader& reader, std::string_view x, std::string_view y,
                    std::string_view z);
 double read_charge(const LineReader& reader, std::string_view word);

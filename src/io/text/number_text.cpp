@@ -23,7 +23,7 @@ bool is_bare_exponent(std::string_view text) {
          (text.size() == 4 || is_blank(text[4]) || is_sign(text[4]));
 }
 
-// Any spelling that std::from_chars does not take as a finite float.
+// The slow path, for any spelling that std::from_chars does not parse as a finite float.
 float unusual_value(const LineReader& reader, std::string_view word) {
   std::string spelled(word);
   if (word.size() > 4 && is_digit(word[word.size() - 5]) &&

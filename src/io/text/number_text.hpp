@@ -1,4 +1,4 @@
-// The values of a map as text.
+// Reading and writing long runs of floats as text, such as a map's values.
 #pragma once
 
 #include <cstddef>

@@ -32,10 +32,7 @@ std::uint8_t read_element(const LineReader& reader, std::string_view word) {
 }
 
 bool is_summary_name(std::string_view label) {
-  constexpr std::array<std::string_view, 5> kNames{"total", "totals", "sum", "mean", "average"};
-  return std::ranges::any_of(kNames, [&](std::string_view name) {
-    return std::ranges::equal(label, name, [](char a, char b) { return (a | ' ') == b; });
-  });
+  return label.size() >= 3 && is_among(lower(label), "total totals sum mean average");
 }
 
 // Whether the cell is the element's atomic number or mass.
@@ -45,7 +42,8 @@ bool describes_element(std::string_view cell, std::uint8_t element) {
          (value == element || std::abs(value - atomic_mass(element)) < 0.02 * value);
 }
 
-// As pandas heads columns that have no names: from 0, or in a slice of a table from any number.
+// Whether the cells are pandas's default column names: consecutive integers from 0, or with
+// `from_any` (a slice of a table) from any number.
 bool counts_columns(Cells cells, bool from_any) {
   if (cells[0].empty()) cells = cells.subspan(1);
   const std::int64_t first =
@@ -78,7 +76,8 @@ bool TableReader::next_line() {
   if (!next_table_line(reader_, joined_, line_)) return false;
   const std::string_view text = before_comment(line_);
   comment_ = line_.substr(text.size());
-  // Only a header shows that a cell is empty. Numbers alone may be lined up by several tabs.
+  // Consecutive tabs mark empty cells only under a header, and never in a row of bare numbers,
+  // where they may be alignment.
   const bool lined_up = now_.separator == '\t' && text.find("\t\t") != std::string::npos &&
                         text.find_first_not_of("0123456789+-.,eE \t") == std::string::npos;
   if (text.empty() && comment_.size() > 1 && is_digit(comment_[1])) {
@@ -95,7 +94,7 @@ bool TableReader::next_line() {
   return true;
 }
 
-// The header is heard before any title, and among titles another unit before Å.
+// A unit in the header outranks one in a title. Among titles, any other unit outranks Å.
 void TableReader::note_units(std::string_view text, bool from_header) {
   StatedUnits said = units_in(text);
   StatedUnits& units = now_.table.units;
@@ -156,14 +155,15 @@ void TableReader::take_title() {
     }
   }
   if (now_.titles.size() >= kMostTitles) now_.titles.pop_back();
-  now_.titles.push_back({std::string(trim(line_)), reader_.place()});
+  now_.titles.emplace_back(trim(line_), reader_.place());
   const bool is_header =
       cells.empty() ? !has_header && !comment_.empty() && take_header(comment_.substr(1), true)
                     : take_header(before_comment(line_), false);
   if (!is_header || !comment_.empty()) note_units(line_, false);
 }
 
-// A row with a spoilt cell or two is no title, and must reach the code that refuses it.
+// A row with one or two malformed cells must count as a row, so that it is refused and not skipped
+// as a title.
 bool TableReader::is_row() const {
   const Cells cells = row_.cells();
   const Headings& columns = now_.table.columns;
@@ -177,15 +177,16 @@ bool TableReader::is_row() const {
          cells.size() <= columns.size();
 }
 
-// The count that starts a frame, or 0.
+// The atom count, if this line starts an XYZ frame, or else 0.
 std::int64_t TableReader::frame_count() const {
   const Cells cells = row_.cells();
   const bool alone = cells.size() == 1 || (wanted_ == TableOf::geometry && cells.size() == 2);
   return alone ? std::max<std::int64_t>(parse_integer(cells[0]).value_or(0), 0) : 0;
 }
 
-// Whether the line after a count is a row. Four bare numbers may be ORCA's q x y z, and are none.
-bool TableReader::lacks_title() const {
+// Whether an XYZ frame omits its title line. Four bare numbers may be ORCA's q x y z, and do not
+// count as a row.
+bool TableReader::is_row_after_count() const {
   const Cells cells = row_.cells();
   if (!is_row() || wanted_ == TableOf::potentials) return is_row();
   if (cells.size() == 3)
@@ -198,12 +199,12 @@ bool TableReader::find_rows() {
   Table& table = now_.table;
   bool after_count = table.count > 0;
   while (next_line()) {
-    if (std::exchange(after_count, false) && !lacks_title()) {
+    if (std::exchange(after_count, false) && !is_row_after_count()) {
       table.columns = extended_xyz_columns(reader_, line_);
       table.named = !table.columns.empty();
       note_units(line_, false);
       if (table.named || wanted_ == TableOf::geometry) continue;
-      now_.titles.push_back({std::string(trim(line_)), reader_.place()});
+      now_.titles.emplace_back(trim(line_), reader_.place());
       take_header(line_, true);
     } else if (table.count == 0 && !table.named && frame_count() > 0) {
       table.count = frame_count();
@@ -220,11 +221,11 @@ bool TableReader::find_rows() {
   return false;
 }
 
-// For the first row of a table that has no header.
+// Infers the columns of a headerless table from its first row.
 void TableReader::assume_columns() {
   const Cells cells = row_.cells();
   Table& table = now_.table;
-  // Other rows of consecutive numbers are doubted only above rows of decimals.
+  // A CSV row 0,1,2,... is refused at once; other consecutive integers only if decimals follow.
   const bool is_csv = row_.separator() != ' ';
   now_.counts_columns = table.count == 0 && counts_columns(cells, is_csv);
   if (is_csv && now_.counts_columns && counts_columns(cells, false))
@@ -248,7 +249,7 @@ void TableReader::assume_columns() {
   }
   for (const auto& [text, place] : now_.titles) {
     if (wanted_ == TableOf::geometry || numbers == 1 ||
-        !contradicts(text, columns, table.count == 0 && &text == &now_.titles.back().text))
+        !contradicts(text, columns, table.count == 0 && &text == &now_.titles.back().first))
       continue;
     place.fail(
         "{} seems to describe the columns, but is not a header that names them; write one with x, "
@@ -304,9 +305,8 @@ void TableReader::take_row() {
   }
   if (!table.named && now_.at[kLabelAt] == 0 && has_point(label) && parse_real(label))
     now_.first_row.fail("the first value is no number, though it is in the rows below");
-  if (now_.counts_columns && std::ranges::any_of(cells, has_point)) {
+  if (now_.counts_columns && std::ranges::any_of(cells, has_point))
     now_.first_row.fail("{}; {}", kPandas, kNameColumns);
-  }
   now_.numbers_rows = now_.numbers_rows && parse_integer(cells[0]) &&
                       std::ranges::all_of(cells.subspan(1), has_point);
 
@@ -331,6 +331,38 @@ void TableReader::take_row() {
     const auto read_value = wanted_ == TableOf::potentials ? read_potential : read_charge;
     table.values.push_back(read_value(reader_, cell(kValueAt)));
   }
+}
+
+// Reads from the current row to the end of the frame. The first row proves to be a title with
+// numbers if a header follows it, or in an XYZ file a longer row. It is then dropped, and the
+// result says whether the reader is at a new first row.
+bool TableReader::take_rows(std::size_t most_rows) {
+  Table& table = now_.table;
+  place_columns();
+  do {
+    const bool is_comment = row_.cells().empty();
+    if (is_comment && comment_.empty()) continue;
+    if (!comment_.empty() && (is_comment || table.rows() == 0)) note_units(comment_, false);
+    if (is_comment && numbers_frame(comment_.substr(1))) reader_.fail("{}", kSecondFrame);
+    if (table.count > 0 && table.has(Heading::x) && (next_count_ = frame_count()) > 0) break;
+
+    const bool doubted = table.rows() == 1 && !table.named;
+    const bool is_longer = table.count > 0 && table.columns.size() == 3 && row_.cells().size() > 3;
+    const bool may_be_title = doubted && table.columns[0] == Heading::element;
+    const bool is_header = is_comment ? take_header(comment_.substr(1), true)
+                                      : may_be_title && take_header(before_comment(line_), false);
+    if (is_header && !may_be_title)
+      reader_.fail(
+          "this header follows rows; if tables were joined, keep one, or only the first header");
+    if (is_header || (doubted && is_longer)) {
+      table.positions.clear();
+      table.values.clear();
+      table.elements.clear();
+      return is_longer || find_rows();
+    }
+    if (!is_comment) take_row();
+  } while (table.rows() < most_rows && next_line());
+  return false;
 }
 
 void TableReader::check_rows() const {
@@ -358,40 +390,9 @@ Table TableReader::read(std::size_t most_rows) {
   now_ = {};
   Table& table = now_.table;
   table.count = std::exchange(next_count_, 0);
-  for (bool starts = find_rows(); starts;) {
-    starts = false;
-    place_columns();
-    do {
-      if (!comment_.empty() && (row_.cells().empty() || table.rows() == 0))
-        note_units(comment_, false);
-      const bool is_comment = row_.cells().empty();
-      if (is_comment && comment_.empty()) continue;
-      if (is_comment && numbers_frame(comment_.substr(1))) reader_.fail("{}", kSecondFrame);
-      if (table.count > 0 && table.has(Heading::x) && (next_count_ = frame_count()) > 0) break;
-      // What seemed the first row was a title with numbers if a header follows, or in an XYZ file
-      // a longer row.
-      const bool doubted = table.rows() == 1 && !table.named;
-      const bool is_longer =
-          table.count > 0 && table.columns.size() == 3 && row_.cells().size() > 3;
-      const bool may_be_title = doubted && table.columns[0] == Heading::element;
-      const bool is_header = is_comment ? take_header(comment_.substr(1), true)
-                                        : may_be_title && take_header(before_comment(line_), false);
-      if (is_header && !may_be_title)
-        reader_.fail(
-            "this header follows rows; if tables were joined, keep one, or only the first header");
-      if (is_comment && !is_header) continue;
-      if (is_header || (doubted && is_longer)) {
-        table.positions.clear();
-        table.values.clear();
-        table.elements.clear();
-        starts = is_longer || find_rows();
-        break;
-      }
-      take_row();
-      if (table.rows() == most_rows) return std::move(table);
-    } while (next_line());
-  }
-  if (wanted_ != TableOf::potentials || table.count == 0) check_rows();
+  for (bool at_first_row = find_rows(); at_first_row;) at_first_row = take_rows(most_rows);
+  if (table.rows() < most_rows && (wanted_ != TableOf::potentials || table.count == 0))
+    check_rows();
   return std::move(table);
 }
 

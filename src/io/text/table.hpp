@@ -5,15 +5,15 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "base/geometry.hpp"
-#include "io/text/decimal_marks.hpp"
 #include "io/text/table_header.hpp"
 
 namespace darkfield {
 
-// What is wanted, which decides the columns of a table that has no header.
+// The kind of table that the caller expects, which decides the columns if there is no header.
 enum class TableOf {
   points,      // x y z
   charges,     // x y z, or x y z q
@@ -24,10 +24,10 @@ enum class TableOf {
 inline constexpr std::string_view kSecondFrame =
     "a second frame starts here; keep one, or convert the frames to DCD or XTC";
 
-// Whatever the table has no column for is empty.
+// An array is empty if the table has no column for it.
 struct Table {
   Headings columns;
-  bool named = false;      // by a header
+  bool named = false;      // whether a header names the columns
   std::int64_t count = 0;  // the lone number that starts a frame of an XYZ file
   StatedUnits units;
   Place length_place;  // where the unit of length is stated
@@ -40,7 +40,7 @@ struct Table {
   std::size_t rows() const { return std::max(positions.size(), values.size()); }
 };
 
-// Whatever could be read in two ways is an Error.
+// Infers the header, columns and units of a table. Any input that is ambiguous is an Error.
 class TableReader {
  public:
   TableReader(LineReader& reader, TableOf wanted) : reader_(reader), wanted_(wanted) {}
@@ -53,22 +53,18 @@ class TableReader {
   bool has_more() const { return next_count_ > 0; }
 
  private:
-  struct Title {
-    std::string text;
-    Place place;
-  };
-
   bool next_line();
   void note_units(std::string_view text, bool from_header);
   bool take_header(std::string_view text, bool in_comment);
   void take_title();
   bool is_row() const;
   std::int64_t frame_count() const;
-  bool lacks_title() const;
+  bool is_row_after_count() const;
   bool find_rows();
   void assume_columns();
   void place_columns();
   void take_row();
+  bool take_rows(std::size_t most_rows);
   void check_rows() const;
 
   LineReader& reader_;
@@ -79,15 +75,15 @@ class TableReader {
   std::int64_t next_count_ = 0;
   DecimalMarks marks_;
 
-  // Of the present frame.
+  // The parser's state, reset for each frame.
   struct Frame {
     Table table = {};
-    std::vector<Title> titles = {};
+    std::vector<std::pair<std::string, Place>> titles = {};
     bool header_in_comment = false;
     bool length_from_header = false;
-    char separator = 0;                  // the header's
+    char separator = 0;                  // the header's separator
     std::array<std::size_t, 5> at = {};  // the columns of x, y, z, the value and the label
-    bool describes_elements = true;      // a column has been their masses or atomic numbers so far
+    bool describes_elements = true;      // a column has matched masses or atomic numbers so far
     std::uint8_t heaviest = 0;
     Place first_row = {};
     std::string frame = {};       // the first row's, if a column numbers frames
@@ -96,7 +92,7 @@ class TableReader {
   } now_;
 };
 
-// For tables whose lengths are not converted.
+// Throws an Error if the table states a unit of length other than Å.
 void require_angstroms(const Table& table);
 
 double read_potential(const LineReader& reader, std::string_view word);

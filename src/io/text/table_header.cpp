@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <utility>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -10,13 +11,11 @@
 namespace darkfield {
 namespace {
 
-template <class Meaning>
-struct Spellings {
-  Meaning meaning;
-  std::string_view words;
-};
+// Each meaning, with the blank-separated words that spell it.
+template <class Meaning, std::size_t kCount>
+using Spellings = std::array<std::pair<Meaning, std::string_view>, kCount>;
 
-constexpr std::array<Spellings<Heading>, 9> kColumnNames{
+constexpr Spellings<Heading, 9> kColumnNames{
     {{Heading::x, "x rx"},
      {Heading::y, "y ry"},
      {Heading::z, "z rz"},
@@ -26,7 +25,7 @@ constexpr std::array<Spellings<Heading>, 9> kColumnNames{
      {Heading::file, "file files filename path image"},
      {Heading::target, "label class"},
      {Heading::frame, "frame model pose conformer timestep step"}}};
-constexpr std::array<Spellings<double>, 6> kLengthNames{
+constexpr Spellings<double, 6> kLengthNames{
     {{1, "Å å Å ang angs angstrom angstroms angstroem ångström Ångström"},
      {kBohr, "bohr bohrs a0 a₀"},
      {10, "nm nanometer nanometers nanometre nanometres"},
@@ -36,13 +35,13 @@ constexpr std::array<Spellings<double>, 6> kLengthNames{
 constexpr std::string_view kAtomicUnits = "au a.u";
 constexpr std::string_view kChargeUnits =
     "c coulomb coulombs amber e*18.2223 mc uc µc μc nc pc fc statc esu";
-constexpr std::array<Spellings<std::string_view>, 8> kPotentialNames{
+constexpr Spellings<std::string_view, 8> kPotentialNames{
     {{"V", "v ev volt volts"},
      {"kcal/mol/e", "kcal/mol kcal/mol/e"},
      {"kJ/mol/e", "kj/mol kj/mol/e"},
      {"kT/e", "kt kt/e"},
      {"au", "au a.u hartree hartrees hartree/e eh/e"},
-     // These are refused by name.
+     // These are recognised only so that the refusal can name them.
      {"Rydberg", "ry ryd rydberg rydbergs"},
      {"mV", "mv mev"},
      {"e/Å", "e/a e/Å e/å e/ang e/angstrom"}}};
@@ -51,15 +50,14 @@ constexpr std::string_view kPlaceWords =
 constexpr std::string_view kLinkWords = "in is are given unit units of";
 
 template <class Meaning, std::size_t kCount>
-std::optional<Meaning> look_up(const std::array<Spellings<Meaning>, kCount>& names,
-                               std::string_view word) {
+std::optional<Meaning> look_up(const Spellings<Meaning, kCount>& names, std::string_view word) {
   for (const auto& [meaning, words] : names) {
     if (is_among(word, words)) return meaning;
   }
   return std::nullopt;
 }
 
-// In lower case, without punctuation. "x/nm" is two words, and "kJ/mol/nm" one.
+// The words of `text` in lower case, without punctuation. "x/nm" is two, and "kJ/mol/nm" one.
 std::vector<std::string> plain_words(std::string_view text) {
   constexpr std::size_t kLongest = 2000;  // of a title or heading that is worth reading
   std::string plain = lower(text.substr(0, kLongest));
@@ -142,7 +140,7 @@ Headings extended_xyz_columns(const LineReader& reader, std::string_view title) 
       columns.insert(columns.end(), {Heading::x, Heading::y, Heading::z});
     } else {
       const Heading named =
-          parts[i] == "z" ? Heading::other : column_named(parts[i]);  // Z: nuclear
+          parts[i] == "z" ? Heading::other : column_named(parts[i]);  // Z is the atomic number
       columns.insert(columns.end(), width, width == 1 ? named : Heading::other);
     }
   }
@@ -178,7 +176,7 @@ bool contradicts(std::string_view line, const Headings& assumed, bool is_last) {
                spoken.end();
   }
 
-  // A line with a cell for each column may be their names, or a spoilt row. A comment of that
+  // A line with a cell for each column may be their names, or a malformed row. A comment of that
   // length is more often prose, so it counts only if it puts the charge first.
   TableRow row;
   const bool is_comment = starts_comment(line);
@@ -196,7 +194,7 @@ StatedUnits units_in(std::string_view text) {
   const std::vector<std::string> words = plain_words(text);
   for (const std::string& word : words) {
     double length = look_up(kLengthNames, word).value_or(0);
-    // Other things than lengths are in atomic units, and "Au cluster" is of gold.
+    // "au" means Bohr only where it refers to a length, and "Au cluster" is gold.
     const bool starts_line = std::all_of(words.data(), &word, [](const std::string& earlier) {
       return is_among(earlier, kLinkWords) || is_among(earlier, "all everything");
     });

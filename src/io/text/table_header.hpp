@@ -1,4 +1,4 @@
-// What the words above a table's rows say: the names of its columns, and its units.
+// Interprets the text above a table's rows: column names and units.
 #pragma once
 
 #include <string>
@@ -15,26 +15,27 @@ using Headings = std::vector<Heading>;
 // The one rule for headings: a known name in any case, with nothing beside it but units and words
 // such as "coord" or "partial". So "X (Å)" and "pos_x" are x, and "force_x" is not.
 Heading column_named(std::string_view heading);
-// The same for each cell. A unit that blanks have set apart is no column.
+// column_named for each cell. In a blank-separated header, a lone unit is not a column.
 Headings columns_named(const TableRow& row);
 // From the Properties= of an extended XYZ file's title, or none.
 Headings extended_xyz_columns(const LineReader& reader, std::string_view title);
 
-// As "frame 2" or "step=100".
+// Whether a comment numbers a frame, as in "frame 2" or "step=100".
 bool numbers_frame(std::string_view comment);
 
-// Whether a line that is no header speaks of other columns than `assumed`. `is_last` is for the
-// line right above the rows, where a header would stand.
+// Whether a title or comment describes columns other than `assumed`. `is_last` marks the line right
+// above the rows, where a header would be.
 bool contradicts(std::string_view line, const Headings& assumed, bool is_last);
 
 struct StatedUnits {
   std::string length;          // as written, or empty
-  double angstroms = 0;        // in that unit
+  double angstroms = 0;        // Å per that unit
   std::string unknown_length;  // what else stands in brackets after x
   std::string other_charge;    // a unit other than e
   std::string potential;  // a name from kPotentialUnits, one that cannot be converted, or empty
 };
-// The units in such as "x (bohr)" or "potential in eV". That of a number, as in "5 nm", is none.
+// The units stated in text such as "x (bohr)" or "potential in eV". The unit of a quantity, as in
+// "5 nm", is ignored.
 StatedUnits units_in(std::string_view text);
 
 }  // namespace darkfield

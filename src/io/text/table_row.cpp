@@ -15,14 +15,15 @@ bool has_char(std::string_view text, char c) {
   return text.find(c) != kNowhere;
 }
 
-// Of the quote that opens at `at`. A doubled quote does not close it.
+// The position that closes the quote opened at `at`. A doubled quote does not close it.
 std::size_t closing_quote(std::string_view line, std::size_t at) {
   while ((at = line.find('"', at + 1)) != kNowhere && line.substr(at).starts_with("\"\"")) ++at;
   return at;
 }
 
-// Calls `visit` with each place outside quoted cells, until it returns false. Returns where a quote
-// opens that nothing closes. One that ends a word, as in the atom name H5", opens nothing.
+// Calls `visit` with the index of each possible separator or comment mark outside quoted cells,
+// until it returns false. Returns the index of an unclosed quote, if any. A quote that ends a word,
+// as in the atom name H5", opens nothing.
 template <class Visit>
 std::size_t outside_quotes(std::string_view line, const Visit& visit) {
   for (std::size_t at = 0; at < line.size(); ++at) {
@@ -121,7 +122,7 @@ Cells TableRow::split(std::string_view line, char header_separator) {
   const bool as_header =
       header_separator != ' ' && header_separator != 0 && has_char(trim(line), header_separator);
   separator_ = as_header ? header_separator : separator_of(line);
-  // Tabs may only line cells up, unless a header has shown that they mark empty cells too.
+  // Consecutive tabs may be mere alignment, unless the header is tab-separated too.
   const bool keeps_empty = separator_ != ' ' && (separator_ != '\t' || as_header);
   written_.clear();
   for (std::string_view rest = line; !rest.empty();) {
@@ -151,6 +152,31 @@ void TableRow::respell(std::string_view line) {
     if (comma != kNowhere && comma == cell.rfind(',') && !has_point(cell)) text[comma] = '.';
     cells_.emplace_back(text + start, cell.size() - start);
   }
+}
+
+bool may_group_thousands(std::string_view number) {
+  number = {std::ranges::find_if(number, is_digit), number.end()};
+  if (number.size() < 5 || number.size() > 7 || number[0] == '0') return false;
+  const char mark = number[number.size() - 4];
+  return (mark == '.' || mark == ',') &&
+         std::ranges::count_if(number, is_digit) + 1 == std::ssize(number);
+}
+
+std::optional<std::string> DecimalMarks::note(std::string_view number) {
+  const auto at = std::ranges::find_if(number, [](char c) { return c == '.' || c == ','; });
+  if (at == number.end()) return std::nullopt;
+  const std::size_t mark = *at == ',' ? 1 : 0;
+  if (!grouped_[mark].empty()) return std::nullopt;  // this number adds nothing
+  if (first_[mark].empty()) first_[mark] = number;
+  if (may_group_thousands(number)) grouped_[mark] = number;
+  for (const std::size_t doubted : {mark, 1 - mark}) {
+    if (grouped_[doubted].empty() || first_[1 - doubted].empty()) continue;
+    return fmt::format(
+        "the table has both {} and {}, so one mark may group thousands; write every number with a "
+        "decimal point and no grouping",
+        quote(grouped_[doubted]), quote(first_[1 - doubted]));
+  }
+  return std::nullopt;
 }
 
 std::string csv_cell(std::string_view text) {

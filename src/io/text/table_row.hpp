@@ -1,6 +1,8 @@
-// One line of a table, as programs and spreadsheets write it. Every table is split here.
+// Splits one line of a text table into cells, as programs and spreadsheets write it.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,13 +12,12 @@
 
 namespace darkfield {
 
-// What word processors and some spreadsheets put for a hyphen.
+// U+2212, which word processors and some spreadsheets substitute for a hyphen.
 inline constexpr std::string_view kTypographicMinus = "−";
 
 using Cells = std::span<const std::string_view>;
 
-// A # or ! does, but not in "#N/A", "#DIV/0!" and the like, which a spreadsheet writes for a cell
-// that it cannot compute.
+// A # or ! starts a comment, except in spreadsheet error values such as "#N/A" and "#DIV/0!".
 bool starts_comment(std::string_view text);
 // The line up to a comment, which starts the line or follows a blank.
 std::string_view before_comment(std::string_view line);
@@ -33,8 +34,8 @@ class TableRow {
   // used wherever the line has it.
   Cells split(std::string_view line, char header_separator = 0);
 
-  // With a point for a decimal comma, and a hyphen for a typographic minus. Both kinds of cell are
-  // valid while the line is, until the next `split`.
+  // The cells with decimal commas and typographic minus signs normalised. These views and those of
+  // `written` are valid while the line is, until the next `split`.
   Cells cells() const { return respelt_.empty() ? written_ : cells_; }
   // As the line spells them, without the outer quotes.
   Cells written() const { return written_; }
@@ -48,7 +49,27 @@ class TableRow {
   char separator_ = ' ';
 };
 
-// Quoted where CSV needs it, and kept from running as a formula in a spreadsheet.
+// Whether a number has the form of "1,234" or "-12.345".
+bool may_group_thousands(std::string_view number);
+
+// Detects thousands separators in a table. A point or comma is a decimal mark, unless it could
+// group thousands and the table also uses the other mark.
+class DecimalMarks {
+ public:
+  // Calls where.fail, of a Place or LineReader, if `number` makes the table ambiguous.
+  template <class Where>
+  void check(const Where& where, std::string_view number) {
+    if (const auto doubt = note(number)) where.fail("{}", *doubt);
+  }
+
+ private:
+  std::optional<std::string> note(std::string_view number);
+
+  // For the point and for the comma: the first number with it, and the first that may be grouped.
+  std::array<std::string, 2> first_, grouped_;
+};
+
+// `text` quoted where CSV needs it, and escaped against formula injection in a spreadsheet.
 std::string csv_cell(std::string_view text);
 
 }  // namespace darkfield

@@ -1,11 +1,11 @@
-#include "io/trajectories/dcd.hpp"
-
+// DCD trajectories.
 #include <cmath>
 #include <cstdint>
 
 #include "base/limits.hpp"
 #include "base/readable.hpp"
 #include "io/binary_file.hpp"
+#include "io/trajectories/trajectory.hpp"
 
 namespace darkfield {
 namespace {
@@ -26,7 +26,7 @@ Cell cell_from_record(const std::array<double, 6>& h) {
 }
 
 // The file is a series of Fortran records, each between two markers that give its length.
-class DcdTrajectory : public Trajectory {
+class DcdTrajectory final : public Trajectory {
  public:
   DcdTrajectory(const Path& path, Observer& observer) : file_(path) {
     find_marker_form();
@@ -37,17 +37,47 @@ class DcdTrajectory : public Trajectory {
     }
     const std::size_t rest = file_.size() - start_ - frame_bytes(atoms_);
     frames_ = 1 + rest / frame_bytes(moving_);
-    if (moving_ < atoms_) read_frame(0, first_);
+    if (moving_ < atoms_) read(0, first_);
     if (rest % frame_bytes(moving_) == 0) return;
     // In files joined by `cat`, a second header has shifted the last frame, which is then refused.
     Frame last;
-    read_frame(frames_ - 1, last);
+    read(frames_ - 1, last);
     report_cut_off(file_.name(), frames_, observer);
   }
 
   std::size_t atoms() const { return atoms_; }
   std::size_t frames() const override { return frames_; }
-  void read(std::size_t index, Frame& frame) override { read_frame(index, frame); }
+
+  // Only the first frame holds the fixed atoms.
+  void read(std::size_t index, Frame& frame) override {
+    const std::size_t count = index == 0 ? atoms_ : moving_;
+    const std::size_t skipped =
+        index == 0 ? 0 : frame_bytes(atoms_) + (index - 1) * frame_bytes(moving_);
+    const char* next = file_.read(start_ + skipped, frame_bytes(count));
+    const auto record = [&](std::size_t bytes) {
+      const char* data = next + marker_bytes_;
+      if (marker(next) != bytes || marker(data + bytes) != bytes) {
+        fail("{}: frame {} is damaged: a record has the wrong length", file_.name(), index);
+      }
+      next = data + bytes + marker_bytes_;
+      return data;
+    };
+
+    frame.cell.reset();
+    if (has_cell_) {
+      const char* data = record(kCellBytes);
+      std::array<double, 6> numbers{};
+      for (std::size_t i = 0; i < 6; ++i) numbers[i] = load<double>(data + 8 * i, order_);
+      frame.cell = unless_placeholder(cell_from_record(numbers));
+    }
+    const std::array<const char*, 3> axes{record(4 * count), record(4 * count), record(4 * count)};
+    if (count < atoms_) frame.positions = first_.positions;
+    frame.positions.resize(atoms_);
+    const bool sound = order_ == std::endian::little
+                           ? gather<std::endian::little>(axes, count, frame)
+                           : gather<std::endian::big>(axes, count, frame);
+    if (!sound) check_frame(file_.name(), index, frame);
+  }
 
  private:
   std::size_t marker(const char* bytes) const {
@@ -82,7 +112,8 @@ class DcdTrajectory : public Trajectory {
     return record;
   }
 
-  // Some writers give this record the wrong length; its count of 80-character lines then serves.
+  // Some writers give the title record a wrong length; its count of 80-character lines is then
+  // used.
   void skip_title() {
     const std::size_t data = start_ + marker_bytes_;
     const std::size_t lines = load<std::uint32_t>(header_record(4), order_);
@@ -119,37 +150,6 @@ class DcdTrajectory : public Trajectory {
   std::size_t frame_bytes(std::size_t count) const {
     return (has_cell_ ? kCellBytes + 2 * marker_bytes_ : 0) +
            axes_ * (4 * count + 2 * marker_bytes_);
-  }
-
-  // Only the first frame holds the fixed atoms.
-  void read_frame(std::size_t index, Frame& frame) {
-    const std::size_t count = index == 0 ? atoms_ : moving_;
-    const std::size_t skipped =
-        index == 0 ? 0 : frame_bytes(atoms_) + (index - 1) * frame_bytes(moving_);
-    const char* next = file_.read(start_ + skipped, frame_bytes(count));
-    const auto record = [&](std::size_t bytes) {
-      const char* data = next + marker_bytes_;
-      if (marker(next) != bytes || marker(data + bytes) != bytes) {
-        fail("{}: frame {} is damaged: a record has the wrong length", file_.name(), index);
-      }
-      next = data + bytes + marker_bytes_;
-      return data;
-    };
-
-    frame.cell.reset();
-    if (has_cell_) {
-      const char* data = record(kCellBytes);
-      std::array<double, 6> numbers{};
-      for (std::size_t i = 0; i < 6; ++i) numbers[i] = load<double>(data + 8 * i, order_);
-      frame.cell = unless_placeholder(cell_from_record(numbers));
-    }
-    const std::array<const char*, 3> axes{record(4 * count), record(4 * count), record(4 * count)};
-    if (count < atoms_) frame.positions = first_.positions;
-    frame.positions.resize(atoms_);
-    const bool sound = order_ == std::endian::little
-                           ? gather<std::endian::little>(axes, count, frame)
-                           : gather<std::endian::big>(axes, count, frame);
-    if (!sound) check_frame(file_.name(), index, frame);
   }
 
   // Returns whether every coordinate is within the limits. Without their sign, the bits of floats

@@ -1,7 +1,7 @@
-#include "io/trajectories/inpcrd.hpp"
-
+// Amber's inpcrd and restart files.
 #include "base/text.hpp"
 #include "io/text/atom_record.hpp"
+#include "io/trajectories/trajectory.hpp"
 
 namespace darkfield {
 namespace {
@@ -42,7 +42,7 @@ std::size_t read_atom_count(LineReader& reader) {
 
 }  // namespace
 
-Frame read_inpcrd(const Path& path) {
+Coordinates open_inpcrd(const Path& path, Observer& /*observer*/) {
   refuse_netcdf(path);
   LineReader reader(path);
   const std::size_t count = read_atom_count(reader);
@@ -84,7 +84,7 @@ Frame read_inpcrd(const Path& path) {
     reader.fail("the {} numbers after the {} atoms are neither their velocities nor a cell",
                 numbers - 3 * count, count);
   }
-  return frame;
+  return single_frame(std::move(frame));
 }
 
 }  // namespace darkfield

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/atoms.hpp"
+#include "base/input_file.hpp"
 #include "base/observer.hpp"
 
 namespace darkfield {
@@ -35,12 +36,20 @@ struct Coordinates {
   std::string locations = {};     // likewise: each atom's alternate location, or a blank
 };
 
+// DCD, of CHARMM, NAMD and X-PLOR. The file's size gives the number of frames, since writers often
+// leave the header's count wrong.
+Coordinates open_dcd(const Path& path, Observer& observer);
+// GROMACS's XTC, converted from nm to Å. Opening visits every frame's header, to count them.
+Coordinates open_xtc(const Path& path, Observer& observer);
+// Amber's coordinate and restart files, in their text form.
+Coordinates open_inpcrd(const Path& path, Observer& observer);
+
 Coordinates stored_frames(std::vector<Frame> frames, std::vector<AtomLabel> labels);
 Coordinates single_frame(Frame frame);
 // The same frames, with only the atoms at `indices`.
 Coordinates some_atoms_of(Coordinates all, std::vector<std::uint32_t> indices);
 
-// Nothing for the placeholders that files without a cell hold: edges of 0 or 1 Å.
+// `cell`, unless it is a placeholder for no cell: an edge of 0 or 1 Å.
 std::optional<Cell> unless_placeholder(const Cell& cell);
 
 // Throws an Error that names the file and frame if a coordinate is past the limits or not finite.

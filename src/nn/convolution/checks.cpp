@@ -1,4 +1,4 @@
-// The self-test of convolutions. A backward pass is held to differences of the forward reference.
+// The self-test of convolutions. Backward passes are compared with finite differences.
 #include <cmath>
 
 #include "nn/layer.hpp"
@@ -29,7 +29,7 @@ void convolve(Trial& trial, Convolution c, ConvolutionMethod method) {
   compare(trial, out, expected);
   if (method == ConvolutionMethod::winograd) return;
 
-  // As in training, a convolution that was bound to other weights takes these from the device.
+  // As in training: bind to other weights, then reload these from device memory.
   const std::vector<float> zeros(weights.size());
   const auto again = bind_convolution(trial.backend(), c, {zeros, bias}, method, 1U << 30);
   const auto taps = static_cast<std::ptrdiff_t>(volume(c.window.size)),
@@ -56,7 +56,7 @@ void check_tiles(Trial& trial) {
   };
   const auto tuning = trial.backend().info().tuning.of<NetworkTuning>();
   both_widths();
-  // So few cells that the depth is split.
+  // So few cells that split-K is used.
   convolve(trial, convolution_of({1, 2051}, 3, {}), ConvolutionMethod::direct);
   for (const ProductTile& tile : kExact ? tuning.product_tiles : tuning.tensor_tiles) {
     trial.retune(
@@ -88,7 +88,7 @@ void check_unfold(Trial& trial) {
   }
 }
 
-// It transposes a matrix.
+// The repacking is a matrix transpose.
 void check_repack(Trial& trial) {
   constexpr std::size_t kRows = 13, kColumns = 7;
   const Values in = random_values(kRows * kColumns, 1);
@@ -103,7 +103,7 @@ void check_repack(Trial& trial) {
   trial.compare(out, expected);
 }
 
-// A layer's parameters follow so many of other layers, which must stay as they are.
+// Other layers' parameters before the layer under test, which must not change.
 constexpr std::size_t kBefore = 5;
 
 Values after_others(Values values) {

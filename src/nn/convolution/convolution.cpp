@@ -108,7 +108,7 @@ Pass Convolve::forward(const Binding& binding) const {
     auto made =
         bind_convolution(backend, sized_for(work, convolution), {values.weights, values.bias},
                          backend.info().tuning.of<NetworkTuning>().convolution, work.spare_bytes);
-    // All operators share the scratch space, so what it has stays spare for the next.
+    // Only the weights count against the spare memory: all operators share the scratch space.
     work.spare_bytes -= std::min(work.spare_bytes, std::max(backend.bytes_held(), plain) - plain);
     return made;
   });

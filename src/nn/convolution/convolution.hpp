@@ -1,4 +1,4 @@
-// The convolution of a model that runs: on the backend's own kernel, or by im2col and its `gemm`.
+// Convolution for inference: by the backend's own kernel, or by im2col and its `gemm`.
 #pragma once
 
 #include "nn/convolution/convolution_ops.hpp"

@@ -10,9 +10,7 @@ class HostConvolutions final : public ConvolutionOps {
   std::unique_ptr<BoundConvolution> bind(const Convolution& convolution, const Filters& filters,
                                          ConvolutionMethod method,
                                          std::size_t spare_bytes) override {
-    if (convolution.is_depthwise()) {
-      return bind_depthwise(allocator_, convolution, filters);
-    }
+    if (convolution.is_depthwise()) return bind_depthwise(allocator_, convolution, filters);
     if (method != ConvolutionMethod::direct) {
       if (auto bound = bind_winograd(allocator_, convolution, filters, spare_bytes,
                                      method == ConvolutionMethod::automatic)) {

@@ -1,7 +1,9 @@
-// The device's own convolutions: implicit GEMM, Winograd and depthwise.
+// The OpenCL convolutions: implicit GEMM, Winograd and depthwise.
+#include "nn/convolution/convolution_opencl.hpp"
+
 #include <numeric>
 
-#include "nn/convolution/tiled_product_opencl.hpp"
+#include "base/memory.hpp"
 
 namespace darkfield::opencl {
 namespace {
@@ -13,12 +15,8 @@ class ImplicitGemm final : public BoundConvolution {
       : c_(c),
         bias_(queue),
         product_(queue, kernels, c, spare_bytes, [&](std::size_t filter, std::span<float> row) {
-          const std::size_t taps = volume(c.window.size), channels = row.size() / taps;
-          const float* from = &filters.weights[filter * row.size()];
-          for (std::size_t tap = 0; tap < taps; ++tap) {
-            for (std::size_t i = 0; i < channels; ++i)
-              row[tap * channels + i] = from[i * taps + tap];
-          }
+          transpose(filters.weights.subspan(filter * row.size(), row.size()),
+                    c.in.channels / c.groups, row);
         }) {
     bias_.upload(filters.bias);
   }
@@ -93,7 +91,7 @@ class Winograd final : public BoundConvolution {
     transformed.batch = out.shape.batch;
     const Pass multiply =
         product_.pass({&scratch, input_at, channels, transformed}, count * channels,
-                      Epilogue::bare(count, filters, scratch, 0), scratch);
+                      Epilogue::bare(count, filters, scratch), scratch);
     const Epilogue e = Epilogue::of(c_, bias_, residual, out);
     const Pass transform_output = kernel("winograd_out")
                                       .bind_items(count * filters / 4, grid, height, width, scratch,
@@ -142,10 +140,8 @@ class Depthwise final : public BoundConvolution {
  public:
   Depthwise(Queue& queue, Kernels& kernels, const Convolution& c, const Filters& filters)
       : kernels_(kernels), c_(c), weights_(queue) {
-    const std::size_t taps = c.filter_size(), channels = c.out.channels;
-    std::vector<float> packed(taps * channels);
-    for (std::size_t i = 0; i < packed.size(); ++i)
-      packed[i] = filters.weights[i % channels * taps + i / channels];
+    std::vector<float> packed(filters.weights.size());
+    transpose(filters.weights, c.out.channels, packed);
     packed.insert(packed.end(), filters.bias.begin(), filters.bias.end());
     weights_.upload(packed);
   }
@@ -170,8 +166,8 @@ class Depthwise final : public BoundConvolution {
   Array<float> weights_;
 };
 
-// The transforms are bound by memory, so they pay only with many channels, and never against tensor
-// cores. Patches that hang over the edge are wasted work.
+// The transforms are memory-bound, so Winograd wins only with many channels, and never against
+// tensor cores. Patches that overhang the edge are wasted work.
 bool winograd_is_faster(const Convolution& c, const Queue& queue, const Tuning& tuning) {
   const bool tensor_cores =
       c.precision == Precision::tf32 && has_tensor_cores(queue.cl().description);

@@ -22,9 +22,10 @@ struct Convolution {
   Activation last = Activation::linear;  // linear unless there is a residual
   Precision precision = Precision::fp32;
 
+  // The "depth", or K of the GEMM. A tap is one position in the window.
   std::size_t filter_size() const { return in.channels / groups * volume(window.size); }
   bool is_depthwise() const { return groups == in.channels && groups == out.channels; }
-  // The input already is the unfolded matrix.
+  // Whether im2col would be the identity.
   bool is_pointwise() const {
     return volume(window.size) * volume(window.stride) == 1 && window.before == Size3{} &&
            in.space == out.space;
@@ -38,7 +39,7 @@ struct Filters {
   std::span<const float> bias;
 };
 
-// Where a convolution's weights lie in an array: the first, and the step along each of their axes.
+// A strided layout of a convolution's weights: the offset of the first, and each axis's stride.
 struct WeightLayout {
   std::ptrdiff_t first = 0, group = 0, filter = 0, tap = 0, channel = 0;
 
@@ -47,7 +48,7 @@ struct WeightLayout {
     return {0, std::ptrdiff_t(rows * length), std::ptrdiff_t(length),
             std::ptrdiff_t(c.in.channels / c.groups), 1};
   }
-  // [tap][group], for one weight to a tap and a group.
+  // [tap][group], for a depthwise convolution.
   static WeightLayout depthwise(const Convolution& c) {
     return {.group = 1, .tap = std::ptrdiff_t(c.groups)};
   }
@@ -76,7 +77,7 @@ class BoundConvolution {
   // `residual` is null unless the convolution has one. `out` overlaps neither input.
   virtual Pass pass(const View& in, const View* residual, const View& out,
                     const Array<float>& scratch) = 0;
-  // Takes new weights from the backend's memory. Not for one that was bound as Winograd's.
+  // Repacks new weights from the backend's memory. Winograd convolutions do not support it.
   virtual Pass reload(const Array<float>& /*values*/, const WeightLayout& /*layout*/) {
     throw std::logic_error("this convolution cannot take new weights");
   }
@@ -87,11 +88,11 @@ class BoundConvolution {
 struct Normalization {
   static constexpr double kEpsilon = 1e-5;
   static constexpr double kRolling = 0.1;  // a batch's share of the rolling mean and variance
-  static constexpr std::size_t kKept = 6;  // floats for each channel, from forward to back
+  static constexpr std::size_t kKept = 6;  // floats a channel, saved for the backward pass
 
   Activation activation = Activation::linear;
   bool batch_norm = false;
-  // In the parameters. With batch norm, the scales, rolling means and rolling variances follow.
+  // Offset in the parameters. With batch norm, scales, rolling means and variances follow.
   std::size_t biases = 0;
 };
 
@@ -109,11 +110,11 @@ class ConvolutionOps {
                                                  const Filters& filters, ConvolutionMethod method,
                                                  std::size_t spare_bytes) = 0;
 
-  // Row r of `matrix` becomes the window of output cell first + r, counted through the batch, as
-  // [x][y][z][channel]. `out_space` is the output's extent.
+  // im2col. Row r of `matrix` becomes the window of output cell first + r, counted through the
+  // batch, as [x][y][z][channel]. `out_space` is the output's extent.
   virtual Pass unfold(const View& in, const Window& window, const Size3& out_space,
                       std::size_t first, std::size_t rows, const Array<float>& matrix) = 0;
-  // Each row of `matrix` is one output cell's window, as [group][tap][channel].
+  // col2im. Each row of `matrix` is one output cell's window, as [group][tap][channel].
   virtual Pass unfold_back(const Array<float>& matrix, const Window& window, const Size3& out_space,
                            std::size_t groups, const View& in_gradient) = 0;
   virtual Pass repack(const Repacking& repacking, const Array<float>& from,

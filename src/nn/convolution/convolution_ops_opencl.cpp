@@ -1,4 +1,4 @@
-// Launches the kernels round a convolution: im2col, repacking, and bias or batch norm.
+// Launches the kernels around a convolution: im2col, repacking, and bias or batch norm.
 #include <bit>
 #include <tuple>
 
@@ -92,7 +92,7 @@ class DeviceConvolutions final : public ConvolutionOps {
     return reducing_kernel(kernels_, name, "nn/normalization", fours);
   }
 
-  // The first stage of the sums over a batch, into the scratch space.
+  // The first stage of the reduction over a batch, into the scratch space.
   std::pair<SumsArgument, Pass> sum_channels(bool back, const Normalization& n, const View& sums,
                                              const Array<float>& kept, const View& view) {
     constexpr std::size_t kFewestCells = 4, kMostCells = 512, kGroupsToAUnit = 16;
@@ -114,7 +114,7 @@ class DeviceConvolutions final : public ConvolutionOps {
 
   Queue& queue_;
   Kernels& kernels_;
-  Array<float> scratch_;  // holds nothing from one operator to the next
+  Array<float> scratch_;  // not preserved between operators
 };
 
 }  // namespace

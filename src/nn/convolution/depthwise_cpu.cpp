@@ -1,9 +1,9 @@
-// Convolution of each channel with its own filter. Registers hold a vector of channels for a strip
-// of cells along z, and with the usual windows each input is loaded once for all the taps along z.
+// Direct depthwise convolution, vectorised across channels. Tensors are channels-last and weights
+// [tap][channel]. Threads share the lines of the output. The register tile is one vector of
+// channels by kStrip cells along z. With 3 taps at stride 1 or 2, or 5 at stride 1, each input is
+// loaded once for all its taps along z; other windows take one load for each FMA.
 #include "device/cpu/simd_targets.hpp"
 #include "nn/convolution/convolution_cpu.hpp"
-#include "nn/convolution/epilogue_cpu.hpp"
-#include "nn/convolution/panels_cpu.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/convolution/depthwise_cpu.cpp"
@@ -17,7 +17,7 @@ namespace darkfield::cpu::HWY_NAMESPACE {
 constexpr int kStrip = 10;
 
 // Adds kTaps neighbouring taps to a strip whose first input is cell `z` of its line, at index `at`
-// of the view. A kStride of zero stands for `stride`, and goes with one tap. kInside promises
+// of the view. kStride = 0 means the run-time `stride`, with kTaps = 1. kInside promises
 // that no input is past an end of the line.
 template <int kTaps, int kStride, bool kInside>
 HWY_INLINE void add_taps(const HostView& in, std::size_t at, std::size_t z, std::size_t stride,
@@ -114,20 +114,15 @@ namespace {
 class DepthwiseConvolution final : public HostConvolution {
  public:
   DepthwiseConvolution(Allocator& allocator, const Convolution& convolution, const Filters& filters)
-      : c_(convolution), weights_(allocator), bias_(allocator) {
-    bias_.upload(filters.bias);
-    weights_.reset(filters.weights.size() + Panels::kOverrun);
+      : HostConvolution(allocator, convolution, filters, filters.weights.size()) {
     pack_panel(filters.weights.data(), c_.out.channels, 1, c_.filter_size(), host(weights_));
-    std::fill_n(host(weights_) + filters.weights.size(), Panels::kOverrun, 0.0F);
   }
 
-  void run(const View& in, const View* residual, const View& out, const Array<float>&) override {
-    const HostView from(in), into(out);
-    const Epilogue epilogue(c_, residual, out);
-    const float *weights = host(weights_), *bias = host(bias_);
-    const std::size_t vectors = out.shape.batch * out.shape.cells() * ceil_div(into.channels, 16);
-    share(line_count(out.shape), 2 * vectors * c_.filter_size(), [&](Interval lines) {
-      HWY_DYNAMIC_DISPATCH(depthwise_lines)(from, c_.window, weights, bias, epilogue, lines, into);
+  void run(const ConvolutionJob& job, const Shape& out, const Array<float>&) override {
+    const std::size_t vectors = out.batch * out.cells() * ceil_div(out.channels, 16);
+    const auto sweep = HWY_DYNAMIC_DISPATCH(depthwise_lines);
+    share(line_count(out), 2 * vectors * c_.filter_size(), [&](Interval lines) {
+      sweep(job.in, c_.window, job.weights, job.bias, job.epilogue, lines, job.out);
     });
   }
 
@@ -136,11 +131,6 @@ class DepthwiseConvolution final : public HostConvolution {
       repack({c_, layout, WeightLayout::depthwise(c_)}, host(values), host(weights_));
     };
   }
-
- private:
-  Convolution c_;
-  Array<float> weights_;  // [tap][channel]
-  Array<float> bias_;
 };
 
 }  // namespace

@@ -1,30 +1,24 @@
-// Any convolution as a product with packed weights. Windows are unfolded a block at a time on the
+// Any convolution as a blocked GEMM, with weights packed as [group][panel][tap][channel][filter]. A
+// task takes a range of cells by a range of panels. It runs im2col on one block at a time, on the
 // stack, so the whole matrix never exists; a pointwise convolution reads its input in place.
 #include "nn/convolution/convolution_cpu.hpp"
-#include "nn/convolution/epilogue_cpu.hpp"
-#include "nn/convolution/panels_cpu.hpp"
 
 namespace darkfield::cpu {
 namespace {
 
 constexpr std::size_t kMostRows = 192, kMostDepth = 192;
-// Floats of unfolded input that stay in the first cache.
+// Floats of im2col input that stay in L1.
 constexpr std::size_t kSmallBlock = 4096;
 
 class DirectConvolution final : public HostConvolution {
  public:
   DirectConvolution(Allocator& allocator, const Convolution& convolution, const Filters& filters)
-      : c_(convolution),
+      : HostConvolution(allocator, convolution, filters, filters.weights.size()),
         filters_(c_.out.channels / c_.groups),
         depth_(c_.filter_size()),
         slice_(std::min(depth_, round_up(ceil_div(depth_, ceil_div(depth_, kMostDepth)), 16))),
-        panels_(filters_),
-        weights_(allocator),
-        bias_(allocator) {
-    bias_.upload(filters.bias);
-    weights_.reset(filters.weights.size() + Panels::kOverrun);
+        panels_(filters_) {
     float* packed = host(weights_);
-    std::fill_n(packed + filters.weights.size(), Panels::kOverrun, 0.0F);
     share(c_.groups * panels_.count(), filters.weights.size(), [&](Interval part) {
       for (std::size_t i = part.first; i < part.end; ++i) {
         const Interval panel = panels_.filters(i % panels_.count());
@@ -35,10 +29,8 @@ class DirectConvolution final : public HostConvolution {
     });
   }
 
-  void run(const View& in, const View* residual, const View& out, const Array<float>&) override {
-    const ConvolutionJob job{
-        HostView(in), HostView(out), host(weights_), host(bias_), {c_, residual, out}};
-    const std::size_t cells = out.shape.batch * out.shape.cells();
+  void run(const ConvolutionJob& job, const Shape& out, const Array<float>&) override {
+    const std::size_t cells = out.batch * out.cells();
     const std::size_t panels = c_.groups * panels_.count();
     const Cut cut = cut_for(cells, panels);
     for_each_task(cut.down * cut.across, thread_count(), [&](std::size_t task, std::size_t) {
@@ -63,13 +55,13 @@ class DirectConvolution final : public HostConvolution {
   }
 
  private:
-  // Into how many pieces the cells and the panels go.
+  // The number of tasks along the cells and along the panels.
   struct Cut {
     std::size_t down, across;
   };
 
-  // Makes the largest piece quickest. Besides its sums, a piece fetches its weights and its input,
-  // which take as long as a few more cells and filters would.
+  // Minimises the time of the largest task. Loading its weights and input is modelled as kFetch
+  // more cells and filters.
   Cut cut_for(std::size_t cells, std::size_t panels) const {
     constexpr std::size_t kFetch = 8;
     const std::size_t vectors = c_.groups * ceil_div(filters_, panels_.lanes());
@@ -89,7 +81,7 @@ class DirectConvolution final : public HostConvolution {
 
   // `panels` counts through the groups.
   void run_piece(const ConvolutionJob& job, Interval cells, Interval panels) const {
-    // Few weights stay in cache however often they are read.
+    // Small weights stay in cache across blocks, so the block can shrink to fit L1.
     const bool light = depth_ * filters_ <= 8 * kSmallBlock;
     const std::size_t most = light ? std::min(kMostRows, kSmallBlock / slice_ + 1) : kMostRows;
     const std::size_t rows =
@@ -144,13 +136,10 @@ class DirectConvolution final : public HostConvolution {
                                 base + panels_.filters(panels.end - 1).end});
   }
 
-  Convolution c_;
   std::size_t filters_;  // in a group
   std::size_t depth_;
-  std::size_t slice_;  // of the depth, summed at once
+  std::size_t slice_;  // block size along the depth (K)
   Panels panels_;
-  Array<float> weights_;  // [group][panel][tap][channel][filter]
-  Array<float> bias_;
 };
 
 }  // namespace

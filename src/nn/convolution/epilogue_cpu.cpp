@@ -1,6 +1,6 @@
-#include "nn/convolution/epilogue_cpu.hpp"
-
+// Vectorised activations, and the epilogue of the CPU's convolutions.
 #include "device/cpu/simd_targets.hpp"
+#include "nn/convolution/convolution_cpu.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/convolution/epilogue_cpu.cpp"
@@ -72,9 +72,8 @@ void activate(Activation activation, const HostView& tensor, Interval cells, Int
     HWY_DYNAMIC_DISPATCH(add_and_activate)(activation, tensor, {}, cells, channels);
 }
 
-Epilogue::Epilogue(const Convolution& convolution, const View* residual, const View& out)
-    : out_(out), last_(convolution.last) {
-  if (residual != nullptr) residual_ = HostView(*residual);
+Epilogue::Epilogue(const Convolution& convolution, const View& residual, const View& out)
+    : out_(out), residual_(residual), last_(convolution.last) {
   if (convolution.activation == Activation::leaky) {
     slope_ = 0.1F;
   } else if (convolution.activation == Activation::relu) {

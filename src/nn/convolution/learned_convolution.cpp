@@ -3,72 +3,184 @@
 #include <optional>
 
 #include "nn/convolution/convolution.hpp"
-#include "nn/convolution/input_gradient.hpp"
 
 namespace darkfield {
+namespace {
 
-struct LearnedConvolution::State {
-  explicit State(Backend& backend) : sums(backend), kept(backend) {}
+std::size_t reach(const Window& window, int axis) {
+  return (window.size[axis] - 1) * window.dilation[axis];
+}
 
-  std::unique_ptr<BoundConvolution> forward;
-  std::optional<InputGradient> input_gradient;
-  Array<float> sums, kept;
+// False also where the output is much smaller than the input, as in [connected].
+bool suits_mirroring(const Convolution& c) {
+  for (int a = 0; a < 3; ++a) {
+    if (c.window.stride[a] != 1 || c.window.before[a] > reach(c.window, a)) return false;
+  }
+  return 2 * c.out.cells() > c.in.cells();
+}
+
+// [group][tap][channel][filter], from `first` on: the layout of the learned parameters.
+WeightLayout learned_layout(const Convolution& c, std::size_t first) {
+  const auto filters = static_cast<std::ptrdiff_t>(c.out.channels / c.groups);
+  return {.first = static_cast<std::ptrdiff_t>(first),
+          .group = filters * static_cast<std::ptrdiff_t>(c.filter_size()),
+          .filter = 1,
+          .tap = filters * static_cast<std::ptrdiff_t>(c.in.channels / c.groups),
+          .channel = filters};
+}
+
+// Its weights and biases are zero until it is reloaded.
+std::unique_ptr<BoundConvolution> bind_reloadable(Backend& backend, const Convolution& c) {
+  const std::vector<float> zeros(c.out.channels * c.filter_size());
+  const bool by_gemm =
+      backend.info().tuning.of<NetworkTuning>().convolution == ConvolutionMethod::gemm;
+  return bind_convolution(backend, c, {zeros, std::span(zeros).first(c.out.channels)},
+                          by_gemm ? ConvolutionMethod::gemm : ConvolutionMethod::direct,
+                          backend.slab_points() * sizeof(float));
+}
+
+// The data gradient. At stride 1 it is a convolution with mirrored filters. At larger strides that
+// would mostly multiply zeros, so a pointwise convolution gives each window's gradient for col2im.
+class InputGradient {
+ public:
+  InputGradient(Backend& backend, const Convolution& convolution)
+      : backend_(backend), c_(convolution), mirrored_(suits_mirroring(c_)), windows_shape_(c_.out) {
+    Convolution back = c_;
+    std::swap(back.in, back.out);
+    if (mirrored_) {
+      for (int a = 0; a < 3; ++a) back.window.before[a] = reach(c_.window, a) - c_.window.before[a];
+    } else {
+      windows_shape_.channels = c_.groups * c_.filter_size();
+      windows_shape_.batch = std::clamp<std::size_t>(
+          backend.slab_points() / windows_shape_.sample_size(), 1, c_.out.batch);
+      back.in.batch = windows_shape_.batch;
+      back.out = windows_shape_;
+      back.window = {};
+    }
+    bound_ = bind_reloadable(backend, back);
+  }
+
+  std::size_t scratch() const { return bound_->scratch(); }
+
+  // `layout` is a learned_layout.
+  Pass reload(const Array<float>& values, const WeightLayout& layout) {
+    WeightLayout back = layout;
+    std::swap(back.filter, back.channel);
+    if (mirrored_) {
+      back.first += static_cast<std::ptrdiff_t>(volume(c_.window.size) - 1) * layout.tap;
+      back.tap = -layout.tap;
+    }
+    return bound_->reload(values, back);
+  }
+
+  // `windows_array` is more scratch space, which grows as needed.
+  Pass pass(const View& out_gradient, const View& in_gradient, const Array<float>& scratch,
+            Array<float>& windows_array) {
+    if (mirrored_) return bound_->pass(out_gradient, nullptr, in_gradient, scratch);
+    windows_array.grow(windows_shape_.count());
+    std::vector<Pass> passes;
+    for (std::size_t first = 0; first < c_.out.batch; first += windows_shape_.batch) {
+      View from = out_gradient, to = in_gradient,
+           windows{&windows_array, 0, windows_shape_.channels, windows_shape_};
+      from.offset += first * from.shape.cells() * from.pitch;
+      to.offset += first * to.shape.cells() * to.pitch;
+      from.shape.batch = to.shape.batch = windows.shape.batch =
+          std::min(windows_shape_.batch, c_.out.batch - first);
+      passes.push_back(bound_->pass(from, nullptr, windows, scratch));
+      passes.push_back(backend_.ops<ConvolutionOps>().unfold_back(windows_array, c_.window,
+                                                                  c_.out.space, c_.groups, to));
+    }
+    return in_order(passes);
+  }
+
+ private:
+  Backend& backend_;
+  Convolution c_;
+  bool mirrored_;
+  Shape windows_shape_;  // of the samples that are done at once
+  std::unique_ptr<BoundConvolution> bound_;
 };
 
-LearnedConvolution::LearnedConvolution(const Convolution& convolution, const LayerParameters& where,
-                                       const Parameters& parameters, bool passes_back)
-    : convolution_(convolution),
-      normalization_{convolution.activation, where.batch_norm, where.biases},
-      where_(where),
-      parameters_(parameters),
-      passes_back_(passes_back) {
-  convolution_.activation = Activation::linear;
-}
+class LearnedConvolution final : public Op {
+ public:
+  LearnedConvolution(const Convolution& convolution, const LayerParameters& where,
+                     const Parameters& parameters, bool passes_back)
+      : convolution_(convolution),
+        normalization_{convolution.activation, where.batch_norm, where.biases},
+        where_(where),
+        parameters_(parameters),
+        passes_back_(passes_back) {
+    convolution_.activation = Activation::linear;
+  }
 
-LearnedConvolution::State& LearnedConvolution::state(const Binding& binding) const {
-  return binding.kept([&] {
-    Workspace& work = binding.work;
-    const Convolution c = sized_for(work, convolution_);
-    const WeightLayout layout = learned_layout(c, where_.weights);
-    auto made = std::make_unique<State>(work.backend);
-    made->sums.reset(c.out.count());
-    made->kept.reset(Normalization::kKept * c.out.channels);
-    made->forward = bind_reloadable(work.backend, c);
-    work.scratch.grow(made->forward->scratch());
-    work.reloads.push_back(made->forward->reload(parameters_.values, layout));
-    if (!passes_back_) return made;
-    work.scratch.grow(made->input_gradient.emplace(work.backend, c).scratch());
-    work.reloads.push_back(made->input_gradient->reload(parameters_.values, layout));
-    return made;
-  });
-}
+  Pass forward(const Binding& binding) const override {
+    const State& own = state(binding);
+    const View sums = dense_view(own.sums, binding.out.shape);
+    return in_order({own.forward->pass(binding.in[0], nullptr, sums, binding.work.scratch),
+                     binding.work.backend.ops<ConvolutionOps>().normalize(
+                         normalization_, binding.learning && learns(), sums, parameters_.values,
+                         own.kept, binding.out)});
+  }
 
-Pass LearnedConvolution::forward(const Binding& binding) const {
-  const State& own = state(binding);
-  const View sums = dense_view(own.sums, binding.out.shape);
-  return in_order({own.forward->pass(binding.in[0], nullptr, sums, binding.work.scratch),
-                   binding.work.backend.ops<ConvolutionOps>().normalize(
-                       normalization_, binding.learning && learns(), sums, parameters_.values,
-                       own.kept, binding.out)});
-}
+  Pass before_backward(const Binding& binding) const override {
+    if (!learns()) return {};
+    const State& own = state(binding);
+    auto& ops = binding.work.backend.ops<ConvolutionOps>();
+    const View& from = binding.out_gradient;
+    return in_order({ops.normalize_back(normalization_, dense_view(own.sums, from.shape), own.kept,
+                                        from, parameters_.gradients),
+                     where_.frozen
+                         ? nullptr
+                         : ops.weight_gradient(sized_for(binding.work, convolution_), binding.in[0],
+                                               from, parameters_.gradients, where_.weights)});
+  }
 
-Pass LearnedConvolution::before_backward(const Binding& binding) const {
-  if (!learns()) return {};
-  const State& own = state(binding);
-  auto& ops = binding.work.backend.ops<ConvolutionOps>();
-  const View& from = binding.out_gradient;
-  return in_order({ops.normalize_back(normalization_, dense_view(own.sums, from.shape), own.kept,
-                                      from, parameters_.gradients),
-                   where_.frozen
-                       ? nullptr
-                       : ops.weight_gradient(sized_for(binding.work, convolution_), binding.in[0],
-                                             from, parameters_.gradients, where_.weights)});
-}
+  Pass backward(const Binding& binding, std::size_t /*index*/, const View& to) const override {
+    return state(binding).input_gradient.value().pass(binding.out_gradient, to,
+                                                      binding.work.scratch, binding.work.temporary);
+  }
 
-Pass LearnedConvolution::backward(const Binding& binding, std::size_t /*index*/,
-                                  const View& to) const {
-  return state(binding).input_gradient.value().pass(binding.out_gradient, to, binding.work.scratch,
-                                                    binding.work.temporary);
+ private:
+  struct State {
+    explicit State(Backend& backend) : sums(backend), kept(backend) {}
+
+    std::unique_ptr<BoundConvolution> forward;
+    std::optional<InputGradient> input_gradient;
+    Array<float> sums, kept;
+  };
+
+  State& state(const Binding& binding) const {
+    return binding.kept([&] {
+      Workspace& work = binding.work;
+      const Convolution c = sized_for(work, convolution_);
+      const WeightLayout layout = learned_layout(c, where_.weights);
+      auto made = std::make_unique<State>(work.backend);
+      made->sums.reset(c.out.count());
+      made->kept.reset(Normalization::kKept * c.out.channels);
+      made->forward = bind_reloadable(work.backend, c);
+      work.scratch.grow(made->forward->scratch());
+      work.reloads.push_back(made->forward->reload(parameters_.values, layout));
+      if (!passes_back_) return made;
+      work.scratch.grow(made->input_gradient.emplace(work.backend, c).scratch());
+      work.reloads.push_back(made->input_gradient->reload(parameters_.values, layout));
+      return made;
+    });
+  }
+
+  bool learns() const { return !where_.frozen || passes_back_; }
+
+  Convolution convolution_;  // with no activation
+  Normalization normalization_;
+  LayerParameters where_;
+  const Parameters& parameters_;
+  bool passes_back_;
+};
+
+}  // namespace
+
+AnyOp learned_convolution(const Convolution& convolution, const LayerParameters& where,
+                          const Parameters& parameters, bool passes_back) {
+  return LearnedConvolution(convolution, where, parameters, passes_back);
 }
 
 }  // namespace darkfield

@@ -1,4 +1,7 @@
-// Biases, batch norm and activations in training, forward and back.
+// Bias, batch norm and activations in training, forward and backward. Tensors are channels-last,
+// and vectors run across channels. Threads take blocks of cells that stay in cache. Each block
+// gives float partial sums, which are added in order in double, so no bit depends on the thread
+// count.
 #include <cmath>
 
 #include "device/cpu/simd_targets.hpp"
@@ -40,15 +43,14 @@ struct Curve {
   Vector a, b, c, d;
 };
 
-// The rows of the kept floats: the output is activation((z - mean) * gain + bias).
+// The rows of `kept`, saved for the backward pass. out = activation((z - mean) * gain + bias).
 enum Kept { kMean, kGain, kBias, kInverse, kMeanGradient, kMeanProduct };
 
-// Each of these works on a few cells, which stay in cache while it goes through the channels.
-// `sums` gets two rows of channels.
+// Σx and Σx² of a block of cells. `sums` gets two rows of channels.
 void sum_moments(const HostView& z, Interval cells, float* sums) {
   for (std::size_t c = 0; c < z.channels; c += kLanes) {
     const Part part(z.channels - c);
-    // From the batch's first value, so that a large mean does not swamp the variance.
+    // Shifted by the batch's first value, so that a large mean does not cancel the variance.
     const Vector origin = part.load(z.data + c);
     Vector first = splat(0), second = splat(0);
     for (std::size_t cell = cells.first; cell < cells.end; ++cell) {
@@ -75,7 +77,7 @@ void apply(const ActivationFormula& f, HostView z, const float* kept, Interval c
   }
 }
 
-// Takes the gradient back through the activation, and sums it alone and times z - mean.
+// Backpropagates through the activation in place, and sums g and g (z - mean).
 void sum_gradients(const ActivationFormula& f, HostView z, const float* kept, Interval cells,
                    HostView gradient, float* sums) {
   const Curve curve(f);
@@ -154,7 +156,7 @@ struct Blocks {
     });
   }
 
-  // `sum` fills two rows of channels for some cells. These are their totals.
+  // `sum` fills two rows of channels for one block. Returns their totals over all blocks.
   template <class Sum>
   std::vector<double> totals(std::vector<float>& partials, const Sum& sum) const {
     const std::size_t length = 2 * channels;

@@ -13,13 +13,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace darkfield::cpu::HWY_NAMESPACE {
 
-// A tile's sums, a row of weights and one input must all fit in registers.
+// The GEMM micro-kernel, in outer-product form. The input is row-major and a panel of weights is
+// [depth][filter]. The register tile is up to 8 rows by kMostVectors vectors of filters: each step
+// of the depth loads a row of weights, broadcasts one input for each row, and issues kMostSums
+// FMAs. The register file bounds the tile, since the sums, the weights and one input must all fit.
 constexpr bool kManyRegisters = kLanes == 16 || HWY_ARCH_ARM_A64;
 constexpr int kMostVectors = kManyRegisters ? 4 : 2;
 constexpr int kMostSums = kManyRegisters ? 24 : 12;
 
-// Does tiles of kRows from `row` on for as long as they fit, and returns the row reached. A sum is
-// made the same way in every tile, so its bits do not depend on how the rows are shared out.
+// Computes tiles of kRows from `row` on while they fit, and returns the row reached. Every tile
+// sums in the same order, so the bits do not depend on how the rows are partitioned.
 template <int kRows, int kVectors>
 HWY_NOINLINE std::size_t multiply_tiles(const PanelProduct& product, std::size_t row) {
   const PanelProduct p = product;
@@ -31,7 +34,7 @@ HWY_NOINLINE std::size_t multiply_tiles(const PanelProduct& product, std::size_t
 
     const float* in = p.in + row * p.in_pitch;
     const float* weights = p.weights;
-    // Each of the first tiles fetches a cache line of the upcoming weights for each step.
+    // Each of the first tiles prefetches one cache line of the next panel's weights at each step.
     constexpr std::size_t kLine = 16;
     const std::size_t turn = row / kRows * kLine;
     const float* fetch = p.upcoming != nullptr && turn < p.columns ? p.upcoming + turn : weights;
@@ -106,7 +109,7 @@ Panels::Panels(std::size_t filters, std::size_t wanted) : filters_(filters) {
 
 void pack_panel(const float* weights, std::size_t filters, std::size_t channels, std::size_t taps,
                 float* panel) {
-  // Blocks whose source and destination both stay in the first cache.
+  // Blocked so that source and destination both stay in L1.
   constexpr std::size_t kFilters = 8;
   const std::size_t block = ceil_div(64, taps), depth = channels * taps;
   for (std::size_t from = 0; from < channels; from += block) {

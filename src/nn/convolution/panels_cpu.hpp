@@ -1,5 +1,5 @@
-// The matrix product inside our convolutions. Weights are cut into panels of a few vectors of
-// filters, each stored as [depth][filter] with no padding, so that a kernel reads one in order.
+// The GEMM inside the CPU's convolutions. Weights are packed into panels of a few vectors of
+// filters, each [depth][filter] with no padding, so that the micro-kernel reads them sequentially.
 #pragma once
 
 #include <cstddef>
@@ -22,7 +22,7 @@ struct PanelProduct {
   const float* addend = nullptr;  // the bias, `out` itself, or null
   std::size_t addend_pitch = 0;
   float slope = 1;
-  const float* upcoming = nullptr;  // the next product's weights, to fetch meanwhile
+  const float* upcoming = nullptr;  // the next product's weights, to prefetch
 };
 
 // How the SIMD target in use at construction cuts `filters` into panels.

@@ -1,10 +1,10 @@
-#include "nn/convolution/tiled_product_opencl.hpp"
-
+// Tile selection, weight packing and launches for kernels/nn/convolution.cl.
 #include <bit>
 #include <cmath>
 
 #include "base/memory.hpp"
 #include "base/threads.hpp"
+#include "nn/convolution/convolution_opencl.hpp"
 
 namespace darkfield::opencl {
 namespace {
@@ -70,12 +70,11 @@ Pass TiledProduct::reload(const Array<float>& values, const WeightLayout& layout
                 tensor_cores_, values, weights_);
 }
 
-// By the time of the busiest compute unit, in multiply-adds at a tile's best speed. Where there are
-// too few tiles to fill the device, splitting the depth makes more, for the price of adding them
-// up.
+// Minimises the modelled time of the busiest compute unit, in multiply-adds at a tile's best speed.
+// When there are too few tiles to fill the device, split-K makes more, at the cost of a reduction.
 void TiledProduct::choose_tiles(std::size_t spare_bytes) {
-  constexpr double kFullUnit = 384;  // work-items that hide a unit's latency
-  constexpr double kEndsDepth = 48;  // a tile's start and epilogue, as so much more depth
+  constexpr double kFullUnit = 384;  // work-items for full occupancy of a compute unit
+  constexpr double kEndsDepth = 48;  // prologue and epilogue, as equivalent depth
   constexpr double kPerPart = 40, kLaunch = 6e5;
   const DeviceDescription& device = queue_.cl().description;
   const std::size_t cells = c_.out.batch * c_.out.cells();
@@ -84,9 +83,8 @@ void TiledProduct::choose_tiles(std::size_t spare_bytes) {
   const std::size_t most = std::clamp<std::size_t>(
       std::min(spare_bytes / part_bytes, ceil_div(depth_, 4 * kDepth)), 1, 64);
   double least = Box::kInfinity;
-  for (const ProductTile& tile : tensor_cores_
-                                     ? kernels_.tuning().of<NetworkTuning>().tensor_tiles
-                                     : kernels_.tuning().of<NetworkTuning>().product_tiles) {
+  const auto& tuning = kernels_.tuning().of<NetworkTuning>();
+  for (const ProductTile& tile : tensor_cores_ ? tuning.tensor_tiles : tuning.product_tiles) {
     if (!fits(tile, queue_, kernels_)) continue;
     const std::size_t tiles =
         c_.groups * ceil_div(cells, tile.rows) * ceil_div(filters(), tile.columns);
@@ -124,7 +122,7 @@ void TiledProduct::send_weights(const FilterSource& source) {
   weights_.upload(packed);
 }
 
-// The kernel reads one tile's taps ahead.
+// The table is padded by kDepth, since the kernel prefetches the next step's taps.
 std::shared_ptr<Array<TiledProduct::Tap>> TiledProduct::taps(std::size_t width) {
   const Window& w = c_.window;
   const std::size_t channels = c_.in.channels / c_.groups;
@@ -146,8 +144,7 @@ Pass TiledProduct::pass(const View& in, std::size_t group_stride, const Epilogue
   const ProblemArgument problem{ViewArgument(in), WindowArgument(c_.window), triple(c_.out.space),
                                 narrow(cells),    narrow(group_stride),      narrow(depth_),
                                 narrow(padded),   narrow(splits_),           narrow(split_depth_)};
-  const Epilogue first =
-      splits_ > 1 ? Epilogue::bare(cells, stored_filters(), scratch, 0) : epilogue;
+  const Epilogue first = splits_ > 1 ? Epilogue::bare(cells, stored_filters(), scratch) : epilogue;
   Pass product =
       kernel(tile_, fours)
           .bind_groups(c_.groups * splits_ * ceil_div(cells, tile_.rows) * (padded / tile_.columns),

@@ -29,8 +29,8 @@ HWY_INLINE void copy_rows(const float* from, std::size_t from_pitch, float* into
   }
 }
 
-// Goes by runs of cells along z: one cell whose window crosses an end of the line, or all those
-// whose windows do not.
+// im2col by runs of cells along z. A run is one cell whose window crosses an end of the line, or
+// all the interior cells.
 void unfold_runs(const HostView& in, const Window& window, const Size3& out_space, Interval rows,
                  Interval columns, float* block, std::size_t pitch) {
   const std::size_t reach = (window.size[2] - 1) * window.dilation[2];
@@ -74,7 +74,7 @@ void unfold_runs(const HostView& in, const Window& window, const Size3& out_spac
   }
 }
 
-// The output whose `tap` looks at `input`, or one past all outputs.
+// The output whose `tap` reads `input`, or SIZE_MAX if there is none.
 HWY_INLINE std::size_t output_index(const Window& window, int axis, std::size_t input,
                                     std::size_t tap) {
   const std::size_t padded = input + window.before[axis], reach = tap * window.dilation[axis];
@@ -83,7 +83,7 @@ HWY_INLINE std::size_t output_index(const Window& window, int axis, std::size_t 
              : (padded - reach) / window.stride[axis];
 }
 
-// Each line of the input collects from the lines of windows that cross it.
+// col2im as a gather: each input line sums the lines of windows that cross it.
 void unfold_back_lines(const float* matrix, const Window& window, const Size3& out_space,
                        std::size_t groups, Interval lines, HostView to) {
   const std::size_t channels = to.channels / groups, taps = volume(window.size);

@@ -1,5 +1,7 @@
-// The gradient of a convolution's weights: the unfolded input, transposed, times the output's
-// gradient. Windows are unfolded a block at a time.
+// The weight gradient as a GEMM, im2col(input)ᵀ x output gradient, into [group][depth][filter]. A
+// task takes a slice of one group's depth, and runs im2col on a block of cells at a time. If that
+// gives too few tasks, the cells are split too (split-K), and the parts are added in a fixed order.
+// The register tile is kRows of the depth by two vectors of filters.
 #include "device/cpu/simd_targets.hpp"
 #include "nn/convolution/convolution_cpu.hpp"
 
@@ -12,7 +14,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace darkfield::cpu::HWY_NAMESPACE {
 
-// Rows of sums that a kernel holds in registers, with two vectors of filters to a row.
 constexpr std::size_t kRows = kLanes == 16 ? 12 : 6;
 
 // sums[row][filter] += Σ windows[cell][row] * gradient[cell][filter]. It reads kRows rows, and
@@ -68,70 +69,43 @@ namespace darkfield::cpu {
 
 HWY_EXPORT(add_block);
 
-namespace {
-
-constexpr std::size_t kBlockCells = 96, kBlockDepth = 48;
-
-// A task takes a slice of a group's depth. Where that gives too few, the cells are cut in parts
-// too, whose sums are added in order.
-class WeightGradient {
- public:
-  WeightGradient(const Convolution& convolution, std::vector<float>& partials)
-      : c_(convolution),
-        partials_(partials),
-        cells_(c_.out.batch * c_.out.cells()),
-        depth_(c_.filter_size()),
-        filters_(c_.out.channels / c_.groups),
-        slices_(ceil_div(depth_, kBlockDepth)),
-        parts_(std::clamp<std::size_t>(
-            std::min(cells_ / (4 * kBlockCells), 64 / (c_.groups * slices_)), 1, 64)) {}
-
-  void add(const View& in, const View& out_gradient, float* total) {
-    const std::size_t size = c_.out.channels * depth_, tasks = c_.groups * slices_;
-    partials_.resize(std::max(partials_.size(), (parts_ - 1) * size));
-    std::fill_n(partials_.begin(), (parts_ - 1) * size, 0.0F);
-    const HostView input(in), gradient(out_gradient);
-    share(parts_ * tasks, cells_ * size / 16, [&](Interval some) {
-      for (std::size_t task = some.first; task < some.end; ++task) {
-        const auto [part, group, slice] = unflatten(task, {parts_, c_.groups, slices_});
-        float* sums = part == 0 ? total : &partials_[(part - 1) * size];
-        add_slice(input, gradient, piece_of(cells_, part, parts_), group, slice * kBlockDepth,
-                  sums);
-      }
-    });
-    for (std::size_t part = 0; part + 1 < parts_; ++part) {
-#pragma omp simd
-      for (std::size_t i = 0; i < size; ++i) total[i] += partials_[part * size + i];
-    }
-  }
-
- private:
-  void add_slice(HostView in, const HostView& gradient, Interval cells, std::size_t group,
-                 std::size_t from, float* sums) const {
-    // The kernel reads past a short slice, where any finite value will do.
-    alignas(64) float block[kBlockCells * kBlockDepth] = {};
-    const Interval slice{from, std::min(depth_, from + kBlockDepth)};
-    in.channels = c_.in.channels / c_.groups;
-    in.data += group * in.channels;
-    for (std::size_t cell = cells.first; cell < cells.end; cell += kBlockCells) {
-      const Interval rows{cell, std::min(cells.end, cell + kBlockCells)};
-      unfold_block(in, c_.window, c_.out.space, rows, slice, block, kBlockDepth);
-      const auto add_to = HWY_DYNAMIC_DISPATCH(add_block);
-      add_to(block, kBlockDepth, slice.size(), gradient.cell(cell) + group * filters_,
-             gradient.pitch, rows.size(), filters_, sums + (group * depth_ + from) * filters_);
-    }
-  }
-
-  Convolution c_;
-  std::vector<float>& partials_;
-  std::size_t cells_, depth_, filters_, slices_, parts_;
-};
-
-}  // namespace
-
-void add_weight_gradient(const Convolution& convolution, const View& in, const View& out_gradient,
+void add_weight_gradient(const Convolution& c, const View& in, const View& out_gradient,
                          float* gradients, std::vector<float>& partials) {
-  WeightGradient(convolution, partials).add(in, out_gradient, gradients);
+  constexpr std::size_t kBlockCells = 96, kBlockDepth = 48;
+  const std::size_t cells = c.out.batch * c.out.cells(), depth = c.filter_size();
+  const std::size_t filters = c.out.channels / c.groups, size = c.out.channels * depth;
+  const std::size_t slices = ceil_div(depth, kBlockDepth), tasks = c.groups * slices;
+  const std::size_t parts =
+      std::clamp<std::size_t>(std::min(cells / (4 * kBlockCells), 64 / tasks), 1, 64);
+  partials.resize(std::max(partials.size(), (parts - 1) * size));
+  std::fill_n(partials.begin(), (parts - 1) * size, 0.0F);
+
+  const HostView input(in), gradient(out_gradient);
+  const auto add_to = HWY_DYNAMIC_DISPATCH(add_block);
+  share(parts * tasks, cells * size / 16, [&](Interval some) {
+    for (std::size_t task = some.first; task < some.end; ++task) {
+      const auto [part, group, index] = unflatten(task, {parts, c.groups, slices});
+      const Interval own = piece_of(cells, part, parts);
+      const Interval slice{index * kBlockDepth, std::min(depth, (index + 1) * kBlockDepth)};
+      float* sums = part == 0 ? gradients : &partials[(part - 1) * size];
+      HostView from = input;
+      from.channels = c.in.channels / c.groups;
+      from.data += group * from.channels;
+      // The micro-kernel reads past a short slice, where any finite value will do.
+      alignas(64) float block[kBlockCells * kBlockDepth] = {};
+      for (std::size_t cell = own.first; cell < own.end; cell += kBlockCells) {
+        const Interval rows{cell, std::min(own.end, cell + kBlockCells)};
+        unfold_block(from, c.window, c.out.space, rows, slice, block, kBlockDepth);
+        add_to(block, kBlockDepth, slice.size(), gradient.cell(cell) + group * filters,
+               gradient.pitch, rows.size(), filters,
+               sums + (group * depth + slice.first) * filters);
+      }
+    }
+  });
+  for (std::size_t part = 0; part + 1 < parts; ++part) {
+#pragma omp simd
+    for (std::size_t i = 0; i < size; ++i) gradients[i] += partials[part * size + i];
+  }
 }
 
 }  // namespace darkfield::cpu

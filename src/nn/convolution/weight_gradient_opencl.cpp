@@ -35,10 +35,10 @@ Pass weight_gradient(Queue& queue, Kernels& kernels, const Convolution& c, const
   const std::size_t channels = c.in.channels / c.groups, filters = c.out.channels / c.groups;
   const std::size_t depth = c.filter_size(), size = c.out.channels * depth,
                     cells = c.out.batch * c.out.cells();
-  const bool is_roomy = device.local_memory_bytes >= 32768 && device.max_group >= 128;
-  const std::size_t columns = is_roomy && round_up(filters, 64) == round_up(filters, 32)
-                                  ? kernels.tuning().of<NetworkTuning>().gradient_columns
-                                  : 32;
+  const auto& tuning = kernels.tuning().of<NetworkTuning>();
+  const bool large_tiles = device.local_memory_bytes >= 32768 && device.max_group >= 128;
+  const std::size_t columns =
+      large_tiles && round_up(filters, 64) == round_up(filters, 32) ? tuning.gradient_columns : 32;
   const std::string options = fmt::format(
       "{} -DFILTER_WIDTH={} -DCOLUMNS={}{}", width_option(in_fours({in}) && channels % 4 == 0),
       in_fours({out_gradient}) && filters % 4 == 0 ? 4 : 1, columns,
@@ -46,15 +46,14 @@ Pass weight_gradient(Queue& queue, Kernels& kernels, const Convolution& c, const
   Kernel& kernel =
       kernels.get("weight_gradient",
                   {"common", "nn/tensor", "nn/tile_copy", "nn/tensor_cores", "nn/weight_gradient"},
-                  options, {{1, 1, is_roomy && depth > 64 ? 128U : 64U}, {1, 1, 1}});
+                  options, {{1, 1, large_tiles && depth > 64 ? 128U : 64U}, {1, 1, 1}});
   if (kernel.group() < 32) fail<DeviceError>("training needs work-groups of 32");
 
-  // As many parts as fill the device once, unless they would be too short to repay their sums.
+  // Split-K over the cells: enough parts to fill the device once, but each long enough to amortise
+  // its share of the reduction.
   const std::size_t tiles = c.groups * ceil_div(depth, kernel.group()) * ceil_div(filters, columns);
   const std::size_t wanted = std::max<std::size_t>(
-      device.compute_units * kernels.tuning().of<NetworkTuning>().gradient_items / kernel.group() /
-          tiles,
-      1);
+      device.compute_units * tuning.gradient_items / kernel.group() / tiles, 1);
   const std::size_t part_cells = round_up(std::max(ceil_div(cells, wanted), 8 * kStep), kStep),
                     parts = ceil_div(cells, part_cells);
   scratch.grow(parts * size);

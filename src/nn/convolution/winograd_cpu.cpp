@@ -1,15 +1,12 @@
-// Convolution by Winograd's method over y and z. Taps along x count as more channels.
+// Winograd convolution, F(2x2, 3x3) or F(4x4, 3x3), over y and z. Taps along x count as channels.
 //
-// With many tiles, a thread takes a block of them through all three steps in its own cache. With
-// few, all are transformed first and the threads then share out the filters.
-//
-// Transformed weights are up to four times as large. Where few tiles use each, it is faster to read
-// the plain ones from memory and transform a slice at a time in cache.
+// With many tiles, a thread takes a block of them through the input transform, the GEMMs and the
+// output transform in its own cache. With few, all are transformed first and threads split the
+// filters. Transformed weights are up to four times as large, so where few tiles reuse each, it is
+// faster to read the plain ones and transform a slice at a time in cache.
 #include <optional>
 
 #include "nn/convolution/convolution_cpu.hpp"
-#include "nn/convolution/epilogue_cpu.hpp"
-#include "nn/convolution/panels_cpu.hpp"
 #include "nn/convolution/winograd_transforms_cpu.hpp"
 
 namespace darkfield::cpu {
@@ -22,7 +19,7 @@ constexpr std::size_t kFewTiles = 256;
 // The method is chosen as if for this many threads, so that results do not depend on their number.
 constexpr std::size_t kUsualThreads = 16;
 
-// An odd number of cache lines, so that runs this far apart do not compete for a set of the cache.
+// Rounds up to an odd number of cache lines, a stride that avoids cache-set conflicts.
 std::size_t staggered(std::size_t floats) {
   return (ceil_div(floats, kLine) | 1) * kLine;
 }
@@ -45,7 +42,7 @@ struct Plan {
         out_step(staggered(block * panels.width())),
         weight_step(stored ? 0 : staggered(kFreshSlice * panels.width() + Panels::kOverrun)) {}
 
-  // As large as the cache allows, but so that threads with few tasks all have as many.
+  // The largest block that the cache allows, reduced to balance the load when tasks are few.
   std::size_t block_for(std::size_t threads) const {
     constexpr std::size_t kLeast = 6;
     const std::size_t most = (shared ? 2 : 1) * Panels::kRows;
@@ -66,13 +63,13 @@ struct Plan {
     return ceil_div(tiles, block) * (shared ? panels.count() : 1);
   }
 
-  // How many threads have room, given `spare` floats.
+  // How many threads can get scratch space from `spare` floats.
   std::size_t workers_within(std::size_t spare) const {
     const std::size_t fixed = weights() - 9 * depth * filters + common_scratch();
     return spare < fixed ? 0 : std::min(most_workers(), (spare - fixed) / worker_scratch());
   }
 
-  bool has_room(std::size_t threads, std::size_t spare) const {
+  bool fits(std::size_t threads, std::size_t spare) const {
     return workers_within(spare) >= std::min(threads, most_workers());
   }
 
@@ -105,20 +102,16 @@ struct Plan {
   std::size_t weight_step;  // between the points of a freshly transformed slice
 };
 
+// Weights are [panel][point][depth][filter] if `stored`, else [panel][tap][channel][filter].
 class WinogradConvolution final : public HostConvolution {
  public:
   WinogradConvolution(Allocator& allocator, const Convolution& convolution, const Filters& filters,
                       const Plan& plan, std::size_t workers)
-      : c_(convolution),
+      : HostConvolution(allocator, convolution, filters, plan.weights()),
         plan_(plan),
         workers_(workers),
-        transforms_(winograd_transforms(plan.side)),
-        weights_(allocator),
-        bias_(allocator) {
-    bias_.upload(filters.bias);
-    weights_.reset(plan_.weights() + Panels::kOverrun);
+        transforms_(winograd_transforms(plan.side)) {
     float* all = host(weights_);
-    std::fill_n(all + plan_.weights(), Panels::kOverrun, 0.0F);
     parallel_for(plan_.panels.count(), [&](std::size_t index) {
       const Interval panel = plan_.panels.filters(index);
       const std::size_t run = c_.in.channels * panel.size(), planes = c_.window.size[0];
@@ -135,11 +128,8 @@ class WinogradConvolution final : public HostConvolution {
     return plan_.common_scratch() + workers_ * plan_.worker_scratch();
   }
 
-  void run(const View& in, const View* residual, const View& out,
-           const Array<float>& scratch) override {
-    const ConvolutionJob job{
-        HostView(in), HostView(out), host(weights_), host(bias_), {c_, residual, out}};
-    const std::size_t tiles = out.shape.batch * volume(plan_.grid), panels = plan_.panels.count();
+  void run(const ConvolutionJob& job, const Shape& out, const Array<float>& scratch) override {
+    const std::size_t tiles = out.batch * volume(plan_.grid), panels = plan_.panels.count();
     const std::size_t blocks = ceil_div(tiles, plan_.block);
     const auto block_at = [&](std::size_t index) {
       return Interval{index * plan_.block, std::min(tiles, (index + 1) * plan_.block)};
@@ -215,7 +205,7 @@ class WinogradConvolution final : public HostConvolution {
     }
   }
 
-  // Likewise, from plain weights. The room for a transformed slice follows the products.
+  // Likewise, from untransformed weights. The buffer for a transformed slice follows the products.
   void multiply_fresh(const PanelProduct& first) const {
     const std::size_t channels = c_.in.channels, run = channels * first.columns;
     const std::size_t points_to_a_tap = plan_.points / 9;
@@ -272,12 +262,9 @@ class WinogradConvolution final : public HostConvolution {
     });
   }
 
-  Convolution c_;
   Plan plan_;
   std::size_t workers_;
   WinogradTransforms transforms_;
-  Array<float> weights_;  // [panel][point][depth][filter], or [panel][tap][channel][filter]
-  Array<float> bias_;
 };
 
 }  // namespace
@@ -302,14 +289,13 @@ std::unique_ptr<BoundConvolution> bind_winograd(Allocator& allocator,
   for (const std::size_t side : {2, 4}) {
     for (const bool stored : {false, true}) {
       const Plan plan(convolution, side, stored, kUsualThreads);
-      if (plan.is_wasteful() || !plan.has_room(kUsualThreads, spare)) continue;
+      if (plan.is_wasteful() || !plan.fits(kUsualThreads, spare)) continue;
       if (!best || plan.cost() < best->cost()) best = plan;
     }
   }
   if (!best || (only_if_faster && best->cost() > direct)) return nullptr;
   const std::size_t threads = thread_count();
-  if (const Plan plan(convolution, best->side, best->stored, threads);
-      plan.has_room(threads, spare))
+  if (const Plan plan(convolution, best->side, best->stored, threads); plan.fits(threads, spare))
     best = plan;
   return std::make_unique<WinogradConvolution>(allocator, convolution, filters, *best,
                                                std::min(threads, best->workers_within(spare)));

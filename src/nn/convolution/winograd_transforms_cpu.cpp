@@ -11,7 +11,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace darkfield::cpu::HWY_NAMESPACE {
 
-// Each transform along one axis, in place.
+// Winograd's transforms G g Gᵀ, Bᵀ d B and Aᵀ m A, vectorised across channels. Each is separable:
+// Axis does one dimension in place, on a row or column of the tile held in registers.
 template <int kSide>
 struct Axis;
 
@@ -39,8 +40,8 @@ struct Axis<2> {
   }
 };
 
-// Interpolates at 0, ±a, ±b and infinity. These round far less than the customary 1 and 2, and
-// their powers are exact in float32.
+// Interpolates at 0, ±a, ±b and infinity. These points give far less rounding error than the
+// customary 1 and 2, and their powers are exact in float32.
 template <>
 struct Axis<4> {
   static constexpr float kA = 0.625F, kB = 1.5F, kA2 = kA * kA, kB2 = kB * kB;

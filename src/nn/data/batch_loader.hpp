@@ -1,10 +1,38 @@
-// Makes the next batch while the backend works on this one.
+// The order of training samples, and prefetching of the next batch while the backend computes.
 #pragma once
 
+#include <numeric>
+#include <utility>
+
+#include "base/random.hpp"
 #include "base/read_ahead.hpp"
+#include "base/threads.hpp"
 #include "nn/data/dataset.hpp"
 
 namespace darkfield {
+
+// Each epoch is a Fisher-Yates shuffle keyed by the seed, so any position can be reached directly.
+class SampleOrder {
+ public:
+  SampleOrder(std::size_t samples, std::uint64_t seed, bool shuffle)
+      : order_(samples), seed_(seed), shuffle_(shuffle) {}
+
+  Draw at(std::size_t place) {
+    if (const std::size_t epoch = place / order_.size(); epoch != std::exchange(epoch_, epoch)) {
+      std::iota(order_.begin(), order_.end(), 0);
+      Random random{seed_, 'o', epoch};
+      for (std::size_t left = order_.size(); shuffle_ && left > 1; --left)
+        std::swap(order_[left - 1], order_[random.below(left)]);
+    }
+    return {order_[place % order_.size()], Random{seed_, 'a', place}.next()};
+  }
+
+ private:
+  std::vector<std::size_t> order_;
+  std::uint64_t seed_;
+  bool shuffle_;
+  std::size_t epoch_ = SIZE_MAX;
+};
 
 struct LoadedBatch {
   std::vector<Draw> draws;
@@ -19,10 +47,28 @@ class BatchLoader {
   BatchLoader(const Dataset& set, std::size_t sample_size, Order order)
       : set_(set), sample_size_(sample_size), order_(std::move(order)) {}
 
-  // Starts on a batch. Files are read by other threads; the rest is quick, and done at once.
-  void start(std::size_t index);
+  // Starts to load a batch. Files are read by other threads; samples in memory are copied at once.
+  void start(std::size_t index) {
+    if (started_ == index) return;
+    loading_.drop();
+    started_ = index;
+    next_.draws = order_(index);
+    const std::size_t count = next_.draws.size();
+    next_.input.values.reset(count * sample_size_);
+    next_.input.molecules.clear();
+    const auto load = [this](std::size_t slot) { set_.fill(next_.draws[slot], slot, next_.input); };
+    if (set_.reads_files()) return loading_.start(count, thread_count(), load);
+    for (std::size_t slot = 0; slot < count; ++slot) load(slot);
+  }
+
   // Valid until the next `take`. A file that cannot be read is an Error.
-  const LoadedBatch& take(std::size_t index);
+  const LoadedBatch& take(std::size_t index) {
+    start(index);
+    loading_.wait();
+    started_.reset();
+    std::swap(current_, next_);
+    return current_;
+  }
 
  private:
   const Dataset& set_;

@@ -12,12 +12,12 @@ struct ClassNames {
   Path file;                       // empty unless they come from one
 };
 
-// Another count than `classes` is an Error. So is a file that reorders the cfg's class_names,
+// A count other than `classes` is an Error. So is a file that reorders the cfg's class_names,
 // except in training, which defines the order.
 ClassNames read_class_names(const Options& net, const DataFile& data, std::size_t classes,
                             Purpose purpose);
 
-// As the value of class_names, with %XX for what that cannot hold.
+// The value of the key class_names, with %XX for characters that a cfg cannot contain.
 std::string class_names_value(std::vector<std::string> names);
 
 }  // namespace darkfield

@@ -10,7 +10,6 @@
 #include "base/threads.hpp"
 #include "io/folder.hpp"
 #include "io/images/image_file.hpp"
-#include "io/images/image_list.hpp"
 #include "io/models/idx.hpp"
 #include "nn/data/augmentation.hpp"
 #include "nn/data/sample_source.hpp"
@@ -20,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Of the bytes in the middle, which is enough to tell samples apart.
+// CRC-32 of the middle 1024 bytes, which is enough to tell samples apart.
 std::uint32_t middle_checksum(std::span<const std::byte> bytes) {
   const std::size_t count = std::min<std::size_t>(bytes.size(), 1024);
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()) + (bytes.size() - count) / 2,
@@ -230,7 +229,7 @@ std::unique_ptr<Dataset> open_array(const Path& path, const std::string& key, co
   } else {
     set = std::make_unique<IdxImages>(path, net, input);
   }
-  // A cfg's own labels are for its own samples.
+  // The cfg's labels do not apply to samples that the command line names.
   const bool is_named =
       net.overridden(key + "_labels") || (net.given(key + "_labels") && !net.overridden(key));
   const Path labels = is_named ? net.file(key + "_labels") : labels_beside(path, key);

@@ -12,8 +12,8 @@ namespace darkfield {
 // One use of a sample.
 struct Draw {
   std::size_t sample = 0;
-  std::optional<std::uint64_t> key;  // in training, decides how it is augmented
-  std::size_t turn = 0;              // in validation
+  std::optional<std::uint64_t> key;  // in training, seeds its augmentation
+  std::size_t turn = 0;              // in validation, which rotation of a molecule
 };
 
 class Dataset {
@@ -21,7 +21,7 @@ class Dataset {
   virtual ~Dataset() = default;
 
   virtual std::size_t size() const = 0;
-  // A checksum that tells the sample in another run, whatever its place in the set.
+  // A checksum that identifies the sample in another run, whatever its index.
   virtual std::uint32_t identity(std::size_t sample) const;
   // Whether `fill` reads a file. Then threads may call it at once, and it may throw an Error.
   virtual bool reads_files() const { return false; }

@@ -8,14 +8,14 @@
 namespace darkfield {
 namespace {
 
-// The two pixels that a position lies between, and the share of the second.
+// Linear interpolation between two pixels; `share` is the weight of the second.
 struct Tap {
   std::size_t low, high;
   float share;
 };
 
-// The middle `kept` of `to` taps. Whole numbers put the last of all exactly on the last pixel. A
-// lone tap lies in the middle.
+// The middle `kept` of `to` taps. Integer arithmetic puts the last tap exactly on the last pixel. A
+// single tap lies in the middle.
 std::vector<Tap> make_taps(std::size_t from, std::size_t to, std::size_t kept) {
   const std::size_t steps = to == 1 ? 2 : to - 1;
   std::vector<Tap> taps(kept);
@@ -56,7 +56,7 @@ void resize(const Image& image, std::span<const Tap> columns, std::span<const Ta
                               : (channels == 1 ? resize_row<3, 1> : resize_row<3, 3>);
   const std::size_t length = columns.size() * channels;
 
-  // Neighbouring rows differ in parity, so two slots keep each for as long as it is needed.
+  // A cache of two resized rows, indexed by parity, so that each is resized once.
   std::vector<float> slots(2 * length);
   std::size_t held[2] = {image.height, image.height};
   const auto resized_row = [&](std::size_t y) {

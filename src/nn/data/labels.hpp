@@ -1,4 +1,4 @@
-// What a model should say about each sample: a class, or numbers.
+// Each sample's training target: a class, or numbers.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ namespace darkfield {
 struct LabelKind {
   std::size_t outputs = 1;
   std::vector<std::string> names;  // of the classes; the first set that has any fills it, if empty
-  // Whether a label such as 1 is a class's name or its index, as the first set with classes has it.
+  // Whether a label such as 1 is a class name or an index. The first set with classes decides.
   std::optional<bool> numbers_are_names = {};
 };
 
@@ -35,7 +35,7 @@ Labels labels_from_words(std::span<const std::string> words,
 Labels labels_from_rows(std::span<const SampleRow> rows, LabelKind& kind);
 Labels labels_from_numbers(std::vector<float> numbers, std::size_t samples, const Path& file,
                            LabelKind& kind);
-// An image's class is the name that its path holds as a whole word, below the folder `root`.
+// An image's class is the name that occurs as a whole word in its path below `root`.
 Labels labels_from_paths(std::span<const Path> images, const Path& root, const LabelKind& kind);
 
 }  // namespace darkfield

@@ -6,7 +6,7 @@ Placing Placing::at_random(Random& random, bool turn, double most_shift) {
   Placing placing;
   for (double& along : placing.shift) along = most_shift * random.centred();
   if (!turn) return placing;
-  // A point that is uniform in the ball points to a uniform quaternion.
+  // Rejection sampling in the 4-ball gives a uniformly distributed unit quaternion.
   double w = 0, x = 0, y = 0, z = 0, norm = 0;
   while (norm > 1 || norm < 1e-4) {
     for (double* part : {&w, &x, &y, &z}) *part = random.centred();

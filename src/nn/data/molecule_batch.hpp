@@ -19,12 +19,12 @@ struct BatchAtom {
 
 inline constexpr std::size_t kElementCount = 128;
 
-// A turn about the origin, and then a shift.
+// A rotation about the origin, followed by a translation.
 struct Placing {
   std::array<Vec3, 3> turn{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
   Vec3 shift{};
 
-  // Every turn is as likely, and so is every shift of up to `most_shift` along each axis.
+  // A uniform random rotation if `turn`, and a uniform shift of up to `most_shift` on each axis.
   static Placing at_random(Random& random, bool turn, double most_shift);
 };
 

@@ -2,8 +2,8 @@
 
 #include "base/elements.hpp"
 #include "base/readable.hpp"
-#include "io/molecules/mol2.hpp"
 #include "io/molecules/molecule_files.hpp"
+#include "io/molecules/readers.hpp"
 
 namespace darkfield {
 

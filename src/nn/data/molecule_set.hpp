@@ -24,11 +24,11 @@ struct MoleculeInput {
   std::bitset<kElementCount> in_densities;  // none if it has no densities
 
   Placing for_training(Random& random) const { return Placing::at_random(random, turn, shift); }
-  // Turn 0 leaves a molecule as it is.
+  // Test-time augmentation: rotation `index` of `turns`. Rotation 0 is the identity.
   Placing for_prediction(std::size_t index) const;
 };
 
-// By the extension, those that hold charges and coordinates.
+// Whether the extension is that of a format with charges and coordinates.
 bool is_molecule_sample(const Path& path);
 
 class MoleculeSet {
@@ -60,7 +60,7 @@ class MoleculeSet {
  private:
   void add(const Atoms& atoms, Origin origin);
   void reject(Origin origin, const std::string& cause);
-  // Empty if it is none.
+  // Why the molecule is a misfit, or empty.
   std::string misfit(std::span<const BatchAtom> molecule) const;
 
   const MoleculeInput& input_;

@@ -5,7 +5,6 @@
 
 #include "base/threads.hpp"
 #include "io/images/image_file.hpp"
-#include "io/images/image_list.hpp"
 #include "nn/model.hpp"
 
 namespace darkfield {

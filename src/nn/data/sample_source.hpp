@@ -32,10 +32,10 @@ struct SampleBatch {
 void require_image_shape(const Options& net, const Shape& shape);
 // From the keys letter_box and center_crop of [net].
 Fitting read_fitting(const Options& net);
-// How many samples of `shape` an array of the sides `given` holds. None is an Error.
+// How many samples of `shape` an array of shape `given` contains. A mismatch is an Error.
 std::size_t samples_in_array(const Path& path, const std::vector<std::size_t>& given,
                              const Shape& shape);
-// Reads the next, and puts its channels last.
+// Reads the next sample, and transposes it to channels-last.
 void read_array_sample(NpyReader& array, const std::string& name, const Shape& shape,
                        std::span<float> out);
 
@@ -51,7 +51,7 @@ class SampleSource {
   const Path& subfolder(std::size_t index) const { return subfolders_[index]; }
   std::string name(std::size_t index) const;
 
-  // Valid until the next call. It starts on the batch after this one.
+  // The result is valid until the next call. The following batch is prefetched.
   const SampleBatch& take(Range range);
 
  private:

@@ -46,7 +46,7 @@ void activate_anchor(const DetectionHead& head, std::span<float> values) {
   }
 }
 
-// In anchors.
+// A box's width or height, in units of its anchor's.
 float box_side(const DetectionHead& head, float value) {
   return head.new_coords ? 4 * value * value : std::exp(value);
 }

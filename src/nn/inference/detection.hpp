@@ -42,9 +42,9 @@ struct Suppression {
   std::optional<float> distance_power;  // 0.6 for greedynms, beta_nms for diounms
 };
 
-// Drops each box that overlaps a better one of its class, and sorts the rest by falling score,
-// whatever order they came in. Only the best limits::kBoxesToSuppress take part and can survive.
-// Distances are in fractions of the image at `placement`, as in darknet.
+// Non-maximum suppression within each class. Survivors are sorted by falling score, whatever their
+// input order. Only the best limits::kBoxesToSuppress take part and can survive. Distances are in
+// fractions of the image at `placement`, as in darknet.
 void suppress(std::vector<Detection>& detections, const Suppression& suppression,
               const Placement& placement);
 

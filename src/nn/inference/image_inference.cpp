@@ -1,9 +1,11 @@
 // Running a model on images or on an array.
+#include <map>
 
+#include "base/earlier_files.hpp"
 #include "base/readable.hpp"
 #include "base/threads.hpp"
-#include "nn/inference/image_outputs.hpp"
 #include "nn/inference/inference.hpp"
+#include "nn/inference/predictions.hpp"
 
 namespace darkfield {
 namespace {
@@ -13,8 +15,7 @@ class ImageInference final : public Inference {
   ImageInference(const Job& job, std::unique_ptr<Model> model, const RunSetup& setup)
       : Inference(job, std::move(model), setup),
         source_(job.net_keys(), model_.input().shape),
-        interpreter_(job.net_keys(), model_, last_),
-        image_outputs_(source_, interpreter_) {
+        interpreter_(job.net_keys(), model_) {
     claims_.add_inputs(source_.images());
     claims_.add_inputs({&interpreter_.names_file(), 1});
     results_.add({".json", always([this](OutputFile& file, Scheduler&) {
@@ -27,17 +28,70 @@ class ImageInference final : public Inference {
     if (interpreter_.detects() || interpreter_.classifies()) {
       results_.add({interpreter_.detects() ? ".png .jpg .jpeg .txt" : ".png .jpg .jpeg",
                     [this](const Output& output) { return open_for_one_image(output); },
-                    [this](const Output& output) { return image_outputs_.add_for_each(output); }});
+                    [this](const Output& output) { return add_for_each(output); }});
     }
     claim_outputs();
   }
 
  private:
+  // An image output is the picture or the label file of one input image.
+  void check_image_output(const Output& output) const {
+    const std::string extension = format_extension(output.path), name = output.path.string();
+    if (source_.images().size() != source_.count())
+      fail<UsageError>("{}: this needs image files as the input, not an array", name);
+    if (!output.each_input && source_.count() > 1) {
+      fail<UsageError>("{}: for {}, put %s in the file's own name, as in out/%s{}", name,
+                       counted(source_.count(), "image"), extension);
+    }
+  }
+
+  void write_image_output(OutputFile& file, const Output& output, std::size_t index) const {
+    const std::string extension = format_extension(output.path);
+    if (extension == ".txt") return interpreter_.write_labels(file, predictions_[index]);
+    interpreter_.write_picture(file, extension != ".png", source_.images()[index],
+                               predictions_[index]);
+  }
+
+  Path path_for(const Output& output, std::size_t index) const {
+    std::string name = output.path.filename().string();
+    return output.path.parent_path() / source_.subfolder(index) /
+           name.replace(name.find("%s"), 2, source_.images()[index].stem().string());
+  }
+
+  // Registers an output with %s, and returns the name of each image's file.
+  std::vector<Path> add_for_each(const Output& output) {
+    check_image_output(output);
+    std::map<Path, std::size_t> owners;
+    std::vector<Path> paths;
+    for (std::size_t i = 0; i < source_.count(); ++i) {
+      paths.push_back(path_for(output, i));
+      const std::size_t owner = owners.emplace(paths.back(), i).first->second;
+      if (source_.images()[owner] != source_.images()[i])
+        fail("{} and {} would both be written to {}", source_.name(owner), source_.name(i),
+             paths.back().string());
+    }
+    for_each_.push_back(output);
+    return paths;
+  }
+
+  // An output's folder is made only if its parent exists.
+  void make_output_folders() const {
+    for (const Output& output : for_each_) {
+      std::error_code ignored;
+      std::filesystem::create_directory(output.path.parent_path(), ignored);
+      OutputFile::check_writable(output.path);
+      for (std::size_t i = 0; i < source_.count(); ++i) {
+        if (!source_.subfolder(i).empty())
+          std::filesystem::create_directories(path_for(output, i).parent_path(), ignored);
+      }
+    }
+  }
+
   Writer open_for_one_image(const Output& output) {
-    image_outputs_.check(output);
+    check_image_output(output);
     return [this, output](OutputFile& file, Scheduler& /*scheduler*/) {
       if (!predictions_[0].sample.error.empty()) throw Error(predictions_[0].sample.error);
-      image_outputs_.write(file, output, 0, predictions_[0]);
+      write_image_output(file, output, 0);
     };
   }
 
@@ -49,7 +103,7 @@ class ImageInference final : public Inference {
     require_weights(model_);
     if (source_.count() == 0)
       fail<UsageError>("this network needs an input: name images, a folder, a list or a .npy");
-    image_outputs_.prepare();
+    make_output_folders();
     predictions_.resize(source_.count());
     tensor_.reset(kept_floats());
   }
@@ -80,7 +134,12 @@ class ImageInference final : public Inference {
 
   void write_files(std::size_t index) {
     try {
-      image_outputs_.write_each(index, predictions_[index]);
+      for (const Output& output : for_each_) {
+        OutputFile file(path_for(output, index));
+        write_image_output(file, output, index);
+        file.commit();
+        mark_as_own_output(file.name());
+      }
     } catch (const Error& error) {
       predictions_[index].sample.error = fmt::format("{}: {}", source_.name(index), error.what());
     }
@@ -131,7 +190,7 @@ class ImageInference final : public Inference {
 
   SampleSource source_;
   Interpreter interpreter_;
-  ImageOutputs image_outputs_;
+  std::vector<Output> for_each_;  // the outputs with %s
   bool keeps_tensor_ = false;
   HostArray<float> tensor_;
   std::vector<Prediction> predictions_;

@@ -21,8 +21,8 @@ class Inference : public ScheduledRun, protected Task {
   Inference(const Job& job, std::unique_ptr<Model> model, const RunSetup& setup)
       : ScheduledRun(job, setup), owned_model_(std::move(model)) {}
 
-  // Sets the predictor's input, on one thread at a time. What it returns takes the fetched outputs,
-  // and may run on several at once.
+  // Sets the predictor's input, under a lock. The function that it returns consumes the fetched
+  // outputs, and may run on several threads at once.
   virtual std::function<void()> load(Range piece, Predictor& predictor) = 0;
   // How many floats of output the host keeps.
   virtual std::size_t kept_floats() const = 0;

@@ -1,4 +1,4 @@
-// Running a model on molecules. A prediction is the mean over the model's turns.
+// Inference on molecules. A prediction is the mean over the model's `turns` rotations.
 #include <mutex>
 #include <set>
 
@@ -110,7 +110,7 @@ class MoleculeInference final : public Inference {
     };
   }
 
-  // A unit is one turn of one molecule.
+  // A unit of work is one rotation of one molecule.
   std::function<void()> load(Range piece, Predictor& predictor) override {
     const std::size_t turns = input_.turns;
     batch_.molecules.clear();

@@ -4,24 +4,24 @@
 
 #include "base/text.hpp"
 #include "io/images/image_file.hpp"
-#include "io/models/label_file.hpp"
+#include "io/models/darknet_files.hpp"
 #include "nn/inference/labelled_image.hpp"
 
 namespace darkfield {
 
-Interpreter::Interpreter(const Options& net, const Model& model, const Tensor& last)
-    : model_(model) {
+Interpreter::Interpreter(const Options& net, const Model& model) : model_(model) {
   if (detects()) suppression_ = model.heads.back().suppression;
   for (const ModelHead& head : model.heads) {
     threshold_ = head.threshold.value_or(threshold_);
     suppression_.overlap = head.overlap.value_or(suppression_.overlap);
   }
   if (detects()) net.refuse_overrides("top", "on a detector; threshold= limits its boxes");
-  if (!detects() && last.shape.cells() > 1) {
+  if (!detects() && model.output().shape.cells() > 1) {
     net.refuse_overrides("top names data class_names", "on a network that gives no classes");
     return;
   }
-  const std::size_t classes = detects() ? model.heads[0].head.classes : last.shape.channels;
+  const std::size_t classes =
+      detects() ? model.heads[0].head.classes : model.output().shape.channels;
   const DataFile data = net.given("data") ? read_data_file(net.file("data")) : DataFile{};
   classes_ = read_class_names(net, data, classes, Purpose::running);
   top_ = net.given("top") ? net.integer("top") : data.top.value_or(5);

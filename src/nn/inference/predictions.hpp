@@ -1,4 +1,4 @@
-// What a model says about each sample, and the forms in which users get that.
+// Turns a model's outputs into classes or boxes, and writes them as text, JSON or pictures.
 #pragma once
 
 #include <span>
@@ -20,8 +20,8 @@ struct Prediction {
 
 class Interpreter {
  public:
-  // Takes the keys names, data and top of [net]. `last` is the last layer's output.
-  Interpreter(const Options& net, const Model& model, const Tensor& last);
+  // Takes the keys names, data and top of [net].
+  Interpreter(const Options& net, const Model& model);
 
   bool detects() const { return !model_.heads.empty(); }
   bool classifies() const { return top_ > 0; }

@@ -1,5 +1,5 @@
 // [convolutional], and [connected], which is a convolution whose window is its whole input.
-#include "nn/layers/layers.hpp"
+#include "nn/layer.hpp"
 
 namespace darkfield {
 namespace {
@@ -56,36 +56,37 @@ const Option kLearningRate{.key = "learning_rate",
 }  // namespace
 
 Operator convolution_layers() {
-  return {
-      {darknet_section(
-           {"convolutional", "conv", "A convolution, with bias or batch norm, and an activation.",
-            with_stride({
-                {"filters", Type::integer, "1", "Channels of the output.", 1, kMost},
-                {"size", Type::integer, "1", "Of the window, along each axis.", 1, 1024},
-
-                {"dilation", Type::integer, "1",
-                 "The step between taps. It multiplies the padding too.", 1, 1024},
-                {"pad", Type::integer, "0", "Anything but 0 makes the padding half the size.", 0,
-                 1024},
-                {"padding", Type::integer, "0", "Zeros on each side.", 0, 1024},
-                {"groups", Type::integer, "1",
-                 "Parts of the channels, each with its share of the filters.", 1, kMost},
-                kBatchNormalize,
-                activation_option("logistic"),
-                kLearningRate,
-            }),
-            "assisted_excitation dot grad_centr reverse stream wait_stream",
-            "xnor binary bin_output share_index flipped antialiasing cbn sway rotate stretch "
-            "stretch_sway coordconv"},
-           make_convolutional),
-       darknet_section({"connected",
-                        "conn",
-                        "A fully connected layer.",
-                        {{"output", Type::integer, "1", "Values of the output.", 1, kMost},
-                         kBatchNormalize,
-                         activation_option("logistic"),
-                         kLearningRate}},
-                       make_connected)}};
+  const DarknetSection convolutional{
+      .name = "convolutional",
+      .alias = "conv",
+      .summary = "A convolution, with bias or batch norm, and an activation.",
+      .options = with_stride({
+          {"filters", Type::integer, "1", "Channels of the output.", 1, kMost},
+          {"size", Type::integer, "1", "Of the window, along each axis.", 1, 1024},
+          {"dilation", Type::integer, "1", "The step between taps. It multiplies the padding too.",
+           1, 1024},
+          {"pad", Type::integer, "0", "Anything but 0 makes the padding half the size.", 0, 1024},
+          {"padding", Type::integer, "0", "Zeros on each side.", 0, 1024},
+          {"groups", Type::integer, "1",
+           "Parts of the channels, each with its share of the filters.", 1, kMost},
+          kBatchNormalize,
+          activation_option("logistic"),
+          kLearningRate,
+      }),
+      .ignored = "assisted_excitation dot grad_centr reverse stream wait_stream",
+      .lacking =
+          "xnor binary bin_output share_index flipped antialiasing cbn sway rotate stretch "
+          "stretch_sway coordconv"};
+  const DarknetSection connected{
+      .name = "connected",
+      .alias = "conn",
+      .summary = "A fully connected layer.",
+      .options = {{"output", Type::integer, "1", "Values of the output.", 1, kMost},
+                  kBatchNormalize,
+                  activation_option("logistic"),
+                  kLearningRate}};
+  return {{darknet_section(convolutional, make_convolutional),
+           darknet_section(connected, make_connected)}};
 }
 
 }  // namespace darkfield

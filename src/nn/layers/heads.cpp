@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "nn/layers/layers.hpp"
+#include "nn/layer.hpp"
 
 namespace darkfield {
 namespace {
@@ -81,32 +81,22 @@ Layer make_region(const LayerSetup& setup) {
   return add_head(setup, head, {});
 }
 
-OptionTable head_options(std::string_view anchors_help, OptionTable own) {
-  own.insert(own.begin(), {
-                              {"classes", Type::integer, "20", "How many.", 1, 1 << 20},
-                              {"num", Type::integer, "1", "Anchors in the list.", 1, 1024},
-                              {"anchors", Type::text, "", anchors_help},
-                              {.key = "threshold",
-                               .type = Type::real,
-                               .fallback = "0.25",
-                               .help = "The least score to report, for all heads at once.",
-                               .min = 0,
-                               .max = 1,
-                               .for_all = true},
-                              {.key = "nms",
-                               .type = Type::real,
-                               .fallback = "0.45",
-                               .help = "The overlap at which a better box of its class drops a "
-                                       "box, for all heads at once; 0 drops none.",
-                               .min = 0,
-                               .max = 1,
-                               .for_all = true},
-                          });
-  return own;
-}
-
-LayerType with_advice(LayerType type) {
+// Puts the keys that both heads have before the section's own.
+LayerType head_section(DarknetSection section, std::string_view anchors_help,
+                       Layer (*make)(const LayerSetup&)) {
+  const OptionTable shared{
+      {"classes", Type::integer, "20", "How many.", 1, 1 << 20},
+      {"num", Type::integer, "1", "Anchors in the list.", 1, 1024},
+      {"anchors", Type::text, "", anchors_help},
+      {"threshold", Type::real, "0.25", "The least score to report, for all heads at once.", 0, 1},
+      {"nms", Type::real, "0.45",
+       "The overlap at which a better box of its class drops a box, for all heads at once; 0 drops "
+       "none.",
+       0, 1}};
+  section.options.insert(section.options.begin(), shared.begin(), shared.end());
+  LayerType type = darknet_section(std::move(section), make);
   for (Option& option : type.options) {
+    option.for_all = is_among(option.key, "threshold nms nms_kind beta_nms");
     if (option.key.ends_with("thresh"))
       option.advice = "; threshold= is a box's least score, and nms= the overlap that drops one";
   }
@@ -116,51 +106,39 @@ LayerType with_advice(LayerType type) {
 }  // namespace
 
 Operator head_layers() {
-  return {
-      {with_advice(darknet_section(
-           {"yolo", "", "A detection head of YOLOv3 and later.",
-            head_options("Widths and heights in pixels of the input, separated by commas.",
-                         {
-                             {"mask", Type::text, "",
-                              "The anchors that this head uses, counted from 0. All by default."},
-                             {"scale_x_y", Type::real, "1",
-                              "Widens the range of a box's centre in its cell.", 0},
-                             {"new_coords", Type::flag, "0",
-                              "1 if the input is already logistic, as from YOLOv4-csp on."},
-                             {.key = "nms_kind",
-                              .type = Type::choice,
-                              .fallback = "default",
-                              .help = "The last two also count the distance between centres. The "
-                                      "last head's counts.",
-                              .choices = {"default", "greedynms", "diounms"},
-                              .for_all = true},
-                             {.key = "beta_nms",
-                              .type = Type::real,
-                              .fallback = "0.6",
-                              .help = "The power of that distance, for diounms.",
-                              .min = 0,
-                              .for_all = true},
-                         }),
-            "jitter random resize ignore_thresh truth_thresh iou_thresh iou_thresh_kind "
-            "iou_normalizer "
-            "cls_normalizer obj_normalizer "
-            "delta_normalizer uc_normalizer iou_loss max_delta objectness_smooth max focal_loss "
-            "label_smooth_eps counters_per_class "
-            "show_details beta1 map",
-            "embedding_layer"},
-           make_yolo)),
-       with_advice(darknet_section(
-           {"region", "", "The detection head of YOLOv2.",
-            head_options("Widths and heights in cells, separated by commas.",
-                         {
-                             {"softmax", Type::flag, "0", "1 takes a softmax over the classes."},
-                             {"coords", Type::integer, "4", "Numbers in a box.", 4, 4},
-                         }),
-            "bias_match jitter resize rescore object_scale noobject_scale class_scale coord_scale "
-            "mask_scale thresh absolute random "
-            "max log sqrt focal_loss map",
-            "tree background classfix"},
-           make_region))}};
+  const DarknetSection yolo{
+      .name = "yolo",
+      .summary = "A detection head of YOLOv3 and later.",
+      .options =
+          {{"mask", Type::text, "",
+            "The anchors that this head uses, counted from 0. All by default."},
+           {"scale_x_y", Type::real, "1", "Widens the range of a box's centre in its cell.", 0},
+           {"new_coords", Type::flag, "0",
+            "1 if the input is already logistic, as from YOLOv4-csp on."},
+           {.key = "nms_kind",
+            .type = Type::choice,
+            .fallback = "default",
+            .help = "The last two also count the distance between centres. The last head's counts.",
+            .choices = {"default", "greedynms", "diounms"}},
+           {"beta_nms", Type::real, "0.6", "The power of that distance, for diounms.", 0}},
+      .ignored =
+          "jitter random resize ignore_thresh truth_thresh iou_thresh iou_thresh_kind "
+          "iou_normalizer cls_normalizer obj_normalizer delta_normalizer uc_normalizer iou_loss "
+          "max_delta objectness_smooth max focal_loss label_smooth_eps counters_per_class "
+          "show_details beta1 map",
+      .lacking = "embedding_layer"};
+  const DarknetSection region{
+      .name = "region",
+      .summary = "The detection head of YOLOv2.",
+      .options = {{"softmax", Type::flag, "0", "1 takes a softmax over the classes."},
+                  {"coords", Type::integer, "4", "Numbers in a box.", 4, 4}},
+      .ignored =
+          "bias_match jitter resize rescore object_scale noobject_scale class_scale coord_scale "
+          "mask_scale thresh absolute random max log sqrt focal_loss map",
+      .lacking = "tree background classfix"};
+  return {{head_section(yolo, "Widths and heights in pixels of the input, separated by commas.",
+                        make_yolo),
+           head_section(region, "Widths and heights in cells, separated by commas.", make_region)}};
 }
 
 }  // namespace darkfield

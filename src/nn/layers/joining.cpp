@@ -1,5 +1,5 @@
 // The sections with several inputs: [route], [shortcut], [scale_channels] and [sam].
-#include "nn/layers/layers.hpp"
+#include "nn/layer.hpp"
 #include "nn/ops/combine.hpp"
 
 namespace darkfield {
@@ -35,7 +35,7 @@ Layer make_route(const LayerSetup& setup) {
                            : tensor_layer(setup, Join(), parts, shape);
 }
 
-// Where sizes differ by a whole factor, the larger side is sampled.
+// `other` as an operand. Where sizes differ by a whole factor, the larger tensor is strided.
 Operand sampled(const LayerSetup& setup, const Tensor& in, const Tensor& other) {
   Operand operand{.sparse = true};
   for (int a = 0; a < 3; ++a) {
@@ -79,7 +79,7 @@ Layer make_shortcut(const LayerSetup& setup) {
   }
 }
 
-// The layer in from=, times the previous one as `gate` reads it.
+// Multiplies the layer in from= by the previous layer, broadcast as `gate` says.
 Layer gated(const LayerSetup& setup, const Operand& gate, bool suits, std::string_view rule) {
   const Tensor &factors = tensor_input(setup), &values = tensor_input(setup, 1);
   if (setup.inputs.size() > 2) setup.options.place("from").fail("from must name one layer");
@@ -107,49 +107,35 @@ Layer make_sam(const LayerSetup& setup) {
 }  // namespace
 
 Operator joining_layers() {
-  return {{darknet_section(
-               {"route",
-                "",
-                "Joins the channels of earlier layers.",
-                {
-                    {"groups", Type::integer, "1",
-                     "Cuts each input's channels into this many parts.", 1, 1 << 24},
-                    {"group_id", Type::integer, "0", "The part to take of each.", 0, 1 << 24},
-                },
-                "stream wait_stream",
-                "",
-                Joins::layers},
-               make_route),
-           darknet_section(
-               {"shortcut",
-                "",
-                "Adds an earlier layer to the previous one, over the channels that both have.",
-                {{"alpha", Type::real, "1",
-                  "Multiplies the previous layer, where something is added to it."},
-                 {"beta", Type::real, "1", "Multiplies the earlier layer."},
-                 activation_option("linear")},
-                "",
-                "weights_type weights_normalization",
-                Joins::previous_and_from},
-               make_shortcut),
-           darknet_section(
-               {"scale_channels",
-                "",
-                "Multiplies each channel of an earlier layer by a value of the previous one.",
-                {{"scale_wh", Type::flag, "0", "1 takes a value for each cell instead."},
-                 activation_option("linear")},
-                "",
-                "",
-                Joins::previous_and_from},
-               make_scale_channels),
-           darknet_section({"sam",
-                            "",
-                            "Multiplies an earlier layer by the previous one.",
-                            {activation_option("linear")},
-                            "",
-                            "",
-                            Joins::previous_and_from},
-                           make_sam)}};
+  const DarknetSection route{
+      .name = "route",
+      .summary = "Joins the channels of earlier layers.",
+      .options = {{"groups", Type::integer, "1", "Cuts each input's channels into this many parts.",
+                   1, 1 << 24},
+                  {"group_id", Type::integer, "0", "The part to take of each.", 0, 1 << 24}},
+      .ignored = "stream wait_stream",
+      .joins = Joins::layers};
+  const DarknetSection shortcut{
+      .name = "shortcut",
+      .summary = "Adds an earlier layer to the previous one, over the channels that both have.",
+      .options = {{"alpha", Type::real, "1",
+                   "Multiplies the previous layer, where something is added to it."},
+                  {"beta", Type::real, "1", "Multiplies the earlier layer."},
+                  activation_option("linear")},
+      .lacking = "weights_type weights_normalization",
+      .joins = Joins::previous_and_from};
+  const DarknetSection scale_channels{
+      .name = "scale_channels",
+      .summary = "Multiplies each channel of an earlier layer by a value of the previous one.",
+      .options = {{"scale_wh", Type::flag, "0", "1 takes a value for each cell instead."},
+                  activation_option("linear")},
+      .joins = Joins::previous_and_from};
+  const DarknetSection sam{.name = "sam",
+                           .summary = "Multiplies an earlier layer by the previous one.",
+                           .options = {activation_option("linear")},
+                           .joins = Joins::previous_and_from};
+  return {{darknet_section(route, make_route), darknet_section(shortcut, make_shortcut),
+           darknet_section(scale_channels, make_scale_channels), darknet_section(sam, make_sam)}};
 }
 
 }  // namespace darkfield

@@ -1,7 +1,7 @@
 // [kernel]: a layer from a user's OpenCL file.
 #include "base/text.hpp"
 #include "device/user_kernel.hpp"
-#include "nn/layers/layers.hpp"
+#include "nn/layer.hpp"
 #include "nn/ops/custom.hpp"
 
 namespace darkfield {
@@ -18,7 +18,7 @@ struct KernelRecipe {
 class BoundKernels final : public BoundCustom {
  public:
   BoundKernels(Backend& backend, KernelRecipe recipe) : recipe_(std::move(recipe)) {
-    at_its_line([&] {
+    with_cfg_place([&] {
       forward_ = compile_kernel(backend, recipe_.source, recipe_.function, recipe_.options);
       if (!recipe_.backward.empty())
         backward_ = compile_kernel(backend, recipe_.source, recipe_.backward, recipe_.options);
@@ -26,7 +26,7 @@ class BoundKernels final : public BoundCustom {
   }
 
   void forward(std::size_t batch, const Array<float>& in, const Array<float>& out) override {
-    at_its_line([&] {
+    with_cfg_place([&] {
       forward_->launch(std::array{floats(in), floats(out, true)},
                        std::array{batch * recipe_.out_size}, {});
     });
@@ -34,7 +34,7 @@ class BoundKernels final : public BoundCustom {
 
   void backward(std::size_t batch, const Array<float>& in, const Array<float>& out,
                 const Array<float>& out_gradient, const Array<float>& in_gradient) override {
-    at_its_line([&] {
+    with_cfg_place([&] {
       backward_->launch(
           std::array{floats(in), floats(out), floats(out_gradient), floats(in_gradient, true)},
           std::array{batch * recipe_.in_size}, {});
@@ -49,7 +49,7 @@ class BoundKernels final : public BoundCustom {
             .is_output = is_output};
   }
 
-  void at_its_line(const std::function<void()>& work) const {
+  void with_cfg_place(const std::function<void()>& work) const {
     try {
       work();
     } catch (const DeviceError&) {

@@ -1,5 +1,5 @@
 // The sections that move values about: [upsample] and [crop].
-#include "nn/layers/layers.hpp"
+#include "nn/layer.hpp"
 #include "nn/ops/combine.hpp"
 
 namespace darkfield {
@@ -16,8 +16,8 @@ Layer make_upsample(const LayerSetup& setup) {
   return tensor_layer(setup, Combine({.a = source}), {in.node}, out);
 }
 
-// In training its window starts anywhere that fits, the same for a whole batch. Each batch thus has
-// other arguments, and is bound anew.
+// In training the window's position is random, one for the whole batch. The kernel arguments thus
+// change with every batch, so the pass is bound again each time.
 struct Crop final : Op {
   explicit Crop(const Combination& of) : centred(of) {}
 
@@ -58,30 +58,25 @@ Layer make_crop(const LayerSetup& setup) {
 }  // namespace
 
 Operator resampling_layers() {
-  return {
-      {darknet_section({"upsample",
-                        "",
-                        "Repeats each cell along each axis.",
-                        {{"stride", Type::integer, "2", "How many times.", 1, 1024},
-                         {"scale", Type::real, "1", "Multiplies the values."}}},
-                       make_upsample),
-       darknet_section(
-           {"crop",
-            "",
-            "Takes the middle of the input, or in training any part, and maps x to 2x - 1.",
-            {
-                {"crop_height", Type::integer, "1", "Of the output.", 1, 1 << 20},
-                {"crop_width", Type::integer, "1", "Of the output.", 1, 1 << 20},
-                {"noadjust", Type::flag, "0", "1 leaves the values as they are."},
-                {.key = "flip",
-                 .type = Type::flag,
-                 .fallback = "0",
-                 .help = "1 mirrors half of the images in training, if this is the first layer.",
-                 .for_training = true,
-                 .qualified = true},
-            },
-            "angle saturation exposure shift"},
-           make_crop)}};
+  const DarknetSection upsample{
+      .name = "upsample",
+      .summary = "Repeats each cell along each axis.",
+      .options = {{"stride", Type::integer, "2", "How many times.", 1, 1024},
+                  {"scale", Type::real, "1", "Multiplies the values."}}};
+  const DarknetSection crop{
+      .name = "crop",
+      .summary = "Takes the middle of the input, or in training any part, and maps x to 2x - 1.",
+      .options = {{"crop_height", Type::integer, "1", "Of the output.", 1, 1 << 20},
+                  {"crop_width", Type::integer, "1", "Of the output.", 1, 1 << 20},
+                  {"noadjust", Type::flag, "0", "1 leaves the values as they are."},
+                  {.key = "flip",
+                   .type = Type::flag,
+                   .fallback = "0",
+                   .help = "1 mirrors half of the images in training, if this is the first layer.",
+                   .for_training = true,
+                   .qualified = true}},
+      .ignored = "angle saturation exposure shift"};
+  return {{darknet_section(upsample, make_upsample), darknet_section(crop, make_crop)}};
 }
 
 }  // namespace darkfield

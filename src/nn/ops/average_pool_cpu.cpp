@@ -12,7 +12,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace darkfield::cpu::HWY_NAMESPACE {
 
-// Kahan's sum of short plain sums: the error does not grow with the number of cells.
+// Kahan summation of short plain sums, so the error does not grow with the number of cells.
 void average_channels(const float* first, std::size_t pitch, std::size_t cells,
                       std::size_t channels, float* into) {
   constexpr std::size_t kRun = 16;

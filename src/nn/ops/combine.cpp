@@ -10,12 +10,6 @@ namespace {
 
 using namespace selftest;
 
-bool reads_cell_by_cell(const Operand& operand, const Shape& out) {
-  return operand.view.shape.space == out.space &&
-         volume(operand.step) * volume(operand.repeat) == 1 && operand.start == Size3{} &&
-         !operand.one_channel;
-}
-
 Combination with_views(Combination c, const Binding& binding) {
   c.a.view = binding.in[0];
   if (binding.in.size() > 1) c.b.view = binding.in[1];
@@ -45,11 +39,11 @@ void check_combine(Trial& trial) {
   for (std::size_t i = 0; i < kActivations.size(); ++i) {
     const Shape large{2, 3 + i % 2, {2, 3, 5}, 3}, small{2, large.channels, {1, 2, 5}, 3};
     const Values a = random_values(large.count(), 1), b = random_values(small.count(), 2);
-    const Combination c{{.view = tensor(trial, large, a), .scale = 7},
-                        {.view = tensor(trial, small, b), .repeat = {2, 2, 1}},
-                        i % 3 == 0,
-                        0.25F,
-                        kActivations.at(i)};
+    const Combination c{.a = {.view = tensor(trial, large, a), .scale = 7},
+                        .b = {.view = tensor(trial, small, b), .repeat = {2, 2, 1}},
+                        .multiply = i % 3 == 0,
+                        .shift = 0.25F,
+                        .activation = kActivations.at(i)};
     const View out = output(trial, large);
     combine(trial.backend(), c, out)();
     compare(trial, out, reference_combination(c, a, b, large));
@@ -94,16 +88,14 @@ Pass Combine::backward(const Binding& binding, std::size_t index, const View& to
   auto& ops = binding.work.backend.ops<CombineOps>();
   const Combination c = with_views(combination, binding);
   const View source = c.multiply ? temporary_like(binding) : binding.out_gradient;
-  const Pass product =
-      c.multiply ? ops.combine(
-                       {.a = {binding.out_gradient}, .b = index == 0 ? c.b : c.a, .multiply = true},
-                       source)
-                 : nullptr;
+  const Combination product{
+      .a = {binding.out_gradient}, .b = index == 0 ? c.b : c.a, .multiply = true};
   Operand operand = index == 0 ? c.a : c.b;
   operand.view = to;
-  return in_order({product, reads_cell_by_cell(operand, source.shape)
-                                ? ops.combine({.a = {source, operand.scale}}, to)
-                                : ops.operand_back(source, operand)});
+  const bool is_copy = to.shape.space == source.shape.space && is_identity_map(operand);
+  return in_order({c.multiply ? ops.combine(product, source) : nullptr,
+                   is_copy ? ops.combine({.a = {source, operand.scale}}, to)
+                           : ops.operand_back(source, operand)});
 }
 
 Operator combine_operator() {

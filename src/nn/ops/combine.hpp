@@ -44,6 +44,12 @@ class CombineOps {
   virtual Pass operand_back(const View& out_gradient, const Operand& operand) = 0;
 };
 
+// Whether output element i reads element i of the operand, given equal shapes.
+inline bool is_identity_map(const Operand& operand) {
+  return volume(operand.step) * volume(operand.repeat) == 1 && operand.start == Size3{} &&
+         !operand.one_channel;
+}
+
 inline Pass combine(Backend& backend, const Combination& combination, const View& out) {
   return backend.ops<CombineOps>().combine(combination, out);
 }
@@ -60,11 +66,5 @@ struct Combine final : Op {
 };
 
 Operator combine_operator();
-
-namespace selftest {
-// The operands' views need only their shapes. `b` is empty if there is no second operand.
-std::vector<double> reference_combination(const Combination& c, const std::vector<double>& a,
-                                          const std::vector<double>& b, const Shape& out);
-}  // namespace selftest
 
 }  // namespace darkfield

@@ -3,7 +3,6 @@
 
 #include "device/cpu/simd_targets.hpp"
 #include "nn/convolution/convolution_cpu.hpp"
-#include "nn/convolution/epilogue_cpu.hpp"
 #include "nn/ops/combine.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -20,12 +19,10 @@ class Reader {
  public:
   Reader(const Operand& operand, const HostView& view) : operand_(operand), view_(view) {}
 
-  // Whether a line of the output reads it as one run of floats.
-  bool runs_with(const HostView& out) const {
-    return view_.data == nullptr ||
-           (operand_.step == Size3{1, 1, 1} && operand_.repeat == Size3{1, 1, 1} &&
-            operand_.start == Size3{} && !operand_.one_channel && view_.space == out.space &&
-            view_.channels == out.channels && view_.pitch == out.channels);
+  // Whether the operand is contiguous along a line of the output.
+  bool is_contiguous_for(const HostView& out) const {
+    return view_.data == nullptr || (is_identity_map(operand_) && view_.space == out.space &&
+                                     view_.channels == out.channels && view_.pitch == out.channels);
   }
 
   void seek_line(const Line& line) {
@@ -34,7 +31,7 @@ class Reader {
     line_ = inside ? view_.line(line.sample, x, y) : nullptr;
   }
 
-  // `cells` is above one only where the operand runs with the output.
+  // `cells` exceeds 1 only for a contiguous operand.
   HWY_INLINE void seek_cell(std::size_t z, std::size_t cells) {
     const std::size_t at = index(2, z);
     const bool inside = line_ != nullptr && at < view_.space[2];
@@ -50,7 +47,7 @@ class Reader {
   }
 
  private:
-  // Huge for an output that reads nothing.
+  // SIZE_MAX for an output that reads nothing.
   HWY_INLINE std::size_t index(int axis, std::size_t output) const {
     const std::size_t repeat = operand_.repeat[axis], scaled = output * operand_.step[axis];
     if (repeat == 1) return scaled + operand_.start[axis];
@@ -69,7 +66,8 @@ class Reader {
 void combine_lines(const Combination& combination, const HostView& a_view, const HostView& b_view,
                    Interval lines, const HostView& out) {
   Reader a(combination.a, a_view), b(combination.b, b_view);
-  const bool dense = out.pitch == out.channels && a.runs_with(out) && b.runs_with(out);
+  const bool dense =
+      out.pitch == out.channels && a.is_contiguous_for(out) && b.is_contiguous_for(out);
   const std::size_t width = out.space[2], cells = dense ? width : 1, length = cells * out.channels;
   const bool multiply = combination.multiply;
   const Vector shift = splat(combination.shift);
@@ -117,8 +115,7 @@ class HostCombine final : public CombineOps {
       const HostView from(out_gradient), to(operand.view);
       const std::size_t cells = volume(from.space), to_cells = volume(to.space);
       share(out_gradient.shape.batch, out_gradient.shape.count(), [&](Interval samples) {
-        for (std::size_t cell = samples.first * to_cells; cell < samples.end * to_cells; ++cell)
-          std::fill_n(to.cell(cell), to.channels, 0.0F);
+        clear_cells(to, {samples.first * to_cells, samples.end * to_cells});
         for (std::size_t cell = samples.first * cells; cell < samples.end * cells; ++cell) {
           Size3 at = unflatten(cell % cells, from.space);
           bool reads = true;

@@ -1,4 +1,4 @@
-// A layer whose arithmetic is a user's. It sees whole samples with their channels first.
+// A layer that the user implements. It sees whole samples, channels first.
 #pragma once
 
 #include "nn/layer.hpp"
@@ -14,7 +14,7 @@ class BoundCustom {
                         const Array<float>& out_gradient, const Array<float>& in_gradient) = 0;
 };
 
-// It reads, and is read by, a Gather that transposes, and nothing else.
+// Its only producer and its only consumer are the transposing Gathers that custom_layer adds.
 struct Custom final : Op {
   using Make = std::function<std::unique_ptr<BoundCustom>(Backend&)>;
   Custom(Make bind, bool can_learn) : make(std::move(bind)), has_backward(can_learn) {}

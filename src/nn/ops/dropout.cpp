@@ -30,19 +30,18 @@ void check_dropout(Trial& trial) {
 }  // namespace
 
 Operator dropout_operator() {
-  return {{darknet_section({"dropout",
-                            "",
-                            "In training, zeroes values at random and scales up the rest.",
-                            {{.key = "probability",
-                              .type = Type::real,
-                              .fallback = "0.2",
-                              .help = "That a value is dropped.",
-                              .min = 0,
-                              .max = 0.999,
-                              .for_training = true}},
-                            "dropblock dropblock_size_rel dropblock_size_abs"},
-                           make_dropout)},
-          {{"dropout", 1e-6, {check_dropout}}}};
+  const DarknetSection section{
+      .name = "dropout",
+      .summary = "In training, zeroes values at random and scales up the rest.",
+      .options = {{.key = "probability",
+                   .type = Type::real,
+                   .fallback = "0.2",
+                   .help = "That a value is dropped.",
+                   .min = 0,
+                   .max = 0.999,
+                   .for_training = true}},
+      .ignored = "dropblock dropblock_size_rel dropblock_size_abs"};
+  return {{darknet_section(section, make_dropout)}, {{"dropout", 1e-6, {check_dropout}}}};
 }
 
 }  // namespace darkfield

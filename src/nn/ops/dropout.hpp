@@ -1,4 +1,4 @@
-// [dropout]. Plans for running leave it out.
+// [dropout]. Inference plans leave it out.
 #pragma once
 
 #include "base/random.hpp"
@@ -15,11 +15,11 @@ constexpr std::uint32_t dropout_draw(std::uint32_t key, std::uint32_t n) {
   return x ^ x >> 16;
 }
 
-// What it keeps is divided by 1 - probability. It is its own backward pass.
+// Inverted dropout: kept values are divided by 1 - probability. The backward pass is the same.
 struct Dropout final : DeviceOp<Dropout> {
   explicit Dropout(float share) : probability(share) {}
 
-  // Of dropout_draw, for the present batch.
+  // The key of dropout_draw for the current batch.
   static std::uint32_t key(const Binding& binding) {
     return static_cast<std::uint32_t>(Random{binding.work.key, binding.step}.next());
   }

@@ -13,7 +13,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace darkfield::cpu::HWY_NAMESPACE {
 
-// Below this exponent a result counts as zero, which keeps clear of the slow denormals.
+// Below this exponent the result is flushed to zero, which avoids slow denormals.
 inline constexpr float kVanishing = -60;
 
 // Past e^20, every activation's ratio is 1 in float32.

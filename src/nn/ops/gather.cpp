@@ -9,7 +9,7 @@ namespace {
 using namespace selftest;
 using Type = Option::Type;
 
-// Darknet's reorg is not space-to-depth. On values in the users' order it is
+// Darknet's reorg is not space-to-depth. On a channels-first tensor it is
 // reshape(c / s², h, s, w, s).transpose(2, 4, 0, 1, 3).
 std::vector<std::uint32_t> reorg_sources(const Shape& in, const Shape& out, std::size_t s) {
   const std::size_t planes = in.channels / (s * s), height = in.space[1], width = in.space[2];
@@ -60,15 +60,12 @@ Pass Gather::backward(const Binding& binding, std::size_t /*index*/, const View&
 }
 
 Operator gather_operator() {
-  return {{darknet_section(
-              {"reorg",
-               "",
-               "Trades size for channels, in the order of YOLOv2.",
-               {{"stride", Type::integer, "1", "Divides the width and the height.", 1, 1024}},
-               "",
-               "reverse flatten extra"},
-              make_reorg)},
-          {{"reorder", 0, {check_gather}}}};
+  const DarknetSection reorg{
+      .name = "reorg",
+      .summary = "Trades size for channels, in the order of YOLOv2.",
+      .options = {{"stride", Type::integer, "1", "Divides the width and the height.", 1, 1024}},
+      .lacking = "reverse flatten extra"};
+  return {{darknet_section(reorg, make_reorg)}, {{"reorder", 0, {check_gather}}}};
 }
 
 }  // namespace darkfield

@@ -5,8 +5,8 @@
 
 namespace darkfield {
 
-// Element cell * channels + c of each output sample is element sources[that] of the input's,
-// counted the same way. Training needs `sources` to be a permutation.
+// out[i] = in[sources[i]] in each sample, with i = cell * channels + channel. Training needs
+// `sources` to be a permutation.
 struct Gather final : DeviceOp<Gather> {
   using Sources = std::function<std::vector<std::uint32_t>()>;
   explicit Gather(Sources make) : sources(std::move(make)) {}

@@ -55,19 +55,19 @@ void check_max_pool_back(Trial& trial) {
 }  // namespace
 
 Operator max_pool_operator() {
-  return {
-      {darknet_section(
-          {"maxpool", "max", "The largest value in each window.",
-           with_stride({
-               {"size", Type::integer, "", "Of the window; by default the stride.", 1, 1024},
-
-               {"padding", Type::integer, "",
-                "On both sides together; by default size - 1. Cells there are left out.", 0, 1024},
-               {"maxpool_zero_nonmax", Type::flag, "0", "Darknet's; 1 is refused."},
-           }),
-           "", "maxpool_depth antialiasing"},
-          make_maxpool)},
-      {{"pools", 1e-5, {check_max_pool}}, {"pools-back", 1e-5, {check_max_pool_back}}}};
+  const DarknetSection section{
+      .name = "maxpool",
+      .alias = "max",
+      .summary = "The largest value in each window.",
+      .options = with_stride({
+          {"size", Type::integer, "", "Of the window; by default the stride.", 1, 1024},
+          {"padding", Type::integer, "",
+           "On both sides together; by default size - 1. Cells there are left out.", 0, 1024},
+          {"maxpool_zero_nonmax", Type::flag, "0", "Darknet's; 1 is refused."},
+      }),
+      .lacking = "maxpool_depth antialiasing"};
+  return {{darknet_section(section, make_maxpool)},
+          {{"pools", 1e-5, {check_max_pool}}, {"pools-back", 1e-5, {check_max_pool_back}}}};
 }
 
 Values selftest::reference_max_pool(const Shape& shape, const Values& in, const Window& window,

@@ -14,8 +14,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace darkfield::cpu::HWY_NAMESPACE {
 
-// Over boxes of `counts` cells that are `steps` floats apart: kBoxes of them at once, to hide the
-// latency, which start `spacing` floats apart.
+// The maxima of kBoxes windows at once, for instruction-level parallelism. The windows start
+// `spacing` floats apart, and each has `counts` cells at strides of `steps` floats.
 template <int kBoxes>
 HWY_INLINE void greatest(const float* corner, std::size_t spacing, const Size3& counts,
                          const Size3& steps, const Part& part, float* into,

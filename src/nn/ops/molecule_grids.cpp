@@ -121,7 +121,8 @@ void check_molecule_grids(Trial& trial) {
   compare(trial, two, densities);
 }
 
-// The stage's keys, so that a cfg reads the same in both kinds of job. [net] takes all files.
+// Reuses a pipeline stage's keys, so a cfg reads the same in both kinds of job. Files on the
+// command line all go to [net].
 LayerType with_keys_of(const SectionType& stage, Layer (*make)(const LayerSetup&)) {
   LayerType type{stage, make};
   for (Option& option : type.options) option.claim = nullptr;

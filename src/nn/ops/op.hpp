@@ -11,7 +11,7 @@
 
 namespace darkfield {
 
-// Work with its kernels and arguments fixed. Calling it gives the work to the backend.
+// Work with its kernels and arguments fixed. Calling it enqueues the work on the backend.
 using Pass = std::function<void()>;
 
 // Empty passes are left out.
@@ -41,10 +41,10 @@ struct Workspace {
   Precision precision = Precision::fp32;
   std::size_t spare_bytes = 0;  // left for transformed weights and scratch space
   MoleculeArrays molecules;     // the input, if it is no tensor
-  // They hold nothing from one operator to the next. Binding may `grow` them.
+  // Not preserved between operators. Binding may `grow` them.
   Array<float> scratch, temporary;
   FilterValues staging;       // for one layer's weights on their way to the backend
-  std::uint64_t key = 0;      // decides what is random in the present training batch
+  std::uint64_t key = 0;      // seeds dropout and crops in the current training batch
   std::vector<Pass> reloads;  // to run whenever the learned parameters have changed
 };
 
@@ -58,7 +58,7 @@ struct Binding {
   bool learning = false;
   View out_gradient = {};  // in the backward pass
 
-  // What the operator keeps through all its bindings in this program, such as its weights.
+  // The operator's state, such as its weights: made once, and shared by all its bindings.
   template <class Make>
   auto& kept(const Make& make) const {
     if (!state) state = make();
@@ -74,7 +74,7 @@ class Op {
   virtual Pass forward(const Binding& binding) const = 0;
   // What the backward passes of all inputs share. It may change `out_gradient` in place.
   virtual Pass before_backward(const Binding& /*binding*/) const { return {}; }
-  // Sets `to`, and does not add to it: the gradient of input `index`. Empty if there is none.
+  // Overwrites `to` with the gradient of input `index`. Empty if the operator has no gradient.
   virtual Pass backward(const Binding& /*binding*/, std::size_t /*index*/,
                         const View& /*to*/) const {
     return {};
@@ -128,7 +128,7 @@ std::shared_ptr<Array<T>> uploaded(Allocator& allocator, const std::vector<T>& v
   return array;
 }
 
-// What an operator's source adds to the program: its sections and its checks. See nn/layer.hpp.
+// An operator's sections and checks. See nn/layer.hpp.
 struct Operator;
 
 }  // namespace darkfield

@@ -48,45 +48,41 @@ void check_softmax_back(Trial& trial) {
 }  // namespace
 
 Operator softmax_operator() {
-  return {
-      {darknet_section(
-           {"softmax",
-            "soft",
-            "Turns values into probabilities.",
-            {
-                {"groups", Type::integer, "1", "Equal runs of the values, each of which sums to 1.",
-                 1, 1 << 30},
-                {"temperature", Type::real, "1", "Divides the values first.", 1e-6},
-                {.key = "noloss",
-                 .type = Type::flag,
-                 .fallback = "0",
-                 .help = "1 leaves the loss to the [cost] that follows, in place of cross-entropy.",
-                 .for_training = true},
-            },
-            "",
-            "tree spatial"},
-           make_softmax),
-       darknet_section(
-           {"cost",
-            "",
-            "The loss that training lowers. It passes its input on.",
-            {{.key = "type",
-              .type = Type::choice,
-              .fallback = "sse",
-              .help =
-                  "Of each difference d from the target: sse is d²/2; smooth is that within 1, and "
-                  "abs(d) - 1/2 beyond; l1 is abs(d). The others can run, but not train.",
-              .choices = {"sse", "smooth", "l1", "masked", "seg", "wgan"},
-              .for_training = true},
-             {.key = "scale",
-              .type = Type::real,
-              .fallback = "1",
-              .help = "Multiplies the loss.",
-              .min = 0,
-              .for_training = true}},
-            "ratio noobj thresh"},
-           make_cost)},
-      {{"softmax", 1e-5, {check_softmax}}, {"softmax-back", 1e-5, {check_softmax_back}}}};
+  const DarknetSection softmax{
+      .name = "softmax",
+      .alias = "soft",
+      .summary = "Turns values into probabilities.",
+      .options = {{"groups", Type::integer, "1",
+                   "Equal runs of the values, each of which sums to 1.", 1, 1 << 30},
+                  {"temperature", Type::real, "1", "Divides the values first.", 1e-6},
+                  {.key = "noloss",
+                   .type = Type::flag,
+                   .fallback = "0",
+                   .help =
+                       "1 leaves the loss to the [cost] that follows, in place of cross-entropy.",
+                   .for_training = true}},
+      .lacking = "tree spatial"};
+  const DarknetSection cost{
+      .name = "cost",
+      .summary = "The loss that training lowers. It passes its input on.",
+      .options =
+          {{.key = "type",
+            .type = Type::choice,
+            .fallback = "sse",
+            .help =
+                "Of each difference d from the target: sse is d²/2; smooth is that within 1, and "
+                "abs(d) - 1/2 beyond; l1 is abs(d). The others can run, but not train.",
+            .choices = {"sse", "smooth", "l1", "masked", "seg", "wgan"},
+            .for_training = true},
+           {.key = "scale",
+            .type = Type::real,
+            .fallback = "1",
+            .help = "Multiplies the loss.",
+            .min = 0,
+            .for_training = true}},
+      .ignored = "ratio noobj thresh"};
+  return {{darknet_section(softmax, make_softmax), darknet_section(cost, make_cost)},
+          {{"softmax", 1e-5, {check_softmax}}, {"softmax-back", 1e-5, {check_softmax_back}}}};
 }
 
 Values selftest::reference_softmax(const Shape& shape, const Values& in, std::size_t groups,

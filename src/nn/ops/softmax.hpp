@@ -5,7 +5,7 @@
 
 namespace darkfield {
 
-// Cuts each sample, counted by channel and then by cell, into `groups` equal runs.
+// A softmax over each of `groups` equal runs of a sample, counted channels first.
 struct Softmax final : DeviceOp<Softmax> {
   Softmax(std::size_t runs, float divisor) : groups(runs), temperature(divisor) {}
 
@@ -19,10 +19,5 @@ struct Softmax final : DeviceOp<Softmax> {
 };
 
 Operator softmax_operator();
-
-namespace selftest {
-std::vector<double> reference_softmax(const Shape& shape, const std::vector<double>& in,
-                                      std::size_t groups, double temperature);
-}
 
 }  // namespace darkfield

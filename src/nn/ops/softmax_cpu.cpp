@@ -13,7 +13,7 @@ namespace {
 
 // Calls visit(cell, channel) on some elements of a sample, counted by channel and then cell.
 template <class Visit>
-void in_users_order(Interval elements, std::size_t cells, const Visit& visit) {
+void channels_first(Interval elements, std::size_t cells, const Visit& visit) {
   std::size_t channel = elements.first / cells, cell = elements.first % cells;
   for (std::size_t i = 0; i < elements.size(); ++i) {
     visit(cell, channel);
@@ -35,15 +35,15 @@ Pass Softmax::forward_on_cpu(const Binding& binding) const {
         const std::size_t base = run / groups * cells;
         float most = -FLT_MAX;
         double total = 0;
-        in_users_order(elements, cells, [&](std::size_t cell, std::size_t c) {
+        channels_first(elements, cells, [&](std::size_t cell, std::size_t c) {
           most = std::max(most, from.cell(base + cell)[c]);
         });
-        in_users_order(elements, cells, [&](std::size_t cell, std::size_t c) {
+        channels_first(elements, cells, [&](std::size_t cell, std::size_t c) {
           const float power = std::exp((from.cell(base + cell)[c] - most) / temperature);
           into.cell(base + cell)[c] = power;
           total += power;
         });
-        in_users_order(elements, cells, [&](std::size_t cell, std::size_t c) {
+        channels_first(elements, cells, [&](std::size_t cell, std::size_t c) {
           into.cell(base + cell)[c] /= static_cast<float>(total);
         });
       }
@@ -61,10 +61,10 @@ Pass Softmax::backward_on_cpu(const Binding& binding, const View& to) const {
         const Interval elements = piece_of(out.shape.sample_size(), run % groups, groups);
         const std::size_t base = run / groups * cells;
         double mean = 0;
-        in_users_order(elements, cells, [&](std::size_t cell, std::size_t c) {
+        channels_first(elements, cells, [&](std::size_t cell, std::size_t c) {
           mean += shares.cell(base + cell)[c] * from.cell(base + cell)[c];
         });
-        in_users_order(elements, cells, [&](std::size_t cell, std::size_t c) {
+        channels_first(elements, cells, [&](std::size_t cell, std::size_t c) {
           into.cell(base + cell)[c] = static_cast<float>(
               shares.cell(base + cell)[c] * (from.cell(base + cell)[c] - mean) / temperature);
         });

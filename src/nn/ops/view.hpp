@@ -6,9 +6,9 @@
 
 namespace darkfield {
 
-// A tensor inside an array. On a backend channels come last, so that a convolution reads runs of
-// memory, and some of a tensor's channels are a view of it: element (n, cell, c) lies at
-// offset + (n * cells + cell) * pitch + c. What lies between cells belongs to other tensors.
+// A strided channels-last tensor inside an array, so that a convolution reads contiguous runs and a
+// slice of channels is a view too. Element (n, cell, c) is at offset + (n * cells + cell) * pitch +
+// c. The gaps between cells belong to other tensors.
 struct View {
   const Array<float>* array = nullptr;
   std::size_t offset = 0;

@@ -56,8 +56,8 @@ inline std::size_t line_count(const Shape& shape) {
   return shape.batch * shape.space[0] * shape.space[1];
 }
 
-// The input that a tap of an output looks at. One before the first wraps round to a huge index, so
-// a single comparison tells whether it is inside.
+// The input index that a tap of an output reads. A negative index wraps around, so one unsigned
+// comparison is the bounds check.
 inline std::size_t input_index(const Window& window, int axis, std::size_t output,
                                std::size_t tap) {
   return output * window.stride[axis] + tap * window.dilation[axis] - window.before[axis];

@@ -44,8 +44,8 @@ inline std::string width_option(bool fours) {
   return fours ? " -DWIDTH=4" : " -DWIDTH=1";
 }
 
-// A kernel of `file` whose first argument is its count of work-items: one for each of `values`, or
-// for each four.
+// Binds an elementwise kernel of `file`, whose first argument is its count of work-items: one for
+// each of `values`, or with `fours`, for each float4.
 template <class... Args>
 Launch bind_on_values(Kernels& kernels, std::string_view name, std::string_view file, bool fours,
                       std::size_t values, const Args&... args) {

@@ -43,9 +43,26 @@ void Loss::gradient(std::span<const double> prediction, std::span<const float> t
       if (kind == Kind::cross_entropy) slope = (prediction[i] * total - target[i]) / temperature;
       if (kind == Kind::smooth) slope = std::clamp(slope, -1.0, 1.0);
       if (kind == Kind::l1 && slope != 0) slope = std::copysign(1.0, slope);
-      // What is this small moves nothing, and its products would be slow denormals.
+      // Flushed to zero: so small a gradient changes no weight, and would lead to slow denormals.
       gradient[i] = std::abs(slope) < 1e-15 ? 0 : static_cast<float>(weight * scale * slope);
     }
+  }
+}
+
+void Scores::add(const Loss& loss, std::span<const double> prediction,
+                 std::span<const float> target) {
+  samples += 1;
+  losses += loss.value(prediction, target);
+  const std::size_t length = target.size() / loss.groups;
+  for (std::size_t first = 0; first < target.size(); first += length) {
+    const auto best = [&](const auto* run) { return std::max_element(run, run + length) - run; };
+    choices += 1;
+    right += best(&prediction[first]) == best(&target[first]) ? 1 : 0;
+  }
+  for (std::size_t k = 0; k < target.size(); ++k) {
+    values += 1;
+    squares += std::pow(prediction[k] - target[k], 2);
+    distances += std::abs(prediction[k] - target[k]);
   }
 }
 

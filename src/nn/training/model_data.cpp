@@ -118,7 +118,7 @@ void ModelData::require_same_classes(std::string_view cfg, const std::string& ch
     fail("{}: its classes are {}, and these are {}; {}", checkpoint, quote(names),
          quote(join(kind_.names, ",")), kAdvice);
 
-  // A few corrected targets are no other task.
+  // A few corrected targets are allowed: it is another task only if none is unchanged.
   const auto targets = read_witnesses(rest_of_line(cfg, kTargetWitnesses));
   std::size_t same = 0, other = 0;
   for (std::size_t i = 0; i < train_->labels.values.size() / kind_.outputs && !targets.empty();

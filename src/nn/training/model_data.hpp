@@ -15,8 +15,8 @@ class ModelData {
   const Dataset* valid() const { return valid_.get(); }  // null if there is none
   const std::vector<std::string>& class_names() const { return kind_.names; }
   const std::vector<Path>& files() const { return files_; }
-  // Words that change if the count or the labels of the training samples do. A second line records
-  // a few samples of each class, as IDENTITY:CLASS.
+  // Text that changes with the count or the labels of the training samples. A second line records a
+  // few samples of each class, as IDENTITY:CLASS.
   std::string summary() const;
 
   // Against the resolved cfg of an earlier run. Samples may come and go, but a class that has

@@ -1,16 +1,16 @@
 #include "nn/training/model_objective.hpp"
 
+#include <cmath>
+#include <set>
+
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "job/report.hpp"
 #include "nn/data/batch_loader.hpp"
-#include "nn/data/sample_order.hpp"
 #include "nn/training/gradient_sum.hpp"
 #include "nn/training/loss.hpp"
 #include "nn/training/model_data.hpp"
 #include "nn/training/model_parameters.hpp"
-#include "nn/training/scores.hpp"
-#include "nn/training/unbuilt_keys.hpp"
 
 namespace darkfield {
 namespace {
@@ -20,7 +20,7 @@ bool takes_steps(const Options& net) {
   return !net.given("max_batches") || net.integer("max_batches") > 0;
 }
 
-// Raises a model's subdivisions until each rank has one. Its resolved cfg then repeats the run.
+// Raises `subdivisions` until each rank has one, in the job, so the saved cfg reproduces the run.
 void subdivide_for_ranks(Job& job, std::size_t ranks, Observer& observer) {
   const Options net = job.net_keys();
   const std::size_t batch = net.given("batch") ? net.integer("batch") : 1;
@@ -45,6 +45,38 @@ void flip_for_crop(Job& job) {
   }
 }
 
+// Darknet's training keys that are not implemented. One that would change the loss, the update or
+// the samples is an Error. Colour and angle augmentation is skipped with a warning.
+void check_unbuilt_keys(const Job& job, Observer& observer) {
+  constexpr std::string_view kRefused =
+      "blur gaussian_noise cutmix mixup mosaic min_ratio max_ratio ema_alpha adversarial_lr "
+      "attention time_steps onlyforward dont_update burnin_update train_only_bn dontsave clip "
+      "smooth truth dropblock assisted_excitation dot grad_centr reverse ratio noobj thresh";
+  constexpr std::string_view kVariety = "angle aspect hue saturation exposure shift";
+  constexpr std::string_view kOffAtOne =
+      "aspect saturation exposure min_ratio max_ratio time_steps noobj";
+  std::set<std::string> skipped;
+  const auto check = [&](const Section& section, const OptionTable& table) {
+    for (const Entry& entry : section.entries) {
+      const std::optional<double> value = parse_real(entry.values[0]);
+      if (find_option(table, entry.key)->type != Option::Type::ignored || value == 0 ||
+          (value == 1 && is_among(entry.key, kOffAtOne)))
+        continue;
+      if (is_among(entry.key, kVariety)) skipped.insert(entry.key);
+      if (is_among(entry.key, kRefused))
+        entry.place.fail(
+            "{0} is a feature of darknet that Darkfield cannot train; set {0}=0 to train without "
+            "it",
+            entry.key);
+    }
+  };
+  check(job.net, job.net_table());
+  for (const auto& [type, section, inputs] : job.layers) check(section, type->options);
+  if (!skipped.empty())
+    observer.warn(fmt::format("{}: the images are not varied in {}", job.net.place.text(),
+                              join(std::vector(skipped.begin(), skipped.end()), ", ")));
+}
+
 class ModelObjective final : public Objective {
  public:
   ModelObjective(Job& job, std::unique_ptr<Model> model, Profile& profile, Observer& observer)
@@ -60,7 +92,7 @@ class ModelObjective final : public Objective {
         parts_(net_.given("subdivisions") ? net_.integer("subdivisions") : 1),
         prediction_(output_.sample_size()),
         target_(output_.sample_size()),
-        ordered_(output_.sample_size()) {
+        channels_first_(output_.sample_size()) {
     const std::size_t batch = net_.given("batch") ? net_.integer("batch") : 1;
     if (batch % parts_ != 0)
       net_.place("subdivisions").fail("subdivisions={} must divide batch={}", parts_, batch);
@@ -109,14 +141,14 @@ class ModelObjective final : public Objective {
     }
     program_.emplace(backend, plan_, parameters_.layers(), parameters, part_size_,
                      model_.precision(), profile_);
-    loader_.emplace(
-        data_->train(), model_.input().shape.sample_size(),
-        [size = part_size_, order = SampleOrder(data_->train().size(), seed_,
-                                                net_.flag("shuffle"))](std::size_t part) mutable {
-          std::vector<Draw> draws(size);
-          for (std::size_t i = 0; i < size; ++i) draws[i] = order.at(part * size + i);
-          return draws;
-        });
+    SampleOrder order(data_->train().size(), seed_, net_.flag("shuffle"));
+    loader_.emplace(data_->train(), model_.input().shape.sample_size(),
+                    [size = part_size_, sequence = std::move(order)](std::size_t part) mutable {
+                      std::vector<Draw> draws(size);
+                      for (std::size_t i = 0; i < size; ++i)
+                        draws[i] = sequence.at(part * size + i);
+                      return draws;
+                    });
   }
 
   double add_gradient(std::size_t iteration) override {
@@ -139,8 +171,8 @@ class ModelObjective final : public Objective {
         predict(slot);
         data_->train().labels.target(batch.draws[slot].sample, target_, smoothing);
         loss += weight * loss_.value(prediction_, target_);
-        loss_.gradient(prediction_, target_, weight, ordered_);
-        transpose(ordered_, output_.channels, output);
+        loss_.gradient(prediction_, target_, weight, channels_first_);
+        transpose(channels_first_, output_.channels, output);
       }
       program_->backward(outputs_);
     }
@@ -151,7 +183,9 @@ class ModelObjective final : public Objective {
   }
 
   std::vector<std::string> metrics() const override {
-    return data_->valid() != nullptr ? Scores::names(classifies()) : std::vector<std::string>();
+    if (data_->valid() == nullptr) return {};
+    if (classifies()) return {"loss", "accuracy"};
+    return {"loss", "rmse", "mae"};
   }
 
   std::size_t validation_cost() const override {
@@ -170,7 +204,7 @@ class ModelObjective final : public Objective {
       return draws;
     });
     program_->reload();
-    Scores scores(loss_);
+    Scores scores;
     std::vector<double> mean(prediction_.size());
     for (std::size_t part = 0; part * part_size_ < units; ++part) {
       observer_.check_cancelled();
@@ -186,10 +220,12 @@ class ModelObjective final : public Objective {
           mean[k] = (draw.turn > 0 ? mean[k] : 0) + prediction_[k] / static_cast<double>(turns);
         if (draw.turn + 1 < turns) continue;
         valid.labels.target(draw.sample, target_);
-        scores.add(mean, target_);
+        scores.add(loss_, mean, target_);
       }
     }
-    return scores.figures(classifies());
+    const double loss = scores.losses / scores.samples;
+    if (classifies()) return {loss, scores.right / scores.choices};
+    return {loss, std::sqrt(scores.squares / scores.values), scores.distances / scores.values};
   }
 
   void add_formats(Results& results, const Checkpoint& state) override {
@@ -229,8 +265,7 @@ class ModelObjective final : public Objective {
         net_.place(parts_ > 1 ? "subdivisions" : "batch")
             .fail(
                 "the batch norm of layer {} would see one sample at a time, and learn what fails "
-                "on "
-                "others; batch / subdivisions must be at least 2",
+                "on others; batch / subdivisions must be at least 2",
                 step.label);
     }
   }
@@ -259,8 +294,9 @@ class ModelObjective final : public Objective {
   }
 
   void predict(std::size_t slot) {
-    transpose({&outputs_[slot * ordered_.size()], ordered_.size()}, output_.cells(), ordered_);
-    loss_.predict(ordered_, prediction_);
+    transpose({&outputs_[slot * channels_first_.size()], channels_first_.size()}, output_.cells(),
+              channels_first_);
+    loss_.predict(channels_first_, prediction_);
   }
 
   Options net_;
@@ -281,7 +317,7 @@ class ModelObjective final : public Objective {
   std::optional<TrainingProgram> program_;
   std::optional<BatchLoader> loader_;
   std::vector<double> prediction_;
-  std::vector<float> target_, ordered_, outputs_;
+  std::vector<float> target_, channels_first_, outputs_;
 };
 
 }  // namespace

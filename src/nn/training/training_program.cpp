@@ -7,7 +7,7 @@
 namespace darkfield {
 namespace {
 
-// Also marks the blocks that lie after some weight that is learned.
+// Also marks in `learns` the blocks downstream of a learned weight, which need gradients.
 TensorPlan with_learned_convolutions(TensorPlan plan, std::span<const LayerParameters> layers,
                                      const Parameters& parameters, std::vector<bool>& learns) {
   for (TensorPlan::Step& step : plan.steps) {
@@ -15,7 +15,7 @@ TensorPlan with_learned_convolutions(TensorPlan plan, std::span<const LayerParam
                                       [&](const auto& input) { return bool(learns[input.block]); });
     if (const auto* convolve = step.op.as<Convolve>()) {
       const LayerParameters& where = layers[convolve->index];
-      step.op = LearnedConvolution(convolve->convolution, where, parameters, needed);
+      step.op = learned_convolution(convolve->convolution, where, parameters, needed);
       needed = needed || !where.frozen;
     }
     if (needed) learns[step.output.block] = true;
@@ -30,7 +30,7 @@ std::size_t training_floats(const TensorPlan& plan) {
   for (const TensorPlan::Step& step : plan.steps) {
     const Shape& shape = step.output.shape;
     largest = std::max(largest, shape.sample_size());
-    // The sums, and a device's table of windows.
+    // The pre-activation sums, and the OpenCL weight gradient's table of window corners.
     if (step.op.as<Convolve>() != nullptr) floats += shape.sample_size() + 4 * shape.cells();
   }
   return floats + 3 * largest;

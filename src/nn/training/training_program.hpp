@@ -11,18 +11,18 @@ std::size_t training_floats(const TensorPlan& plan);
 
 class TrainingProgram {
  public:
-  // `layers` goes by Convolve::index. `plan` has one output. `parameters` must outlive the program.
+  // `layers` is indexed by Convolve::index. `plan` has one output. `parameters` must outlive this.
   TrainingProgram(Backend& backend, const TensorPlan& plan, std::span<const LayerParameters> layers,
                   const Parameters& parameters, std::size_t batch, Precision precision,
                   Profile& profile);
 
-  // To be called once the parameters have changed.
+  // Repacks the weights. Call it whenever the parameters have changed.
   void reload();
   void set_input(const InputBatch& input) { program_.set_input(input); }
 
-  // For `backward`, on a whole batch. `key` decides what is dropped and cropped.
+  // The training pass, on a whole batch. `key` seeds dropout and crops.
   void forward(std::uint64_t key);
-  // As inference would, on the first `batch` samples.
+  // The inference pass, on the first `batch` samples.
   void evaluate(std::size_t batch);
   const Array<float>& output() const { return program_.output(0); }
 
@@ -36,7 +36,7 @@ class TrainingProgram {
 
   Profile& profile_;
   std::vector<bool> learns_;  // of each block: whether it needs a gradient
-  TensorPlan plan_;           // with LearnedConvolutions
+  TensorPlan plan_;           // with learned convolutions
   TensorProgram program_;
   std::deque<Array<float>> gradients_;    // of each block
   Array<float> share_;                    // one reader's share of a gradient

@@ -1,4 +1,4 @@
-"""Python's values as the library takes them."""
+"""Converts Python values to the arguments of the C interface."""
 
 import ctypes
 import os
@@ -50,7 +50,7 @@ def numbers(name: str, values: ArrayLike) -> NDArray[Any]:
 
 
 def samples(name: str, values: ArrayLike) -> NDArray[Any]:
-    """A network's input as float32. Raw pixels could be meant scaled or not, so they raise."""
+    """A network's input as float32. Raw integer pixels raise, as their scale is ambiguous."""
     array = numbers(name, values)
     if array.dtype.kind == "u" and array.itemsize <= 2 and array.max(initial=0) > 1:
         raise UsageError(

@@ -31,7 +31,7 @@ SIGNALS = (
 )
 CHANGED_KEYS = "the run goes on with other values of "
 
-# The process that has used the library, whose threads and devices a fork leaves behind.
+# The process that has used the library, whose threads and devices do not survive a fork.
 _users: set[int] = set()
 
 
@@ -70,7 +70,7 @@ _thread = _Thread()
 
 
 def _warn(message: str) -> None:
-    """Blames the first line outside this package."""
+    """Issues a warning, attributed to the first stack frame outside this package."""
     if _thread.call:
         _thread.call.warned = True
         start, found, keys = message.partition(CHANGED_KEYS)
@@ -108,7 +108,7 @@ def step_callback(function: Callable[[int, float, float], object] | None) -> obj
 def call(function: Callable[..., int], *arguments: object, ignored: Collection[str] = ()) -> bool:
     """Calls a function that returns a df_status, and tells whether it warned.
 
-    A resumed run says nothing of changes in the `ignored` keys.
+    A resumed run does not warn of changes in the `ignored` keys.
     """
     if _users - {os.getpid()}:
         raise Error("Darkfield was used before this process forked; use multiprocessing's spawn")
@@ -123,7 +123,7 @@ def call(function: Callable[..., int], *arguments: object, ignored: Collection[s
                     signal.signal(number, partial(this.on_signal, handler))
         undo.callback(setattr, _thread, "call", _thread.call)
         _thread.call = this
-        # Each report of progress waits for the GIL, so other threads do without.
+        # Each report of progress waits for the GIL, so only the main thread has the callback.
         c.df_set_callbacks(_on_warning, _on_progress if gets_signals else ProgressCallback(), None)
         status = function(*arguments)
     reason = c.df_last_error().decode(errors="replace") if status != 0 else ""

@@ -1,4 +1,4 @@
-"""What the C interface's status codes become."""
+"""The exceptions for the C interface's status codes."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ class Error(Exception):
     """Bad input, or work that cannot be done."""
 
     report: dict[str, Any] | None = None
-    """Of a job that ran but fell short, as with one bad image among many."""
+    """The report of a job that ran but partly failed, as with one bad image among many."""
 
 
 class UsageError(Error, ValueError):

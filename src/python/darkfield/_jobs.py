@@ -86,7 +86,7 @@ def train(
     with tempfile.TemporaryDirectory(prefix="darkfield-") as folder:
         data = _data_keys("train", train, Path(folder)) | _data_keys("valid", valid, Path(folder))
         arguments = [*files, *assignments(data), *assignments(keys)]
-        # Arrays have other temporary names in each run, which is no news to a resumed one.
+        # Arrays get new temporary names in each run, which a resumed run must not warn about.
         renamed = [key for key, path in data.items() if str(path).startswith(folder)]
         step = step_callback(callback)
         return _job(c.df_train, job, arguments, outputs, bool(resume), step, None, ignored=renamed)

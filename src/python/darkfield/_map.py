@@ -1,4 +1,4 @@
-"""An array that knows where its points lie."""
+"""An ndarray subclass that carries its grid's origin and spacing."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from ._errors import UsageError
 POINTWISE = frozenset(
     "where select clip copy round around nan_to_num isclose zeros_like ones_like full_like".split()
 )
-# Those that pair the points of their arguments, and those whose result has no places.
+# Functions that pair their arguments' points, and functions whose result is on no grid.
 PAIRING = frozenset("allclose corrcoef cov dot vdot".split())
 SORTING = frozenset("sort unique partition".split())
 BASIC_INDEX = (int, np.integer, slice, type(None), type(...))
@@ -30,7 +30,7 @@ class _Place(NamedTuple):
     cuts: tuple[Any, ...] | None = ()
 
     def agrees_with(self, other: "_Place") -> bool:
-        """Parts of one grid do, as in a finite difference, and so do the same points of two."""
+        """True for any two parts of one grid (finite differences), or the same points of two."""
         slack = 1e-3 * self.spacing
         drift = abs(self.origin - other.origin)
         drift += abs(self.spacing - other.spacing) * max(self.shape)
@@ -154,7 +154,7 @@ def _place_of(one: Map) -> _Place | None:
 
 
 def _common_place(arguments: Any) -> Map | None:
-    """One of the maps, a whole one first, if all have a place. Those that have one must agree."""
+    """The map whose place a result takes, or None if one has none. Raises if places differ."""
     maps = list(_maps_in(arguments))
     places = [place for one in maps if (place := _place_of(one)) is not None]
     for other in places[1:]:

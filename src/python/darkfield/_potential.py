@@ -18,7 +18,7 @@ MOST_KEPT = 4
 
 
 class _Kept(threading.local):
-    """This thread's df_potentials by device and keys, the least recently used first."""
+    """This thread's LRU cache of df_potentials, by device and keys."""
 
     def __init__(self) -> None:
         self.handles: dict[tuple[object, ...], Handle] = {}
@@ -34,7 +34,7 @@ class _Kept(threading.local):
         return self.handles[name]
 
     def compute(self, handle: Handle, function: Callable[..., int], *arguments: object) -> None:
-        """One that warned has turned to a slower way, which later calls should not inherit."""
+        """Evicts a handle that warned, so that later calls do not inherit its slower fallback."""
         if handle.call(function, *arguments):
             self.handles = {name: own for name, own in self.handles.items() if own is not handle}
 

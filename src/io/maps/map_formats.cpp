@@ -1,4 +1,4 @@
-#include "io/maps/map_header.hpp"
+#include "io/maps/map_formats.hpp"
 
 #include <cmath>
 

@@ -1,9 +1,9 @@
-#include "fit/sybyl.hpp"
-
+// SYBYL atom types and bond orders for MOL2, perceived from connectivity alone.
 #include <map>
 #include <numeric>
 
 #include "base/elements.hpp"
+#include "fit/io/charge_writers.hpp"
 
 namespace darkfield {
 namespace {
@@ -13,7 +13,7 @@ class Perception {
   explicit Perception(const BondGraph& graph) : graph_(graph), spare_(graph.size()) {
     for (std::size_t i = 0; i < graph.size(); ++i) spare_[i] = std::max(valence(i) - degree(i), 0);
     pair_up();
-    // What is left of a double bond goes to a charged nitrogen, as in nitro groups and pyridinium.
+    // An unmatched valence pairs with a cationic nitrogen, as in nitro groups and pyridinium.
     for (std::size_t i = 0; i < graph.size(); ++i) {
       if (!is(i, kNitrogen) || degree(i) > 3 || spare_[i] > 0 || partners(i) == 0) continue;
       spare_[i] = 1;
@@ -80,7 +80,7 @@ class Perception {
     return 0;
   }
 
-  // Gives the next extra bond to the atom with the fewest choices, so that none is stranded.
+  // Greedy matching: the atom with the fewest possible partners gets the next multiple bond.
   void pair_up() {
     const auto need = [&](std::size_t i) {
       // A carbon must have its bond; an oxygen or a nitrogen may carry a charge in place of one.

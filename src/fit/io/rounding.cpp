@@ -1,8 +1,9 @@
-#include "fit/rounding.hpp"
-
+// Rounding charges without changing their sums.
 #include <cmath>
 #include <map>
 #include <numeric>
+
+#include "fit/io/charge_writers.hpp"
 
 namespace darkfield {
 namespace {
@@ -24,7 +25,7 @@ class Rounder {
     }
   }
 
-  // Makes the group's sum right without spoiling an earlier group's, unless it `must`.
+  // Corrects the group's rounded sum. Charges fixed by an earlier group move only if it `must`.
   void settle(const AtomGroup& group, bool must) {
     double exact = 0;
     std::int64_t lacking = 0;
@@ -44,7 +45,8 @@ class Rounder {
 
   double error(std::size_t i) const { return static_cast<double>(rounded_[i]) - exact_[i]; }
 
-  // Moves whole sets of equal charges, by the least sum of squared errors that adds `lacking`.
+  // Adds `lacking` by moving whole sets of equal charges. A knapsack-style dynamic programme finds
+  // the moves of least squared error.
   bool move_equals(const AtomGroup& group, std::int64_t lacking) {
     constexpr std::int64_t kFurthest = 4, kDetour = 64;
     struct Choice {
@@ -83,7 +85,7 @@ class Rounder {
     return true;
   }
 
-  // Seven equal charges cannot add up to 1 in any number of decimals.
+  // The fallback, which breaks ties: seven equal charges cannot sum to 1 in any number of decimals.
   void move_singly(const AtomGroup& group, std::int64_t lacking, bool must) {
     const std::int64_t move = lacking > 0 ? 1 : -1;
     for (; lacking != 0; lacking -= move) {

@@ -1,9 +1,9 @@
-// Moving charges to a mesh and values from it.
+// The fast method's mesh operators: B-spline spreading and interpolation, and banded products.
 #include <vector>
 
 #include "base/threads.hpp"
+#include "device/cpu/blas.hpp"
 #include "field/coulomb/potential_cpu.hpp"
-#include "field/coulomb/spline.hpp"
 
 namespace darkfield::cpu {
 namespace {
@@ -57,36 +57,80 @@ void spread_part(const Cells& cells, const Lattice& mesh, const std::array<Fixed
 }  // namespace
 
 // Each thread owns a part of the mesh, so no two add to one node and the order is fixed.
-void spread(const Cells& cells, const Lattice& mesh, int order, float* out) {
+void HostPotential::spread(const CellList& cells, const Lattice& mesh, int order,
+                           Array<float>& out) {
   constexpr Fixed kSide = 24;
   constexpr std::array kByOrder{spread_part<4>, spread_part<6>, spread_part<8>, spread_part<10>};
   const auto spread_one = kByOrder.at(order / 2 - 2);
+  const Cells on_host(cells);
   const std::size_t across = ceil_div(mesh.size[1], kSide);
   parallel_for(ceil_div(mesh.size[0], kSide) * across, [&](std::size_t part) {
     const Fixed x = Fixed(part / across) * kSide, y = Fixed(part % across) * kSide;
-    spread_one(cells, mesh, {x, y},
+    spread_one(on_host, mesh, {x, y},
                {std::min<Fixed>(x + kSide, mesh.size[0]), std::min<Fixed>(y + kSide, mesh.size[1])},
-               out);
+               host(out));
   });
 }
 
-void interpolate(const float* values, const Lattice& mesh, int order,
-                 std::span<const Particle> targets, float* out) {
+void HostPotential::interpolate(const Array<float>& values, const Lattice& mesh, int order,
+                                const Array<Particle>& targets, Array<float>& out) {
+  const std::span<const Particle> points = host_span(targets);
+  const float* const from = host(values);
+  float* const to = host(out);
 #pragma omp parallel for
-  for (std::size_t p = 0; p < targets.size(); ++p) {
-    const auto [sx, sy, sz] = stencil_at(targets[p].position, mesh, order);
+  for (std::size_t p = 0; p < points.size(); ++p) {
+    const auto [sx, sy, sz] = stencil_at(points[p].position, mesh, order);
     double total = 0;
     for (int i = 0; i < order; ++i) {
       for (int j = 0; j < order; ++j) {
         const float* nodes =
-            values + ((sx.first + i) * mesh.size[1] + sy.first + j) * mesh.size[2] + sz.first;
+            from + ((sx.first + i) * mesh.size[1] + sy.first + j) * mesh.size[2] + sz.first;
         double line = 0;
         for (int k = 0; k < order; ++k) line += sz.weights[k] * nodes[k];
         total += sx.weights[i] * sy.weights[j] * line;
       }
     }
-    out[p] = static_cast<float>(total);
+    to[p] = static_cast<float>(total);
   }
 }
 
+// Each block of the band is dense, and so is one sgemm.
+void HostPotential::multiply(const AxisProduct& product, const Array<float>& in,
+                             Array<float>& out) {
+  const float* const from = host(in);
+  float* const to = host(out);
+  const Band& band = product.band;
+  const std::size_t block_rows = product.set.block_rows(), inner = product.inner;
+  const float* weights = host(product.set.weights()) + band.weights_at;
+  const std::int32_t* firsts = host(product.set.firsts()) + band.firsts_at;
+  const float beta = product.accumulate ? 1 : 0;
+
+  // A task takes a strip that stays in cache while every block passes over it.
+  constexpr std::size_t kStrip = 256;
+  const bool along_z = inner == 1;
+  const std::size_t length = along_z ? product.outer : inner, strips = ceil_div(length, kStrip);
+  const std::size_t multiplies = product.outer * band.rows * band.width * inner;
+  for_each_blas_block(strips * (along_z ? 1 : product.outer), multiplies, [&](std::size_t task) {
+    const std::size_t outer = task / strips, at = task % strips * kStrip;
+    const std::size_t strip = std::min(kStrip, length - at);
+    for (std::size_t row = 0; row < band.rows; row += block_rows) {
+      const std::size_t rows = std::min(block_rows, band.rows - row);
+      const std::size_t first = firsts[row / block_rows];
+      const float* block = weights + row * band.width;
+      if (along_z) {
+        sgemm({strip, rows, band.width}, 1, {from + at * band.columns + first, band.columns, false},
+              {block, block_rows, false}, beta, to + at * band.rows + row, band.rows);
+      } else {
+        sgemm({rows, strip, band.width}, 1, {block, block_rows, true},
+              {from + (outer * band.columns + first) * inner + at, inner, false}, beta,
+              to + (outer * band.rows + row) * inner + at, inner);
+      }
+    }
+  });
+}
+
 }  // namespace darkfield::cpu
+
+std::unique_ptr<darkfield::PotentialOps> darkfield::PotentialOps::on_cpu(Backend& /*backend*/) {
+  return std::make_unique<cpu::HostPotential>();
+}
