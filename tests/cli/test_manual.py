@@ -27,9 +27,10 @@ NOT_RUN = {
     r"\d+( 0\.\d+){4}$": "it is a line of output",
 }
 # What is appended to a command to make it brief.
-SMALL = "max_batches=1 batch=2 grid.size=4 turns=1 -i -1"
+SMALL = "max_batches=1 batch=2 grid.size=4 spacing=4 turns=1 -i -1"
 SHORTENED = {
-    r"darkfield train fashion": "max_batches=1 batch=2 valid=none",
+    r"darkfield train fashion$": "max_batches=1 batch=2 valid=none",
+    r"darkfield train fashion ": "max_batches=1 batch=2",
     r"(darkfield train|scripts/(sweep|cross_validate)\.py) hydration": SMALL,
     r"darkfield run potential achbp": "size=8",
 }
@@ -41,7 +42,16 @@ PARTS = {
     "[net]": ("", "darkfield check {}"),
     "version 1": ("", "darkfield run contacts {}"),
 }
-RUNNABLE = re.compile(r"(\w+=\S+ )*((build/)?darkfield|scripts/\S+|mpirun|cc|g\+\+|python3)( |$)")
+# Public files that the pages name, and the stand-in for each.
+PUBLIC_FILES = {
+    "methane_mk.esp": "ligand.esp",
+    "yolo-fastest-1.1.cfg": "yolov4-tiny.cfg",
+    "yolo-fastest-1.1.weights": "yolov4-tiny.weights",
+}
+RUNNABLE = re.compile(
+    r"(\w+=\S+ )*((build/)?darkfield|scripts/\S+|mpirun|cc|g\+\+|python3|\./potential)( |$)"
+)
+SUMMARY_LABEL = re.compile(r"^(?:# )?([a-z]+) ", re.M)
 PLACEHOLDER = re.compile(r"\[|(?<!\S)(JOB|NAME|FILE|DIR|MODEL\.cfg)(?!\S)")
 
 
@@ -50,6 +60,7 @@ class Reader:
 
     def __init__(self, folder):
         self.folder = folder
+        self.last_output = ""
         self.env = os.environ | ONE_MACHINE
         self.env |= {
             "PATH": f"{PROGRAM.parent}:/usr/bin:{os.environ['PATH']}",
@@ -70,13 +81,16 @@ class Reader:
             timeout=300,
         )
         assert finished.returncode == 0, f"{command}\n{finished.stderr}"
+        self.last_output = finished.stdout
         return finished
 
     def follow(self, code):
         text = code.text.strip()
         named = re.match(r"# (\S+\.cfg)\n", text)
         start = next((key for key in PARTS if text.startswith(key)), None)
-        if code.language == "python":
+        if code.language == "text":
+            self.check_output(text)
+        elif code.language == "python":
             (self.folder / "block.py").write_text(text)
             self.shell(f"{sys.executable} block.py")
         elif code.language in ("c", "cpp"):
@@ -94,6 +108,15 @@ class Reader:
         elif not (text.startswith("#") and is_excused(text)):
             for line in text.replace("\\\n", " ").splitlines():
                 self.command(re.sub(r"(^|\s+)#( .*)?$", "", line), code.language == "inline")
+
+    def check_output(self, shown):
+        """A `text` block is the last command's output. Only a summary's labels must match, since
+        its values depend on the machine and the stand-ins."""
+        if labels := SUMMARY_LABEL.findall(shown):
+            printed = SUMMARY_LABEL.findall(self.last_output)
+            assert set(labels) <= set(printed), self.last_output
+        else:
+            assert shown == self.last_output.strip()
 
     def command(self, line, is_inline):
         words = shlex.split(line)
@@ -143,6 +166,8 @@ def is_excused(text):
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stand-ins")
     stand_ins.write_all(folder)
+    for name, stand_in in PUBLIC_FILES.items():
+        shutil.copy(folder / stand_in, folder / name)
     for name in ("examples", "scripts", "data"):
         (folder / name).symlink_to(ROOT / name)
     shutil.copy(ROOT / "examples/squares.cl", folder)
