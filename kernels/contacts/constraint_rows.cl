@@ -2,7 +2,8 @@
 // impulses are interleaved by lane (AoSoA; see src/contacts/solver/sweep_plan.hpp), so neighbouring
 // work-items read them coalesced. Only the two bodies' states are gathered, once a bundle, into 12
 // private values. Large problems are bound by memory bandwidth: a row streams 17 terms, and the
-// wall in docs/performance.md reaches two thirds of the card's peak.
+// wall in docs/performance.md reaches two thirds of the card's peak. A local problem has no bodies,
+// and multiplies by the 3x3 blocks of W instead.
 //
 // Build options: DOUBLES (0 or 1); LANES; CONES (0 leaves their code out, and frees its registers).
 

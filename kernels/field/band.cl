@@ -2,7 +2,8 @@
 // Weights are dense blocks of ROWS rows, column-major. Build options: GROUP and ROWS.
 //
 // Each work-item keeps ROWS sums in registers, and neighbouring work-items access neighbouring
-// addresses. There is no local memory: reuse between work-items is left to the cache.
+// addresses. There is no local memory: reuse between work-items is left to the cache. A load
+// serves only ROWS multiply-adds, so the bandwidth of the cache is the bound.
 
 typedef struct {
   uint rows, columns, width;

@@ -1,4 +1,5 @@
-// B-spline weights by the Cox-de Boor recurrence, as on the host. Build option: ORDER.
+// B-spline weights by the Cox-de Boor recurrence, as spline_weights in potential_ops.hpp.
+// Build option: ORDER.
 
 // Fills the weights of the ORDER nodes that touch a position `offset` past the mesh's first node,
 // and returns the first of them.

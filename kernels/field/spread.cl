@@ -2,6 +2,7 @@
 // compacts the atoms whose splines reach them, and stages each as three rows of 8 weights in local
 // memory; a work-item then sums a line of 8 nodes along x in registers. An atom's weights are
 // recomputed for every cube it reaches, but no atomic adds are needed, so results are reproducible.
+// The cost is arithmetic: each atom updates all 512 nodes of a cube, however few it reaches.
 // Needs common.cl, keep.cl, cells.cl and spline.cl. Build option: GROUP, at most 64.
 
 #define SIDE 8

@@ -3,7 +3,8 @@
 //
 // A reduction over the batch has two stages, with no atomics. In the first, a work-group takes
 // `lanes` runs of channels and a part of the cells, and stores two sums as [part][2][channel]. In
-// the second, a work-group finishes one channel.
+// the second, a work-group finishes one channel. With a few operations a value, memory is the
+// bound.
 
 // The rows of `kept`, saved for the backward pass. out = activation((z - mean) * gain + bias).
 enum { MEAN, GAIN, BIAS, INVERSE, MEAN_GRADIENT, MEAN_PRODUCT };

@@ -2,6 +2,7 @@
 // cells for occupancy. Tensors are channels-last; partial sums go to [part][group][depth][filter]
 // for add_parts.cl. A work-group computes GROUP values of the depth by COLUMNS filters over one
 // part, double-buffering STEP cells in local memory; each work-item keeps SUMS in registers.
+// A staged input serves COLUMNS multiply-adds, so the bound is arithmetic unless filters are few.
 // Needs common.cl, tensor.cl, tile_copy.cl and tensor_cores.cl. Build options: COLUMNS, 32 or 64;
 // WIDTH and FILTER_WIDTH, the vector widths of loads from the input and from the gradient.
 

@@ -103,7 +103,7 @@ df_status df_kernel_launch(df_kernel* kernel, const df_argument* arguments, size
     for (const df_argument& argument : given) bound.push_back(bind_argument(k, argument, copies));
     k.device->trace(fmt::format("launch {} over {}{}{}", k.name, fmt::join(items, " x "),
                                 group.empty() ? "" : " in groups of ", fmt::join(group, " x ")));
-    k.built->launch(bound, items, group);
+    k.built->bind(bound, {items.begin(), items.end()}, {group.begin(), group.end()})();
     auto copy = copies.begin();
     for (const df_argument& argument : given) {
       if (argument.role == DF_OUT || argument.role == DF_IN_OUT) copy->read(argument.data);

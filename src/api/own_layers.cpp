@@ -36,27 +36,32 @@ class BoundOwnLayer final : public BoundCustom {
  public:
   explicit BoundOwnLayer(std::shared_ptr<OwnLayer> layer) : layer_(std::move(layer)) {}
 
-  void forward(std::size_t batch, const Array<float>& in, const Array<float>& out) override {
-    in_.resize(batch * layer_->in_size);
-    out_.assign(batch * layer_->out_size, 0);
-    in.download(in_);
-    const char* error = nullptr;
-    const int status = layer_->type.forward(layer_->state, batch, in_.data(), out_.data(), &error);
-    layer_->check(status, error);
-    out.buffer().write(out_.data(), out_.size() * sizeof(float));
+  Pass forward(std::size_t batch, const Array<float>& in, const Array<float>& out) override {
+    return [this, batch, &in, &out] {
+      in_.resize(batch * layer_->in_size);
+      out_.assign(batch * layer_->out_size, 0);
+      in.download(in_);
+      const char* error = nullptr;
+      const int status =
+          layer_->type.forward(layer_->state, batch, in_.data(), out_.data(), &error);
+      layer_->check(status, error);
+      out.buffer().write(out_.data(), out_.size() * sizeof(float));
+    };
   }
 
   // The host still has the input and the output of the last forward pass.
-  void backward(std::size_t batch, const Array<float>& /*in*/, const Array<float>& /*out*/,
+  Pass backward(std::size_t batch, const Array<float>& /*in*/, const Array<float>& /*out*/,
                 const Array<float>& out_gradient, const Array<float>& in_gradient) override {
-    out_gradient_.resize(out_.size());
-    in_gradient_.assign(in_.size(), 0);
-    out_gradient.download(out_gradient_);
-    const char* error = nullptr;
-    const int status = layer_->type.backward(layer_->state, batch, in_.data(), out_.data(),
-                                             out_gradient_.data(), in_gradient_.data(), &error);
-    layer_->check(status, error);
-    in_gradient.buffer().write(in_gradient_.data(), in_gradient_.size() * sizeof(float));
+    return [this, batch, &out_gradient, &in_gradient] {
+      out_gradient_.resize(out_.size());
+      in_gradient_.assign(in_.size(), 0);
+      out_gradient.download(out_gradient_);
+      const char* error = nullptr;
+      const int status = layer_->type.backward(layer_->state, batch, in_.data(), out_.data(),
+                                               out_gradient_.data(), in_gradient_.data(), &error);
+      layer_->check(status, error);
+      in_gradient.buffer().write(in_gradient_.data(), in_gradient_.size() * sizeof(float));
+    };
   }
 
  private:

@@ -254,9 +254,8 @@ void bench_network(const BenchSetup& setup) {
     fail<UsageError>("name a model's cfg, as in: darkfield bench network yolov4.cfg batch=1");
   const Job job =
       load_job({setup.job[0], {setup.job.begin() + 1, setup.job.end()}}, setup.observer);
-  const auto model = job.kind == &model_kind() ? std::make_unique<Model>(job) : nullptr;
-  if (model == nullptr || model->molecules)
-    fail<UsageError>("{} is not a network of images", setup.job[0]);
+  const auto model = tensor_model(job);
+  if (model == nullptr) fail<UsageError>("{} is not a network of images", setup.job[0]);
 
   Backend& backend = setup.backend;
   const std::size_t held_before = backend.bytes_held();

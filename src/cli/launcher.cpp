@@ -1,4 +1,4 @@
-// Detects an MPI launcher from its environment variables, without initialising MPI.
+// Detects an MPI launcher from its environment variables, and joins its ranks.
 #include <array>
 #include <cstdlib>
 

@@ -29,7 +29,7 @@ struct Launch {
   std::string refusal;  // why the ranks cannot share a job, where there are several and no world
 };
 
-// Joins the world only if the environment shows that a launcher started several ranks.
+// Joins the world only if the environment shows that a launcher may have started several ranks.
 Launch join_launch();
 
 }  // namespace darkfield::cli

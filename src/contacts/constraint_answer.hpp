@@ -25,9 +25,8 @@ struct ConstraintAnswer {
   // equal.
   double error = 0;
   double scaled_error = 0;
-  // What a backend measures. It is `error`, but with each contact's velocity residual over
-  // kVelocityAllowance where that is larger, and with the whole of it where friction or mass is
-  // high.
+  // The error that a backend's stopping test sees: `error`, with each contact's term raised to its
+  // velocity residual divided by kVelocityAllowance, or undivided where friction or mass is high.
   double steering_error = 0;
 };
 

@@ -22,7 +22,8 @@ class Worker {
   virtual ~Worker() = default;
   // How many units, at least one, this backend should take from the front of `remaining`.
   virtual std::size_t piece(Range remaining) = 0;
-  // When it returns, the piece's results are in host memory and a failing device cannot lose them.
+  // When it returns, a failing device cannot lose the piece's results: they are in host memory, or
+  // can be recomputed from there.
   virtual void run(Range piece, const Tick& tick) = 0;
 };
 

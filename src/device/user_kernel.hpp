@@ -1,6 +1,7 @@
 // A kernel from a user's OpenCL source, without any of OpenCL's own interface.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -36,9 +37,11 @@ class UserKernel {
                                                const std::string& function,
                                                const std::string& options);
   virtual ~UserKernel() = default;
-  // Arguments or sizes that do not suit it are an Error. `local` may be empty.
-  virtual void launch(std::span<const KernelArgument> arguments,
-                      std::span<const std::size_t> global, std::span<const std::size_t> local) = 0;
+  // Returns the launch, which the kernel and the buffers must outlive. Arguments or sizes that do
+  // not suit the kernel are an Error. `local` may be empty.
+  virtual std::function<void()> bind(std::span<const KernelArgument> arguments,
+                                     std::vector<std::size_t> global,
+                                     std::vector<std::size_t> local) = 0;
 };
 
 // Throws an Error on the native CPU, or with the compiler's log if the source does not build.

@@ -50,7 +50,7 @@ void check_ions(Trial& trial) {
   Map map, with_ions;
   map.reset(kCheckGrid.count());
   with_ions.reset(kCheckGrid.count());
-  std::ranges::copy(narrowed(potentials(solute, law, {kCheckGrid})), map.overwrite().begin());
+  std::ranges::copy(narrowed(potentials(solute, law, {kCheckGrid})), map.mutable_host().begin());
   place_ions(trial, {solute, kCheckGrid, map, law, -1, 3, kApart, kApart}, with_ions);
 
   Atoms all = solute;

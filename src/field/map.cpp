@@ -24,7 +24,7 @@ class Map::Download final : public Task {
   Map& map_;
 };
 
-std::span<float> Map::overwrite() {
+std::span<float> Map::mutable_host() {
   is_on_host_ = true;
   backend_ = nullptr;
   device_.reset();
@@ -59,6 +59,7 @@ Array<float> Map::take(Backend& backend, Range range) {
     return std::move(device_.value());
   }
   download(backend);
+  mutable_host();  // frees any part that was gathered
   Array<float> values(backend);
   values.upload({host_.data() + range.first, range.count});
   return values;

@@ -20,7 +20,8 @@ class Map {
   std::size_t size() const { return host_.size(); }
 
   // For a stage that computes into host memory: returns that memory, and drops the backend's copy.
-  std::span<float> overwrite();
+  std::span<float> mutable_host();
+  // For that same stage. Any other must call `host`.
   std::span<const float> on_host() const { return host_; }
   // Such a stage offers each piece as it downloads it. If a consumer has called `keep_on_device`,
   // the pieces are also gathered on the device, which saves the upload.

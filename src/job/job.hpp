@@ -42,8 +42,8 @@ struct Job {
   Purpose purpose = Purpose::running;  // the request's, unless the kind only trains
   Section net = {};
   std::vector<JobLayer> layers = {};
-  bool is_saved_cfg = false;                  // training wrote it
-  Path result = {};                           // the output that a checkpoint lies beside, if any
+  bool is_saved_cfg = false;                  // the cfg is one that training saved
+  Path result = {};                           // training's main output, which names the checkpoint
   std::optional<Checkpoint> checkpoint = {};  // to resume from
 
   const OptionTable& net_table() const;

@@ -9,7 +9,7 @@
 
 namespace darkfield {
 
-// How a layer finds its inputs. In all but the first way, the first layer reads [net].
+// How a layer finds its inputs. Except for by_type, the first layer's input is that of [net].
 enum class Joins {
   by_type,            // the nearest earlier value of each type, unless from= chooses
   previous,           // the layer before

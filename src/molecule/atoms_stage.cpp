@@ -52,7 +52,8 @@ class AtomsStage final : public Stage {
       : source_(setup.options, open_files(setup, value_.title), value_.atoms, setup.observer) {
     refuse_zero_charges(setup.options);
     value_.frames = source_.frames();
-    if (value_.frames > 1) first_frame_ = value_.atoms.positions;
+    value_.cell = source_.first_cell();
+    if (value_.frames > 1) first_frame_ = {value_.atoms.positions, value_.cell};
   }
 
   std::any value() const override { return &value_; }
@@ -67,12 +68,14 @@ class AtomsStage final : public Stage {
   }
 
   void forward(std::size_t frame, Scheduler& /*scheduler*/) override {
-    source_.advance(frame, value_.atoms.positions);
+    value_.cell = source_.advance(frame, value_.atoms.positions);
   }
 
   // A time-averaged map is written with the first frame, the reference for superposition.
   void finish() override {
-    if (value_.frames > 1) value_.atoms.positions = first_frame_;
+    if (value_.frames == 1) return;
+    value_.atoms.positions = first_frame_.positions;
+    value_.cell = first_frame_.cell;
   }
 
   void describe(Report& report) const override {
@@ -109,7 +112,7 @@ class AtomsStage final : public Stage {
 
   AtomsValue value_;
   FrameSource source_;
-  std::vector<Vec3> first_frame_;
+  Frame first_frame_;
 };
 
 }  // namespace

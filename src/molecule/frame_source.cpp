@@ -105,7 +105,8 @@ void FrameSource::load(std::size_t index) {
     detector_.reset();
   }
   if (index == 0) gather(frame_.positions, fit_, reference_);
-  if (index > 0 && !fit_.empty()) superpose(frame_.positions, fit_, reference_);
+  if (index > 0 && !fit_.empty())
+    superpose(frame_.positions, fit_, reference_, frame_.cell ? &*frame_.cell : nullptr);
   if (selected_.empty()) {
     ready_.swap(frame_.positions);
   } else {
@@ -113,7 +114,7 @@ void FrameSource::load(std::size_t index) {
   }
 }
 
-void FrameSource::advance(std::size_t index, std::vector<Vec3>& positions) {
+std::optional<Cell> FrameSource::advance(std::size_t index, std::vector<Vec3>& positions) {
   if (index > 0) {
     if (index == expected_) {
       loading_.wait();
@@ -123,10 +124,12 @@ void FrameSource::advance(std::size_t index, std::vector<Vec3>& positions) {
     }
     positions.swap(ready_);
   }
+  const std::optional<Cell> cell = frame_.cell;
   // When workers share the frames, the next stride is likely to equal the last.
   expected_ = index + std::max<std::size_t>(index - current_, 1);
   current_ = index;
   if (expected_ < count_) loading_.start([this, next = expected_] { load(next); });
+  return cell;
 }
 
 }  // namespace darkfield

@@ -21,8 +21,11 @@ class FrameSource {
   std::size_t frames() const { return count_; }
   // How many unselected atoms had their charge merged into a selected one.
   std::size_t merged() const { return merged_; }
-  // Puts frame `index` of those chosen in `positions`. Each call must have a larger index.
-  void advance(std::size_t index, std::vector<Vec3>& positions);
+  // Puts frame `index` of those chosen in `positions`, and returns its cell. Each call must have a
+  // larger index.
+  std::optional<Cell> advance(std::size_t index, std::vector<Vec3>& positions);
+  // Until the first `advance`.
+  const std::optional<Cell>& first_cell() const { return frame_.cell; }
 
  private:
   void choose_frames(const Options& options);

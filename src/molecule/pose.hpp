@@ -45,8 +45,8 @@ Pose principal_pose(std::span<const Vec3> points);
 
 // Kabsch superposition: rotates and translates all of `positions`, without reflection, to minimise
 // the RMSD of positions[fit[i]] from reference[i]. If the fit atoms do not determine the rotation
-// (one, two, or collinear), it takes the smallest.
+// (one, two, or collinear), it takes the smallest. A `cell` is rotated too.
 void superpose(std::vector<Vec3>& positions, std::span<const std::uint32_t> fit,
-               std::span<const Vec3> reference);
+               std::span<const Vec3> reference, Cell* cell = nullptr);
 
 }  // namespace darkfield

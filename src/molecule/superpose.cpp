@@ -35,7 +35,7 @@ Matrix3d best_rotation(const Matrix3d& covariance) {
 }  // namespace
 
 void superpose(std::vector<Vec3>& positions, std::span<const std::uint32_t> fit,
-               std::span<const Vec3> reference) {
+               std::span<const Vec3> reference, Cell* cell) {
   if (fit.empty() || fit.size() != reference.size()) {
     fail("cannot superpose {} atoms on {}", fit.size(), reference.size());
   }
@@ -57,6 +57,8 @@ void superpose(std::vector<Vec3>& positions, std::span<const std::uint32_t> fit,
     const Vector3d moved = rotation * (vector(position) - from) + to;
     position = {moved[0], moved[1], moved[2]};
   }
+  if (cell == nullptr) return;
+  for (Vec3& edge : cell->edges) Eigen::Map<Vector3d>(edge.data()) = rotation * vector(edge);
 }
 
 }  // namespace darkfield

@@ -113,19 +113,20 @@ class ModelKind final : public JobKind {
   std::deque<LayerType> types_;  // jobs keep their addresses
 };
 
-ModelKind& the_model_kind() {
+ModelKind& model_kind() {
   static ModelKind kind;
   return kind;
 }
 
 }  // namespace
 
-const JobKind& model_kind() {
-  return the_model_kind();
+std::unique_ptr<Model> tensor_model(const Job& job) {
+  auto model = job.kind == &model_kind() ? std::make_unique<Model>(job) : nullptr;
+  return model && !model->molecules ? std::move(model) : nullptr;
 }
 
 void register_layer(LayerType type) {
-  the_model_kind().add(std::move(type));
+  model_kind().add(std::move(type));
 }
 
 void register_networks(Registry& registry) {

@@ -8,7 +8,8 @@ namespace darkfield {
 
 void register_networks(Registry& registry);
 
-const JobKind& model_kind();
+// Null unless the job is a network whose input is a tensor.
+std::unique_ptr<Model> tensor_model(const Job& job);
 // A program's own layer. The caller has checked that the name is free.
 void register_layer(LayerType type);
 

@@ -24,12 +24,6 @@ Values reference_windows(const Shape& shape, const Values& in, const Window& win
 // Before the activation, for as many samples as `in` has.
 Values reference_convolution(const Convolution& c, const Values& in, const Filters& filters);
 
-// These are defined beside their operators.
-Values reference_average_pool(const Shape& shape, const Values& in);
-Values reference_max_pool(const Shape& shape, const Values& in, const Window& window,
-                          const Size3& out_space);
-Values reference_softmax(const Shape& shape, const Values& in, std::size_t groups,
-                         double temperature);
 // The operands' views need only their shapes. `b` is empty if there is no second operand.
 Values reference_combination(const Combination& c, const Values& a, const Values& b,
                              const Shape& out);

@@ -97,8 +97,8 @@ void pack_arena(TensorPlan& plan, const std::vector<bool>& apart) {
   }
 }
 
-// Aliasing: the node whose memory each node lies in. A slice lies in its input. The input of a join
-// is written straight into the join, unless it already has a place.
+// Aliasing: which node owns a node's memory. A slice is a view of its input. An input of a
+// concatenation is written in place there, unless it is already a view of something else.
 struct Alias {
   std::size_t owner;
   std::size_t channel = 0;

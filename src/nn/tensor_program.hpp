@@ -11,7 +11,7 @@
 
 namespace darkfield {
 
-// A network takes one of the two.
+// A network's input is either tensors or molecules.
 struct InputBatch {
   HostArray<float> values;  // channels last
   MoleculeBatch molecules;

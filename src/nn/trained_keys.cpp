@@ -140,7 +140,7 @@ void require_same_shapes(const Job& job, const Path& weights, std::span<const Se
   }
 }
 
-// A saved cfg of 0.1 has no center_crop, since that release stretched every image.
+// Migrates a cfg that 0.1 saved. It has no center_crop, since that release stretched every image.
 void default_to_stretching(Section& net) {
   if (net.find("center_crop") == nullptr && net.find("width") != nullptr)
     net.set({"center_crop", {"0"}, net.place, {}});

@@ -28,7 +28,7 @@ class Objective {
 
   // Describes the layout of the values. A checkpoint can be resumed only if its structure matches.
   virtual std::string structure() const = 0;
-  // A text that changes if the data does. The resolved cfg has them as a comment.
+  // A text that changes if the data does. The resolved cfg has it as a comment.
   virtual std::string data_summary() const { return {}; }
   // Throws an Error that names `checkpoint` if the run with this resolved cfg learned another task.
   virtual void require_same_task(std::string_view /*cfg*/,

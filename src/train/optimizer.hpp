@@ -11,7 +11,7 @@ class Schedule {
   explicit Schedule(const Options& net);
 
   std::size_t iterations() const { return iterations_; }
-  // `iteration` counts from 1.
+  // `iteration` counts from 1, as in the cfgs that the policies come from.
   double rate(std::size_t iteration) const;
 
  private:

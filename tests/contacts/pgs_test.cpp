@@ -1,11 +1,14 @@
 #include "contacts/solver/pgs.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numeric>
 #include <set>
 
 #include "base/threads.hpp"
 #include "contacts/constraint_check.hpp"
+#include "contacts/io/row_file.hpp"
 #include "contacts/problems.hpp"
 #include "contacts/scenes.hpp"
 #include "contacts/solver/colouring.hpp"
@@ -63,6 +66,17 @@ double weight_on_the_ground(const ConstraintProblem& problem, const PgsResult& r
   }
   return sum / (kGravity * Scene().step);
 }
+
+std::string row_file_summary(const Path& path) {
+  const ConstraintProblem problem = read_row_file(path).problem;
+  return fmt::format("{};{}", fmt::join(problem.bodies.at(0).velocity, " "),
+                     fmt::join(problem.rows.at(0).jacobian[0], " "));
+}
+
+const TextSample row_file_sample = other_text_samples.emplace_back(
+    TextSample{"a.rows", row_file_summary, "0 0 -1.5 0 0 0;0 0 0.25 0 0 0",
+               "version 1 bodies 1 rows 1\nbody 1 1 1 1 0 0 0 0 0 -1.5 0 0 0\n"
+               "row 0 -1 0 0 0.25 0 0 0 0 0 0 0 0 0 0 0 0 inf -1\n"});
 
 TEST_ON_EVERY_BACKEND(Pgs);
 

@@ -42,7 +42,7 @@ void check_placement(Scheduler& scheduler, const PairLaw& law, double charge, st
   Map map, with_ions;
   map.reset(kGrid.count());
   with_ions.reset(kGrid.count());
-  std::ranges::copy(narrowed(potentials(solute, law, {kGrid})), map.overwrite().begin());
+  std::ranges::copy(narrowed(potentials(solute, law, {kGrid})), map.mutable_host().begin());
   const IonProblem problem{solute, kGrid, map, law, charge, count, 3.7, apart};
   Atoms all = solute;
   const std::vector<Vec3> expected = reference_sites(problem, all);

@@ -14,9 +14,6 @@ namespace {
 Target chosen = nullptr;
 
 void choose(const char* name) {
-  Targets targets = file_targets();
-  targets.merge(setting_targets());
-  targets.merge(state_targets());
   if (name == nullptr || !targets.contains(name)) {
     for (const auto& target : targets) fmt::print("{}\n", target.first);
     std::exit(name == nullptr ? 0 : 2);

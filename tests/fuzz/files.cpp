@@ -3,10 +3,6 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "contacts/constraint_check.hpp"
-#include "contacts/contact_forms.hpp"
-#include "contacts/io/fclib.hpp"
-#include "contacts/io/row_file.hpp"
 #include "fit/io/charge_writers.hpp"
 #include "fit/io/esp_files.hpp"
 #include "fit/io/geometry_files.hpp"
@@ -211,20 +207,6 @@ void resp_files(std::string_view bytes) {
   attempt_lines(bytes, read_charge_list);
 }
 
-void check(const ConstraintProblem& problem) {
-  if (find_fault(problem)) return;
-  for (std::size_t row = 0; row < problem.size(); ++row)
-    require(!std::isnan(problem.diagonal(row)), "a sound row has a diagonal");
-}
-
-void rows(std::string_view bytes) {
-  const Path file = as_file("a.rows", bytes);
-  attempt([&] { check(read_row_file(file).problem); });
-  attempt([&] {
-    std::visit([](auto contacts) { check(pose(std::move(contacts)).problem); }, read_fclib(file));
-  });
-}
-
 // Only the headers: decoding pixels is stb_image's job.
 void images(std::string_view bytes) {
   describe_contents(bytes);
@@ -238,16 +220,18 @@ void images(std::string_view bytes) {
   });
 }
 
+const Register file_targets({{"pdb", pdb_family},
+                             {"mol2-cif", mol2_and_mmcif},
+                             {"tables", tables},
+                             {"topologies", topologies},
+                             {"lists", lists},
+                             {"trajectories", trajectories},
+                             {"maps", maps},
+                             {"arrays", arrays},
+                             {"esp", potentials},
+                             {"resp", resp_files},
+                             {"images", images},
+                             {"molecules", molecules}});
+
 }  // namespace
-
-Targets file_targets() {
-  return {{"pdb", pdb_family},     {"mol2-cif", mol2_and_mmcif},
-          {"tables", tables},      {"topologies", topologies},
-          {"lists", lists},        {"trajectories", trajectories},
-          {"maps", maps},          {"arrays", arrays},
-          {"esp", potentials},     {"resp", resp_files},
-          {"rows", rows},          {"images", images},
-          {"molecules", molecules}};
-}
-
 }  // namespace darkfield::fuzz

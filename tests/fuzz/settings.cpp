@@ -65,10 +65,7 @@ void words(std::string_view bytes) {
   plan("resp", {"a.pqr", "a.esp", word}, Purpose::training);
 }
 
+const Register setting_targets({{"cfg", cfg}, {"words", words}});
+
 }  // namespace
-
-Targets setting_targets() {
-  return {{"cfg", cfg}, {"words", words}};
-}
-
 }  // namespace darkfield::fuzz

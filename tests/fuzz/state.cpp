@@ -51,10 +51,7 @@ void history(std::string_view bytes) {
   if (std::hash<std::string_view>{}(bytes) % 64 == 0) log.write_plot(file, "title");
 }
 
+const Register state_targets({{"drivers", drivers}, {"history", history}});
+
 }  // namespace
-
-Targets state_targets() {
-  return {{"drivers", drivers}, {"history", history}};
-}
-
 }  // namespace darkfield::fuzz

@@ -16,9 +16,12 @@ using Targets = std::map<std::string, Target>;
 
 inline Observer quiet;
 
-Targets file_targets();
-Targets setting_targets();
-Targets state_targets();
+inline Targets targets;
+
+// Each source registers its targets with one static object of this type.
+struct Register {
+  explicit Register(Targets more) { targets.merge(more); }
+};
 
 // Replaces the file `name` of the working folder, which is a scratch folder.
 Path as_file(const char* name, std::string_view bytes);

@@ -8,7 +8,6 @@
 
 #include "base/text.hpp"
 #include "config/options.hpp"
-#include "contacts/io/row_file.hpp"
 #include "device/user_kernel.hpp"
 #include "fit/io/esp_files.hpp"
 #include "fit/io/geometry_files.hpp"
@@ -103,11 +102,6 @@ std::string charges(const Path& path) {
   return summary(values);
 }
 
-std::string rows(const Path& path) {
-  const ConstraintProblem problem = read_row_file(path).problem;
-  return summary(problem.bodies.at(0).velocity) + summary(problem.rows.at(0).jacobian[0]);
-}
-
 std::string beside(const Path& file, const Path& path) {
   return file.lexically_relative(path.parent_path()).string();
 }
@@ -159,21 +153,14 @@ enum Trait {
   kSheet = 4,      // a spreadsheet may have saved it
 };
 
-struct Sample {
-  std::string name;
-  std::string (*read)(const Path&);
-  std::string expected, text;
-  int traits = 0;
-};
-
 // A tilde stands for a blank that forms_of must not change.
-std::vector<Sample> clean_files() {
+std::vector<TextSample> clean_files() {
   const std::string places = "1.5 -2 3;4 5.25 -6;", atoms = places + "-0.5 0.25;";
   const std::string first = "ATOM      1  O   HOH A   1       1.500  -2.000   3.000",
                     second = "ATOM      2  H1  HOH A   1       4.000   5.250  -6.000";
   const std::string potentials = " -0.5 1.5 -2.0 3.0\n 0.25 4.0 5.25 -6.0\n";
   const std::string grid = "1.5 -2 3;0.5 0.5 0.5;-0.5 0.25;kT/e";
-  return {
+  std::vector<TextSample> all{
       {"a.pqr", structure, atoms + " O H1", first + " -0.5 1.5\n" + second + " 0.25 1.0\n"},
       {"a.pdb", structure, places + "; O H1", first + "\n" + second + "\n", kColumns},
       {"a.pdbqt", structure, atoms + " O H1",
@@ -218,9 +205,6 @@ std::vector<Sample> clean_files() {
        "    1    0\n    1   0.25\n    1    2\n",
        kBlanksEnd},
       {"a.qin", charges, "-0.5 0.25;", " -0.500000  0.250000\n"},
-      {"a.rows", rows, "0 0 -1.5 0 0 0;0 0 0.25 0 0 0;",
-       "version 1 bodies 1 rows 1\nbody 1 1 1 1 0 0 0 0 0 -1.5 0 0 0\n"
-       "row 0 -1 0 0 0.25 0 0 0 0 0 0 0 0 0 0 0 0 inf -1\n"},
       {"a.cfg", cfg, "grid0.5 1 1.5;é 1.png",
        "[net]\n[grid] # a\nspacing = 0.5, 1, 1.5\nfile = é~1.png\n"},
       {"t.csv", samples, "é 1.png -0.5;b.png 0.25;", "file,target\né~1.png,-0.5\nb.png,0.25\n",
@@ -230,6 +214,8 @@ std::vector<Sample> clean_files() {
       {"a.list", images, "é 1.png;b.png;", "é~1.png\nb.png\n"},
       {"a.cl", kernel, "kernel void f() { }", "kernel void f() {\n}\n"},
   };
+  all.insert(all.end(), other_text_samples.begin(), other_text_samples.end());
+  return all;
 }
 
 std::string with(const std::string& text, const char* pattern, const char* replacement) {
@@ -249,7 +235,7 @@ std::string with_tab_stops(const std::string& text) {
   return result;
 }
 
-std::vector<std::pair<std::string, std::string>> forms_of(const Sample& sample) {
+std::vector<std::pair<std::string, std::string>> forms_of(const TextSample& sample) {
   const std::string& text = sample.text;
   std::vector<std::pair<std::string, std::string>> forms{
       {"clean", text},
@@ -288,7 +274,8 @@ class OrdinaryFiles : public testing::Test {
   Path write(const std::string& name, const std::string& text) const {
     return scratch.write("mes données/" + name, with(text, "~", " "));
   }
-  void expect_values(const Sample& sample, const std::string& name, const std::string& text) const {
+  void expect_values(const TextSample& sample, const std::string& name,
+                     const std::string& text) const {
     SCOPED_TRACE(name);
     EXPECT_NO_THROW(EXPECT_EQ(sample.read(write(name, text)), sample.expected));
   }
@@ -297,7 +284,7 @@ class OrdinaryFiles : public testing::Test {
 };
 
 TEST_F(OrdinaryFiles, EveryFormGivesTheCleanValues) {
-  for (const Sample& sample : clean_files()) {
+  for (const TextSample& sample : clean_files()) {
     for (const auto& [form, text] : forms_of(sample)) {
       SCOPED_TRACE(form);
       expect_values(sample, sample.name, text);
@@ -321,12 +308,12 @@ TEST_F(OrdinaryFiles, AHostsLocaleChangesNothing) {
   unsetenv("LOCPATH");
   if (!made) GTEST_SKIP() << "localedef made no locale; install Debian's locales";
   EXPECT_EQ(std::to_string(0.5), "0,500000");
-  for (const Sample& sample : clean_files()) expect_values(sample, sample.name, sample.text);
+  for (const TextSample& sample : clean_files()) expect_values(sample, sample.name, sample.text);
   std::locale::global(std::locale::classic());
 }
 
 TEST_F(OrdinaryFiles, DoubtfulFormsNameTheirCause) {
-  const std::vector<Sample> doubtful{
+  const std::vector<TextSample> doubtful{
       {"a.csv", structure, "a.csv:2: x is 'n/a'", "name,x,y,z\nO,n/a,,3\nH,4,5,6\n"},
       {"a.csv", structure, "a.csv:1: x is 'n/a'", "O,n/a,2,3\nH,4,5,6\n"},
       {"a.csv", structure, "a.csv:3: the row is called 'Total'",
@@ -350,7 +337,7 @@ TEST_F(OrdinaryFiles, DoubtfulFormsNameTheirCause) {
       {"a.ac", geometry, "a.ac:1: the line has tabs",
        "ATOM\t1\tO\tMOL\t1\t1.500\t-2.000\t3.000\t0.5\toh\n"},
   };
-  for (const Sample& sample : doubtful) {
+  for (const TextSample& sample : doubtful) {
     const Path path = write(sample.name, sample.text);
     EXPECT_ERROR(sample.read(path), sample.expected);
   }

@@ -33,6 +33,15 @@ class Warnings : public Observer {
   std::vector<std::string> messages;
 };
 
+// A clean file for io/ordinary_files_test.cpp, whose `read` sums up the contents in one line.
+struct TextSample {
+  std::string name;
+  std::string (*read)(const Path&);
+  std::string expected, text;
+  int traits = 0;
+};
+inline std::vector<TextSample> other_text_samples;  // added by the tests of a domain
+
 }  // namespace darkfield::test
 
 #define SKIP_WITHOUT(path) \

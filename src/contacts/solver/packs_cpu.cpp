@@ -2,7 +2,7 @@
 // Terms and impulses are interleaved by lane (AoSoA; see sweep_plan.hpp), so they are aligned
 // vector loads. The two bodies' states are gathered into 12 vectors once a bundle, updated row by
 // row, and scattered back. Each row depends on the one before, so the latency of its 12-term dot
-// product is on the critical path.
+// product is on the critical path. A local problem multiplies by the 3x3 blocks of W instead.
 #include <limits>
 
 #include "contacts/constraint_answer.hpp"

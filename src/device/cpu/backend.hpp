@@ -14,7 +14,8 @@ std::unique_ptr<Backend> make_backend(const Tuning& tuning);
 std::string simd_name();
 std::size_t simd_lanes();
 
-// The rough throughput of all threads in pair evaluations, the unit of Footprint::cost.
+// The rough throughput of all threads in evaluations, the unit of all costs. One is the work of a
+// reciprocal square root and a few multiply-adds.
 double evaluations_per_second();
 
 }  // namespace darkfield::cpu

@@ -1,4 +1,4 @@
-// Builds a user's kernel, and checks each launch against its parameters.
+// Builds a user's kernel, and checks the arguments of a launch against its parameters.
 #include "device/user_kernel.hpp"
 
 #include "base/readable.hpp"
@@ -98,15 +98,15 @@ class DeviceKernel final : public UserKernel {
         query<std::string>(clGetProgramInfo, program_.get(), CL_PROGRAM_KERNEL_NAMES);
     if (std::ranges::count(split(listed, ';'), name_) == 0)
       fail("the source has no kernel {}; it has {}", quote(name_), quote(listed));
-    kernel_ = create_kernel(program_.get(), name_);
-    const auto count = query<cl_uint>(clGetKernelInfo, kernel_.get(), CL_KERNEL_NUM_ARGS);
+    const KernelHandle kernel = create_kernel(program_.get(), name_);
+    const auto count = query<cl_uint>(clGetKernelInfo, kernel.get(), CL_KERNEL_NUM_ARGS);
     for (cl_uint i = 0; i < count; ++i) {
       parameters_.push_back(
-          {query<std::string>(clGetKernelArgInfo, kernel_.get(), i, CL_KERNEL_ARG_NAME),
-           query<std::string>(clGetKernelArgInfo, kernel_.get(), i, CL_KERNEL_ARG_TYPE_NAME),
-           query<cl_kernel_arg_address_qualifier>(clGetKernelArgInfo, kernel_.get(), i,
+          {query<std::string>(clGetKernelArgInfo, kernel.get(), i, CL_KERNEL_ARG_NAME),
+           query<std::string>(clGetKernelArgInfo, kernel.get(), i, CL_KERNEL_ARG_TYPE_NAME),
+           query<cl_kernel_arg_address_qualifier>(clGetKernelArgInfo, kernel.get(), i,
                                                   CL_KERNEL_ARG_ADDRESS_QUALIFIER),
-           (query<cl_kernel_arg_type_qualifier>(clGetKernelArgInfo, kernel_.get(), i,
+           (query<cl_kernel_arg_type_qualifier>(clGetKernelArgInfo, kernel.get(), i,
                                                 CL_KERNEL_ARG_TYPE_QUALIFIER) &
             CL_KERNEL_ARG_TYPE_CONST) != 0});
       // PoCL prefixes a parameter that has the name of a built-in function.
@@ -114,12 +114,13 @@ class DeviceKernel final : public UserKernel {
       parameters_.back().base = parameters_.back().element();
     }
     resolve_typedefs(queue, source, options, parameters_);
-    most_items_ = query<std::size_t>(clGetKernelWorkGroupInfo, kernel_.get(), queue.cl().device,
+    most_items_ = query<std::size_t>(clGetKernelWorkGroupInfo, kernel.get(), queue.cl().device,
                                      CL_KERNEL_WORK_GROUP_SIZE);
   }
 
-  void launch(std::span<const KernelArgument> arguments, std::span<const std::size_t> global,
-              std::span<const std::size_t> local) override {
+  std::function<void()> bind(std::span<const KernelArgument> arguments,
+                             std::vector<std::size_t> global,
+                             std::vector<std::size_t> local) override {
     if (arguments.size() != parameters_.size()) {
       std::vector<std::string> list;
       list.reserve(parameters_.size());
@@ -127,7 +128,8 @@ class DeviceKernel final : public UserKernel {
       fail<UsageError>("the kernel {} takes {} ({}), but was given {}", name_,
                        counted(list.size(), "argument"), join(list, ", "), arguments.size());
     }
-    for (cl_uint i = 0; i < arguments.size(); ++i) set(i, arguments[i]);
+    const auto bound = std::make_shared<KernelHandle>(create_kernel(program_.get(), name_));
+    for (cl_uint i = 0; i < arguments.size(); ++i) set(bound->get(), i, arguments[i]);
     double all_items = 1;
     for (const std::size_t side : global) all_items *= static_cast<double>(side);
     if (all_items > 0x1p48)
@@ -144,11 +146,13 @@ class DeviceKernel final : public UserKernel {
     if (items > most_items_)
       fail<UsageError>("the kernel {}: this device allows it work-groups of {} at most", name_,
                        most_items_);
-    if (std::ranges::count(global, 0) == 0) queue_.launch(kernel_.get(), name_, global, local);
+    return [=, this] {
+      if (std::ranges::count(global, 0) == 0) queue_.launch(bound->get(), name_, global, local);
+    };
   }
 
  private:
-  void set(cl_uint index, const KernelArgument& argument) {
+  void set(cl_kernel kernel, cl_uint index, const KernelArgument& argument) {
     constexpr std::array kKinds{"a scalar", "an array", "local memory"};
     const Parameter& p = parameters_[index];
     if (p.kind() != argument.kind || !p.takes(argument.type)) {
@@ -163,14 +167,14 @@ class DeviceKernel final : public UserKernel {
     cl_int status = CL_SUCCESS;
     if (argument.kind == KernelArgument::Kind::array) {
       cl_mem memory = memory_of(*argument.buffer);
-      status = clSetKernelArg(kernel_.get(), index, sizeof(cl_mem), &memory);
+      status = clSetKernelArg(kernel, index, sizeof(cl_mem), &memory);
     } else if (argument.kind == KernelArgument::Kind::scalar) {
-      status = clSetKernelArg(kernel_.get(), index, bytes, argument.value);
+      status = clSetKernelArg(kernel, index, bytes, argument.value);
     } else if (argument.count == 0 ||
                argument.count > queue_.cl().description.local_memory_bytes / bytes) {
       status = CL_INVALID_ARG_SIZE;
     } else {
-      status = clSetKernelArg(kernel_.get(), index, bytes * argument.count, nullptr);
+      status = clSetKernelArg(kernel, index, bytes * argument.count, nullptr);
     }
     if (status == CL_INVALID_ARG_SIZE)
       fail<UsageError>(
@@ -182,7 +186,6 @@ class DeviceKernel final : public UserKernel {
   Queue& queue_;
   std::string name_;
   ProgramHandle program_;
-  KernelHandle kernel_;
   std::vector<Parameter> parameters_;
   std::size_t most_items_ = 0;
 };

@@ -74,10 +74,10 @@ class CoulombStage final : public Stage {
     seconds_.value += watch.seconds();
     used_fast_.add(potential_.used_fast() ? 1 : 0);
     verified_.add(error.relative, error.points);
-    if (!problem_.targets.grid) probes_->add_coincident(values_.overwrite());
+    if (!problem_.targets.grid) probes_->add_coincident(values_.mutable_host());
     if (field_.where.on_atoms) sum_energy(values_.on_host());
     if (addend_.size() > 0) {
-      const std::span<float> values = values_.overwrite();
+      const std::span<float> values = values_.mutable_host();
       for (std::size_t i = 0; i < values.size(); ++i) values[i] += addend_[i];
     }
     if (frame_count() > 1) statistics_.add(values_.on_host());
@@ -88,10 +88,10 @@ class CoulombStage final : public Stage {
   void finish() override {
     if (frame_count() == 1) return;
     electric_statistics_.mean(electric_values_);
-    statistics_.mean(values_.overwrite());
+    statistics_.mean(values_.mutable_host());
     if (!statistics_.has_deviation()) return;
     deviation_.reset(values_.size());
-    statistics_.deviation(deviation_.overwrite());
+    statistics_.deviation(deviation_.mutable_host());
   }
 
   void describe(Report& report) const override { report.json["units"] = field_.unit.name; }

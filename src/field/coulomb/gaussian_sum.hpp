@@ -23,8 +23,8 @@ std::vector<Gaussian> gaussian_sum(const PairLaw& law, double narrowest, int per
 NearField fit_near_field(const PairLaw& law, const std::vector<Gaussian>& far, double cutoff,
                          int degree);
 
-// The 1D stencil for which B-spline spreading, convolution and interpolation together give exp(-t²
-// x²), with x in mesh steps. Entries below `cut` times the central one count as zero.
+// The 1D stencil for which B-spline spreading, convolution and interpolation together give
+// exp(-t² x²), with x in mesh steps. Entries below `cut` times the central one count as zero.
 class MeshGaussian {
  public:
   MeshGaussian(double t, int order, double cut);

@@ -33,43 +33,10 @@ struct SplitBatch {
   float high[3][kBatch] = {}, low[3][kBatch] = {};
 };
 
-template <class L>
-struct DirectPoints {
-  static void run(std::span<const Particle> atoms, const PairLaw& pair_law,
-                  std::span<const Particle> targets, double* totals) {
-    const L law(pair_law);
-    const Vector softening2 = splat(static_cast<float>(pair_law.softening * pair_law.softening));
-    const Vector ignored2 = splat(static_cast<float>(pair_law.ignored_squared()));
-    SplitBatch points, sources;
-    points.fill(targets, targets[0].position);
-    for (std::size_t first = 0; first < atoms.size(); first += kBatch) {
-      const auto batch = atoms.subspan(first, std::min(kBatch, atoms.size() - first));
-      sources.fill(batch, targets[0].position);
-      for (std::size_t p = 0; p < targets.size(); p += kLanes) {
-        Vector sum = splat(0);
-        for (std::size_t i = 0; i < batch.size(); ++i) {
-          Vector r2 = splat(0);
-#pragma GCC unroll 3
-          for (int a = 0; a < 3; ++a) {
-            const Vector delta = (load(points.high[a] + p) - splat(sources.high[a][i])) +
-                                 (load(points.low[a] + p) - splat(sources.low[a][i]));
-            r2 = hn::MulAdd(delta, delta, r2);
-          }
-          const Vector value = hn::IfThenZeroElse(r2 < ignored2, law.apart(r2 + softening2));
-          sum = hn::MulAdd(splat(batch[i].charge), value, sum);
-        }
-        float lanes[kLanes];
-        store(sum, lanes);
-        for (std::size_t i = 0; i < kLanes; ++i) totals[p + i] += lanes[i] / L::kGain;
-      }
-    }
-  }
-};
-
-// As DirectPoints, for minus the gradient: a pair's value times (power / s + kappa) / s times its
-// offset.
-template <class L>
-struct FieldPoints {
+// With one component it sums the potential. With three it sums minus the gradient, which for a pair
+// is its value times (power / s + kappa) / s times its offset.
+template <class L, int kComponents>
+struct AllPairs {
   static void run(std::span<const Particle> atoms, const PairLaw& pair_law,
                   std::span<const Particle> targets, double* totals) {
     const L law(pair_law);
@@ -93,22 +60,33 @@ struct FieldPoints {
                        (load(points.low[a] + p) - splat(sources.low[a][i]));
             r2 = hn::MulAdd(delta[a], delta[a], r2);
           }
-          const Vector s2 = r2 + softening2, twice_inverse = root.apart(s2);
-          const Vector slope =
-              law.apart(s2) * twice_inverse * hn::MulAdd(power, twice_inverse, kappa);
-          const Vector factor = splat(batch[i].charge) * hn::IfThenZeroElse(r2 < ignored2, slope);
+          const Vector s2 = r2 + softening2, charge = splat(batch[i].charge);
+          if constexpr (kComponents == 1) {
+            sums[0] = hn::MulAdd(charge, hn::IfThenZeroElse(r2 < ignored2, law.apart(s2)), sums[0]);
+          } else {
+            const Vector twice_inverse = root.apart(s2);
+            const Vector slope =
+                law.apart(s2) * twice_inverse * hn::MulAdd(power, twice_inverse, kappa);
+            const Vector factor = charge * hn::IfThenZeroElse(r2 < ignored2, slope);
 #pragma GCC unroll 3
-          for (int a = 0; a < 3; ++a) sums[a] = hn::MulAdd(factor, delta[a], sums[a]);
+            for (int a = 0; a < 3; ++a) sums[a] = hn::MulAdd(factor, delta[a], sums[a]);
+          }
         }
-        for (int a = 0; a < 3; ++a) {
+        for (int a = 0; a < kComponents; ++a) {
           float lanes[kLanes];
           store(sums[a], lanes);
-          for (std::size_t i = 0; i < kLanes; ++i) totals[3 * (p + i) + a] += lanes[i] / L::kGain;
+          for (std::size_t i = 0; i < kLanes; ++i)
+            totals[kComponents * (p + i) + a] += lanes[i] / L::kGain;
         }
       }
     }
   }
 };
+
+template <class L>
+using DirectPoints = AllPairs<L, 1>;
+template <class L>
+using FieldPoints = AllPairs<L, 3>;
 
 template <class L>
 struct NearPoints {

@@ -115,7 +115,7 @@ SampledError Potential::compute_to_tolerance(Scheduler& scheduler, const Potenti
   const auto on_any_rank = [&](bool is_so) { return scheduler.largest(is_so ? 1 : 0) > 0; };
   while (true) {
     ++round_;
-    if (map_ != nullptr) values_ = map_->overwrite();
+    if (map_ != nullptr) values_ = map_->mutable_host();
     used_fast_ = false;
     Backend* const standby = scheduler.standby();
     scheduler.run(*this);

@@ -53,21 +53,12 @@ class DevicePotential final : public PotentialOps {
 
   void direct(const Array<Particle>& atoms, Range range, const PairLaw& law,
               const Array<Particle>& targets, Array<float>& out) override {
-    kernels_
-        .get("direct_points", {"common", "field/common", "field/direct_points"}, law_options(law),
-             kernels_.line())
-        .launch_items(targets.size(), atoms, narrow(range.first), narrow(range.count),
-                      LawArgument(law), targets, narrow(targets.size()), out);
+    at_points(" -DFIELD=0", atoms, range, law, targets, out);
   }
 
   void field(const Array<Particle>& atoms, Range range, const PairLaw& law,
              const Array<Particle>& targets, Array<float>& out) override {
-    kernels_
-        .get("field_points",
-             {"common", "field/common", "field/direct_points", "field/field_points"},
-             law_options(law), kernels_.line())
-        .launch_items(targets.size(), atoms, narrow(range.first), narrow(range.count),
-                      LawArgument(law), targets, narrow(targets.size()), out);
+    at_points(" -DFIELD=1", atoms, range, law, targets, out);
   }
 
   void add_near(const CellList& cells, const NearField& near, const Lattice& targets,
@@ -137,6 +128,15 @@ class DevicePotential final : public PotentialOps {
   }
 
  private:
+  void at_points(const char* option, const Array<Particle>& atoms, Range range, const PairLaw& law,
+                 const Array<Particle>& targets, Array<float>& out) {
+    Kernel& kernel =
+        kernels_.get("direct_points", {"common", "field/common", "field/direct_points"},
+                     law_options(law) + option, kernels_.line());
+    kernel.launch_items(targets.size(), atoms, narrow(range.first), narrow(range.count),
+                        LawArgument(law), targets, narrow(targets.size()), out);
+  }
+
   Queue& queue_;
   Kernels& kernels_;
   Array<float> roots_;

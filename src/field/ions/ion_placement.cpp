@@ -59,7 +59,9 @@ HostArray<std::uint8_t> blocked_at_start(const IonProblem& problem) {
 class IonPlacer final : public Task {
  public:
   IonPlacer(const IonProblem& posed, Map& out)
-      : problem(posed), with_ions(out), blocked(blocked_at_start(posed)) {}
+      : problem(posed), with_ions(out), blocked(blocked_at_start(posed)) {
+    problem.earlier_ions = {};  // the task outlives them
+  }
 
   std::size_t units() const override { return problem.count + 1; }
   std::string_view activity() const override { return "ions"; }
@@ -113,7 +115,7 @@ class PlacementWorker final : public Worker {
     if (parts_.size() == 1) {
       task_.with_ions.adopt(backend_, std::move(parts_[0].potential));
     } else {
-      const std::span<float> values = task_.with_ions.overwrite();
+      const std::span<float> values = task_.with_ions.mutable_host();
       for (const Part& part : parts_)
         part.potential.download(values.subspan(part.range.first, part.range.count));
     }

@@ -50,8 +50,8 @@ class NormalEquations {
 };
 
 // The penalty that keeps poorly determined charges small: RESP's hyperbolic one, the sum over
-// charges q of strength (√(q² + width²) - width); or with targets the harmonic one, of strength (q
-// - target)² / 2. It is added to half the squared error in atomic units.
+// charges q of strength (√(q² + width²) - width); or with targets the harmonic one, of
+// strength (q - target)² / 2. It is added to half the squared error in atomic units.
 struct Restraint {
   std::vector<double> strengths;
   double width = 0.1;

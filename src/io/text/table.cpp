@@ -32,7 +32,8 @@ std::uint8_t read_element(const LineReader& reader, std::string_view word) {
 }
 
 bool is_summary_name(std::string_view label) {
-  return label.size() >= 3 && is_among(lower(label), "total totals sum mean average");
+  return label.size() >= 3 && label.size() <= 7 &&
+         is_among(lower(label), "total totals sum mean average");
 }
 
 // Whether the cell is the element's atomic number or mass.

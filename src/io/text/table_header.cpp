@@ -176,8 +176,8 @@ bool contradicts(std::string_view line, const Headings& assumed, bool is_last) {
                spoken.end();
   }
 
-  // A line with a cell for each column may be their names, or a malformed row. A comment of that
-  // length is more often prose, so it counts only if it puts the charge first.
+  // A line with as many cells as the table has columns may be a header or a malformed row. A
+  // comment with that many words is usually prose, so it counts only if it names the charge first.
   TableRow row;
   const bool is_comment = starts_comment(line);
   const Cells cells = row.split(line.substr(is_comment ? 1 : 0));

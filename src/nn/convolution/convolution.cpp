@@ -108,7 +108,7 @@ Pass Convolve::forward(const Binding& binding) const {
     auto made =
         bind_convolution(backend, sized_for(work, convolution), {values.weights, values.bias},
                          backend.info().tuning.of<NetworkTuning>().convolution, work.spare_bytes);
-    // Only the weights count against the spare memory: all operators share the scratch space.
+    // Only what packing adds to the weights counts against the spare memory; scratch is shared.
     work.spare_bytes -= std::min(work.spare_bytes, std::max(backend.bytes_held(), plain) - plain);
     return made;
   });

@@ -14,9 +14,10 @@ HWY_BEFORE_NAMESPACE();
 namespace darkfield::cpu::HWY_NAMESPACE {
 
 // The GEMM micro-kernel, in outer-product form. The input is row-major and a panel of weights is
-// [depth][filter]. The register tile is up to 8 rows by kMostVectors vectors of filters: each step
-// of the depth loads a row of weights, broadcasts one input for each row, and issues kMostSums
-// FMAs. The register file bounds the tile, since the sums, the weights and one input must all fit.
+// [depth][filter]. The register tile is 6 rows by kMostVectors vectors, or 8 by fewer: each step
+// of the depth loads a row of weights, broadcasts one input for each row, and issues up to
+// kMostSums FMAs. The register file bounds the tile, since the sums, the weights and one input must
+// all fit.
 constexpr bool kManyRegisters = kLanes == 16 || HWY_ARCH_ARM_A64;
 constexpr int kMostVectors = kManyRegisters ? 4 : 2;
 constexpr int kMostSums = kManyRegisters ? 24 : 12;

@@ -5,35 +5,6 @@
 
 namespace darkfield {
 
-class Inference::BatchWorker final : public Worker {
- public:
-  BatchWorker(Inference& task, Backend& backend)
-      : task_(task), predictor_(task.model_, backend, task.units(), task.observer_) {}
-
-  std::size_t piece(Range remaining) override {
-    return std::min(remaining.count, predictor_.batch());
-  }
-
-  void run(Range piece, const Tick& /*tick*/) override {
-    Profile& profile = task_.setup_.profile;
-    std::unique_lock lock(task_.mutex_);
-    const std::function<void()> take_outputs = task_.load(piece, predictor_);
-    if (!profile.detailed()) lock.unlock();
-    predictor_.run(piece.count, profile);
-    predictor_.fetch(piece.count);
-    take_outputs();
-  }
-
- private:
-  Inference& task_;
-  Predictor predictor_;
-};
-
-std::unique_ptr<Worker> Inference::bind(Backend& backend) {
-  const Timed timing(setup_.profile, Profile::Kind::setup, "load the weights");
-  return std::make_unique<BatchWorker>(*this, backend);
-}
-
 void Inference::execute() {
   open_runtime();
   runtime_->share_among_ranks(true);

@@ -28,6 +28,34 @@ void Predictor::copy_output(std::size_t sample, std::span<float> into) {
   transpose(last, model_.output().shape.cells(), into);
 }
 
+class SampleTask::BatchWorker final : public Worker {
+ public:
+  BatchWorker(SampleTask& task, Backend& backend)
+      : task_(task), predictor_(task.model_, backend, task.most_samples(), task.observer_) {}
+
+  std::size_t piece(Range remaining) override {
+    return std::min(remaining.count, predictor_.batch());
+  }
+
+  void run(Range piece, const Tick& /*tick*/) override {
+    std::unique_lock lock(task_.mutex_);
+    const std::function<void()> take_outputs = task_.load(piece, predictor_);
+    if (!task_.profile_.detailed()) lock.unlock();
+    predictor_.run(piece.count, task_.profile_);
+    predictor_.fetch(piece.count, task_.reads_every_head() ? 0 : predictor_.nodes() - 1);
+    take_outputs();
+  }
+
+ private:
+  SampleTask& task_;
+  Predictor predictor_;
+};
+
+std::unique_ptr<Worker> SampleTask::bind(Backend& backend) {
+  const Timed timing(profile_, Profile::Kind::setup, "load the weights");
+  return std::make_unique<BatchWorker>(*this, backend);
+}
+
 void require_weights(const Model& model) {
   if (!model.weights.has_file() && !model.weights.layers().empty())
     fail<UsageError>("this network needs weights: name a .weights file, or set weights=");

@@ -1,6 +1,9 @@
-// A model bound to one backend. Every kind of inference goes through it.
+// The inference driver: a model bound to one backend, and the loop over its batches.
 #pragma once
 
+#include <mutex>
+
+#include "device/task.hpp"
 #include "nn/model.hpp"
 
 namespace darkfield {
@@ -29,6 +32,33 @@ class Predictor {
   TensorPlan plan_;
   TensorProgram program_;
   std::vector<HostArray<float>> outputs_;
+};
+
+// Inference as a task: its units are samples, and a piece is a batch.
+class SampleTask : public Task {
+ protected:
+  SampleTask(std::unique_ptr<Model> model, Profile& profile, Observer& observer)
+      : observer_(observer), profile_(profile), owned_model_(std::move(model)) {}
+
+  // Sets the predictor's input, under a lock. The function that it returns consumes the outputs,
+  // and may run on several threads at once.
+  virtual std::function<void()> load(Range piece, Predictor& predictor) = 0;
+  // Over all runs of the task. It bounds the batch.
+  virtual std::size_t most_samples() const { return units(); }
+  virtual bool reads_every_head() const { return true; }
+
+  Observer& observer_;
+  Profile& profile_;
+  std::unique_ptr<Model> owned_model_;
+  const Model& model_ = *owned_model_;
+
+ private:
+  class BatchWorker;
+
+  bool can_be_shared() const final { return true; }
+  std::unique_ptr<Worker> bind(Backend& backend) final;
+
+  std::mutex mutex_;  // for `load` and the profile
 };
 
 // Throws a UsageError if the model has layers with weights, and no file of them.

@@ -18,27 +18,24 @@ struct KernelRecipe {
 class BoundKernels final : public BoundCustom {
  public:
   BoundKernels(Backend& backend, KernelRecipe recipe) : recipe_(std::move(recipe)) {
-    with_cfg_place([&] {
-      forward_ = compile_kernel(backend, recipe_.source, recipe_.function, recipe_.options);
-      if (!recipe_.backward.empty())
-        backward_ = compile_kernel(backend, recipe_.source, recipe_.backward, recipe_.options);
-    });
+    const auto compile = [&](const std::string& function) {
+      return at_place(
+          [&] { return compile_kernel(backend, recipe_.source, function, recipe_.options); });
+    };
+    forward_ = compile(recipe_.function);
+    if (!recipe_.backward.empty()) backward_ = compile(recipe_.backward);
   }
 
-  void forward(std::size_t batch, const Array<float>& in, const Array<float>& out) override {
-    with_cfg_place([&] {
-      forward_->launch(std::array{floats(in), floats(out, true)},
-                       std::array{batch * recipe_.out_size}, {});
-    });
+  Pass forward(std::size_t batch, const Array<float>& in, const Array<float>& out) override {
+    const std::array arguments{floats(in), floats(out, true)};
+    return at_place([&] { return forward_->bind(arguments, {batch * recipe_.out_size}, {}); });
   }
 
-  void backward(std::size_t batch, const Array<float>& in, const Array<float>& out,
+  Pass backward(std::size_t batch, const Array<float>& in, const Array<float>& out,
                 const Array<float>& out_gradient, const Array<float>& in_gradient) override {
-    with_cfg_place([&] {
-      backward_->launch(
-          std::array{floats(in), floats(out), floats(out_gradient), floats(in_gradient, true)},
-          std::array{batch * recipe_.in_size}, {});
-    });
+    const std::array arguments{floats(in), floats(out), floats(out_gradient),
+                               floats(in_gradient, true)};
+    return at_place([&] { return backward_->bind(arguments, {batch * recipe_.in_size}, {}); });
   }
 
  private:
@@ -49,9 +46,10 @@ class BoundKernels final : public BoundCustom {
             .is_output = is_output};
   }
 
-  void with_cfg_place(const std::function<void()>& work) const {
+  template <class Work>
+  std::invoke_result_t<Work> at_place(const Work& work) const {
     try {
-      work();
+      return work();
     } catch (const DeviceError&) {
       throw;
     } catch (const Error& error) {

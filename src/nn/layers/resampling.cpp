@@ -16,24 +16,25 @@ Layer make_upsample(const LayerSetup& setup) {
   return tensor_layer(setup, Combine({.a = source}), {in.node}, out);
 }
 
-// In training the window's position is random, one for the whole batch. The kernel arguments thus
-// change with every batch, so the pass is bound again each time.
+// In training the window's position is random, one for the whole batch.
 struct Crop final : Op {
   explicit Crop(const Combination& of) : centred(of) {}
 
-  Combine at_random(const Binding& binding) const {
+  Combine placed(const Binding& binding) const {
+    if (!binding.learning) return Combine(centred);
     Combination c = centred;
-    Random random{binding.work.key, binding.step};
-    for (int a = 0; a < 3; ++a)
-      c.a.start[a] = random.below(binding.in[0].shape.space[a] - binding.out.shape.space[a] + 1);
+    c.a.moving_start = [binding] {
+      Random random{binding.work.key, binding.step};
+      Size3 start;
+      for (int a = 0; a < 3; ++a)
+        start[a] = random.below(binding.in[0].shape.space[a] - binding.out.shape.space[a] + 1);
+      return start;
+    };
     return Combine(c);
   }
-  Pass forward(const Binding& binding) const override {
-    if (!binding.learning) return Combine(centred).forward(binding);
-    return [this, binding] { at_random(binding).forward(binding)(); };
-  }
+  Pass forward(const Binding& binding) const override { return placed(binding).forward(binding); }
   Pass backward(const Binding& binding, std::size_t index, const View& to) const override {
-    return [this, binding, index, to] { at_random(binding).backward(binding, index, to)(); };
+    return placed(binding).backward(binding, index, to);
   }
 
   Combination centred;

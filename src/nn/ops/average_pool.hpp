@@ -14,4 +14,8 @@ struct AveragePool final : DeviceOp<AveragePool> {
 
 Operator average_pool_operator();
 
+namespace selftest {
+std::vector<double> reference_average_pool(const Shape& shape, const std::vector<double>& in);
+}
+
 }  // namespace darkfield

@@ -16,6 +16,14 @@ struct Operand {
   bool one_channel = false;  // channel 0 serves every channel of the output
   // Only outputs whose indices are multiples of `repeat` read it, and for the rest it is zero.
   bool sparse = false;
+  // If set, `start` changes from one launch to the next. Only `a` may have it.
+  std::function<Size3()> moving_start = {};
+
+  Operand at_launch() const {
+    Operand now = *this;
+    if (moving_start) now.start = moving_start();
+    return now;
+  }
 };
 
 // out = activation(a + b + shift), or with `multiply`, activation(a * b + shift), where a and b are
@@ -47,7 +55,7 @@ class CombineOps {
 // Whether output element i reads element i of the operand, given equal shapes.
 inline bool is_identity_map(const Operand& operand) {
   return volume(operand.step) * volume(operand.repeat) == 1 && operand.start == Size3{} &&
-         !operand.one_channel;
+         !operand.one_channel && !operand.moving_start;
 }
 
 inline Pass combine(Backend& backend, const Combination& combination, const View& out) {

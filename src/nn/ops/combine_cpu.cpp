@@ -98,10 +98,12 @@ HWY_EXPORT(combine_lines);
 
 class HostCombine final : public CombineOps {
   Pass combine(const Combination& combination, const View& out) override {
-    return [combination, out] {
-      const HostView a(combination.a.view), b(combination.b.view), into(out);
+    return [bound = combination, out] {
+      Combination now = bound;
+      now.a = bound.a.at_launch();
+      const HostView a(now.a.view), b(now.b.view), into(out);
       share(line_count(out.shape), out.shape.count() / 2, [&](Interval lines) {
-        HWY_DYNAMIC_DISPATCH(combine_lines)(combination, a, b, lines, into);
+        HWY_DYNAMIC_DISPATCH(combine_lines)(now, a, b, lines, into);
       });
     };
   }
@@ -110,8 +112,9 @@ class HostCombine final : public CombineOps {
     return [=] { cpu::activate_back(activation, in, gradient); };
   }
 
-  Pass operand_back(const View& out_gradient, const Operand& operand) override {
-    return [out_gradient, operand] {
+  Pass operand_back(const View& out_gradient, const Operand& bound) override {
+    return [out_gradient, bound] {
+      const Operand operand = bound.at_launch();
       const HostView from(out_gradient), to(operand.view);
       const std::size_t cells = volume(from.space), to_cells = volume(to.space);
       share(out_gradient.shape.batch, out_gradient.shape.count(), [&](Interval samples) {

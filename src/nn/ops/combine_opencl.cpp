@@ -20,17 +20,27 @@ struct OperandArgument {
   cl_int one_channel, sparse;
 };
 
+// Argument `index` of the kernel is `operand`.
+Pass following(const Operand& operand, cl_uint index, const Launch& launch) {
+  if (!operand.moving_start) return launch;
+  return [=] {
+    launch.set(index, OperandArgument(operand.at_launch()));
+    launch();
+  };
+}
+
 class DeviceCombine final : public CombineOps {
  public:
   explicit DeviceCombine(Kernels& kernels) : kernels_(kernels) {}
 
   Pass combine(const Combination& c, const View& out) override {
     const auto wide = [](const Operand& o) { return o.one_channel ? View{} : o.view; };
-    return bind_on_values(kernels_, "combine", "nn/combine", in_fours({wide(c.a), wide(c.b), out}),
-                          out.shape.count(), OperandArgument(c.a), OperandArgument(c.b),
-                          cl_int{c.multiply}, c.shift, formula(c.activation), ViewArgument(out),
-                          *c.a.view.array, *(c.b.view.array != nullptr ? c.b : c.a).view.array,
-                          *out.array);
+    const Launch launch = bind_on_values(
+        kernels_, "combine", "nn/combine", in_fours({wide(c.a), wide(c.b), out}), out.shape.count(),
+        OperandArgument(c.a), OperandArgument(c.b), cl_int{c.multiply}, c.shift,
+        formula(c.activation), ViewArgument(out), *c.a.view.array,
+        *(c.b.view.array != nullptr ? c.b : c.a).view.array, *out.array);
+    return following(c.a, 1, launch);
   }
 
   Pass activate_back(Activation activation, const View& in, const View& gradient) override {
@@ -40,10 +50,12 @@ class DeviceCombine final : public CombineOps {
   }
 
   Pass operand_back(const View& out_gradient, const Operand& operand) override {
-    return bind_on_values(kernels_, "operand_back", "nn/combine",
-                          in_fours({out_gradient, operand.view}) && !operand.one_channel,
-                          operand.view.shape.count(), ViewArgument(out_gradient),
-                          OperandArgument(operand), *out_gradient.array, *operand.view.array);
+    const Launch launch =
+        bind_on_values(kernels_, "operand_back", "nn/combine",
+                       in_fours({out_gradient, operand.view}) && !operand.one_channel,
+                       operand.view.shape.count(), ViewArgument(out_gradient),
+                       OperandArgument(operand), *out_gradient.array, *operand.view.array);
+    return following(operand, 2, launch);
   }
 
  private:

@@ -19,16 +19,14 @@ Gather transposing(std::size_t rows, std::size_t columns) {
 
 Pass Custom::forward(const Binding& binding) const {
   BoundCustom& bound = binding.kept([&] { return make(binding.work.backend); });
-  return [&bound, b = binding] { bound.forward(b.out.shape.batch, *b.in[0].array, *b.out.array); };
+  return bound.forward(binding.out.shape.batch, *binding.in[0].array, *binding.out.array);
 }
 
 Pass Custom::backward(const Binding& binding, std::size_t /*index*/, const View& to) const {
   if (!has_backward) return {};
   BoundCustom& bound = binding.kept([&] { return make(binding.work.backend); });
-  return [&bound, b = binding, to] {
-    bound.backward(b.out.shape.batch, *b.in[0].array, *b.out.array, *b.out_gradient.array,
-                   *to.array);
-  };
+  return bound.backward(binding.out.shape.batch, *binding.in[0].array, *binding.out.array,
+                        *binding.out_gradient.array, *to.array);
 }
 
 Layer custom_layer(const LayerSetup& setup, Custom custom, const Shape& out) {

@@ -9,8 +9,8 @@ namespace darkfield {
 class BoundCustom {
  public:
   virtual ~BoundCustom() = default;
-  virtual void forward(std::size_t batch, const Array<float>& in, const Array<float>& out) = 0;
-  virtual void backward(std::size_t batch, const Array<float>& in, const Array<float>& out,
+  virtual Pass forward(std::size_t batch, const Array<float>& in, const Array<float>& out) = 0;
+  virtual Pass backward(std::size_t batch, const Array<float>& in, const Array<float>& out,
                         const Array<float>& out_gradient, const Array<float>& in_gradient) = 0;
 };
 

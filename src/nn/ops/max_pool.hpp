@@ -20,4 +20,9 @@ struct MaxPool final : DeviceOp<MaxPool> {
 
 Operator max_pool_operator();
 
+namespace selftest {
+std::vector<double> reference_max_pool(const Shape& shape, const std::vector<double>& in,
+                                       const Window& window, const Size3& out_space);
+}
+
 }  // namespace darkfield

@@ -20,4 +20,9 @@ struct Softmax final : DeviceOp<Softmax> {
 
 Operator softmax_operator();
 
+namespace selftest {
+std::vector<double> reference_softmax(const Shape& shape, const std::vector<double>& in,
+                                      std::size_t groups, double temperature);
+}
+
 }  // namespace darkfield

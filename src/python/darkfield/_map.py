@@ -154,7 +154,7 @@ def _place_of(one: Map) -> _Place | None:
 
 
 def _common_place(arguments: Any) -> Map | None:
-    """The map whose place a result takes, or None if one has none. Raises if places differ."""
+    """The map whose place a result takes, a whole one first; None if one has no place."""
     maps = list(_maps_in(arguments))
     places = [place for one in maps if (place := _place_of(one)) is not None]
     for other in places[1:]:

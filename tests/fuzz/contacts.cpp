@@ -1,16 +1,40 @@
-// Takes the place of libhdf5, so that the fuzzer changes FCLib's arrays and not HDF5's structures.
-// A file has a line for each dataset: its path, and then its numbers.
+// Row files and FCLib files. A mock takes the place of libhdf5, so that the fuzzer changes FCLib's
+// arrays and not HDF5's structures. A file has a line for each dataset: its path, and then its
+// numbers.
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <map>
 
 #include "base/text.hpp"
+#include "contacts/constraint_check.hpp"
+#include "contacts/contact_forms.hpp"
+#include "contacts/io/fclib.hpp"
 #include "contacts/io/hdf5_file.hpp"
+#include "contacts/io/row_file.hpp"
+#include "fuzz/target.hpp"
 
 namespace darkfield {
 namespace {
 
 std::map<std::string, std::vector<double>> datasets;
+
+void check_problem(const ConstraintProblem& problem) {
+  if (find_fault(problem)) return;
+  for (std::size_t row = 0; row < problem.size(); ++row)
+    fuzz::require(!std::isnan(problem.diagonal(row)), "a sound row has a diagonal");
+}
+
+void rows(std::string_view bytes) {
+  const Path file = fuzz::as_file("a.rows", bytes);
+  fuzz::attempt([&] { check_problem(read_row_file(file).problem); });
+  fuzz::attempt([&] {
+    std::visit([](auto contacts) { check_problem(pose(std::move(contacts)).problem); },
+               read_fclib(file));
+  });
+}
+
+const fuzz::Register contact_targets({{"rows", rows}});
 
 }  // namespace
 
