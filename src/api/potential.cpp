@@ -5,7 +5,7 @@
 #include "base/limits.hpp"
 #include "field/coulomb/coulomb_options.hpp"
 #include "field/coulomb/probes.hpp"
-#include "field/grid_stage.hpp"
+#include "field/field.hpp"
 
 using namespace darkfield;
 using api::required;

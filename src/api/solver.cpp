@@ -1,6 +1,6 @@
 // df_solver: the constraint solver, on bodies and rows in the caller's memory.
 #include "api/kept_runtime.hpp"
-#include "contacts/pgs_stage.hpp"
+#include "contacts/contacts.hpp"
 
 using namespace darkfield;
 using api::required;

@@ -1,6 +1,8 @@
 // What the contact solver adds to the program.
 #pragma once
 
+#include "config/options.hpp"
+#include "contacts/solver/pgs.hpp"
 #include "job/registry.hpp"
 
 namespace darkfield {
@@ -13,5 +15,7 @@ std::vector<Benchmark> contact_benchmarks();
 namespace selftest {
 std::vector<Check> contact_checks();
 }
+
+PgsSettings read_pgs_settings(const Options& options, Observer& observer);
 
 }  // namespace darkfield

@@ -1,5 +1,4 @@
 // [pgs]: solves constraints by projected Gauss-Seidel.
-#include "contacts/pgs_stage.hpp"
 
 #include <list>
 #include <map>

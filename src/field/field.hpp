@@ -1,6 +1,8 @@
 // What potentials add to the program: their stages, output formats, tuning and checks.
 #pragma once
 
+#include "base/atoms.hpp"
+#include "config/options.hpp"
 #include "field/values.hpp"
 #include "job/registry.hpp"
 
@@ -21,5 +23,7 @@ void add_field_formats(Results& results, const Field& field, bool has_deviation,
 // Scattered points as aligned columns under a # comment, as numpy.loadtxt reads them.
 std::string point_table(const Field& field, std::span<const float> values,
                         const Output& output = {});
+
+Grid make_grid(const Options& options, const Atoms& atoms);
 
 }  // namespace darkfield

@@ -1,5 +1,4 @@
 // [grid]: regular targets, the same for every frame.
-#include "field/grid_stage.hpp"
 
 #include <cmath>
 

@@ -2,8 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "base/error.hpp"
-#include "device/opencl/build_log.hpp"
-#include "device/opencl/xgemm_parameters.hpp"
+#include "device/opencl/driver_data.hpp"
 
 namespace darkfield::opencl {
 namespace {

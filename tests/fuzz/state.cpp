@@ -3,9 +3,7 @@
 #include <cstring>
 #include <functional>
 
-#include "device/opencl/binary_cache.hpp"
-#include "device/opencl/build_log.hpp"
-#include "device/opencl/xgemm_parameters.hpp"
+#include "device/opencl/driver_data.hpp"
 #include "fuzz/target.hpp"
 #include "train/training_log.hpp"
 

@@ -7,7 +7,7 @@ from network_reference import ACTIVATIONS, forward
 from peers.darknet_weights import random_input, read_weights
 from training_files import write_arrays
 
-# Each begins with a layer that learns, so that the gradient must pass through all the rest.
+# Most begin with a layer that learns, so that the gradient must pass through all the rest.
 OUTLINES = {
     "windows": """
         net width=23 height=18 channels=3
@@ -72,6 +72,19 @@ OUTLINES = {
         route layers=3,4 groups=2 group_id=0
         convolutional filters=6 size=1 activation=leaky
         route layers=-1,1,3,4,0
+        cost
+    """,
+    "growing routes from a layer without weights": """
+        net width=7 height=5 channels=3
+        maxpool size=2 stride=1
+        convolutional filters=4 size=3 pad=1 activation=tanh
+        route layers=-1,-2
+        convolutional filters=4 size=3 pad=1 activation=tanh
+        route layers=-1,-2
+        convolutional filters=9 size=1 activation=tanh
+        route layers=-1,-2
+        convolutional filters=2 size=3 stride=2 activation=linear
+        maxpool size=2 stride=1
         cost
     """,
     "shortcuts": """
@@ -173,6 +186,7 @@ def test_tf32_gradients_keep_three_digits(darkfield, tmp_path, backend):
     assert worst_error(darkfield, tmp_path, OUTLINES["wide"], *backend, "precision=tf32") < 3e-3
 
 
-def test_gradients_through_gemm_and_in_small_slabs(darkfield, tmp_path, backend):
+@pytest.mark.parametrize("name", ["3D", "growing routes from a layer without weights", "shortcuts"])
+def test_gradients_through_gemm_and_in_small_slabs(darkfield, tmp_path, backend, name):
     options = ["--tune", "convolution=gemm", "--tune", "slab_points=4096"]
-    assert worst_error(darkfield, tmp_path, OUTLINES["3D"], *backend, *options) < 2e-5
+    assert worst_error(darkfield, tmp_path, OUTLINES[name], *backend, *options) < 2e-5

@@ -1,8 +1,8 @@
 // The OpenCL backend: one queue, its kernels, and GEMM on CLBlast.
 #include "device/gemm.hpp"
+#include "device/opencl/driver_data.hpp"
 #include "device/opencl/kept_signals.hpp"
 #include "device/opencl/kernels.hpp"
-#include "device/opencl/xgemm_parameters.hpp"
 
 // After our headers, which choose the OpenCL version.
 #include <clblast.h>

@@ -1,6 +1,6 @@
 // An entry is the binary's fingerprint, the whole key, and the binary. Drivers can crash on a
 // damaged binary, so both are checked before one is used.
-#include "device/opencl/binary_cache.hpp"
+#include "device/opencl/driver_data.hpp"
 
 #include <zlib.h>
 

@@ -1,8 +1,8 @@
-#include "device/opencl/build_log.hpp"
-
+// Makes a compiler's log point at our files.
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "device/opencl/driver_data.hpp"
 
 namespace darkfield::opencl {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/embedded.hpp"
 #include "base/output_file.hpp"
-#include "device/opencl/binary_cache.hpp"
+#include "device/opencl/driver_data.hpp"
 #include "device/opencl/program.hpp"
 
 namespace darkfield::opencl {

@@ -1,8 +1,7 @@
 #include "device/opencl/program.hpp"
 
 #include "base/text.hpp"
-#include "device/opencl/binary_cache.hpp"
-#include "device/opencl/build_log.hpp"
+#include "device/opencl/driver_data.hpp"
 #include "device/opencl/kept_signals.hpp"
 
 namespace darkfield::opencl {

@@ -1,7 +1,7 @@
-#include "device/opencl/xgemm_parameters.hpp"
-
+// The tuning key clblast_xgemm.
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "device/opencl/driver_data.hpp"
 
 namespace darkfield::opencl {
 

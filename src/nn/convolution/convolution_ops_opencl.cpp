@@ -107,7 +107,7 @@ class DeviceConvolutions final : public ConvolutionOps {
         std::clamp(kGroupsToAUnit * queue_.cl().description.compute_units / across,
                    ceil_div(rounds, kMostCells), ceil_div(rounds, kFewestCells));
     const SumsArgument s{narrow(cells), narrow(view.shape.channels), narrow(lanes), narrow(parts)};
-    scratch_.reset(2 * parts * s.channels);
+    scratch_.grow(2 * parts * s.channels);
     return {s, kernel.bind_groups(across * parts, s, cl_int{back}, formula(n.activation),
                                   ViewArgument(view), *sums.array, kept, *view.array, scratch_)};
   }

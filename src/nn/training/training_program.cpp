@@ -7,18 +7,21 @@
 namespace darkfield {
 namespace {
 
-// Also marks in `learns` the blocks downstream of a learned weight, which need gradients.
+// Also notes for each block the first step that writes learned values to it.
 TensorPlan with_learned_convolutions(TensorPlan plan, std::span<const LayerParameters> layers,
-                                     const Parameters& parameters, std::vector<bool>& learns) {
-  for (TensorPlan::Step& step : plan.steps) {
-    bool needed = std::ranges::any_of(step.inputs,
-                                      [&](const auto& input) { return bool(learns[input.block]); });
+                                     const Parameters& parameters,
+                                     std::vector<std::size_t>& first_learned) {
+  for (std::size_t index = 0; index < plan.steps.size(); ++index) {
+    TensorPlan::Step& step = plan.steps[index];
+    bool needed = std::ranges::any_of(
+        step.inputs, [&](const auto& input) { return first_learned[input.block] < index; });
     if (const auto* convolve = step.op.as<Convolve>()) {
       const LayerParameters& where = layers[convolve->index];
       step.op = learned_convolution(convolve->convolution, where, parameters, needed);
       needed = needed || !where.frozen;
     }
-    if (needed) learns[step.output.block] = true;
+    std::size_t& first = first_learned[step.output.block];
+    if (needed) first = std::min(first, index);
   }
   return plan;
 }
@@ -41,14 +44,15 @@ TrainingProgram::TrainingProgram(Backend& backend, const TensorPlan& plan,
                                  const Parameters& parameters, std::size_t batch,
                                  Precision precision, Profile& profile)
     : profile_(profile),
-      learns_(plan.blocks.size()),
-      plan_(with_learned_convolutions(plan, layers, parameters, learns_)),
+      first_learned_(plan.blocks.size(), SIZE_MAX),
+      plan_(with_learned_convolutions(plan, layers, parameters, first_learned_)),
       program_(backend, plan_, {batch, precision, 0}, Observer()),
       share_(backend),
       backward_(plan.steps.size()) {
   for (std::size_t block = 0; block < plan.blocks.size(); ++block) {
     gradients_.emplace_back(backend);
-    if (learns_[block]) gradients_[block].reset(batch * plan.blocks[block].floats);
+    if (first_learned_[block] != SIZE_MAX)
+      gradients_[block].reset(batch * plan.blocks[block].floats);
   }
   for (std::size_t step = 0; step < plan_.steps.size(); ++step)
     forward_.push_back(plan_.steps[step].op->forward(program_.binding(step, batch, true)));
@@ -74,10 +78,10 @@ void TrainingProgram::bind_backward() {
     std::vector<Pass> passes{planned.op->before_backward(binding)};
     for (std::size_t index = 0; index < planned.inputs.size(); ++index) {
       const std::size_t block = planned.inputs[index].block;
-      if (!learns_[block]) continue;
+      if (first_learned_[block] >= step) continue;
       const View total = gradient(planned.inputs[index]);
       const View to = is_set[block] ? dense_view(share_, total.shape) : total;
-      if (is_set[block]) share_.reset(total.shape.count());
+      if (is_set[block]) share_.grow(total.shape.count());
       if (!is_set[block] && total.pitch != total.shape.channels)
         passes.emplace_back(
             [&ops = backend.ops<OptimizerOps>(), total] { ops.clear(*total.array); });

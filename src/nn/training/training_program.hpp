@@ -35,8 +35,10 @@ class TrainingProgram {
   View gradient(const TensorPlan::Home& home) const;
 
   Profile& profile_;
-  std::vector<bool> learns_;  // of each block: whether it needs a gradient
-  TensorPlan plan_;           // with learned convolutions
+  // A block needs a gradient only from the steps after this one. The block of a concatenation may
+  // be read earlier, while it holds only values that no weight affects.
+  std::vector<std::size_t> first_learned_;
+  TensorPlan plan_;  // with learned convolutions
   TensorProgram program_;
   std::deque<Array<float>> gradients_;    // of each block
   Array<float> share_;                    // one reader's share of a gradient
