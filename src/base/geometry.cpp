@@ -25,6 +25,14 @@ void check_size(const Vec3& size) {
 
 }  // namespace
 
+Vec3 on_sphere(const Vec3& centre, double radius, std::size_t i, std::size_t count) {
+  const double z = 1 - (2 * static_cast<double>(i) + 1) / static_cast<double>(count);
+  const double angle = 2 * std::numbers::pi * std::numbers::phi * static_cast<double>(i);
+  const double ring = radius * std::sqrt(1 - z * z);
+  return {centre[0] + ring * std::cos(angle), centre[1] + ring * std::sin(angle),
+          centre[2] + radius * z};
+}
+
 Box bounding_box(std::span<const Vec3> points) {
   Box result;
 #pragma omp parallel if (points.size() > kWorthThreads)
@@ -84,9 +92,7 @@ Cell Cell::from_degrees(const Vec3& lengths, const Vec3& angles) {
 }
 
 Vec3 Cell::lengths() const {
-  Vec3 result;
-  for (int a = 0; a < 3; ++a) result[a] = std::sqrt(distance_squared(edges[a], {}));
-  return result;
+  return {length_of(edges[0]), length_of(edges[1]), length_of(edges[2])};
 }
 
 }  // namespace darkfield

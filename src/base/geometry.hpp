@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <limits>
 #include <span>
@@ -12,10 +13,34 @@ namespace darkfield {
 using Vec3 = std::array<double, 3>;
 using Size3 = std::array<std::size_t, 3>;
 
+inline double dot(const Vec3& a, const Vec3& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+inline Vec3 cross(const Vec3& a, const Vec3& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+inline Vec3 difference(const Vec3& a, const Vec3& b) {
+  return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+}
+
+// a + factor * b
+inline Vec3 moved(const Vec3& a, const Vec3& b, double factor) {
+  return {a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]};
+}
+
+inline double length_of(const Vec3& a) {
+  return std::sqrt(dot(a, a));
+}
+
 inline double distance_squared(const Vec3& a, const Vec3& b) {
   const double x = a[0] - b[0], y = a[1] - b[1], z = a[2] - b[2];
   return x * x + y * y + z * z;
 }
+
+// Point `i` of `count` spread evenly over a sphere, on a Fibonacci lattice.
+Vec3 on_sphere(const Vec3& centre, double radius, std::size_t i, std::size_t count);
 
 constexpr std::size_t volume(const Size3& size) {
   return size[0] * size[1] * size[2];
@@ -44,12 +69,7 @@ struct Box {
   Vec3 low{kInfinity, kInfinity, kInfinity};
   Vec3 high{-kInfinity, -kInfinity, -kInfinity};
 
-  void include(const Vec3& point) {
-    for (int a = 0; a < 3; ++a) {
-      low[a] = std::min(low[a], point[a]);
-      high[a] = std::max(high[a], point[a]);
-    }
-  }
+  void include(const Vec3& point) { include(Box{point, point}); }
   void include(const Box& other) {
     for (int a = 0; a < 3; ++a) {
       low[a] = std::min(low[a], other.low[a]);

@@ -4,28 +4,35 @@
 
 namespace darkfield {
 
+Triangle inverse_of(const Triangle& matrix) {
+  Triangle inverse{};
+  for (int i = 0; i < 6; ++i) {
+    const int row = i * (i + 1) / 2;
+    for (int j = 0; j <= i; ++j) {
+      double rest = i == j ? 1 : 0;
+      for (int k = j; k < i; ++k) rest -= matrix[row + k] * inverse[k * (k + 1) / 2 + j];
+      inverse[row + j] = rest / matrix[row + i];
+    }
+  }
+  return inverse;
+}
+
 std::optional<Body> Body::with_mass(const Mat6& mass, const Vec6& velocity) {
   constexpr double kRounding = 1e-13;
-  Mat6 factor{};  // the Cholesky factor, whose inverse is `root`
+  Triangle factor{};  // the Cholesky factor, whose inverse is `root`
   for (int i = 0; i < 6; ++i) {
+    double* row = &factor[i * (i + 1) / 2];
     for (int j = 0; j <= i; ++j) {
+      const double* above = &factor[j * (j + 1) / 2];
       const double scale = std::sqrt(mass[7 * i]) * std::sqrt(mass[7 * j]);
       if (!(std::abs(mass[6 * i + j] - mass[6 * j + i]) <= kRounding * scale)) return std::nullopt;
       double rest = mass[6 * i + j];
-      for (int k = 0; k < j; ++k) rest -= factor[6 * i + k] * factor[6 * j + k];
+      for (int k = 0; k < j; ++k) rest -= row[k] * above[k];
       if (i == j && !(rest > kRounding * scale && std::isfinite(rest))) return std::nullopt;
-      factor[6 * i + j] = i == j ? std::sqrt(rest) : rest / factor[7 * j];
+      row[j] = i == j ? std::sqrt(rest) : rest / above[j];
     }
   }
-  Body body{{}, velocity};
-  for (int i = 0; i < 6; ++i) {
-    for (int j = 0; j <= i; ++j) {
-      double rest = i == j ? 1 : 0;
-      for (int k = j; k < i; ++k) rest -= factor[6 * i + k] * body.root[k * (k + 1) / 2 + j];
-      body.root[i * (i + 1) / 2 + j] = rest / factor[7 * i];
-    }
-  }
-  return body;
+  return Body{inverse_of(factor), velocity};
 }
 
 std::optional<Body> Body::rigid(double mass, const Mat3& inertia, const Vec6& velocity) {

@@ -10,14 +10,15 @@
 
 namespace darkfield {
 
-using Vec6 = std::array<double, 6>;   // linear, then angular
-using Mat3 = std::array<double, 9>;   // row-major
-using Mat6 = std::array<double, 36>;  // row-major
+using Vec6 = std::array<double, 6>;       // linear, then angular
+using Mat3 = std::array<double, 9>;       // row-major
+using Mat6 = std::array<double, 36>;      // row-major
+using Triangle = std::array<double, 21>;  // lower triangular, 6 x 6, packed by rows
+
+Triangle inverse_of(const Triangle& matrix);
 
 struct Body {
-  // R, the inverse of the Cholesky factor of the mass matrix, so RᵀR = M⁻¹. It is lower triangular,
-  // packed by rows.
-  std::array<double, 21> root{};
+  Triangle root{};  // R, the inverse of the Cholesky factor of the mass matrix, so RᵀR = M⁻¹
   Vec6 velocity{};  // the unconstrained velocity
 
   // Empty unless `mass` is symmetric and positive definite.

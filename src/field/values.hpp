@@ -19,11 +19,14 @@ struct TargetsValue {
   std::function<void()> move_to_lattice = {};
 };
 
-struct Ion {
-  Vec3 position;
+struct IonSpecies {
   std::string_view name;
   int charge;
   float radius;  // Å
+};
+
+struct Ion : IonSpecies {
+  Vec3 position;
 };
 
 // A potential at some targets.

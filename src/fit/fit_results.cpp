@@ -27,10 +27,8 @@ Vec3 dipole_of(const Atoms& atoms, const std::vector<double>& charges) {
     // Sites have no mass, but if no element is known they all count alike.
     const std::uint8_t element = atoms.labels[i].atomic_number;
     const double weight = element == 0 ? 1e-12 : atomic_mass(element);
-    for (int a = 0; a < 3; ++a) {
-      moment[a] += charges[i] * atoms.positions[i][a];
-      mass_moment[a] += weight * atoms.positions[i][a];
-    }
+    moment = moved(moment, atoms.positions[i], charges[i]);
+    mass_moment = moved(mass_moment, atoms.positions[i], weight);
     total += charges[i];
     mass += weight;
   }
@@ -185,7 +183,7 @@ void report_fit(const FitSystem& system, const FittedCharges& fit, Report& repor
   const Atoms atoms = joined_atoms(molecules);
   const double total = std::round(atoms.total_charge() * 1e9) / 1e9 + 0.0;
   const Vec3& dipole = molecules[0].dipole;
-  const double length = std::sqrt(distance_squared(dipole, {}));
+  const double length = length_of(dipole);
   std::vector<double> charges;
   for (const FittedMolecule& molecule : molecules)
     std::ranges::copy(molecule.exact, std::back_inserter(charges));
@@ -198,10 +196,9 @@ void report_fit(const FitSystem& system, const FittedCharges& fit, Report& repor
   report.json["dipole_vector"] = dipole;
   for (std::size_t i = 0; molecules.size() > 1 && i < molecules.size(); ++i) {
     const FittedMolecule& molecule = molecules[i];
-    report.json["molecules"].push_back(
-        {{"charges", molecule.exact},
-         {"dipole", std::sqrt(distance_squared(molecule.dipole, {}))},
-         {"dipole_vector", molecule.dipole}});
+    report.json["molecules"].push_back({{"charges", molecule.exact},
+                                        {"dipole", length_of(molecule.dipole)},
+                                        {"dipole_vector", molecule.dipole}});
   }
   report.json["stages"] = fit.stages;
 

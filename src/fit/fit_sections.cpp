@@ -208,8 +208,7 @@ FitSection grid_section() {
 FitSection coulomb_section() {
   OptionTable options = coulomb_options();
   std::erase_if(options, [](const Option& option) {
-    return std::ranges::count(split("add add_units field scale surface surface_range", ' '),
-                              option.key) > 0;
+    return is_among(option.key, "add add_units field scale surface surface_range");
   });
   std::ranges::find(options, "units", &Option::key)->help =
       "Of a reference whose file states none, and of the picture.";

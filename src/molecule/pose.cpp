@@ -50,8 +50,7 @@ Pose principal_pose(std::span<const Vec3> points) {
   }
   const Matrix axes = eigenvectors(spread);
   const Vec3 x = pointing_forward(axes[0]), y = pointing_forward(axes[1]);
-  const Vec3 z{x[1] * y[2] - x[2] * y[1], x[2] * y[0] - x[0] * y[2], x[0] * y[1] - x[1] * y[0]};
-  return {centre, {x, y, z}};
+  return {centre, {x, y, cross(x, y)}};
 }
 
 }  // namespace darkfield

@@ -11,15 +11,6 @@
 
 namespace darkfield {
 
-inline double dot(const Vec3& a, const Vec3& b) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
-// a + factor * b
-inline Vec3 moved(const Vec3& a, const Vec3& b, double factor) {
-  return {a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]};
-}
-
 // A zero vector stays zero.
 inline Vec3 normalised(const Vec3& a) {
   return moved({}, a, 1 / std::sqrt(dot(a, a) + 1e-30));

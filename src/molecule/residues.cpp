@@ -8,20 +8,14 @@
 namespace darkfield {
 namespace {
 
-class NameSet {
- public:
-  explicit NameSet(std::string_view names) {
-    for (const std::string_view name : split(names, ' ')) names_.insert(name);
-  }
-  bool contains(std::string_view name) const { return names_.contains(name); }
-
- private:
-  std::unordered_set<std::string_view> names_;
-};
+std::unordered_set<std::string_view> name_set(std::string_view names) {
+  const std::vector<std::string_view> words = split(names, ' ');
+  return {words.begin(), words.end()};
+}
 
 // ACE and NMA are also names of small molecules.
 bool is_cap(std::string_view name) {
-  static const NameSet kCaps("ACE NME NMA NHE NH2 NTER CTER NTE CTE NTR CTR");
+  static const auto kCaps = name_set("ACE NME NMA NHE NH2 NTER CTER NTE CTE NTR CTR");
   return kCaps.contains(name);
 }
 
@@ -198,14 +192,14 @@ std::vector<ResidueKind> residue_kinds(const Atoms& atoms, std::span<const Bond>
 }
 
 bool is_water(const AtomLabel& label) {
-  static const NameSet kWaters(
+  static const auto kWaters = name_set(
       "HOH H2O DOD D2O OH2 WAT SOL TIP TIP2 TIP3 TIP4 TIP5 TIP3P TIP4P TIP5P TP3 TP3M TP4 TP4E TP5 "
       "T3P T4P T4E T5P SPC SPCE OPC OPC3 SWM4 SWM6 W PW");
   return kWaters.contains(upper(label.residue_name.view()));
 }
 
 bool is_protein(const AtomLabel& label) {
-  static const NameSet kAminoAcids(
+  static const auto kAminoAcids = name_set(
       "ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL "
       "ASX GLX MSE SEC PYL HYP SEP TPO PTR AIB ORN NLE "
       "HID HIE HIP HSD HSE HSP CYX CYM ASH GLH LYN LYP LSN TYM ARN AR0 "
@@ -221,7 +215,7 @@ bool is_protein(const AtomLabel& label) {
 }
 
 bool is_nucleic(const AtomLabel& label) {
-  static const NameSet kCharmm("ADE CYT GUA THY URA");
+  static const auto kCharmm = name_set("ADE CYT GUA THY URA");
   const std::string text = upper(label.residue_name.view());
   std::string_view name = text;
   if (kCharmm.contains(name)) return true;

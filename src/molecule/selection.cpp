@@ -2,9 +2,9 @@
 
 #include <bitset>
 #include <functional>
-#include <gemmi/elem.hpp>
 #include <set>
 
+#include "base/elements.hpp"
 #include "base/error.hpp"
 #include "base/labels.hpp"
 #include "base/text.hpp"
@@ -313,9 +313,7 @@ class Selector {
   Test element_test() {
     std::bitset<256> wanted;
     for (const std::string_view value : values()) {
-      const bool plausible = !value.empty() && value.size() <= 2 && is_letter(value.front()) &&
-                             is_letter(value.back());
-      const int number = plausible ? gemmi::Element(std::string(value)).atomic_number() : 0;
+      const std::uint8_t number = element_from_symbol(value);
       if (number == 0) refuse("{} is not the symbol of an element", quote(value));
       wanted.set(number);
     }

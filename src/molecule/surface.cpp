@@ -55,12 +55,10 @@ double probe_radius(double voxel) {
 
 Grid grid_round(const Box& box, double voxel) {
   const double margin = least_radius(voxel) + probe_radius(voxel) + kSurfaceMargin * voxel;
-  Grid grid{{}, {voxel, voxel, voxel}, {}};
-  for (int a = 0; a < 3; ++a) {
-    grid.size[a] = static_cast<std::size_t>((box.side(a) + 2 * margin) / voxel) + 2;
-    grid.origin[a] = (box.low[a] + box.high[a] - voxel * (grid.size[a] - 1)) / 2;
-  }
-  return grid;
+  Size3 size;
+  for (int a = 0; a < 3; ++a)
+    size[a] = static_cast<std::size_t>((box.side(a) + 2 * margin) / voxel) + 2;
+  return centred_grid(box, size, {voxel, voxel, voxel});
 }
 
 // The finest grid that keeps memory and time within bounds.

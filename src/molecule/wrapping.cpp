@@ -19,30 +19,22 @@ constexpr double kGap = 10;           // atoms this far apart are not neighbours
 constexpr double kLongestBreak = 25;  // that a few missing residues can leave in a chain
 constexpr double kLongestDrift = 20;  // between two chains from one frame to the next
 
-Vec3 difference(const Vec3& a, const Vec3& b) {
-  return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-}
-
-double length(const Vec3& step) {
-  return std::sqrt(distance_squared(step, {}));
-}
-
 // Whether `step` is a lattice translation, within `slack`. Only the edges' lengths are used, so in
 // a skewed cell only a single edge is recognised.
 bool is_cell_move(const Vec3& step, const Vec3& cell, double slack) {
-  if (length(step) < 2 * slack) return false;
+  if (length_of(step) < 2 * slack) return false;
   Vec3 rest;
   for (int a = 0; a < 3; ++a) {
-    if (std::abs(length(step) - cell[a]) < slack) return true;
+    if (std::abs(length_of(step) - cell[a]) < slack) return true;
     rest[a] = std::remainder(step[a], cell[a]);
   }
-  return length(rest) < slack;
+  return length_of(rest) < slack;
 }
 
 std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec3> positions,
                           std::size_t a, std::size_t b) {
   return fmt::format("{} and {} are {:.1f} Å apart", atom_text(labels, a), atom_text(labels, b),
-                     length(difference(positions[a], positions[b])));
+                     length_of(difference(positions[a], positions[b])));
 }
 
 bool same_chain(const AtomLabel& a, const AtomLabel& b) {
@@ -100,9 +92,7 @@ Vec3 centre(std::span<const Vec3> positions, std::span<const std::uint32_t> mark
   const std::size_t step = ceil_div(markers.size(), 64);
   const auto count = static_cast<double>(ceil_div(markers.size(), step));
   Vec3 sum{};
-  for (std::size_t i = 0; i < markers.size(); i += step) {
-    for (int a = 0; a < 3; ++a) sum[a] += positions[markers[i]][a];
-  }
+  for (std::size_t i = 0; i < markers.size(); i += step) sum = moved(sum, positions[markers[i]], 1);
   return {sum[0] / count, sum[1] / count, sum[2] / count};
 }
 
@@ -189,7 +179,7 @@ std::optional<std::string> SplitDetector::broken_link(std::span<const Vec3> posi
     if (squared < kBond * kBond) link.seen_bonded = true;
     if (squared < kGap * kGap) continue;
     if (link.seen_bonded ||
-        (cell ? is_cell_move(step, *cell, kBond) : length(step) > kLongestBreak)) {
+        (cell ? is_cell_move(step, *cell, kBond) : length_of(step) > kLongestBreak)) {
       return describe_pair(labels_, positions, link.from, link.to);
     }
   }
@@ -206,14 +196,14 @@ std::optional<std::string> SplitDetector::jumped_chain(std::span<const Vec3> pos
     const Vec3 before = chain.offset.value_or(offset);
     chain.offset = offset;
     // A complex that rotates rigidly moves its chains too, but keeps their distance.
-    const double drift = std::abs(length(offset) - length(before));
+    const double drift = std::abs(length_of(offset) - length_of(before));
     const bool jumped = cell ? drift > kBond && is_cell_move(difference(offset, before), *cell,
                                                              std::ranges::min(*cell) / 5)
                              : drift > kLongestDrift;
     if (jumped && !found) {
       found = fmt::format(
           "the chain that starts at {} jumped from {:.1f} to {:.1f} Å away from the one at {}",
-          atom_text(labels_, chain.markers[0]), length(before), length(offset),
+          atom_text(labels_, chain.markers[0]), length_of(before), length_of(offset),
           atom_text(labels_, chains_[0].markers[0]));
     }
   }

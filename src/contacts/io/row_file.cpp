@@ -101,18 +101,11 @@ std::array<std::int64_t, 2> read_row_counts(const LineReader& reader,
 
 // The mass matrix is C Cᵀ, where C is the inverse of the root.
 std::array<double, kBodyNumbers> body_numbers(const Body& body) {
-  Mat6 c{};
-  for (int i = 0; i < 6; ++i) {
-    const double* root = &body.root[i * (i + 1) / 2];
-    for (int j = 0; j <= i; ++j) {
-      double rest = i == j ? 1 : 0;
-      for (int k = j; k < i; ++k) rest -= root[k] * c[6 * k + j];
-      c[6 * i + j] = rest / root[i];
-    }
-  }
+  const Triangle c = inverse_of(body.root);
   const auto m = [&](int i, int j) {
     double sum = 0;
-    for (int k = 0; k < 6; ++k) sum += c[6 * i + k] * c[6 * j + k];
+    for (int k = 0; k <= std::min(i, j); ++k)
+      sum += c[i * (i + 1) / 2 + k] * c[j * (j + 1) / 2 + k];
     return sum;
   };
   std::array<double, kBodyNumbers> numbers{m(0, 0), m(3, 3), m(4, 4), m(5, 5),

@@ -70,7 +70,8 @@ class CoulombStage final : public Stage {
     const Stopwatch watch;
     if (frame > 0) probes_.emplace(problem_, field_.where.on_atoms);
     const PotentialProblem problem = probes_->problem();
-    const SampledError error = potential_.compute(scheduler, problem, values_, samples(frame));
+    const SampledError error =
+        potential_.compute(scheduler, problem, values_.mutable_host(), samples(frame), &values_);
     seconds_.value += watch.seconds();
     used_fast_.add(potential_.used_fast() ? 1 : 0);
     verified_.add(error.relative, error.points);

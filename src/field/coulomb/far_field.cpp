@@ -19,7 +19,7 @@ double longest_distance(const NodeRange& sources, const NodeRange& targets) {
     sides[a] = static_cast<double>(
         std::max(targets.last[a] - sources.first[a], sources.last[a] - targets.first[a]));
   }
-  return std::sqrt(distance_squared(sides, {}));
+  return length_of(sides);
 }
 
 // Below this size another level would save less than its launches cost.

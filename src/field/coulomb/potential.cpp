@@ -94,20 +94,10 @@ std::size_t Potential::grain() const {
 }
 
 SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& problem,
-                                std::span<float> values, std::optional<std::size_t> samples) {
+                                std::span<float> values, std::optional<std::size_t> samples,
+                                Map* map) {
   values_ = values;
-  map_ = nullptr;
-  return compute_to_tolerance(scheduler, problem, samples);
-}
-
-SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& problem, Map& map,
-                                std::optional<std::size_t> samples) {
-  map_ = &map;
-  return compute_to_tolerance(scheduler, problem, samples);
-}
-
-SampledError Potential::compute_to_tolerance(Scheduler& scheduler, const PotentialProblem& problem,
-                                             std::optional<std::size_t> samples) {
+  map_ = map;
   problem_ = &problem;
   samples_ = samples.value_or(kSamples);
   sample_.reset();
@@ -115,7 +105,7 @@ SampledError Potential::compute_to_tolerance(Scheduler& scheduler, const Potenti
   const auto on_any_rank = [&](bool is_so) { return scheduler.largest(is_so ? 1 : 0) > 0; };
   while (true) {
     ++round_;
-    if (map_ != nullptr) values_ = map_->mutable_host();
+    if (map_ != nullptr) map_->mutable_host();  // drops the device's copy of an earlier round
     used_fast_ = false;
     Backend* const standby = scheduler.standby();
     scheduler.run(*this);

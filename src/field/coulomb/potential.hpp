@@ -21,13 +21,11 @@ class Potential final : private Task {
   Potential(Method method, double tolerance, Observer& observer);
 
   // Returns the error of the result, at `samples` targets or more. Where the sum is in float64 it
-  // is measured only if `samples` is given.
+  // is measured only if `samples` is given. If `values` are a `map`'s, it may also keep them on the
+  // device.
   SampledError compute(Scheduler& scheduler, const PotentialProblem& problem,
-                       std::span<float> values, std::optional<std::size_t> samples = {});
-
-  // The same into a map, which may also keep the values on the device.
-  SampledError compute(Scheduler& scheduler, const PotentialProblem& problem, Map& map,
-                       std::optional<std::size_t> samples = {});
+                       std::span<float> values, std::optional<std::size_t> samples = {},
+                       Map* map = nullptr);
 
   // For a sum that is meant to cancel, whose error relative to itself says nothing.
   void skip_checks() { checked_ = false; }
@@ -54,8 +52,6 @@ class Potential final : private Task {
     ranks.broadcast(owner, values_.subspan(share.first, share.count));
   }
   std::unique_ptr<Worker> bind(Backend& backend) override;
-  SampledError compute_to_tolerance(Scheduler& scheduler, const PotentialProblem& problem,
-                                    std::optional<std::size_t> samples);
   SampledError measure(Scheduler& scheduler);
   bool meets_tolerance(const SampledError& error) const;
   bool refine(const SampledError& error);

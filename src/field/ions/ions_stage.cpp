@@ -12,12 +12,7 @@ namespace {
 
 using Type = Option::Type;
 
-struct IonSpecies {
-  std::string_view name;
-  int charge;
-  float radius;  // Å, Shannon's for six neighbours
-};
-
+// The radii are Shannon's for six neighbours.
 constexpr std::array<IonSpecies, 6> kSpecies{{{"NA", 1, 1.02F},
                                               {"K", 1, 1.38F},
                                               {"CL", -1, 1.81F},
@@ -102,9 +97,7 @@ class IonsStage final : public Stage {
                    values_);
     placed_ = sites.size();
     ions_ = before_.ions != nullptr ? *before_.ions : std::vector<Ion>();
-    for (const Vec3& site : sites) {
-      ions_.push_back({site, species_.name, species_.charge, species_.radius});
-    }
+    for (const Vec3& site : sites) ions_.push_back({species_, site});
   }
 
   void report(Report& report) const override {

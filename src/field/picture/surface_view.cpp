@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numbers>
 
 #include "base/threads.hpp"
 
@@ -13,16 +12,11 @@ namespace {
 constexpr float kNothing = std::numeric_limits<float>::quiet_NaN();
 constexpr int kSubsamples = 3;  // along each side of a pixel on an edge
 
-// Directions spread evenly over the sphere, on a Fibonacci lattice.
+// Directions spread evenly over the sphere.
 const std::array<Vec3, 48>& directions() {
   static const auto all = [] {
     std::array<Vec3, 48> result{};
-    for (std::size_t i = 0; i < result.size(); ++i) {
-      const double z = 1 - (2.0 * i + 1) / result.size();
-      const double angle = 2 * std::numbers::pi * std::numbers::phi * i;
-      const double radius = std::sqrt(1 - z * z);
-      result[i] = {radius * std::cos(angle), radius * std::sin(angle), z};
-    }
+    for (std::size_t i = 0; i < result.size(); ++i) result[i] = on_sphere({}, 1, i, result.size());
     return result;
   }();
   return all;

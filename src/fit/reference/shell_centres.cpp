@@ -37,8 +37,7 @@ bool is_lattice(std::span<const Vec3> points) {
   });
   std::size_t repeats = 0;
   for (std::size_t n = 0; n < kSample; ++n) {
-    Vec3 next = points[n * points.size() / kSample];
-    for (int a = 0; a < 3; ++a) next[a] += to[a] - from[a];
+    const Vec3 next = moved(points[n * points.size() / kSample], difference(to, from), 1);
     repeats += std::ranges::any_of(points, [&](const Vec3& point) {
       return distance_squared(point, next) < 4 * kOnSphere * kOnSphere;
     });
@@ -50,19 +49,13 @@ bool is_lattice(std::span<const Vec3> points) {
 // coplanar.
 Vec3 circumcentre(const std::array<Vec3, 4>& corners) {
   std::array<Vec3, 3> edges{};
-  for (int i = 0; i < 3; ++i) {
-    for (int a = 0; a < 3; ++a) edges[i][a] = corners[i + 1][a] - corners[0][a];
-  }
+  for (int i = 0; i < 3; ++i) edges[i] = difference(corners[i + 1], corners[0]);
   Vec3 centre{};
-  double determinant = 0;
   for (int i = 0; i < 3; ++i) {
-    const Vec3 &u = edges[(i + 1) % 3], &v = edges[(i + 2) % 3];
-    for (int a = 0; a < 3; ++a) {
-      const double cross = u[(a + 1) % 3] * v[(a + 2) % 3] - u[(a + 2) % 3] * v[(a + 1) % 3];
-      centre[a] += distance_squared(corners[i + 1], corners[0]) * cross / 2;
-      if (i == 0) determinant += edges[0][a] * cross;
-    }
+    const Vec3 normal = cross(edges[(i + 1) % 3], edges[(i + 2) % 3]);
+    centre = moved(centre, normal, dot(edges[i], edges[i]) / 2);
   }
+  const double determinant = dot(edges[0], cross(edges[1], edges[2]));
   for (int a = 0; a < 3; ++a) centre[a] = corners[0][a] + centre[a] / determinant;
   return centre;
 }

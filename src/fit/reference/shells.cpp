@@ -18,15 +18,6 @@ struct Sphere {
   }
 };
 
-// Point i of `count` on a Fibonacci sphere.
-Vec3 on_sphere(const Sphere& sphere, std::size_t i, std::size_t count) {
-  const double z = 1 - (2 * static_cast<double>(i) + 1) / static_cast<double>(count);
-  const double angle = 2 * std::numbers::pi * std::numbers::phi * static_cast<double>(i);
-  const double ring = sphere.radius * std::sqrt(1 - z * z);
-  return {sphere.centre[0] + ring * std::cos(angle), sphere.centre[1] + ring * std::sin(angle),
-          sphere.centre[2] + sphere.radius * z};
-}
-
 void mark_inside(const Grid& grid, const Sphere& sphere, std::vector<bool>& inside) {
   Size3 low, high;
   for (int a = 0; a < 3; ++a) {
@@ -100,7 +91,7 @@ ShellSample sample_shells(const Grid& grid, std::span<const std::uint8_t> elemen
       const auto count = static_cast<std::size_t>(
           std::ceil(4 * std::numbers::pi * sphere.radius * sphere.radius * shells.density));
       for (std::size_t i = 0; i < count; ++i) {
-        const Vec3 point = on_sphere(sphere, i, count);
+        const Vec3 point = on_sphere(sphere.centre, sphere.radius, i, count);
         if (std::ranges::any_of(near, [&](const Sphere& s) { return s.contains(point); })) continue;
         const auto index = nearest_outside(grid, inside, point);
         if (index) taken[*index] = true;
