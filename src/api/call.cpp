@@ -115,9 +115,7 @@ std::vector<Options> read_keys(const char* const* keys,
   for (const std::string_view type : types) {
     sections.push_back({std::string(type), {fmt::format("[{}]", type)}, {}});
     for (const Option& option : find_section_type(type)->options) {
-      const bool names_files =
-          option.type == Option::Type::file || option.type == Option::Type::files;
-      if (!names_files && !is_among(option.key, kForCfgs)) known.push_back(option.key);
+      if (!option.names_files() && !is_among(option.key, kForCfgs)) known.push_back(option.key);
     }
   }
   for (const std::string& item : strings(keys)) {
@@ -138,7 +136,7 @@ std::vector<Options> read_keys(const char* const* keys,
 
 DeviceRequest request_for(int index) {
   return index == DF_AUTO ? request_of_environment().value_or(DeviceRequest())
-                          : DeviceRequest(std::max(index, -1));
+                          : DeviceRequest{.rows = {std::max(index, -1)}};
 }
 
 DeviceRequest requested_device(const char* const* keys) {

@@ -21,7 +21,8 @@ void run_job(const char* name, const char* const* arguments, const char* const* 
   work.run([&](double cpu_seconds) {
     return select_devices(api::requested_device(work.job().net_keys()), cpu_seconds);
   });
-  Report report = work.report();
+  Report report;
+  work.planned().report(report);
   report.json["seconds"] = work.seconds_json();
   last_json = json_line(report.json);
   if (json != nullptr) *json = last_json.c_str();

@@ -7,18 +7,12 @@ void JobRun::run(const DeviceChoice& choose) {
   for (const PlanRow& row : run_->footprint()) cost += row.footprint.cost;
   const double reading = watch_.seconds();
   settings_.devices = choose(cpu_seconds(cost));
-  review_devices(devices_to_use(settings_), settings_, observer_);
+  review_devices(settings_.devices, settings_, observer_);
   const double choosing = watch_.seconds() - reading;
   Run::Seconds seconds = run_->run();
   seconds.read += reading;
   seconds.setup += choosing;
   seconds_ = seconds;
-}
-
-Report JobRun::report() const {
-  Report report;
-  run_->report(report);
-  return report;
 }
 
 Json JobRun::seconds_json() const {

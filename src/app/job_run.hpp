@@ -25,8 +25,6 @@ class JobRun {
   const Run& planned() const { return *run_; }
 
   void run(const DeviceChoice& choose);
-  // After `run`, on the first rank.
-  Report report() const;
   // Where the time has gone so far. Until `run`, all of it counts as reading.
   Json seconds_json() const;
 

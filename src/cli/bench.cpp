@@ -43,13 +43,14 @@ int bench_command(const Arguments& arguments, Console& console) {
   const auto network = std::ranges::find(arguments.words, "network");
   const auto job = network == arguments.words.end() ? network : network + 1;
   const std::vector<const Benchmark*> chosen = choose({arguments.words.begin(), job}, protein);
-  const std::vector<int> devices = select_devices(device_request(arguments, std::nullopt), DBL_MAX);
-  gpu_index = devices[0];
+  const std::vector<int> devices = select_devices(device_request(arguments, {}), DBL_MAX);
+  const int gpu_index = devices[0];
   if (devices.size() > 1)
     console.warn(fmt::format("a benchmark times one device, so it uses only device {}", gpu_index));
   Profile profile(arguments.profile);
-  const RuntimeSettings settings = runtime_settings(arguments, console);
-  review_devices({gpu_index}, settings, console);
+  RuntimeSettings settings = runtime_settings(arguments, console);
+  settings.devices = {gpu_index};
+  review_devices(settings.devices, settings, console);
   const std::unique_ptr<Backend> backend = open_backend(gpu_index, settings, profile);
   console.set_quiet(true);
   if (!arguments.json) fmt::print("{}\n", backend->info().name);

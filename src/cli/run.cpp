@@ -1,4 +1,6 @@
 // darkfield run, train and check.
+#include <fmt/ranges.h>
+
 #include "app/job_run.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
@@ -93,7 +95,8 @@ void require_agreement(Ranks& ranks, std::string_view what, const std::string& o
 
 // Prints the report of a finished job, and returns the exit status.
 int print_result(const Planned& planned, const Arguments& arguments, Console& console) {
-  Report report = planned.work.report();
+  Report report;
+  planned.work.planned().report(report);
   console.clear_progress();
   if (arguments.ranks != nullptr) {
     report.json["ranks"] = arguments.ranks->count();
@@ -161,11 +164,9 @@ int check_command(const Arguments& arguments, Console& console) {
       table.push_back({layer.label, "", "", "", readable_bytes(layer_bytes)});
       continue;
     }
-    std::vector<std::string> inputs;
-    for (const std::size_t input : layer.inputs) inputs.push_back(std::to_string(input));
     table.push_back({layer.label + (layer.name.empty() ? "" : " (" + layer.name + ")"),
-                     join(inputs, ","), shape, readable_si(layer_flops),
-                     readable_bytes(layer_bytes)});
+                     fmt::format("{}", fmt::join(layer.inputs, ",")), shape,
+                     readable_si(layer_flops), readable_bytes(layer_bytes)});
     layers.push_back({{"index", i},
                       {"type", layer.type},
                       {"name", layer.name},

@@ -38,7 +38,7 @@ int selftest_command(const Arguments& arguments, Console& console) {
   std::vector<Check> checks = arguments.words.empty() ? registry().checks : std::vector<Check>();
   for (const std::string& word : arguments.words)
     checks.push_back(find_named(registry().checks, word, "check"));
-  const DeviceRequest request = device_request(arguments, std::nullopt);
+  const DeviceRequest request = device_request(arguments, {});
   const std::vector<int> devices = select_devices(request, DBL_MAX);
   if (request.rows.empty() && devices[0] < 0)
     fail("there is no GPU to check; 'darkfield devices' may say why. -nogpu checks the CPU");

@@ -22,10 +22,9 @@ RuntimeSettings runtime_settings(const Arguments& arguments, Observer& observer)
     if (error) fail("{}: cannot make the folder: {}", dump_folder.string(), error.message());
     OutputFile::check_writable(dump_folder / "kernel");
   }
-  return {TuningData(registry().tuning, std::move(overrides), observer),
-          dump_folder,
-          {},
-          arguments.ranks};
+  return {.tuning = TuningData(registry().tuning, std::move(overrides), observer),
+          .dump_folder = dump_folder,
+          .ranks = arguments.ranks};
 }
 
 DeviceRequest device_request(const Arguments& arguments, const DeviceRequest& otherwise) {

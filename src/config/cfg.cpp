@@ -44,10 +44,8 @@ std::vector<std::string> read_value(std::string_view written) {
 }  // namespace
 
 const Entry* Section::find(std::string_view key) const {
-  for (const Entry& entry : entries) {
-    if (entry.key == key) return &entry;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(entries, key, &Entry::key);
+  return found == entries.end() ? nullptr : &*found;
 }
 
 void Section::set(Entry entry) {

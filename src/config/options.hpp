@@ -50,6 +50,7 @@ struct Option {
   std::string_view advice = {};           // for an override of an ignored key
   std::string_view lacking_choices = {};  // unimplemented choices, separated by blanks
 
+  bool names_files() const { return type == Type::file || type == Type::files; }
   // The allowed values in words, such as "a number from 1e-05 to 0.01".
   std::string allowed() const;
 };

@@ -29,8 +29,6 @@ std::vector<int> candidate_rows() {
 
 }  // namespace
 
-int gpu_index = -1;
-
 std::string why_passed_over(int row) {
   const auto& devices = opencl::inventory().devices;
   const opencl::DeviceDescription& device = devices.at(row);

@@ -10,16 +10,9 @@
 
 namespace darkfield {
 
-// The device that a job uses, read once when it starts: a row of `darkfield devices`, or, if
-// negative, the native CPU, in which case no OpenCL function is ever called.
-extern int gpu_index;
-
 // What the user asked for: some rows, "all", or with neither "auto".
 struct DeviceRequest {
-  DeviceRequest(std::nullopt_t /*automatic*/ = std::nullopt) {}  // NOLINT(*-explicit-*)
-  DeviceRequest(int index) : rows{index} {}                      // NOLINT(*-explicit-*)
-
-  std::vector<int> rows;
+  std::vector<int> rows = {};
   bool all = false;
 };
 DeviceRequest parse_device_request(std::string_view text, const Place& place);

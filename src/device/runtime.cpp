@@ -7,7 +7,6 @@
 #include "base/text.hpp"
 #include "device/cpu/backend.hpp"
 #include "device/crew.hpp"
-#include "device/gpu_index.hpp"
 
 namespace darkfield {
 namespace {
@@ -60,14 +59,6 @@ BackendInfo describe_cpu(const RuntimeSettings& settings) {
 
 double cpu_seconds(double cost) {
   return cost / cpu::evaluations_per_second();
-}
-
-std::vector<int> devices_to_use(const RuntimeSettings& settings) {
-  std::vector<int> devices = settings.devices.empty() ? std::vector{gpu_index} : settings.devices;
-  if (devices.size() > 1 && std::ranges::min(devices) < 0)
-    fail("a list of devices cannot have the CPU in it");
-  devices[0] = std::max(devices[0], -1);
-  return devices;
 }
 
 // A thread-safe work queue of a task's unclaimed units.

@@ -14,13 +14,10 @@ namespace darkfield {
 
 struct RuntimeSettings {
   TuningData tuning;
-  Path dump_folder;               // if set, receives the binary of each OpenCL program
-  std::vector<int> devices = {};  // if not empty, takes the place of gpu_index
-  Ranks* ranks = nullptr;         // if several processes run the job
+  Path dump_folder;                 // if set, receives the binary of each OpenCL program
+  std::vector<int> devices = {-1};  // rows of `darkfield devices`, or -1 alone for the native CPU
+  Ranks* ranks = nullptr;           // if several processes run the job
 };
-
-// The settings' devices, or else the one that gpu_index names.
-std::vector<int> devices_to_use(const RuntimeSettings& settings);
 
 // Call once per job: warns of settings that have no effect on its chosen devices.
 // Throws an Error for a row that is missing, or cannot run the kernels.

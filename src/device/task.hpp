@@ -59,9 +59,9 @@ class Scheduler {
   virtual void run(Task& task) = 0;
 
   // The backend that would take over if the one in use failed, or null if there is none.
-  virtual Backend* standby() = 0;
-  // Warns, and gives all later work to the standby, which must exist.
-  virtual void fall_back(const DeviceError& error) = 0;
+  virtual Backend* standby() { return nullptr; }
+  // Warns, and gives all later work to the standby. A scheduler that never has one throws `error`.
+  virtual void fall_back(const DeviceError& error) { throw error; }
   // The largest `value` among the ranks that share tasks, so that they all decide alike.
   virtual double largest(double value) { return value; }
 };
@@ -78,8 +78,6 @@ class OneBackend final : public Scheduler {
       worker.run(piece, [](double /*share*/) {});
     }
   }
-  Backend* standby() override { return nullptr; }
-  void fall_back(const DeviceError& error) override { throw error; }
 
  private:
   Backend& backend_;

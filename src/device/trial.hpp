@@ -46,8 +46,6 @@ class Trial final : public Scheduler {
   void compare(const Array<float>& values, const Values& expected);
 
   void run(Task& task) override { OneBackend(backend()).run(task); }
-  Backend* standby() override { return nullptr; }
-  void fall_back(const DeviceError& error) override { throw error; }
 
   Finding finding;
 

@@ -20,8 +20,7 @@ Path real_path(const Path& path) {
 OutputClaims::OutputClaims(const Job& job) {
   const auto add = [&](const Options& options, const OptionTable& table) {
     for (const Option& option : table) {
-      if (option.type == Option::Type::file || option.type == Option::Type::files)
-        add_inputs(options.files(option.key), option.updated_in_place);
+      if (option.names_files()) add_inputs(options.files(option.key), option.updated_in_place);
     }
   };
   add(job.net_keys(), job.net_table());

@@ -50,9 +50,8 @@ std::string section_text(const Section& section, const Options& options, const O
   std::ranges::sort(entries, {}, &Entry::key);
   for (Entry& entry : entries) {
     const Option& option = *find_option(table, entry.key);
-    const Option::Type type = option.type;
     if (!option.is_saved) continue;
-    if ((type == Option::Type::file || type == Option::Type::files) && entry.values[0] != "none") {
+    if (option.names_files() && entry.values[0] != "none") {
       entry.values.clear();
       for (const Path& path : options.files(entry.key))
         entry.values.push_back(std::filesystem::absolute(path).lexically_normal().string());

@@ -53,8 +53,8 @@ class Run {
   // Whether it honours JobRequest::verify.
   virtual bool verifies() const { return false; }
 
-  // Runs on the settings' devices, or else on the one that `gpu_index` names. If it throws, no
-  // final output has changed; per-frame and per-input outputs, checkpoints and logs may have.
+  // Runs on the settings' devices. If it throws, no final output has changed; per-frame and
+  // per-input outputs, checkpoints and logs may have.
   virtual Seconds run() = 0;
   // These come after `run`, on the first rank.
   virtual void report(Report& report) const = 0;

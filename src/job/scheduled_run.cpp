@@ -70,7 +70,7 @@ double ScheduledRun::timed(double& total, const std::function<void()>& step) {
 }
 
 Run::Seconds ScheduledRun::run() {
-  devices_ = devices_to_use(setup_.settings);
+  devices_ = setup_.settings.devices;
   const std::vector<PlanRow> rows = footprint();
   double bytes = 0;
   for (const PlanRow& row : rows) bytes += row.footprint.bytes;

@@ -3,18 +3,6 @@
 namespace darkfield {
 namespace {
 
-Layer layer_of(const LayerSetup& setup, std::size_t node, bool is_head, Footprint footprint) {
-  Tensor tensor;
-  tensor.shape = setup.model.graph()[node].shape;
-  tensor.node = node;
-  tensor.is_head = is_head;
-  tensor.origin = {"layer " + setup.label, setup.options.place()};
-  if (setup.options.given("filters")) tensor.origin.channels_place = setup.options.place("filters");
-  footprint.shape = readable_shape(tensor.shape);
-  setup.model.count_output(tensor.shape);
-  return {std::move(footprint), std::move(tensor)};
-}
-
 std::string describe(const Tensor& tensor) {
   return fmt::format("{} ({}) gives {}", tensor.origin.name, tensor.origin.place.text(),
                      readable_shape(tensor.shape));
@@ -36,14 +24,20 @@ const Tensor& tensor_input(const LayerSetup& setup, std::size_t index) {
 
 Layer tensor_layer(const LayerSetup& setup, AnyOp op, std::vector<std::size_t> inputs,
                    const Shape& shape) {
-  const Footprint footprint{
-      .shape = "", .bytes = static_cast<double>(op->weight_bytes()), .flops = op->flops(shape)};
   const std::size_t node = setup.model.add({std::move(op), std::move(inputs), shape, setup.label});
-  return layer_of(setup, node, false, footprint);
+  const AnyOp& added = setup.model.graph()[node].op;
+  Layer layer = layer_at_node(setup, node);
+  layer.footprint.bytes = static_cast<double>(added->weight_bytes());
+  layer.footprint.flops = added->flops(shape);
+  return layer;
 }
 
 Layer layer_at_node(const LayerSetup& setup, std::size_t node, bool is_head) {
-  return layer_of(setup, node, is_head, Footprint{});
+  const Shape& shape = setup.model.graph()[node].shape;
+  Tensor tensor{shape, node, is_head, {"layer " + setup.label, setup.options.place()}};
+  if (setup.options.given("filters")) tensor.origin.channels_place = setup.options.place("filters");
+  setup.model.count_output(shape);
+  return {{readable_shape(shape)}, std::move(tensor)};
 }
 
 void refuse_shapes(const LayerSetup& setup, const Tensor& a, const Tensor& b,
@@ -103,8 +97,7 @@ Shape windowed_shape(const LayerSetup& setup, const Window& window, const Size3&
   Shape out = input.shape;
   out.channels = channels;
   for (int a = 0; a < 3; ++a) {
-    const std::size_t reach = (window.size[a] - 1) * window.dilation[a] + 1,
-                      padded = out.space[a] + padding[a];
+    const std::size_t reach = window.reach(a) + 1, padded = out.space[a] + padding[a];
     if (reach > padded) {
       setup.options.place().fail("the window of layer {} is {} wide, but {}", setup.label, reach,
                                  describe(input));

@@ -54,7 +54,6 @@ void fuse_residuals(TensorGraph& graph, const std::vector<std::size_t>& readers)
       if (!is<Convolve>(source) || source.inputs.size() > 1 || readers[sum.inputs[side]] != 1)
         continue;
       auto fused = *source.op.as<Convolve>();
-      fused.convolution.has_residual = true;
       fused.convolution.last = sum.op.as<Combine>()->combination.activation;
       sum = {fused,
              {source.inputs[0], sum.inputs[1 - side]},

@@ -14,7 +14,7 @@ bool defines_function(const Option& option, std::string_view section) {
   using enum Option::Type;
   if (section == "atoms") return option.key == "center";
   return !option.for_training && option.type != ignored && option.type != lacking &&
-         option.type != file && option.type != files &&
+         !option.names_files() &&
          !is_among(option.key, "name method tolerance crop_width crop_height");
 }
 

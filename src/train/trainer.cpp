@@ -210,7 +210,7 @@ Run::Seconds Trainer::run() {
   if (!share()) return {};
   if (now_.iteration < schedule_.iterations()) objective_->check_data();
   try {
-    backend_ = open_backend(devices_to_use(settings_)[0], settings_, profile_);
+    backend_ = open_backend(settings_.devices[0], settings_, profile_);
     start();
     keep_earlier_checkpoint();
     loop();

@@ -16,7 +16,12 @@ Window square(std::size_t size, std::size_t stride = 1, std::size_t dilation = 1
   return {{1, size, size}, {1, stride, stride}, {1, dilation, dilation}, {0, before, before}};
 }
 
-Convolution with_residual(Convolution c, Activation last = Activation::linear) {
+struct Case : Convolution {
+  Case(const Convolution& c) : Convolution(c) {}  // NOLINT(*-explicit-*)
+  bool has_residual = false;
+};
+
+Case with_residual(Case c, Activation last = Activation::linear) {
   c.has_residual = true;
   c.last = last;
   return c;
@@ -25,7 +30,7 @@ Convolution with_residual(Convolution c, Activation last = Activation::linear) {
 // A convolution with seeded numbers, and its result in float64.
 struct Problem {
   // A `batch` of zero means that of the convolution.
-  explicit Problem(const Convolution& convolution, std::size_t batch = 0)
+  explicit Problem(const Case& convolution, std::size_t batch = 0)
       : c(convolution),
         in(c.in),
         out(c.out),
@@ -55,7 +60,7 @@ struct Problem {
     return into.read();
   }
 
-  Convolution c;
+  Case c;
   Shape in, out;
   std::vector<float> weights, bias, input, residual;
   std::vector<double> expected;
@@ -65,7 +70,7 @@ struct Problem {
 class Convolutions : public OnOneBackend {
  protected:
   // The largest error allowed is a fraction of the RMS.
-  void check(const Convolution& c, std::size_t batch = 0) {
+  void check(const Case& c, std::size_t batch = 0) {
     SCOPED_TRACE(fmt::format("{} to {} channels in {} groups, {} cells, {} taps, activation {}",
                              c.in.channels, c.out.channels, c.groups, c.out.cells(),
                              volume(c.window.size), static_cast<int>(c.activation)));
@@ -173,8 +178,8 @@ TEST_P(Convolutions, ASmallerBatchThanBound) {
 }
 
 TEST_P(Convolutions, Tf32) {
-  for (Convolution c : {convolution_of({2, 32, {1, 7, 9}}, 64, square(3)),
-                        with_residual(convolution_of({1, 37, {1, 9, 5}}, 21, square(1)))}) {
+  for (Case c : {Case(convolution_of({2, 32, {1, 7, 9}}, 64, square(3))),
+                 with_residual(convolution_of({1, 37, {1, 9, 5}}, 21, square(1)))}) {
     c.precision = Precision::tf32;
     check(c);
   }

@@ -12,7 +12,6 @@ using namespace selftest;
 const Window kThree{.size = {1, 3, 3}, .before = {0, 1, 1}};
 
 void convolve(Trial& trial, Convolution c, ConvolutionMethod method) {
-  c.has_residual = true;
   c.activation = Activation::mish;
   std::vector<float> weights = random_floats(c.out.channels * c.filter_size(), 1);
   for (float& weight : weights) weight *= 4 / std::sqrt(static_cast<float>(c.filter_size()));

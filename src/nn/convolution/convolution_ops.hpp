@@ -18,7 +18,6 @@ struct Convolution {
   Window window;
   std::size_t groups = 1;
   Activation activation = Activation::linear;
-  bool has_residual = false;
   Activation last = Activation::linear;  // linear unless there is a residual
   Precision precision = Precision::fp32;
 

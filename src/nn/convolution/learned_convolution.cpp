@@ -7,14 +7,10 @@
 namespace darkfield {
 namespace {
 
-std::size_t reach(const Window& window, int axis) {
-  return (window.size[axis] - 1) * window.dilation[axis];
-}
-
 // False also where the output is much smaller than the input, as in [connected].
 bool suits_mirroring(const Convolution& c) {
   for (int a = 0; a < 3; ++a) {
-    if (c.window.stride[a] != 1 || c.window.before[a] > reach(c.window, a)) return false;
+    if (c.window.stride[a] != 1 || c.window.before[a] > c.window.reach(a)) return false;
   }
   return 2 * c.out.cells() > c.in.cells();
 }
@@ -48,7 +44,7 @@ class InputGradient {
     Convolution back = c_;
     std::swap(back.in, back.out);
     if (mirrored_) {
-      for (int a = 0; a < 3; ++a) back.window.before[a] = reach(c_.window, a) - c_.window.before[a];
+      for (int a = 0; a < 3; ++a) back.window.before[a] = c_.window.reach(a) - c_.window.before[a];
     } else {
       windows_shape_.channels = c_.groups * c_.filter_size();
       windows_shape_.batch = std::clamp<std::size_t>(

@@ -33,7 +33,7 @@ HWY_INLINE void copy_rows(const float* from, std::size_t from_pitch, float* into
 // all the interior cells.
 void unfold_runs(const HostView& in, const Window& window, const Size3& out_space, Interval rows,
                  Interval columns, float* block, std::size_t pitch) {
-  const std::size_t reach = (window.size[2] - 1) * window.dilation[2];
+  const std::size_t reach = window.reach(2);
   const std::size_t padded = in.space[2] + window.before[2];
   const Interval inner{
       ceil_div(window.before[2], window.stride[2]),

@@ -1,5 +1,7 @@
 #include "nn/data/sample_source.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 #include <utility>
 
@@ -36,11 +38,8 @@ std::size_t samples_in_array(const Path& path, const std::vector<std::size_t>& g
     if (given.size() == form.size() + 1 && std::equal(form.begin(), form.end(), given.begin() + 1))
       return given[0];
   }
-  std::string sides;
-  for (const std::size_t side : given)
-    sides += fmt::format("{}{}", sides.empty() ? "" : " x ", side);
-  fail("{}: the array is {}, but the network takes N x {}; {}", path.string(), sides,
-       readable_shape(shape),
+  fail("{}: the array is {}, but the network takes N x {}; {}", path.string(),
+       fmt::join(given, " x "), readable_shape(shape),
        !given.empty() && given.back() == shape.channels ? "put the channels first"
                                                         : "width= and height= change that");
 }

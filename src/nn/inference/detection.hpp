@@ -15,7 +15,7 @@ struct DetectionHead {
   bool region = false;
   std::size_t classes = 0;
   // Those that the mask picks: in pixels of the network's input for yolo, in cells for region.
-  std::vector<std::array<float, 2>> anchors;
+  std::vector<std::array<float, 2>> anchors = {};
   float scale_x_y = 1;
   bool new_coords = false;
   bool softmax = false;  // region only; without it, class scores are taken as they come

@@ -19,7 +19,7 @@ class Predictor {
   void run(std::size_t count, Profile& profile) { program_.run(count, profile); }
 
   // Reads back the model's output nodes, from `first_node` on.
-  void fetch(std::size_t count, std::size_t first_node = 0);
+  void fetch(std::size_t count, std::size_t first_node);
   std::size_t nodes() const { return nodes_.size(); }
   // One sample of one of those, channels last.
   std::span<float> fetched(std::size_t node, std::size_t sample);

@@ -68,17 +68,13 @@ Layer make_yolo(const LayerSetup& setup) {
                                                    static_cast<float>(options.real("beta_nms"))};
   if (lower(options.text("nms_kind")) != "diounms")
     options.refuse_overrides("beta_nms", "without nms_kind=diounms");
-  DetectionHead head;
-  head.scale_x_y = static_cast<float>(options.real("scale_x_y"));
-  head.new_coords = options.flag("new_coords");
+  const DetectionHead head{.scale_x_y = static_cast<float>(options.real("scale_x_y")),
+                           .new_coords = options.flag("new_coords")};
   return add_head(setup, head, {.distance_power = powers.at(options.choice("nms_kind"))});
 }
 
 Layer make_region(const LayerSetup& setup) {
-  DetectionHead head;
-  head.region = true;
-  head.softmax = setup.options.flag("softmax");
-  return add_head(setup, head, {});
+  return add_head(setup, {.region = true, .softmax = setup.options.flag("softmax")}, {});
 }
 
 // Puts the keys that both heads have before the section's own.

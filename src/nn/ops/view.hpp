@@ -22,6 +22,9 @@ struct Window {
   Size3 stride{1, 1, 1};
   Size3 dilation{1, 1, 1};
   Size3 before{};
+
+  // From the first tap to the last.
+  std::size_t reach(int axis) const { return (size[axis] - 1) * dilation[axis]; }
 };
 
 // A whole tensor at the start of `array`.
