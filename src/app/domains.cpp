@@ -6,7 +6,7 @@
 #include "field/field.hpp"
 #include "fit/charge_fit.hpp"
 #include "nn/nn.hpp"
-#include "train/checks.hpp"
+#include "train/optimizer.hpp"
 
 namespace darkfield {
 

@@ -151,4 +151,8 @@ std::string read_text(const Path& path) {
   return text;
 }
 
+std::uint32_t crc32_of(std::string_view bytes) {
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
 }  // namespace darkfield

@@ -27,6 +27,11 @@ inline bool path_exists(const Path& path) {
   std::error_code ignored;
   return std::filesystem::exists(path, ignored);
 }
+inline bool is_folder(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
+std::uint32_t crc32_of(std::string_view bytes);
 
 inline constexpr std::size_t kBestDeflateRatio = 1032;
 

@@ -184,7 +184,7 @@ void OutputFile::write_pieces(std::size_t count,
         text.clear();
         make(i, text);
         if (!gzip_) return;
-        checksum = crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size());
+        checksum = crc32_of(text);
         deflate_piece(text, packed);
       });
 #pragma omp ordered

@@ -141,8 +141,7 @@ void assign_file(std::span<const Slot> slots, const std::string& file) {
 }  // namespace
 
 bool is_file(const Path& path) {
-  std::error_code ignored;
-  return path_exists(path) && !std::filesystem::is_directory(path, ignored);
+  return path_exists(path) && !is_folder(path);
 }
 
 void fold_arguments(Job& job) {

@@ -1,7 +1,5 @@
 #include "job/resolved_cfg.hpp"
 
-#include <zlib.h>
-
 #include <set>
 
 #include "base/output_file.hpp"
@@ -13,8 +11,7 @@ namespace {
 constexpr std::string_view kMark = "# Written by darkfield train, with every override.";
 
 std::string first_line(std::string_view rest) {
-  return fmt::format("{} {:08x}", kMark,
-                     crc32_z(0, reinterpret_cast<const Bytef*>(rest.data()), rest.size()));
+  return fmt::format("{} {:08x}", kMark, crc32_of(rest));
 }
 
 enum class Found { nothing, ours, edited, other };

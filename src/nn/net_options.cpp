@@ -37,11 +37,10 @@ Claim claim_if(bool certain) {
 }
 
 Claim claim_input(const Path& path) {
-  std::error_code ignored;
-  return claim_if(
-      has_image_extension(path) || is_molecule_sample(path) || format_extension(path) == ".pdb" ||
-      is_sample_table(path) || format_extension(path) == ".npy" ||
-      std::filesystem::is_directory(path, ignored) || (is_image_list(path) && lists_images(path)));
+  return claim_if(has_image_extension(path) || is_molecule_sample(path) ||
+                  format_extension(path) == ".pdb" || is_sample_table(path) ||
+                  format_extension(path) == ".npy" || is_folder(path) ||
+                  (is_image_list(path) && lists_images(path)));
 }
 
 Claim claim_names(const Path& path) {
@@ -116,10 +115,8 @@ OptionTable model_options() {
 
 // Only a possible claim, so that a key with a certain one gets the file first.
 Claim claim_samples(const Path& path) {
-  std::error_code ignored;
   const bool holds_samples = is_idx_file(path) || is_sample_table(path) || is_image_list(path) ||
-                             format_extension(path) == ".npy" ||
-                             std::filesystem::is_directory(path, ignored);
+                             format_extension(path) == ".npy" || is_folder(path);
   return holds_samples ? Claim::possible : Claim::none;
 }
 

@@ -1,8 +1,9 @@
-#include "train/checks.hpp"
-
+// The self-test of the optimisers.
 #include <cmath>
 #include <numeric>
 
+#include "device/trial.hpp"
+#include "train/optimizer.hpp"
 #include "train/optimizer_ops.hpp"
 
 namespace darkfield::selftest {

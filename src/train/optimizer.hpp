@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/options.hpp"
+#include "device/selftest.hpp"
 #include "train/objective.hpp"
 
 namespace darkfield {
@@ -38,5 +39,9 @@ class Optimizer {
 
 // The keys of [net] that the training loop and its optimiser read.
 OptionTable loop_options();
+
+namespace selftest {
+void check_optimizers(Trial& trial);
+}
 
 }  // namespace darkfield

@@ -2,8 +2,6 @@
 // damaged binary, so both are checked before one is used.
 #include "device/opencl/driver_data.hpp"
 
-#include <zlib.h>
-
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -28,8 +26,7 @@ std::optional<Path> entry_path(std::string_view key) {
 }  // namespace
 
 std::string fingerprint(std::string_view text) {
-  return fmt::format("{:08x}",
-                     crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
+  return fmt::format("{:08x}", crc32_of(text));
 }
 
 std::optional<std::string> load_binary(std::string_view key) {

@@ -1,10 +1,9 @@
 #include "io/images/image_header.hpp"
 
-#include <zlib.h>
-
 #include <cstdint>
 #include <cstdlib>
 
+#include "base/input_file.hpp"
 #include "base/limits.hpp"
 #include "base/readable.hpp"
 #include "io/binary_file.hpp"
@@ -119,8 +118,7 @@ class Inspector {
       const std::string_view chunk = part(at + 4, 4 + length), type = chunk.substr(0, 4);
       const auto checksum = number<std::uint32_t>(at + 8 + length);
       const bool critical = type[0] < 'a';
-      if (critical &&
-          crc32_z(0, reinterpret_cast<const Bytef*>(chunk.data()), chunk.size()) != checksum) {
+      if (critical && crc32_of(chunk) != checksum) {
         damaged(fmt::format("the chunk at byte {} fails its checksum", at));
       }
       if (type == "IDAT") data_bytes += length;

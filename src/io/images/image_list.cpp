@@ -42,8 +42,7 @@ bool is_image_list(const Path& path) {
 std::vector<Path> list_images(std::span<const Path> inputs) {
   std::vector<Path> images;
   for (const Path& input : inputs) {
-    std::error_code ignored;
-    if (std::filesystem::is_directory(input, ignored)) {
+    if (is_folder(input)) {
       add_folder(input, images);
     } else if (is_image_list(input)) {
       add_list(input, images);

@@ -81,8 +81,7 @@ class SampleTable {
     }
     const std::string name = columns_.file < cells.size() ? cells[columns_.file] : "";
     const auto file = name.empty() ? std::nullopt : find_written_path(name, folders_);
-    std::error_code ignored;
-    if (file && !std::filesystem::is_directory(*file, ignored)) {
+    if (file && !is_folder(*file)) {
       rows.push_back({*file, targets(std::move(cells), place), place});
       if (separator_ == 0) separator_ = row_.separator();
     } else {

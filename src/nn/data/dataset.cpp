@@ -271,18 +271,16 @@ std::uint32_t Dataset::identity(std::size_t sample) const {
 std::unique_ptr<Dataset> open_dataset(const Path& path, const std::string& key, const Options& net,
                                       const Model& model, LabelKind& kind, Observer& observer) {
   const Shape& input = model.input().shape;
-  std::error_code ignored;
   if (!path_exists(path)) {
     fail("{}: there is no such file or folder{}", path.string(),
          path.native().starts_with("/usr/share/datasets/")
              ? "; install Debian's dataset-" + path.parent_path().filename().string()
              : "");
   }
-  const bool is_folder = fs::is_directory(path, ignored);
-  if (model.molecules && is_folder)
+  if (model.molecules && is_folder(path))
     fail("{}: molecules come as a CSV of file,target, not as a folder", path.string());
   if (net.overridden(key + "_labels") &&
-      (model.molecules || is_folder || is_sample_table(path) || is_image_list(path)))
+      (model.molecules || is_folder(path) || is_sample_table(path) || is_image_list(path)))
     net.place(key + "_labels").fail("this key is for IDX images or a .npy");
   for (const char* other : {"flip", "pad_crop", "min_crop", "max_crop"}) {
     if (model.molecules && net.given(other))
@@ -302,20 +300,20 @@ std::unique_ptr<Dataset> open_dataset(const Path& path, const std::string& key, 
     set->labels = std::move(labels);
     return set;
   }
-  if (!is_folder && !is_image_list(path)) return open_array(path, key, net, input, kind);
+  if (!is_folder(path) && !is_image_list(path)) return open_array(path, key, net, input, kind);
   set = std::make_unique<ImageFiles>(list_images({&path, 1}), net, input);
   const std::vector<std::string> words =
-      is_folder ? class_folders(path, set->files) : std::vector<std::string>();
+      is_folder(path) ? class_folders(path, set->files) : std::vector<std::string>();
   if (words.empty() && kind.names.empty()) {
     fail<UsageError>(
         "{}: {}, so the classes' names are needed: give a .data file, or names=", path.string(),
-        is_folder ? set->files[0].filename().string() + " is in no folder of a class"
-                  : "this is a list of images");
+        is_folder(path) ? set->files[0].filename().string() + " is in no folder of a class"
+                        : "this is a list of images");
   }
-  set->labels = words.empty()
-                    ? labels_from_paths(set->files, is_folder ? path : path.parent_path(), kind)
-                    : labels_from_words(
-                          words, [&](std::size_t) { return Place{path.string()}; }, kind);
+  set->labels = words.empty() ? labels_from_paths(set->files,
+                                                  is_folder(path) ? path : path.parent_path(), kind)
+                              : labels_from_words(
+                                    words, [&](std::size_t) { return Place{path.string()}; }, kind);
   return set;
 }
 

@@ -72,10 +72,9 @@ SampleSource::SampleSource(const Options& net, const Shape& shape)
     return;
   }
   for (const Path& input : inputs) {
-    std::error_code ignored;
-    const bool is_folder = std::filesystem::is_directory(input, ignored);
+    const bool in_folder = is_folder(input);
     for (Path& image : list_images({&input, 1})) {
-      subfolders_.push_back(is_folder ? image.lexically_relative(input).parent_path() : Path());
+      subfolders_.push_back(in_folder ? image.lexically_relative(input).parent_path() : Path());
       images_.push_back(std::move(image));
     }
   }

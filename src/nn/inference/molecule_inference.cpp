@@ -19,11 +19,10 @@ bool holds_molecule(const Path& path) {
 
 std::vector<Path> molecule_files(std::vector<Path> inputs) {
   std::vector<Path> files;
-  std::error_code error;
   for (Path& input : inputs) {
     if (is_sample_table(input) || format_extension(input) == ".txt") {
       for (SampleRow& row : read_sample_table(input)) files.push_back(std::move(row.file));
-    } else if (std::filesystem::is_directory(input, error)) {
+    } else if (is_folder(input)) {
       const std::vector<Path> found = files_under(input, holds_molecule);
       // A folder often has each molecule in several formats.
       std::set<Path> charged;
