@@ -97,14 +97,14 @@ EMBEDDED += font.ttf=/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
 
 # Parsing headers dominates compiling and clang-tidy, so each of these folders is one unity build,
 # with its unlisted subfolders. Those with operators are listed, which keeps their rebuilds short.
-# The sources in APART need a translation unit of their own.
+# The sources in APART need a translation unit of their own, or like nn.cpp include every operator.
 UNITY_FOLDERS := src/nn/ops src/nn/convolution src/contacts/solver $(wildcard src/*) \
                  tests/nn tests/field tests/contacts tests/fuzz tests
 ABSENT := $(NO_OPENCL) $(wildcard src/*/io/hdf5_absent.cpp)
 ALL_SOURCES := $(SOURCES) $(API_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(FUZZ_SOURCES)
 APART := $(shell grep -lE 'foreach_target|_IMPLEMENTATION' $(ALL_SOURCES)) $(filter %_cpu.cpp,$(if $(SANITIZERS),$(SOURCES))) \
          src/cli/spinning.cpp src/cli/arguments.cpp src/io/molecules/cif_parser.cpp \
-         src/contacts/io/hdf5_file.cpp $(ABSENT)
+         src/contacts/io/hdf5_file.cpp src/nn/nn.cpp $(ABSENT)
 APART += $(MPI_SOURCES)
 APART += $(if $(filter 0,$(UNITY)),$(ALL_SOURCES))
 unity_of = $(firstword $(foreach folder,$(UNITY_FOLDERS),$(if $(filter $(folder)/%,$(1)),$(folder))))

@@ -1,6 +1,5 @@
 #include "base/geometry.hpp"
 
-#include <cmath>
 #include <numbers>
 
 #include "base/error.hpp"

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "base/geometry.hpp"
-#include "contacts/constraint_answer.hpp"
 #include "contacts/constraint_check.hpp"
 #include "contacts/limits.hpp"
 #include "contacts/solver/pgs_course.hpp"

@@ -2,7 +2,6 @@
 // float32 estimate and takes Newton steps, so there is no division or square root.
 #include "base/threads.hpp"
 #include "device/cpu/simd_targets.hpp"
-#include "device/task.hpp"
 #include "field/coulomb/error_sample.hpp"
 
 #undef HWY_TARGET_INCLUDE

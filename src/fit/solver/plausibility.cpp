@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "fit/solver/least_squares.hpp"
-
 namespace darkfield {
 namespace {
 

@@ -1,7 +1,6 @@
 // The values of MRC2014 and CCP4 maps, transposed to and from z-fastest order.
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "base/readable.hpp"

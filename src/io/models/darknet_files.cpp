@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <algorithm>
-#include <array>
 
 #include "base/limits.hpp"
 #include "base/readable.hpp"

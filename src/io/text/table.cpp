@@ -1,7 +1,6 @@
 #include "io/text/table.hpp"
 
 #include <cmath>
-#include <utility>
 
 #include "base/covalent.hpp"
 #include "base/elements.hpp"
