@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "base/memory.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "job/resolved_cfg.hpp"

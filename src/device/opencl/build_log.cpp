@@ -1,6 +1,7 @@
 // Makes a compiler's log point at our files.
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "device/opencl/driver_data.hpp"
 

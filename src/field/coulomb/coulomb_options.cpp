@@ -1,9 +1,9 @@
 #include "field/coulomb/coulomb_options.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/readable.hpp"
+#include "io/maps/map_files.hpp"
 
 namespace darkfield {
 namespace {

@@ -91,9 +91,9 @@ std::string ModelData::summary() const {
     digest = {digest.next(), std::bit_cast<std::uint32_t>(value)};
   std::string text =
       fmt::format("{}, labels {:016x}", counted(train_->size(), "sample"), digest.next());
-  constexpr std::size_t kOfEachClass = 3, kMost = 3000;
+  constexpr std::size_t kOfEachClass = 3, kMostSampled = 3000;
   std::vector<std::size_t> taken(kind_.outputs);
-  for (std::size_t i = 0, all = 0; i < train_->labels.classes.size() && all < kMost; ++i) {
+  for (std::size_t i = 0, all = 0; i < train_->labels.classes.size() && all < kMostSampled; ++i) {
     const std::uint32_t label = train_->labels.classes[i];
     if (taken[label]++ >= kOfEachClass) continue;
     if (all++ == 0) text += fmt::format("\n{}", kWitnesses);
