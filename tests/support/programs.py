@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -25,7 +26,9 @@ def execute(*command, status=0, env=None, timeout=300, **options):
     words = list(map(str, command))
     done = subprocess.run(words, env=environment(env or {}), timeout=timeout, **options)
     assert status in (None, done.returncode), done.stdout[-3000:] + done.stderr[-3000:]
-    return Result(done.args, done.returncode, done.stdout, done.stderr)
+    # Progress lines are dropped, since whether one is printed depends on the machine's speed.
+    messages = done.stderr and re.sub(r".* \[[# ]+\] +\d+%  .* left.*\n", "", done.stderr)
+    return Result(done.args, done.returncode, done.stdout, messages)
 
 
 def python(*arguments, env=None, **options):
