@@ -146,7 +146,10 @@ OptionTable fit_net_options() {
 
 class FitKind final : public JobKind {
  public:
-  FitKind() { net_.insert(net_.begin(), gpu_index_option()); }
+  FitKind() {
+    net_.insert(net_.begin(), gpu_index_option());
+    for (SectionType& type : types_) add_common_keys(type);
+  }
 
   std::string_view noun() const override { return "a fit"; }
   std::vector<const SectionType*> sections() const override { return addresses_of(types_); }
@@ -210,7 +213,7 @@ class FitKind final : public JobKind {
                : atoms->find("learn");
   }
 
-  std::vector<FitSection> types_ = with_common_keys(fit_sections());
+  std::vector<FitSection> types_ = fit_sections();
   OptionTable net_ = fit_net_options();
 };
 

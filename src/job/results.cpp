@@ -29,23 +29,23 @@ std::vector<Path> Results::open_each(const Output& output) const {
 
 void Results::refuse(const Output& output) const {
   std::vector<std::string> all;
+  const Output by_input{.path = output.path, .each_input = true};
+  std::string_view hint;
   for (const Format& format : formats_) {
+    if (output.each_frame && supports(format, by_input)) hint = "; put %s in place of %d";
+    Output other = output;
     for (const std::string_view extension : split(format.extensions, ' ')) {
-      if (std::ranges::count(all, extension) == 0) all.emplace_back(extension);
+      other.path = fmt::format("other{}", extension);
+      if (supports(format, other) && std::ranges::count(all, extension) == 0)
+        all.emplace_back(extension);
     }
   }
-  fail<UsageError>(
-      "{}: this job cannot write this kind of file{}; it writes {}{}", output.path.string(),
-      output.each_frame   ? " for each frame"
-      : output.each_input ? " for each input"
-      : output.deviation  ? " with std:"
-                          : "",
-      all.empty() ? "nothing" : join(all, ", "),
-      output.each_frame &&
-              std::ranges::any_of(formats_,
-                                  [](const Format& format) { return bool(format.open_each); })
-          ? "; put %s in a name for each input's own file"
-          : "");
+  const std::string_view how = output.each_frame   ? " for each frame"
+                               : output.each_input ? " for each input"
+                               : output.deviation  ? " as a standard deviation"
+                                                   : "";
+  fail<UsageError>("{}: this job cannot write this kind of file{}; it writes {}{}{}",
+                   output.path.string(), how, all.empty() ? "nothing" : join(all, ", "), how, hint);
 }
 
 }  // namespace darkfield

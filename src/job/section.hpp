@@ -32,13 +32,6 @@ struct SectionType {
 // Adds the keys that all sections share: name, and from or layers.
 void add_common_keys(SectionType& type);
 
-// `types` is a container of a class derived from SectionType.
-template <class Types>
-Types with_common_keys(Types types) {
-  for (SectionType& type : types) add_common_keys(type);
-  return types;
-}
-
 template <class Types>
 std::vector<const SectionType*> addresses_of(const Types& types) {
   std::vector<const SectionType*> all;

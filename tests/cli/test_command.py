@@ -23,6 +23,7 @@ ATOM = "ATOM 1 N ALA 1 0.0 0.0 0.0 1.0 1.5\n"
         (ATOM, ["spacing=0.0001"], 1, "of memory"),
         (ATOM, ["-o", "absent/m.dx"], 1, "absent/m.dx: cannot write"),
         (ATOM, ["-o", "m.xyz"], 2, "it writes .dx"),
+        (ATOM, ["-o", "%s.dx"], 2, "it writes nothing for each input\n"),
         (ATOM, ["-o", "std:s.dx"], 1, "several frames"),
         (ATOM, ["ionic_strength=0.1"], 2, "dielectric"),
         (ATOM, ["tolerance=1e-7"], 2, "from 1e-05 to 0.01"),
