@@ -45,6 +45,16 @@ Box bounding_box(std::span<const Vec3> points) {
   return result;
 }
 
+Box Grid::box() const {
+  Box corners;
+  for (std::size_t corner = 0; corner < 8; ++corner) {
+    Size3 index = unflatten(corner, {2, 2, 2});
+    for (int a = 0; a < 3; ++a) index[a] *= size[a] - 1;
+    corners.include(point(index));
+  }
+  return corners;
+}
+
 Grid centred_grid(const Box& box, const Size3& size, const Vec3& spacing) {
   Grid grid{{}, spacing, size};
   for (int a = 0; a < 3; ++a) {
@@ -72,26 +82,6 @@ void check_grid(const Grid& grid) {
   if (!allowed.contains(grid.box().low) || !allowed.contains(grid.box().high)) {
     fail("the grid reaches more than {:g} Å from zero", kFar);
   }
-}
-
-Cell Cell::from_cosines(const Vec3& lengths, const Vec3& cosines) {
-  const auto [a, b, c] = lengths;
-  const auto [alpha, beta, gamma] = cosines;
-  const double sine = std::sqrt(1 - gamma * gamma), y = (alpha - beta * gamma) / sine;
-  return {{Vec3{a, 0, 0}, Vec3{b * gamma, b * sine, 0},
-           Vec3{c * beta, c * y, c * std::sqrt(1 - beta * beta - y * y)}}};
-}
-
-Cell Cell::from_degrees(const Vec3& lengths, const Vec3& angles) {
-  Vec3 cosines;
-  // As a sine, so that a right angle gives exactly 0.
-  for (int a = 0; a < 3; ++a)
-    cosines[a] = angles[a] == 0 ? 0 : std::sin((90 - angles[a]) * std::numbers::pi / 180);
-  return from_cosines(lengths, cosines);
-}
-
-Vec3 Cell::lengths() const {
-  return {length_of(edges[0]), length_of(edges[1]), length_of(edges[2])};
 }
 
 }  // namespace darkfield

@@ -12,6 +12,9 @@ namespace darkfield {
 
 using Vec3 = std::array<double, 3>;
 using Size3 = std::array<std::size_t, 3>;
+using Matrix3 = std::array<Vec3, 3>;  // by rows
+
+inline constexpr Matrix3 kIdentity{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
 inline double dot(const Vec3& a, const Vec3& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -37,6 +40,16 @@ inline double length_of(const Vec3& a) {
 inline double distance_squared(const Vec3& a, const Vec3& b) {
   const double x = a[0] - b[0], y = a[1] - b[1], z = a[2] - b[2];
   return x * x + y * y + z * z;
+}
+
+// The dot product of each row with `a`.
+inline Vec3 times(const Matrix3& rows, const Vec3& a) {
+  return {dot(rows[0], a), dot(rows[1], a), dot(rows[2], a)};
+}
+
+// The sum of the rows, each times its weight.
+inline Vec3 times(const Vec3& weights, const Matrix3& rows) {
+  return moved(moved(moved({}, rows[0], weights[0]), rows[1], weights[1]), rows[2], weights[2]);
 }
 
 // Point `i` of `count` spread evenly over a sphere, on a Fibonacci lattice.
@@ -88,32 +101,25 @@ struct Box {
 
 Box bounding_box(std::span<const Vec3> points);
 
-// A periodic cell, as its three edge vectors a, b and c.
-struct Cell {
-  std::array<Vec3, 3> edges;
-
-  // With a along x, and b in the xy plane. The cosines are those of α, β and γ.
-  static Cell from_cosines(const Vec3& lengths, const Vec3& cosines);
-  // An angle of 0 stands for 90°, as in files that give none.
-  static Cell from_degrees(const Vec3& lengths, const Vec3& angles);
-  Vec3 lengths() const;
-  bool operator==(const Cell&) const = default;
-};
-
-// Point (i, j, k) lies at origin + spacing * (i, j, k). Values are stored with z fastest.
+// Point (i, j, k) lies at origin + i step(0) + j step(1) + k step(2). Values have k fastest.
 struct Grid {
   Vec3 origin{};
   Vec3 spacing{};
   Size3 size{};
+  Matrix3 axes = kIdentity;  // unit vectors
 
+  // Whether the axes are x, y and z.
+  bool is_upright() const { return axes == kIdentity; }
+  Vec3 step(int axis) const { return moved({}, axes[axis], spacing[axis]); }
   std::size_t count() const { return volume(size); }
   Vec3 point(const Size3& index) const {
-    Vec3 result;
-    for (int a = 0; a < 3; ++a) result[a] = origin[a] + spacing[a] * static_cast<double>(index[a]);
+    Vec3 result = origin;
+    for (int a = 0; a < 3; ++a)
+      result = moved(result, axes[a], spacing[a] * static_cast<double>(index[a]));
     return result;
   }
   Vec3 point(std::size_t flat) const { return point(unflatten(flat, size)); }
-  Box box() const { return {origin, point(Size3{size[0] - 1, size[1] - 1, size[2] - 1})}; }
+  Box box() const;
   bool operator==(const Grid&) const = default;
 };
 

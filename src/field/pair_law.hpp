@@ -19,6 +19,9 @@ struct PairLaw {
   double softening = 0;  // Å
   // For scattered targets that are the atoms: softening would let each feel its own charge.
   bool skips_self = false;
+  // The standard deviation of Gaussian charges, in Å, which makes the law scale erf(r / √2σ) / r.
+  // It goes with no screening, softening or square.
+  double smearing = 0;
 
   bool screened() const { return kappa > 0; }
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "base/geometry.hpp"
+#include "base/cell.hpp"
 
 namespace darkfield {
 

@@ -7,7 +7,7 @@
 
 #include "device/backend.hpp"
 #include "field/fixed_point.hpp"
-#include "field/pair_law.hpp"
+#include "field/problem.hpp"
 #include "field/tuning.hpp"
 
 namespace darkfield {
@@ -59,12 +59,6 @@ struct FastPlan {
   Lattice lattice(const NodeRange& nodes) const;
   double mesh_bytes() const;
   bool operator==(const FastPlan&) const = default;
-};
-
-struct PotentialProblem {
-  const Atoms& atoms;
-  const Targets& targets;
-  PairLaw law;
 };
 
 struct CostedPlan {

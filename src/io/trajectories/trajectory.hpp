@@ -8,14 +8,29 @@
 #include <vector>
 
 #include "base/atoms.hpp"
+#include "base/cell.hpp"
 #include "base/input_file.hpp"
 #include "base/observer.hpp"
 
 namespace darkfield {
 
+// What a file says of its cell.
+enum class CellKind : std::uint8_t {
+  simulation,  // a box that the atoms may or may not fill
+  crystal,     // a unit cell with a space group, or of an experimental structure
+  periodic,    // declared periodic along all three edges
+  slab,        // declared periodic along a and b alone
+  open,        // declared not periodic
+  other,       // declared periodic along some other choice of edges
+};
+
 struct Frame {
   std::vector<Vec3> positions;  // Å
   std::optional<Cell> cell;
+  CellKind cell_kind = CellKind::simulation;
+  Vec3 corner{};                     // where the cell's edges start, if the file says
+  std::optional<double> time = {};   // ps
+  std::vector<double> charges = {};  // empty unless they may change from frame to frame
 };
 
 class Trajectory {
