@@ -96,6 +96,7 @@ void require_agreement(Ranks& ranks, std::string_view what, const std::string& o
 // Prints the report of a finished job, and returns the exit status.
 int print_result(const Planned& planned, const Arguments& arguments, Console& console) {
   Report report;
+  report.shows_json = arguments.json;
   planned.work.planned().report(report);
   console.clear_progress();
   if (arguments.ranks != nullptr) {

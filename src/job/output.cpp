@@ -32,6 +32,11 @@ Output parse_output(std::string_view argument) {
   Output output;
   output.deviation = argument.starts_with(kDeviation);
   output.path = argument.substr(output.deviation ? kDeviation.size() : 0);
+  for (const std::string_view table : {"mean:", "series:", "residues:", "forces:"}) {
+    if (!argument.starts_with(table)) continue;
+    output.table = table;
+    output.path = argument.substr(table.size());
+  }
   output.each_frame = find_placeholder(output.path.filename().string()).has_value();
   output.each_input = output.path.filename().string().find("%s") != std::string::npos;
   if (output.deviation && output.each_frame) {

@@ -1,4 +1,4 @@
-// The argument of -o: a path, with an optional "std:" prefix or a %d or %s placeholder.
+// The argument of -o: a path, with an optional prefix such as "std:", or a %d or %s placeholder.
 #pragma once
 
 #include <cstddef>
@@ -10,9 +10,10 @@ namespace darkfield {
 
 struct Output {
   Path path;
-  bool deviation = false;   // the standard deviation over frames, in place of the mean
-  bool each_frame = false;  // `path` contains %d, for the frame's number
-  bool each_input = false;  // `path` contains %s, for an input's name
+  bool deviation = false;       // the standard deviation over frames, in place of the mean
+  bool each_frame = false;      // `path` contains %d, for the frame's number
+  bool each_input = false;      // `path` contains %s, for an input's name
+  std::string_view table = {};  // any other prefix, which picks one of a run's several tables
 };
 
 Output parse_output(std::string_view argument);

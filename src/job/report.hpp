@@ -24,6 +24,7 @@ struct Report {
   };
 
   Json json = Json::object();
+  bool shows_json = true;  // if not, long lists may be left out of it
   std::vector<Line> lines;
   // Results that have no -o to go to. A long table is made only if it will be shown.
   std::function<std::string()> table;

@@ -8,7 +8,7 @@ namespace darkfield {
 
 bool Results::supports(const Format& format, const Output& output) const {
   return is_among(format_extension(output.path), format.extensions) &&
-         (!output.deviation || format.has_deviation) &&
+         output.table == format.table && (!output.deviation || format.has_deviation) &&
          (!output.each_frame || (has_frames_ && !output.each_input)) &&
          (!output.each_input || format.open_each);
 }
@@ -40,10 +40,11 @@ void Results::refuse(const Output& output) const {
         all.emplace_back(extension);
     }
   }
-  const std::string_view how = output.each_frame   ? " for each frame"
-                               : output.each_input ? " for each input"
-                               : output.deviation  ? " as a standard deviation"
-                                                   : "";
+  const std::string how = !output.table.empty() ? fmt::format(" after '{}'", output.table)
+                          : output.each_frame   ? " for each frame"
+                          : output.each_input   ? " for each input"
+                          : output.deviation    ? " as a standard deviation"
+                                                : "";
   fail<UsageError>("{}: this job cannot write this kind of file{}; it writes {}{}{}",
                    output.path.string(), how, all.empty() ? "nothing" : join(all, ", "), how, hint);
 }

@@ -19,7 +19,8 @@ struct Format {
   std::function<Writer(const Output&)> open;
   // For a name with %s: returns the name of each input's file, which the run then writes itself.
   std::function<std::vector<Path>(const Output&)> open_each = {};
-  bool has_deviation = false;  // over frames, for std:
+  bool has_deviation = false;   // over frames, for std:
+  std::string_view table = {};  // the prefix that its outputs have, such as "series:"
 };
 
 // A Format::open that returns the same writer for every output.
