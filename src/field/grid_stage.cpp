@@ -60,7 +60,7 @@ class GridStage final : public Stage {
   }
 
   void describe(Report& report) const override {
-    const auto& [origin, spacing, size] = grid_;
+    const auto& [origin, spacing, size, axes] = grid_;
     report.json["grid"] = {{"origin", origin}, {"spacing", spacing}, {"size", size}};
     const bool cubic = spacing[0] == spacing[1] && spacing[1] == spacing[2];
     const std::string step =

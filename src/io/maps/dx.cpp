@@ -101,7 +101,7 @@ Header read_header(LineReader& reader, StoredMap& map) {
 // VMD, PyMOL, APBS and GridDataFormats all load this form: comments only at the top, no blank
 // lines, an unquoted "type double", three values a line, and APBS's trailer.
 void write_dx(OutputFile& file, const MapView& map) {
-  const auto& [origin, spacing, size] = map.grid;
+  const auto& [origin, spacing, size, axes] = map.grid;
   const std::string counts = fmt::format("counts {} {} {}\n", size[0], size[1], size[2]);
   file.write("# " + map_comment(map) + "\n");
   file.write("object 1 class gridpositions " + counts);
