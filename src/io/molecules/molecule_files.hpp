@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,10 +27,18 @@ enum class MoleculeFile {
 // `charge_table`, so that reading it gives the reason.
 MoleculeFile molecule_file_kind(const Path& path);
 
+// The topology of which the frames hold only a part.
+struct WholeTopology {
+  Atoms atoms;  // may lack positions
+  std::vector<Bond> bonds;
+  AtomSubset held;
+};
+
 struct Molecule {
-  Atoms atoms;                             // at the first frame; has radii if it has labels
-  std::unique_ptr<Trajectory> trajectory;  // never null
-  std::vector<Bond> bonds = {};            // empty if they are to be found from `atoms`
+  Atoms atoms;                              // at the first frame; has radii if it has labels
+  std::unique_ptr<Trajectory> trajectory;   // never null
+  std::vector<Bond> bonds = {};             // empty if they are to be found from `atoms`
+  std::optional<WholeTopology> whole = {};  // if set, the members above have only its `held` atoms
 };
 
 // Exactly one of `files` must have charges. The frames are those of the trajectories, in the order

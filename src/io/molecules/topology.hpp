@@ -1,7 +1,10 @@
 // The contents of a file with charges, and the choice of one molecule from it.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +20,13 @@ struct Topology : Atoms {
   bool has_masses = false;  // if so, element 0 is a bead or virtual site, whatever its name
 };
 
+// Some of a topology's atoms, which a file of coordinates may hold in place of all.
+struct AtomSubset {
+  std::string name;                  // for messages, as in "the protein"
+  std::vector<std::uint32_t> atoms;  // in increasing order
+  bool is_asked_for = false;  // by select=; it then outranks the others, and needs no warning
+};
+
 // The keys of [atoms] that affect how its files are read.
 struct MoleculeChoice {
   bool has_keys = false;  // false where a file is read for points, a fit or a network
@@ -24,6 +34,8 @@ struct MoleculeChoice {
   bool all = false;                       // molecule=all
   bool frames = false;                    // whether frames= is given
   bool check_order = true;
+  // Called only if a file has fewer atoms than the topology, whose positions may be empty.
+  std::function<std::vector<AtomSubset>(const Atoms&, std::span<const Bond>)> subsets = {};
 };
 
 // The atoms between two records such as MODEL, END or @<TRIPOS>MOLECULE.

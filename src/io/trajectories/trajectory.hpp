@@ -41,6 +41,10 @@ class Trajectory {
   // Reuses the storage of `frame` and starts no threads. Reading in increasing order is fastest:
   // going back may start the file again.
   virtual void read(std::size_t index, Frame& frame) = 0;
+  // Another reader of the same frames, for another thread. It shares the index of frames, and opens
+  // the file at its first `read`. Null where frames cannot be sought, as in text or gzipped files.
+  // Not to be called during a `read`.
+  virtual std::unique_ptr<Trajectory> reopen() const { return nullptr; }
 };
 
 // An open file of coordinates, with at least one frame.
