@@ -24,6 +24,10 @@ Pipeline::Pipeline(const Job& job, const RunSetup& setup) : ScheduledRun(job, se
     const Options options = layer.keys();
     StageSetup own{options, {}, setup.observer, job.request.verify, results_, accumulators_};
     for (const std::size_t input : layer.inputs) own.inputs.push_back(stages_[input]->value());
+    for (std::size_t later = index + 1; later < job.layers.size(); ++later) {
+      if (std::ranges::count(job.layers[later].inputs, index) > 0)
+        own.consumers.push_back({type(later), job.layers[later].keys()});
+    }
     const Stopwatch watch;
     const std::optional<std::size_t> frames = stages_.emplace_back(type(index).make(own))->frames();
     setup.profile.add(Profile::Kind::plan, job.label(index), watch.seconds());

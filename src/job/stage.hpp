@@ -33,6 +33,14 @@ class Stage {
   virtual void report(Report& /*report*/) const {}
 };
 
+struct StageType;
+
+// A later layer that takes a stage's value.
+struct Consumer {
+  const StageType& type;
+  Options options;
+};
+
 struct StageSetup {
   const Options& options;
   std::vector<std::any> inputs;
@@ -41,6 +49,7 @@ struct StageSetup {
   // A stage adds the formats of its results, and its own accumulators, as it is constructed.
   Results& results;
   std::vector<Accumulator*>& accumulators;
+  std::vector<Consumer> consumers = {};
 
   template <class T>
   const T& input() const {
@@ -55,6 +64,7 @@ struct StageType : SectionType {
   std::unique_ptr<Stage> (*make)(const StageSetup&);
   bool runs_alone = false;  // its work cannot be shared, so the first device of rank 0 does it all
   bool verifies = false;    // it honours StageSetup::verify
+  std::string_view asks = {};  // what it needs of its inputs, in a word that their stages define
 };
 
 template <class S>

@@ -1,8 +1,12 @@
 #include "molecule/atoms_stage.hpp"
 
+#include "base/disjoint_sets.hpp"
+#include "base/labels.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "molecule/frame_source.hpp"
+#include "molecule/residues.hpp"
+#include "molecule/selection.hpp"
 
 namespace darkfield {
 namespace {
@@ -53,6 +57,17 @@ class AtomsStage final : public Stage {
     refuse_zero_charges(setup.options);
     value_.frames = source_.frames();
     value_.cell = source_.first_cell();
+    value_.source = &source_;
+    value_.has_water = std::ranges::any_of(value_.atoms.labels, is_water);
+    for (const Consumer& later : setup.consumers) {
+      const bool has_key = find_option(later.type.options, "boundary") != nullptr;
+      if (later.type.asks == AtomsValue::kAsksPeriodic) value_.boundary = Boundary::periodic;
+      for (const Boundary each : {Boundary::periodic, Boundary::slab}) {
+        if (has_key && later.options.text("boundary") == name_of(each)) value_.boundary = each;
+      }
+    }
+    if (value_.boundary != Boundary::open && !value_.cell)
+      fail("{}: there is no cell, which a periodic sum needs", value_.title);
     if (value_.frames > 1) first_frame_ = {value_.atoms.positions, value_.cell};
   }
 
@@ -69,6 +84,8 @@ class AtomsStage final : public Stage {
 
   void forward(std::size_t frame, Scheduler& /*scheduler*/) override {
     value_.cell = source_.advance(frame, value_.atoms.positions);
+    for (FollowedAtoms& some : source_.followed)
+      some.positions = values_at(value_.atoms.positions, some.counted);
   }
 
   // A time-averaged map is written with the first frame, the reference for superposition.
@@ -116,6 +133,59 @@ class AtomsStage final : public Stage {
 };
 
 }  // namespace
+
+const FollowedAtoms& AtomsValue::follow(std::string_view selection, const Place& /*place*/) const {
+  const std::vector<std::uint32_t> found = select_atoms(selection, atoms);
+  return source->followed.emplace_back(FollowedAtoms{found, found, values_at(atoms.labels, found),
+                                                     values_at(atoms.positions, found)});
+}
+
+std::vector<bool> AtomsValue::matches(std::string_view selection, const Place& /*place*/) const {
+  std::vector<bool> mask(atoms.size());
+  for (const std::uint32_t i : select_atoms(selection, atoms)) mask[i] = true;
+  return mask;
+}
+
+std::pair<Cell, Vec3> AtomsValue::cell_of(std::size_t /*frame*/) const {
+  return {cell.value(), corner};
+}
+
+Exclusions AtomsValue::exclusions(Exclude what, std::span<const Bond> targets) const {
+  if (what == Exclude::none) return bonded_exclusions(atoms.size(), {}, targets);
+  if (what == Exclude::residue) return group_exclusions(residues(), targets);
+  std::vector<std::uint8_t> elements;
+  for (const AtomLabel& label : atoms.labels)
+    elements.push_back(is_nonmetal(label.atomic_number) ? label.atomic_number : 0);
+  const std::vector<Bond> bonds = bonds_by_distance(elements, atoms.positions);
+  if (what == Exclude::bonded) return bonded_exclusions(atoms.size(), bonds, targets);
+  DisjointSets sets(atoms.size());
+  for (const auto& [a, b] : bonds) sets.join(a, b);
+  std::vector<std::uint32_t> groups(atoms.size());
+  for (std::uint32_t i = 0; i < groups.size(); ++i) groups[i] = sets.first(i);
+  return group_exclusions(groups, targets);
+}
+
+std::vector<std::uint32_t> AtomsValue::residues() const {
+  std::vector<std::uint32_t> found(atoms.size());
+  for (std::size_t i = 1; i < atoms.labels.size(); ++i)
+    found[i] = found[i - 1] + (same_residue(atoms.labels[i - 1], atoms.labels[i]) ? 0 : 1);
+  return found;
+}
+
+Atoms AtomsValue::solute() const {
+  return atoms.labels.empty() ? atoms : subset(atoms, select_atoms("not water", atoms));
+}
+
+std::vector<std::vector<std::uint32_t>> AtomsValue::waters() const {
+  std::vector<std::vector<std::uint32_t>> found;
+  for (std::uint32_t i = 0; i < atoms.labels.size(); ++i) {
+    if (!is_water(atoms.labels[i])) continue;
+    if (i == 0 || found.empty() || !same_residue(atoms.labels[i - 1], atoms.labels[i]))
+      found.emplace_back();
+    found.back().push_back(i);
+  }
+  return found;
+}
 
 StageType atoms_stage() {
   return {

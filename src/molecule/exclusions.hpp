@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "base/covalent.hpp"
+
 namespace darkfield {
 
 // Targets may share a set, as the atoms of one residue do. A set lists an atom once at most, and
@@ -20,5 +22,21 @@ struct Exclusions {
     return {members.data() + starts[set], members.data() + starts[set + 1]};
   }
 };
+
+// In the order of the choices of exclude=. `none` leaves out just the atoms that a target rides on.
+enum class Exclude : std::uint8_t { none, bonded, residue, molecule };
+
+// Below, a target rides on a pair of atoms, or on one that is named twice. Its set lists them too,
+// in increasing order. Without `targets`, each atom is one.
+
+// The atoms up to three bonds away. `hosts` is empty, or has each atom's own index, and for a
+// virtual site that of its parent, as which the site then counts.
+Exclusions bonded_exclusions(std::size_t atoms, std::span<const Bond> bonds,
+                             std::span<const Bond> targets = {},
+                             std::span<const std::uint32_t> hosts = {});
+
+// The atoms of the same group, such as a residue. Groups are numbered below the number of atoms.
+Exclusions group_exclusions(std::span<const std::uint32_t> groups,
+                            std::span<const Bond> targets = {});
 
 }  // namespace darkfield

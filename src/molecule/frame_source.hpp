@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <vector>
 
 #include "base/read_ahead.hpp"
 #include "config/options.hpp"
 #include "io/molecules/molecule_files.hpp"
+#include "molecule/atoms_stage.hpp"
 #include "molecule/wrapping.hpp"
 
 namespace darkfield {
@@ -26,6 +28,8 @@ class FrameSource {
   std::optional<Cell> advance(std::size_t index, std::vector<Vec3>& positions);
   // Until the first `advance`.
   const std::optional<Cell>& first_cell() const { return frame_.cell; }
+
+  std::deque<FollowedAtoms> followed;
 
  private:
   void choose_frames(const Options& options);

@@ -11,7 +11,7 @@
 
 namespace darkfield {
 
-// Indices in increasing order, possibly none. docs/molecule-files.md describes the language.
+// Indices in increasing order, possibly none. docs/selections.md describes the language.
 // Without `bonds`, they are found from the positions where a keyword needs them.
 std::vector<std::uint32_t> select_atoms(std::string_view expression, const Atoms& atoms,
                                         std::span<const Bond> bonds = {});

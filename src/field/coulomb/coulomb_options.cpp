@@ -38,6 +38,13 @@ OptionTable coulomb_options() {
        "In mol/l. Screens each charge by exp(-κr), and needs dielectric to be given.", 0, 100},
       {"softening", Type::real, "0", "In Å. Replaces r² by r² + softening².", 0, 1e4},
       {"scale", Type::real, "1", "In a network: multiplies the potential."},
+      {.key = "boundary",
+       .type = Type::choice,
+       .fallback = "auto",
+       .help = "periodic sums over the cell's images, and slab over those along a and b. auto is "
+               "periodic if the atoms fill a simulation's cell or their file says so, and open for "
+               "a solute.",
+       .choices = {"auto", "open", "periodic", "slab"}},
       {.key = "method",
        .type = Type::choice,
        .fallback = "auto",
