@@ -24,6 +24,8 @@ void add_field_formats(Results& results, const Field& field, bool has_deviation,
 std::string point_table(const Field& field, std::span<const float> values,
                         const Output& output = {});
 
-Grid make_grid(const Options& options, const Atoms& atoms);
+// The grid that the keys of [grid] describe. `corner` is where the cell's edges start.
+Grid make_grid(const Options& options, const Atoms& atoms, Boundary boundary = Boundary::open,
+               const Cell& cell = {}, const Vec3& corner = {});
 
 }  // namespace darkfield

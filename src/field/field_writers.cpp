@@ -1,5 +1,7 @@
 // The output formats of a potential: maps, pictures and tables.
 #include <iterator>
+#include <memory>
+#include <utility>
 
 #include "base/readable.hpp"
 #include "field/coulomb/potential.hpp"
@@ -101,11 +103,8 @@ void add_field_formats(Results& results, const Field& field, bool has_deviation,
   const std::optional<Grid>& grid = field.where.targets.grid;
   const auto add = [&](std::string_view extensions, auto write) {
     const auto make = [&field, &grid, open, write](const Output& output) -> Writer {
-      if (is_map_file(output.path)) {
-        if (starts_on_lattice(output.path) && field.where.move_to_lattice)
-          field.where.move_to_lattice();
-        check_map_writable(output.path, grid.value());
-      }
+      if (field.where.suit_output) field.where.suit_output(output);
+      if (is_map_file(output.path)) check_map_writable(output.path, grid.value());
       return [&values = open(output), output, write](OutputFile& file, Scheduler& scheduler) {
         write(file, output, values.host(scheduler), scheduler);
       };
@@ -114,13 +113,19 @@ void add_field_formats(Results& results, const Field& field, bool has_deviation,
   };
   if (grid) {
     add(".dx .mrc .map .ccp4 .cube .cub",
-        [&](OutputFile& file, const Output& output, Values values, Scheduler&) {
+        [&, has_warned = std::make_shared<bool>()](OutputFile& file, const Output& output,
+                                                   Values values, Scheduler&) {
           const std::string over_frames = statistic(field, output);
           const std::string title =
               over_frames.empty() ? "electrostatic potential" : "potential (" + over_frames + ")";
+          if (!shows_axes(output.path, *grid) && !std::exchange(*has_warned, true)) {
+            observer.warn(output.path.string() +
+                          ": PyMOL and GridDataFormats put a skewed DX map in the wrong place; "
+                          "PyMOL reads a skewed .mrc or .cube");
+          }
           write_map(file, output.path,
                     {*grid, values, title, std::string(field.unit.name), &field.source.atoms,
-                     field.temperature});
+                     field.temperature, field.period()});
         });
     add(".png", [&](OutputFile& file, const Output& output, Values values, Scheduler& scheduler) {
       draw(file, scheduler, field, values, output, observer);

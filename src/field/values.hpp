@@ -5,6 +5,7 @@
 #include "field/map.hpp"
 #include "field/pair_law.hpp"
 #include "field/targets.hpp"
+#include "io/maps/grid_axes.hpp"
 #include "molecule/atoms_stage.hpp"
 
 namespace darkfield {
@@ -14,9 +15,11 @@ struct TargetsValue {
 
   Targets targets;
   bool on_atoms = false;  // target i is atom i
-  // Snaps the origin to whole voxels, for formats that need it; only to be called while outputs are
-  // opened. Empty if like= or origin= has fixed the grid.
-  std::function<void()> move_to_lattice = {};
+  // Tells a grid of an output, so that it can take axes and an origin that the format holds. Only
+  // to be called while outputs are opened.
+  std::function<void(const Output&)> suit_output = {};
+  bool is_fixed = false;  // a grid that is the user's own, and need not cover a cell
+  MapPeriod period = {};  // of a grid's values: in the present frame, and at the end of their mean
 };
 
 struct IonSpecies {
@@ -45,6 +48,7 @@ struct Field {
   double surface_range;
 
   Map* values = nullptr;
+  bool has_addend = false;  // the values include a stored map's
   // The ions whose potential the values include, in the order placed; null before any [ions] stage.
   // The list is filled only when those stages run, so planning uses `planned_ion_charge`.
   const std::vector<Ion>* ions = nullptr;
@@ -53,6 +57,8 @@ struct Field {
 
   // Minus the gradient, as x, y and z for each scattered target; empty if it is not computed.
   std::span<const float> electric = {};
+
+  MapPeriod period() const { return has_addend ? MapPeriod() : where.period; }
 
   std::vector<Vec3> ion_sites() const {
     std::vector<Vec3> sites;

@@ -106,8 +106,8 @@ TEST_F(MapFiles, DxErrorsNameTheLineAndCause) {
            {"\n4\n", "\n4,5\n", "m.dx:9: a value is '4,5'"},
            {"\n4\n", "\n1e39\n", "m.dx:9: the value '1e39' is too large"},
            {"\n4\n", "\n4\nobject 4 class array data follows\n", "m.dx:10: a second array"},
-           {"0 1 0", "0.1 1 0", "m.dx:4: the grid is skewed or rotated"},
-           {"0 1 0", "0 -1 0", "m.dx:4: the spacing along y is -1"},
+           {"0 1 0", "0 0 1", "three steps lie in one plane"},
+           {"0 1 0", "0 0 0", "the spacing along y is 0"},
            {"delta 0 0 2\n", "", "2 of 3 'delta' lines"},
            {"origin 1 2 3\n", "", "no 'origin'"},
            {"origin 1", "origin 1e9", "the grid reaches 1e+09"},
@@ -153,7 +153,7 @@ TEST_F(MapFiles, CubeErrorsNameTheLineAndCause) {
            {"3 4", "3 4\nend", "m.cube:10: found 'end' after the values"},
            {"3.0\n", "3.0 4\n", "m.cube:3: the count of values is 4"},
            {" 1 1.0", " 2 1.0", "m.cube:8: expected an atom"},
-           {" 2 0 1 0", " 2 1 0 0", "m.cube:5: the grid is skewed or rotated"},
+           {" 2 0 1 0", " 2 1 0 0", "three steps lie in one plane"},
            {" 2 0 1 0", "-2 0 1 0", "m.cube:5: this count is negative"},
            {"\n\n", "a\nb\nc\n", "m.cube:3: expected the count of atoms"},
        }) {
@@ -274,7 +274,7 @@ TEST_F(MapFiles, MrcErrorsNameTheCause) {
     change(header);
     read(header, {1, 2});
   };
-  EXPECT_ERROR(changed([](MrcHeader& h) { h.angles[2] = 120; }), "skewed");
+  EXPECT_ERROR(changed([](MrcHeader& h) { h.angles[2] = 180; }), "no cell has the angles");
   EXPECT_ERROR(changed([](MrcHeader& h) { h.mode = 4; }), "mode 4");
   EXPECT_ERROR(changed([](MrcHeader& h) { h.cell[1] = NAN; }), "spacing along y is nan");
   EXPECT_ERROR(changed([](MrcHeader& h) { h.intervals[0] = 0; }), "spacing is unknown");

@@ -1,27 +1,17 @@
 // add=: a stored map that is added to the potential.
 #include <algorithm>
-#include <cmath>
 
-#include "base/readable.hpp"
 #include "field/coulomb/coulomb_options.hpp"
+#include "field/maps/grids.hpp"
 #include "io/maps/map_files.hpp"
 
 namespace darkfield {
 namespace {
 
-std::string describe_grid(const Grid& grid) {
-  return fmt::format("{} points from ({:.4f}, {:.4f}, {:.4f}) at {:g} Å", readable_size(grid.size),
-                     grid.origin[0], grid.origin[1], grid.origin[2], grid.spacing[0]);
-}
-
 void check_same_grid(const Path& path, const Grid& other, const Grid& grid) {
-  // MRC and cube files round their geometry.
-  const double slack = std::pow(0.01 * std::ranges::min(grid.spacing), 2);
-  if (other.size != grid.size || distance_squared(other.box().low, grid.box().low) > slack ||
-      distance_squared(other.box().high, grid.box().high) > slack) {
-    fail("{}: the map has {}, but the grid has {}; add like={} to use the map's", path.string(),
-         describe_grid(other), describe_grid(grid), path.string());
-  }
+  if (is_same_grid(other, grid)) return;
+  fail("{}: the map has {}, but the grid has {}; add like={} to use the map's", path.string(),
+       grid_text(other), grid_text(grid), path.string());
 }
 
 // The factor from the map's units to the field's. A kT/e of no stated temperature uses the field's.
@@ -48,13 +38,14 @@ double addend_factor(const AddendFile& file, const StoredMap& map, const Field& 
 
 }  // namespace
 
-AddendFile plan_addend(const Options& options, const Field& field) {
+AddendFile plan_addend(const Options& options, Field& field) {
   const bool has_units = options.given("add_units");
   if (!options.given("add")) {
     if (has_units) options.place("add_units").fail("add_units needs add=MAP");
     return {};
   }
   if (!field.where.targets.grid) options.place("add").fail("add needs a [grid], not [points]");
+  field.has_addend = true;
   AddendFile file{
       options.file("add"),
       std::string(has_units ? kPotentialUnits.at(options.choice("add_units")).name : "")};

@@ -20,7 +20,7 @@ struct AddendFile {
 };
 
 // Throws the Error that `read_addend` would, as far as the file's header shows it.
-AddendFile plan_addend(const Options& options, const Field& field);
+AddendFile plan_addend(const Options& options, Field& field);
 // The map's values, converted to the field's units.
 HostArray<float> read_addend(const AddendFile& file, const Field& field);
 

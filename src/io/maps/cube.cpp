@@ -123,8 +123,9 @@ Vec3 read_vector(const LineReader& reader, const Words& words, std::string_view 
 }
 
 // Reads the three lines of axes, which tell the file's unit, and turns `origin` into Å with them.
-Grid read_axes(LineReader& reader, const Vec3& origin, bool& in_angstroms) {
-  Grid grid{origin, {}, {}};
+Grid read_axes(LineReader& reader, Vec3 origin, bool& in_angstroms) {
+  Matrix3 steps;
+  Size3 size;
   for (int a = 0; a < 3; ++a) {
     const Words words = next_numbers(reader, 4, 4, "a count of points and a step x y z");
     const std::int64_t count = reader.integer(words[0], "the count of points");
@@ -133,18 +134,16 @@ Grid read_axes(LineReader& reader, const Vec3& origin, bool& in_angstroms) {
     if (count < 0 && !in_angstroms) {
       reader.fail("this count is negative, which means Å, but the first one means Bohr");
     }
-    const std::string where = reader.place().text();
-    grid.size[a] = checked_side(where, count < 0 && count > INT64_MIN ? -count : count);
-    grid.spacing[a] = checked_spacing(where, read_vector(reader, words, "a part of the step"), a);
+    size[a] = checked_side(reader.place().text(), count < 0 && count > INT64_MIN ? -count : count);
+    steps[a] = read_vector(reader, words, "a part of the step");
   }
-  if (in_angstroms) return grid;
   // Dropping the last digits undoes the rounding of a trip from Å to Bohr and back.
   constexpr int kDigits = 14;
-  for (int a = 0; a < 3; ++a) {
-    grid.origin[a] = round_to_digits(grid.origin[a] * kBohr, kDigits);
-    grid.spacing[a] = round_to_digits(grid.spacing[a] * kBohr, kDigits);
+  for (int a = 0; a < 3 && !in_angstroms; ++a) {
+    origin[a] = round_to_digits(origin[a] * kBohr, kDigits);
+    for (double& part : steps[a]) part = round_to_digits(part * kBohr, kDigits);
   }
-  return grid;
+  return checked_grid(reader.place().text(), origin, steps, size);
 }
 
 void require_one_value(const LineReader& reader, std::string_view word, std::string_view what) {
@@ -155,17 +154,14 @@ void require_one_value(const LineReader& reader, std::string_view word, std::str
 }  // namespace
 
 void write_cube(OutputFile& file, const MapView& map) {
+  for (const std::string& comment : period_comments(map.period)) file.write(comment + "; ");
   // Several readers take the order of the loops from the second comment.
   file.write(map_comment(map) + "\nOUTER LOOP: X, MIDDLE LOOP: Y, INNER LOOP: Z\n");
   // PyMOL refuses a cube without atoms, so such a map gets a dummy at its origin.
   const Atoms dummy{{map.grid.origin}, {0}, {}, {}};
   const Atoms& atoms = map.atoms != nullptr && map.atoms->size() > 0 ? *map.atoms : dummy;
   file.write(grid_line(atoms.size(), map.grid.origin));
-  for (int a = 0; a < 3; ++a) {
-    Vec3 step{};
-    step[a] = map.grid.spacing[a];
-    file.write(grid_line(map.grid.size[a], step));
-  }
+  for (int a = 0; a < 3; ++a) file.write(grid_line(map.grid.size[a], map.grid.step(a)));
   write_atoms(file, atoms);
   write_numbers(file, map.values, 6, map.grid.size[2]);
 }

@@ -13,7 +13,8 @@ namespace {
 using Words = std::vector<std::string_view>;
 
 struct Header {
-  Grid grid;
+  Grid grid;  // its origin and size
+  Matrix3 steps{};
   bool has_counts = false;
   bool has_origin = false;
   bool by_volmap = false;
@@ -80,9 +81,7 @@ Header read_header(LineReader& reader, StoredMap& map) {
       header.has_origin = true;
     } else if (words[0] == "delta") {
       if (header.deltas == 3) reader.fail("a fourth 'delta' line; a map has three axes");
-      const int axis = header.deltas++;
-      header.grid.spacing[axis] =
-          checked_spacing(reader.place().text(), read_vector(reader, words), axis);
+      header.steps.at(header.deltas++) = read_vector(reader, words);
     } else if (words[0] != "object" && words[0] != "data") {
       reader.fail("expected an OpenDX header line (object, origin or delta), found {}",
                   quote(trim(line)));
@@ -101,13 +100,15 @@ Header read_header(LineReader& reader, StoredMap& map) {
 // VMD, PyMOL, APBS and GridDataFormats all load this form: comments only at the top, no blank
 // lines, an unquoted "type double", three values a line, and APBS's trailer.
 void write_dx(OutputFile& file, const MapView& map) {
-  const auto& [origin, spacing, size, axes] = map.grid;
+  const Vec3& origin = map.grid.origin;
+  const Size3& size = map.grid.size;
   const std::string counts = fmt::format("counts {} {} {}\n", size[0], size[1], size[2]);
   file.write("# " + map_comment(map) + "\n");
+  for (const std::string& comment : period_comments(map.period)) file.write("# " + comment + "\n");
   file.write("object 1 class gridpositions " + counts);
   file.write(fmt::format("origin {} {} {}\n", origin[0], origin[1], origin[2]));
-  file.write(fmt::format("delta {} 0 0\ndelta 0 {} 0\ndelta 0 0 {}\n", spacing[0], spacing[1],
-                         spacing[2]));
+  for (const auto& [x, y, z] : steps_of(map.grid))
+    file.write(fmt::format("delta {} {} {}\n", x, y, z));
   file.write("object 2 class gridconnections " + counts);
   file.write(fmt::format("object 3 class array type double rank 0 items {} data follows\n",
                          map.values.size()));
@@ -127,7 +128,8 @@ StoredMap read_dx(const Path& path, MapPart part) {
   if (!header.has_counts) reader.fail("no 'gridpositions counts' before the values");
   if (!header.has_origin) reader.fail("no 'origin' before the values");
   if (header.deltas < 3) reader.fail("{} of 3 'delta' lines before the values", header.deltas);
-  map.grid = header.grid;
+  map.grid =
+      checked_grid(reader.place().text(), header.grid.origin, header.steps, header.grid.size);
   check_claimed_grid(reader.place().text(), map.grid, path, kLeastNumberBytes);
   if (header.items && static_cast<std::size_t>(*header.items) != map.grid.count()) {
     reader.fail("the array has {} items, but a grid of {} has {}", *header.items,
@@ -150,7 +152,7 @@ StoredMap read_dx(const Path& path, MapPart part) {
     // volmap's Coulomb maps state an origin half a voxel above the point of their first value.
     if (header.by_volmap && line.find("\"Potential (kT/e at ") != std::string_view::npos) {
       for (int a = 0; a < 3; ++a)
-        map.grid.origin[a] = header.grid.origin[a] - header.grid.spacing[a] / 2;
+        map.grid.origin[a] = header.grid.origin[a] - map.grid.spacing[a] / 2;
     }
     if (lower(trim(line)).ends_with("data follows")) {
       reader.fail("a second array of values; put each map in a file of its own");

@@ -17,8 +17,12 @@ std::string map_extension(const Path& path) {
 
 StoredMap read_part(const Path& path, MapPart part) {
   const std::string extension = map_extension(path);
-  if (is_among(extension, kMrcExtensions)) return read_mrc(path, part);
-  return extension == ".dx" ? read_dx(path, part) : read_cube(path, part);
+  const auto read_text = extension == ".dx" ? read_dx : read_cube;
+  StoredMap map = (is_among(extension, kMrcExtensions) ? read_mrc : read_text)(path, part);
+  const MapPeriod& period = map.period;
+  if (period.edges.size() == 1 || (!period.edges.empty() && !period.cell().is_solid()))
+    fail("{}: the periods that its comments state do not make a cell", path.string());
+  return map;
 }
 
 }  // namespace
@@ -29,6 +33,14 @@ bool is_map_file(const Path& path) {
 
 bool starts_on_lattice(const Path& name) {
   return is_among(map_extension(name), ".map .ccp4");
+}
+
+// DX can state any steps, but PyMOL misplaces skewed ones, and GridDataFormats silently keeps only
+// their diagonal. MRC states lengths and angles.
+bool shows_axes(const Path& name, const Grid& grid) {
+  const std::string extension = map_extension(name);
+  if (extension == ".dx") return grid.is_upright();
+  return !is_among(extension, kMrcExtensions) || has_standard_orientation(grid.axes);
 }
 
 void check_map_writable(const Path& name, const Grid& grid) {

@@ -7,6 +7,7 @@
 #include "base/atoms.hpp"
 #include "base/memory.hpp"
 #include "base/output_file.hpp"
+#include "io/maps/grid_axes.hpp"
 
 namespace darkfield {
 
@@ -18,6 +19,7 @@ struct MapView {
   std::string units;             // a name from kPotentialUnits
   const Atoms* atoms = nullptr;  // for the formats that list them
   double temperature = 0;        // K, stated with kT/e unless it is 0
+  MapPeriod period = {};
 };
 
 // Values on a grid, z fastest, as read.
@@ -30,6 +32,7 @@ struct StoredMap {
   std::string usual_units;     // the format's conventional units, if any
   double temperature = 0;      // K, if the file states that of its kT/e
   std::string other_quantity;  // what a cube holds if that is no potential, such as "a density"
+  MapPeriod period;            // if the file states one
 };
 
 // True for .dx, .mrc, .map, .ccp4, .cube and .cub, in any case, each also with .gz.
@@ -37,6 +40,9 @@ bool is_map_file(const Path& path);
 
 // Whether the format needs an origin that is a whole number of voxels from zero.
 bool starts_on_lattice(const Path& name);
+
+// Whether viewers put a grid with these axes in its right place, from a file of this format.
+bool shows_axes(const Path& name, const Grid& grid);
 
 // Throws the Error that `write_map` would if the format cannot describe `grid`. Touches no file.
 void check_map_writable(const Path& name, const Grid& grid);

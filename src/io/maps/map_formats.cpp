@@ -1,6 +1,7 @@
 #include "io/maps/map_formats.hpp"
 
 #include <cmath>
+#include <optional>
 
 #include "base/limits.hpp"
 #include "base/readable.hpp"
@@ -11,6 +12,24 @@ namespace darkfield {
 namespace {
 
 constexpr std::string_view kSignature = "Darkfield: ";
+constexpr std::array<std::string_view, 4> kPeriodWords{"period_a ", "period_b ", "period_c ",
+                                                       "period_corner "};
+
+// The three numbers that follow `word`, up to a semicolon.
+std::optional<Vec3> vector_after(std::string_view comment, std::string_view word) {
+  const std::size_t at = comment.find(word);
+  if (at == std::string_view::npos) return std::nullopt;
+  comment.remove_prefix(at + word.size());
+  std::vector<std::string_view> words;
+  split_words(comment.substr(0, comment.find(';')), words);
+  if (words.size() != 3) return std::nullopt;
+  Vec3 vector;
+  for (int a = 0; a < 3; ++a) {
+    vector[a] = parse_real(words[a]).value_or(Box::kInfinity);
+    if (std::abs(vector[a]) > limits::kCoordinate) return std::nullopt;
+  }
+  return vector;
+}
 
 std::string stated_units(std::string_view comment) {
   comment = trim(comment);
@@ -40,18 +59,16 @@ std::size_t checked_side(std::string_view where, std::int64_t count) {
   return count;
 }
 
-double checked_spacing(std::string_view where, const Vec3& step, int axis) {
-  constexpr double kRoundingNoise = 1e-6;
-  const double across = std::hypot(step[(axis + 1) % 3], step[(axis + 2) % 3]);
-  if (across > kRoundingNoise * std::abs(step[axis])) {
-    fail("{}: the grid is skewed or rotated: the step ({:g}, {:g}, {:g}) is not along {}", where,
-         step[0], step[1], step[2], "xyz"[axis]);
+Grid checked_grid(std::string_view where, const Vec3& origin, const Matrix3& steps,
+                  const Size3& size) {
+  for (int a = 0; a < 3; ++a) {
+    if (const double length = length_of(steps[a]); !(length > 0) || length > limits::kCoordinate) {
+      fail("{}: the spacing along {} is {:g}; it must be above 0 and at most {:g} Å", where,
+           "xyz"[a], length, limits::kCoordinate);
+    }
   }
-  if (!(step[axis] > 0) || step[axis] > limits::kCoordinate) {
-    fail("{}: the spacing along {} is {:g}; it must be above 0 and at most {:g} Å", where,
-         "xyz"[axis], step[axis], limits::kCoordinate);
-  }
-  return step[axis];
+  if (!Cell{steps}.is_solid()) fail("{}: the grid's three steps lie in one plane", where);
+  return grid_of_steps(origin, steps, size);
 }
 
 void check_claimed_grid(std::string_view where, const Grid& grid, const Path& path,
@@ -68,7 +85,7 @@ void check_claimed_grid(std::string_view where, const Grid& grid, const Path& pa
   if (points > static_cast<double>(limits::kGridPoints)) {
     fail("{}: the grid has more than {}", where, counted(limits::kGridPoints, "point"));
   }
-  for (const Vec3& corner : {grid.origin, grid.box().high}) {
+  for (const Vec3& corner : {grid.origin, grid.box().low, grid.box().high}) {
     for (const double value : corner) {
       if (std::abs(value) <= limits::kCoordinate) continue;
       fail("{}: the grid reaches {:g} Å, which is not within {:g} Å of zero", where, value,
@@ -97,7 +114,25 @@ std::string map_comment(const MapView& map) {
   return comment;
 }
 
+std::vector<std::string> period_comments(const MapPeriod& period) {
+  std::vector<std::string> comments;
+  const auto add = [&](std::string_view word, Vec3 vector) {
+    for (double& part : vector) part = std::round(part * 1e6) / 1e6 + 0.0;
+    comments.push_back(fmt::format("{}{} {} {}", word, vector[0], vector[1], vector[2]));
+  };
+  for (std::size_t a = 0; a < period.edges.size(); ++a) add(kPeriodWords.at(a), period.edges[a]);
+  if (!period.edges.empty() && period.corner != Vec3{}) add(kPeriodWords[3], period.corner);
+  return comments;
+}
+
 void read_map_comment(std::string_view comment, StoredMap& map) {
+  std::vector<Vec3>& edges = map.period.edges;
+  while (edges.size() < 3) {
+    const auto edge = vector_after(comment, kPeriodWords.at(edges.size()));
+    if (!edge) break;
+    edges.push_back(*edge);
+  }
+  map.period.corner = vector_after(comment, kPeriodWords[3]).value_or(map.period.corner);
   if (!map.units.empty()) return;
   map.units = stated_units(comment);
   const std::size_t at = comment.rfind(" at ");

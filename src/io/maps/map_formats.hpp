@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/maps/map_files.hpp"
 
@@ -31,8 +32,9 @@ void write_mrc(OutputFile& file, const Path& name, const MapView& map);
 // Validates a count of points along one axis.
 std::size_t checked_side(std::string_view where, std::int64_t count);
 
-// The length of the grid vector `step`, which must point along `axis`.
-double checked_spacing(std::string_view where, const Vec3& step, int axis);
+// The grid of these steps, which must have lengths within the limits and span a volume.
+Grid checked_grid(std::string_view where, const Vec3& origin, const Matrix3& steps,
+                  const Size3& size);
 
 // Refuses a grid past the limits, or one whose values, at `least_bytes` each, cannot be in `path`.
 void check_claimed_grid(std::string_view where, const Grid& grid, const Path& path,
@@ -44,7 +46,11 @@ void allocate_values(StoredMap& map, const Path& path);
 // "Darkfield: TITLE in UNITS", with "at T K" before kT/e, in at most 80 printable ASCII characters.
 std::string map_comment(const MapView& map);
 
-// Sets the units and temperature that a comment states, unless `map` has units already.
+// "period_a X Y Z" for each edge along which the map repeats, then "period_corner X Y Z" unless
+// that is zero.
+std::vector<std::string> period_comments(const MapPeriod& period);
+
+// Takes the periods that a comment states, and its units and temperature unless `map` has units.
 void read_map_comment(std::string_view comment, StoredMap& map);
 
 // `value` rounded to so many significant decimal digits.

@@ -195,9 +195,13 @@ void skip_extended_header(InputFile& file, std::int32_t bytes) {
 void write_mrc(OutputFile& file, const Path& name, const MapView& map) {
   MrcHeader header = make_mrc_header(name, map.grid);
   set_statistics(header, map.values);
-  header.label_count = 1;
-  header.labels[0].fill(' ');
-  map_comment(map).copy(header.labels[0].data(), header.labels[0].size());
+  std::vector<std::string> comments = period_comments(map.period);
+  comments.insert(comments.begin(), map_comment(map));
+  for (const std::string& comment : comments) {
+    auto& label = header.labels.at(header.label_count++);
+    label.fill(' ');
+    comment.copy(label.data(), label.size());
+  }
   file.write_array(std::span<const MrcHeader>(&header, 1));
 
   const MrcLayout layout(header, map.grid);

@@ -38,7 +38,7 @@ double shortest_share(float total, double count) {
 
 std::int32_t start_in_voxels(const Path& name, const Grid& grid, int axis) {
   constexpr double kTolerance = 1e-4;
-  const double voxels = grid.origin[axis] / grid.spacing[axis];
+  const double voxels = dot(index_matrix(grid)[axis], grid.origin);
   if (std::abs(voxels - std::round(voxels)) > kTolerance || std::abs(voxels) > kLargestWord) {
     fail(
         "{}: a {} file must start a whole number of voxels from zero, and this grid starts at "
@@ -54,6 +54,13 @@ MrcHeader make_mrc_header(const Path& name, const Grid& grid) {
   // Viewers read only NSTART, in voxels, from a .ccp4 file, and ORIGIN, in Å, from a .mrc file. A
   // .map file gets both: ChimeraX reads it as CCP4, and others as MRC.
   const bool has_start = starts_on_lattice(name), has_origin = format_extension(name) != ".ccp4";
+  if (!has_standard_orientation(grid.axes)) {
+    fail(
+        "{}: an MRC file holds only a grid whose first axis is x and whose second lies in the xy "
+        "plane; name the file .cube",
+        name.string());
+  }
+  const Vec3 degrees = Cell{grid.axes}.degrees();
   MrcHeader header{};
   for (int a = 0; a < 3; ++a) {
     const auto side = static_cast<double>(grid.size[a]);
@@ -69,6 +76,7 @@ MrcHeader make_mrc_header(const Path& name, const Grid& grid) {
         static_cast<std::size_t>(least) >= std::ranges::max(grid.size)) {
       header.intervals[a] = least + 1;
     }
+    header.angles[a] = static_cast<float>(degrees[a]);
     header.cell[a] = static_cast<float>(grid.spacing[a] * header.intervals[a]);
     if (!std::isnormal(header.cell[a])) {
       fail("{}: the spacing {:g} does not fit the MRC format's single precision; use .dx",
@@ -76,7 +84,6 @@ MrcHeader make_mrc_header(const Path& name, const Grid& grid) {
     }
   }
   header.mode = 2;
-  header.angles = {90, 90, 90};
   header.axes = kAxesInOrder;
   header.space_group = 1;
   header.version = 20140;
@@ -100,30 +107,38 @@ MrcHeader read_mrc_header(InputFile& file, bool& swapped) {
 }
 
 Grid mrc_grid(const std::string& name, const MrcHeader& header) {
-  for (const float angle : header.angles) {
-    // Some programs leave the angles at zero.
-    if (angle == 0 || std::abs(angle - 90) < 1e-3F) continue;
-    fail("{}: the grid is skewed: its cell angles are {:g}, {:g} and {:g}, not 90", name,
-         header.angles[0], header.angles[1], header.angles[2]);
-  }
+  // Some programs leave the angles at zero, which stands for 90.
+  Vec3 degrees;
+  for (int a = 0; a < 3; ++a)
+    degrees[a] = std::abs(header.angles[a] - 90) < 1e-3F ? 90 : header.angles[a];
+  const Cell axes = Cell::from_degrees({1, 1, 1}, degrees);
+  if (!axes.is_solid())
+    fail("{}: no cell has the angles {:g}, {:g} and {:g}", name, degrees[0], degrees[1],
+         degrees[2]);
   // In CCP4's older header, the first spare word says that a matrix follows.
   if (header.extra[0] == 1 && header.version == 0) {
-    fail("{}: the grid is skewed or rotated: the header has a skew matrix", name);
+    fail("{}: the header has a skew matrix, which programs read in different ways", name);
   }
   const bool has_origin = header.origin != std::array<float, 3>{};
-  Grid grid;
+  Matrix3 steps;
+  Size3 size;
+  Vec3 start;
   for (int i = 0; i < 3; ++i) {
     const int a = header.axes[i] - 1;
-    grid.size[a] = checked_side(name, header.size[i]);
+    size[a] = checked_side(name, header.size[i]);
     if (header.intervals[a] < 1) {
       fail("{}: the cell has {} intervals along {}, so the spacing is unknown", name,
            header.intervals[a], "xyz"[a]);
     }
-    Vec3 step{};
-    step[a] = shortest_share(header.cell[a], header.intervals[a]);
-    grid.spacing[a] = checked_spacing(name, step, a);
-    grid.origin[a] = has_origin ? shortest_share(header.origin[a], 1)
-                                : round_to_digits(header.start[i] * grid.spacing[a], 15);
+    steps[a] = moved({}, axes.edges[a], shortest_share(header.cell[a], header.intervals[a]));
+    if (header.cell[a] < 0) fail("{}: the cell's length along {} is negative", name, "xyz"[a]);
+    start[a] = header.start[i];
+  }
+  Grid grid = checked_grid(name, {}, steps, size);
+  start = times(start, steps);
+  for (int a = 0; a < 3; ++a) {
+    grid.origin[a] =
+        has_origin ? shortest_share(header.origin[a], 1) : round_to_digits(start[a], 15);
   }
   return grid;
 }

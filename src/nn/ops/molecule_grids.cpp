@@ -41,7 +41,7 @@ Layer batch_atoms(const LayerSetup& setup) {
 
 Layer batch_grid(const LayerSetup& setup) {
   const Options& options = setup.options;
-  refuse_keys(options, {"like", "margin"});
+  refuse_keys(options, {"like", "margin", "axes"});
   if (!options.given("size"))
     options.place().fail("in a network, [grid] needs size=, the same for every molecule");
   const auto [x, y, z] = options.triple("size");

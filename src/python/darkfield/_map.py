@@ -1,4 +1,4 @@
-"""An ndarray subclass that carries its grid's origin and spacing."""
+"""An ndarray subclass that carries its grid's origin, spacing and axes."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -16,6 +16,8 @@ POINTWISE = frozenset(
 PAIRING = frozenset("allclose corrcoef cov dot vdot".split())
 SORTING = frozenset("sort unique partition".split())
 BASIC_INDEX = (int, np.integer, slice, type(None), type(...))
+UPRIGHT = np.eye(3)
+UPRIGHT.flags.writeable = False
 
 
 class _Place(NamedTuple):
@@ -28,12 +30,17 @@ class _Place(NamedTuple):
     spacing: NDArray[np.float64]
     shape: tuple[int, ...]
     cuts: tuple[Any, ...] | None = ()
+    axes: NDArray[np.float64] = UPRIGHT
+
+    @property
+    def steps(self) -> Any:
+        return self.spacing[:, None] * self.axes
 
     def agrees_with(self, other: "_Place") -> bool:
         """True for any two parts of one grid (finite differences), or the same points of two."""
         slack = 1e-3 * self.spacing
         drift = abs(self.origin - other.origin)
-        drift += abs(self.spacing - other.spacing) * max(self.shape)
+        drift += abs(self.steps - other.steps).sum(axis=0) * max(self.shape)
         if self.shape == other.shape and (drift <= slack).all():
             return True
         if self.cuts is None or other.cuts is None:
@@ -43,26 +50,31 @@ class _Place(NamedTuple):
 
     def along(self, axis: int) -> Any:
         """One coordinate of each point."""
-        steps = np.indices(self.shape, sparse=True)[axis]
-        values = np.broadcast_to(self.origin[axis] + self.spacing[axis] * steps, self.shape)
+        pairs = zip(self.steps[:, axis], np.indices(self.shape, sparse=True), strict=False)
+        offsets = sum(step * index for step, index in pairs if step)
+        values = np.broadcast_to(self.origin[axis] + offsets, self.shape)
         for cut in self.cuts or ():
             values = values[cut]
         return values
 
     def __str__(self) -> str:
-        return f"{self.shape} points from {self.origin.tolist()} at {self.spacing.tolist()} Å"
+        text = f"{self.shape} points from {self.origin.tolist()} at {self.spacing.tolist()} Å"
+        return text if (self.axes == UPRIGHT).all() else f"{text} along {self.axes.tolist()}"
 
 
 class Map(np.ndarray[Any, np.dtype[np.float32]]):
-    """Point [i, j, k] lies at origin + spacing * (i, j, k), in Å.
+    """Point [i, j, k] lies at origin + (spacing * (i, j, k)) @ axes, in Å.
 
-    Copies, casts, pickles and the results of arithmetic keep the two attributes. Slices and
-    transposes do not have them. Combining maps on different grids raises UsageError, and so does
+    The rows of `axes` are unit vectors: x, y and z, or the directions of a periodic cell's edges.
+
+    Copies, casts, pickles and the results of arithmetic keep these attributes. Slices and
+    transposes have no origin. Combining maps on different grids raises UsageError, and so does
     combining slices of them at different points.
     """
 
     origin: NDArray[np.float64]
     spacing: NDArray[np.float64]
+    axes: NDArray[np.float64] = UPRIGHT
 
     def __array_finalize__(self, source: Any) -> None:
         if isinstance(source, Map) and (place := _place_of(source)) is not None:
@@ -149,7 +161,7 @@ def _plain(value: Any) -> Any:
 
 def _place_of(one: Map) -> _Place | None:
     if hasattr(one, "origin"):
-        return _Place(one.origin, one.spacing, one.shape)
+        return _Place(one.origin, one.spacing, one.shape, axes=one.axes)
     return vars(one).get("_part")
 
 
