@@ -2,6 +2,7 @@
 
 #include "app/domains.hpp"
 #include "base/text.hpp"
+#include "io/maps/map_files.hpp"
 #include "io/molecules/molecule_files.hpp"
 #include "job/loading.hpp"
 #include "job/resolved_cfg.hpp"
@@ -22,10 +23,30 @@ void refuse_other_files(const std::string& name) {
     fail<UsageError>("{} is neither a cfg file nor a bundled job ({}){}", quote(name),
                      join(bundled_jobs(), ", "), suggestion(name, bundled_jobs()));
   }
+  if (is_map_file(name))
+    fail<UsageError>("the job comes before its files, as in: darkfield run map {}", name);
   if (const MoleculeFile kind = molecule_file_kind(name);
       kind == MoleculeFile::topology || kind == MoleculeFile::structure) {
     fail<UsageError>("the job comes before its files, as in: darkfield run potential {}", name);
   }
+}
+
+// Given a map and no charges to sum, the jobs probe and potential can only mean the job map.
+bool asks_for_stored_map(const JobRequest& request) {
+  if (!is_among(request.name, "probe potential") || is_file(request.name)) return false;
+  bool has_map = false;
+  for (const std::string& argument : request.arguments) {
+    const std::string key = argument.substr(0, argument.find('='));
+    if (key != argument && !is_file(argument)) {
+      if (is_among(key, "atoms.file 0.file")) return false;
+    } else if (is_map_file(argument)) {
+      has_map = true;
+    } else if (const MoleculeFile kind = molecule_file_kind(argument);
+               kind == MoleculeFile::topology || kind == MoleculeFile::charge_table) {
+      return false;
+    }
+  }
+  return has_map;
 }
 
 bool is_net(const Section& section) {
@@ -86,6 +107,7 @@ std::vector<Section> read_job_cfg(Job& job, Observer& observer) {
 }  // namespace
 
 Job load_job(JobRequest request, Observer& observer) {
+  if (asks_for_stored_map(request)) request.name = "map";
   Job job{std::move(request)};
   std::vector<Section> cfg = read_job_cfg(job, observer);
   job.purpose = job.kind->review(cfg, job.request.purpose);

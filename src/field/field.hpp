@@ -14,6 +14,8 @@ StageType grid_stage();
 StageType points_stage();
 StageType coulomb_stage();
 StageType ions_stage();
+StageType map_stage();
+StageType difference_stage();
 
 // Registers the formats that suit the field's targets; `field` must outlive `results`. `open` is
 // called for each output in one of them, and returns the values to write there.

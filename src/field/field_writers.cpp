@@ -1,7 +1,6 @@
 // The output formats of a potential: maps, pictures and tables.
 #include <iterator>
 #include <memory>
-#include <utility>
 
 #include "base/readable.hpp"
 #include "field/coulomb/potential.hpp"
@@ -62,8 +61,16 @@ void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<
   const PairLaw viewer{coulomb_constant(unit, field.temperature) / kViewerDielectric, true};
   const std::string over_frames = statistic(field, output);
 
+  // A cell of solvent alone has only slices, but a few waters in the open are a molecule.
+  const AtomsValue& source = field.source;
+  const bool is_open = source.boundary == Boundary::open;
+  const Atoms solute = is_open && !source.has_water ? Atoms{} : source.solute();
+  const Atoms& shown = is_open && solute.size() == 0 ? source.atoms : solute;
+  const Cell cell = source.cell.value_or(Cell{});
+
   PotentialPicture picture;
-  picture.atoms = &field.source.atoms;
+  picture.atoms = &shown;
+  picture.period = field.period();
   picture.grid = *field.where.targets.grid;
   picture.values = values;
   picture.units = field.unit.name;
@@ -82,14 +89,19 @@ void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<
   if (field.ions != nullptr) {
     picture.ions = field.ion_sites();
     picture.map_caption += ", ions included";
-    picture.surface_caption += ", solute alone";
   }
+  if (field.ions != nullptr || (!field.surface_by_map && shown.size() < source.atoms.size()))
+    picture.surface_caption +=
+        field.surface_by_map && source.has_water ? ", before the ions" : ", solute alone";
   picture.surface_potential = [&](std::span<const Vec3> points) {
     std::vector<float> colours(points.size());
     const Targets targets{std::nullopt, points};
     Potential(Method::automatic, kColourTolerance, observer)
         .compute(scheduler,
-                 {field.source.atoms, targets, field.surface_by_map ? field.law : viewer}, colours);
+                 field.surface_by_map
+                     ? PotentialProblem{source.atoms, targets, field.law, source.boundary, cell}
+                     : PotentialProblem{shown, targets, viewer},
+                 colours);
     return colours;
   };
   write_potential_picture(file, picture);
@@ -112,21 +124,16 @@ void add_field_formats(Results& results, const Field& field, bool has_deviation,
     results.add({.extensions = extensions, .open = make, .has_deviation = has_deviation});
   };
   if (grid) {
-    add(".dx .mrc .map .ccp4 .cube .cub",
-        [&, has_warned = std::make_shared<bool>()](OutputFile& file, const Output& output,
-                                                   Values values, Scheduler&) {
-          const std::string over_frames = statistic(field, output);
-          const std::string title =
-              over_frames.empty() ? "electrostatic potential" : "potential (" + over_frames + ")";
-          if (!shows_axes(output.path, *grid) && !std::exchange(*has_warned, true)) {
-            observer.warn(output.path.string() +
-                          ": PyMOL and GridDataFormats put a skewed DX map in the wrong place; "
-                          "PyMOL reads a skewed .mrc or .cube");
-          }
-          write_map(file, output.path,
-                    {*grid, values, title, std::string(field.unit.name), &field.source.atoms,
-                     field.temperature, field.period()});
-        });
+    add(kMapExtensions, [&, has_warned = std::make_shared<bool>()](
+                            OutputFile& file, const Output& output, Values values, Scheduler&) {
+      const std::string over_frames = statistic(field, output);
+      const std::string title =
+          over_frames.empty() ? "electrostatic potential" : "potential (" + over_frames + ")";
+      *has_warned = *has_warned || warn_of_axes(output.path, *grid, observer);
+      write_map(file, output.path,
+                {*grid, values, title, std::string(field.unit.name), &field.source.atoms,
+                 field.temperature, field.period()});
+    });
     add(".png", [&](OutputFile& file, const Output& output, Values values, Scheduler& scheduler) {
       draw(file, scheduler, field, values, output, observer);
     });

@@ -30,6 +30,7 @@ struct IonSpecies {
 
 struct Ion : IonSpecies {
   Vec3 position;
+  std::vector<std::uint32_t> replaces = {};  // the atoms of a water, its oxygen first
 };
 
 // A potential at some targets.
@@ -47,6 +48,7 @@ struct Field {
   bool surface_by_map;
   double surface_range;
 
+  double tolerance = 1e-4;
   Map* values = nullptr;
   bool has_addend = false;  // the values include a stored map's
   // The ions whose potential the values include, in the order placed; null before any [ions] stage.

@@ -206,9 +206,10 @@ TEST(Picture, HasTheSameBytesOnAnyNumberOfThreads) {
   EXPECT_NEAR(one.find({0, 0, 1800, 75}, dark).box.high[0], 1740, 25);
 }
 
-TEST(Picture, RefusesWhatItCannotDraw) {
+TEST(Picture, HasOnlySlicesWithoutAtoms) {
   Scene empty{};
-  EXPECT_ERROR(empty.draw(), "needs atoms");
+  EXPECT_EQ(empty.draw().decoded.height, 630);
+  EXPECT_TRUE(empty.calls.empty());
 }
 
 TEST(Surface, FillsGapsThatTheProbeCannotEnter) {

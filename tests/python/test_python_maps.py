@@ -68,3 +68,14 @@ def test_slices_combine_within_one_grid_and_at_the_same_points():
     assert (np.sort(a[a > 0]) - np.sort(moved[moved > 0])).shape == (27,)
     a[1:] = moved[:-1]
     assert np.array_equal(a[1:], moved[:-1])
+
+
+def test_maps_along_other_axes_do_not_combine():
+    upright, skewed = ion_map(), ion_map()
+    assert (upright.axes == np.eye(3)).all()
+    skewed.axes = np.array([[1, 0, 0], [0.6, 0.8, 0], [0, 0, 1]])
+    assert (pickle.loads(pickle.dumps(2 * skewed)).axes == skewed.axes).all()
+    assert (upright[:, 0] - skewed[:, 0] == 0).all()
+    for a, b in ((upright, skewed), (upright[:, 1], skewed[:, 1])):
+        with pytest.raises(df.UsageError, match="different grids"):
+            a - b

@@ -24,8 +24,8 @@ def potential(xyz, q, points, law=lambda r: 1 / r):
 
 
 def grid_points(grid):
-    axes = zip(grid["origin"], grid["spacing"], grid["size"], strict=True)
-    return np.stack(np.meshgrid(*(o + h * np.arange(n) for o, h, n in axes), indexing="ij"), -1)
+    steps = np.stack(np.indices(grid["size"]), -1) * grid["spacing"]
+    return grid["origin"] + steps @ grid.get("axes", np.eye(3))
 
 
 def relative_error(got, expected):

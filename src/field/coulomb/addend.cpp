@@ -1,8 +1,7 @@
 // add=: a stored map that is added to the potential.
-#include <algorithm>
-
 #include "field/coulomb/coulomb_options.hpp"
 #include "field/maps/grids.hpp"
+#include "field/maps/stored_units.hpp"
 #include "io/maps/map_files.hpp"
 
 namespace darkfield {
@@ -14,26 +13,9 @@ void check_same_grid(const Path& path, const Grid& other, const Grid& grid) {
        grid_text(other), grid_text(grid), path.string());
 }
 
-// The factor from the map's units to the field's. A kT/e of no stated temperature uses the field's.
 double addend_factor(const AddendFile& file, const StoredMap& map, const Field& field) {
-  const std::string name = file.path.string();
   check_same_grid(file.path, map.grid, field.where.targets.grid.value());
-  if (file.units.empty() && !map.other_quantity.empty()) {
-    fail("{}: the file holds {}; if it is an electrostatic potential, give its units as add_units=",
-         name, map.other_quantity);
-  }
-  if (!file.units.empty() && !map.units.empty() && file.units != map.units)
-    fail("{}: the file states {}, but add_units is {}", name, map.units, file.units);
-  const std::string& units = file.units.empty() ? map.units : file.units;
-  const auto unit = std::ranges::find(kPotentialUnits, units.empty() ? map.usual_units : units,
-                                      &PotentialUnit::name);
-  if (unit == kPotentialUnits.end()) {
-    if (!units.empty()) fail("{}: the file states {}; convert it to Hartree/e or V", name, units);
-    if (std::ranges::all_of(map.values, [](float value) { return value == 0; })) return 1;
-    fail("{}: the file states no units; give them, as in add_units=kT/e", name);
-  }
-  return coulomb_constant(field.unit, field.temperature) /
-         coulomb_constant(*unit, map.temperature > 0 ? map.temperature : field.temperature);
+  return conversion_factor(file.path, map, file.units, "add_units", field.unit, field.temperature);
 }
 
 }  // namespace

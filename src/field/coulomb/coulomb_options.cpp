@@ -103,7 +103,8 @@ Field read_field(const StageSetup& setup) {
           options.real("temperature"),
           describe_medium(options),
           options.choice("surface") == 1,
-          options.real("surface_range")};
+          options.real("surface_range"),
+          options.real("tolerance")};
 }
 
 Method read_method(const Options& options) {

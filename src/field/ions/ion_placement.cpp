@@ -1,57 +1,19 @@
 #include "field/ions/ion_placement.hpp"
 
-#include <cmath>
 #include <cstring>
 #include <optional>
 
-#include "base/threads.hpp"
+#include "field/ions/blocking.hpp"
 
 namespace darkfield {
 namespace {
 
-// The grid indices along one axis that lie closer than `reach` to `centre`.
-Range indices_within(const Grid& grid, int axis, double centre, double reach) {
-  const double at = (centre - grid.origin[axis]) / grid.spacing[axis];
-  const double steps = reach / grid.spacing[axis];
-  const double first = std::max(std::floor(at - steps) + 1, 0.0);
-  const double end = std::min(std::ceil(at + steps), static_cast<double>(grid.size[axis]));
-  if (end <= first) return {};
-  return {static_cast<std::size_t>(first), static_cast<std::size_t>(end - first)};
-}
-
-// Sets 1 at the points closer than `distance` to an atom. A thread takes a plane at a time.
-void block_near(std::span<const Vec3> positions, const Grid& grid, double distance,
-                std::span<std::uint8_t> blocked) {
-  std::vector<Vec3> atoms(positions.begin(), positions.end());
-  std::ranges::sort(atoms, {}, [](const Vec3& atom) { return atom[0]; });
-  parallel_for(grid.size[0], [&](std::size_t i) {
-    std::uint8_t* plane = &blocked[flatten({i, 0, 0}, grid.size)];
-    const double x = grid.point(Size3{i, 0, 0})[0];
-    auto atom =
-        std::ranges::lower_bound(atoms, x - distance, {}, [](const Vec3& a) { return a[0]; });
-    for (; atom != atoms.end() && (*atom)[0] < x + distance; ++atom) {
-      const double disc = distance * distance - std::pow((*atom)[0] - x, 2);
-      const Range rows = indices_within(grid, 1, (*atom)[1], std::sqrt(std::max(disc, 0.0)));
-      for (std::size_t j = rows.first; j < rows.first + rows.count; ++j) {
-        const double chord = disc - std::pow((*atom)[1] - grid.point(Size3{i, j, 0})[1], 2);
-        const Range run = indices_within(grid, 2, (*atom)[2], std::sqrt(std::max(chord, 0.0)));
-        std::memset(plane + j * grid.size[2] + run.first, 1, run.count);
-      }
-    }
-  });
-}
-
-// Shrunk so that a point at exactly ion_distance stays free despite rounding, but never so small
-// that the ion's own point does.
-double exclusion_radius(const IonProblem& problem) {
-  return std::max(problem.ion_distance * (1 - 1e-6), std::ranges::min(problem.grid.spacing) / 2);
-}
-
 HostArray<std::uint8_t> blocked_at_start(const IonProblem& problem) {
   HostArray<std::uint8_t> blocked(problem.grid.count());
   std::memset(blocked.data(), 0, blocked.size());
-  block_near(problem.solute.positions, problem.grid, problem.solute_distance, blocked);
-  block_near(problem.earlier_ions, problem.grid, exclusion_radius(problem), blocked);
+  block_near(problem.solute.positions, problem.grid, {}, problem.solute_distance, blocked);
+  block_near(problem.earlier_ions, problem.grid, {},
+             exclusion_radius(problem.grid, problem.ion_distance), blocked);
   return blocked;
 }
 
@@ -129,7 +91,7 @@ class PlacementWorker final : public Worker {
     IonPass pass;
     pass.sign = problem.charge > 0 ? 1 : -1;
     if (site) {
-      const double radius = exclusion_radius(problem);
+      const double radius = exclusion_radius(grid, problem.ion_distance);
       pass.charge = static_cast<float>(problem.charge * problem.law.scale);
       pass.exclusion_squared = static_cast<float>(radius * radius);
     }

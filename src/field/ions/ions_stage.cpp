@@ -1,10 +1,17 @@
-// [ions]: counter-ions, each at the free grid point of lowest energy.
+// [ions]: ions, each at the free grid point of lowest energy, or in place of such a water.
+#include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "base/elements.hpp"
+#include "base/labels.hpp"
 #include "base/readable.hpp"
+#include "field/coulomb/potential.hpp"
 #include "field/field.hpp"
 #include "field/ions/ion_placement.hpp"
+#include "field/ions/ion_plan.hpp"
+#include "field/ions/ion_sites.hpp"
+#include "field/maps/grids.hpp"
 #include "io/molecules/atom_writers.hpp"
 
 namespace darkfield {
@@ -12,15 +19,11 @@ namespace {
 
 using Type = Option::Type;
 
-// The radii are Shannon's for six neighbours.
-constexpr std::array<IonSpecies, 6> kSpecies{{{"NA", 1, 1.02F},
-                                              {"K", 1, 1.38F},
-                                              {"CL", -1, 1.81F},
-                                              {"MG", 2, 0.72F},
-                                              {"CA", 2, 1.00F},
-                                              {"ZN", 2, 0.74F}}};
-constexpr const IonSpecies& kSodium = kSpecies[0];
-constexpr const IonSpecies& kChloride = kSpecies[2];
+constexpr double kWaterVolume = 29.92;  // Å³ a molecule, at 55.5 mol/l
+
+// In a cell, a distance that is not given is the first of these that leaves room for every ion.
+constexpr std::array<IonDistances, 6> kUsualDistances{
+    {{6, 10}, {6, 8}, {6, 6.5}, {5, 5}, {4, 4}, {3, 3}}};
 
 const Field& potential_map(const StageSetup& setup) {
   const Field& field = setup.input<Field>();
@@ -33,48 +36,68 @@ const Field& potential_map(const StageSetup& setup) {
   return field;
 }
 
-// As many as come nearest to neutralising `charge`.
-std::size_t neutralising_count(const StageSetup& setup, const IonSpecies& species, double charge) {
-  const double wanted = -charge / species.charge;
-  if (std::abs(charge) >= 0.5 && wanted < 0) {
-    fail("{}: {} cannot neutralise a charge of {:+.4g} e; choose another ion, or give count=",
-         setup.options.place("ion").text(), species.name, charge);
+// Brings places into the cell as the atoms fill it. That may be as the parallelepiped, as the
+// upright brick, or as the space nearest to its centre; a place in any of these stays where it is.
+void bring_into_cell(std::span<Ion> ions, const MapPeriod& period, std::span<const Vec3> atoms) {
+  constexpr std::size_t kSide = 1000;
+  const auto centre_of = [&](bool upright) {
+    const Grid grid =
+        grid_over_cell(period, {{1, 1, 1}, Size3{kSide, kSide, kSide}, 0, upright}, atoms);
+    return grid.point(Size3{kSide / 2, kSide / 2, kSide / 2});
+  };
+  const Cell cell = period.cell();
+  const bool has_brick = has_standard_orientation(cell.edges);
+  const Vec3 centre = centre_of(false), brick_centre = centre_of(has_brick);
+  const NearestImage nearest(cell, period.boundary());
+  for (Ion& ion : ions) {
+    const Vec3 offset = difference(ion.position, centre);
+    Vec3 turns = times(cell.reciprocal(), offset);
+    bool in_brick = has_brick;
+    for (std::size_t a = 0; a < 3; ++a) {
+      const bool repeats = a < period.edges.size();
+      turns[a] = repeats ? std::floor(turns[a] + 0.5 + 1e-9) : 0;
+      in_brick &= !repeats || std::abs(ion.position[a] - brick_centre[a]) <= cell.edges[a][a] / 2;
+    }
+    if (in_brick || nearest(offset) == offset) continue;
+    ion.position = difference(ion.position, times(turns, cell.edges));
   }
-  // An odd charge leaves half a divalent ion, which rounds down whatever the last digits are.
-  const double count = std::max(std::floor(wanted + 0.499), 0.0);
-  const double left = charge + count * species.charge;
-  if (std::abs(left) > 0.01) {
-    setup.observer.warn(
-        fmt::format("{:.0f} {} will leave a charge of {:+.4g} e", count, species.name, left));
-  }
-  return static_cast<std::size_t>(count);
 }
 
 class IonsStage final : public Stage {
  public:
   explicit IonsStage(const StageSetup& setup)
-      : before_(potential_map(setup)),
+      : observer_(setup.observer),
+        before_(potential_map(setup)),
         field_(before_),
-        solute_(field_.source.atoms),
+        source_(field_.source),
         grid_(*field_.where.targets.grid),
-        solute_distance_(setup.options.real("solute_distance")),
-        ion_distance_(setup.options.real("ion_distance")) {
+        period_(source_.boundary, source_.cell.value_or(Cell{}), source_.corner) {
     const Options& options = setup.options;
-    const double charge = solute_.total_charge() + before_.planned_ion_charge;
-    species_ = charge >= 0.5 ? kChloride : kSodium;
-    if (options.given("ion")) species_ = kSpecies.at(options.choice("ion"));
-    count_ = options.given("count") ? options.integer("count")
-                                    : neutralising_count(setup, species_, charge);
+    if (is_in_cell() && source_.has_water) waters_ = source_.waters();
+    if (!waters_.empty() && field_.has_addend)
+      options.place().fail("ions that replace waters cannot feel the map in add=");
+    constexpr double kLitres = 1e-27;  // in an Å³
+    plan_ = plan_ions(options, source_.atoms.total_charge() + before_.planned_ion_charge,
+                      solvent_volume() * kLitres, observer_);
+    choose_distances(options);
     field_.ions = &ions_;
-    field_.ions_follow_solute |= options.flag("solute");
-    field_.planned_ion_charge += species_.charge * static_cast<double>(count_);
-    before_.values->keep_on_device();
+    field_.ions_follow_solute |=
+        options.given("solute") ? options.flag("solute") : !waters_.empty();
+    for (const IonSpecies& ion : plan_.order) field_.planned_ion_charge += ion.charge;
+    if (!is_in_cell()) before_.values->keep_on_device();
     field_.values = &values_;
     add_field_formats(
-        setup.results, field_, false,
-        setup.observer, [this](const Output&) -> auto& { return values_; });
-    add_format(setup.results, ".pdb", write_pdb);
-    add_format(setup.results, ".pqr", write_pqr);
+        setup.results, field_, false, observer_, [this](const Output&) -> auto& {
+          writes_map_ = true;
+          return values_;
+        });
+    setup.results.add({".pdb .pqr .gro", [this](const Output& output) -> Writer {
+                         writes_atoms_ = true;
+                         return [this, output](OutputFile& file, Scheduler&) {
+                           write_system(file, output.path, with_ions(field_.ions_follow_solute),
+                                        is_in_cell() ? source_.cell : std::nullopt);
+                         };
+                       }});
   }
 
   std::any value() const override { return &field_; }
@@ -82,67 +105,193 @@ class IonsStage final : public Stage {
   Footprint footprint(const BackendInfo& /*backend*/) const override {
     constexpr double kCostPerPoint = 15;  // a pass is bound by memory, not by the root
     const auto points = static_cast<double>(grid_.count());
-    return {fmt::format("{} {}", count_, species_.name), points * (2 * sizeof(float) + 2),
-            kCostPerPoint * points * static_cast<double>(count_ + 1)};
+    // In a cell, the passes are the host's.
+    return {
+        ions_text(plan_.order, plan_.named), points * (2 * sizeof(float) + 2),
+        is_in_cell() ? 0 : kCostPerPoint * points * static_cast<double>(plan_.order.size() + 1)};
   }
 
   void prepare() override { values_.reset(grid_.count()); }
 
   void forward(std::size_t /*frame*/, Scheduler& scheduler) override {
-    const std::vector<Vec3> earlier = before_.ion_sites();
-    const std::vector<Vec3> sites =
-        place_ions(scheduler,
-                   {solute_, grid_, *before_.values, field_.law, double(species_.charge), count_,
-                    solute_distance_, ion_distance_, earlier},
-                   values_);
-    placed_ = sites.size();
     ions_ = before_.ions != nullptr ? *before_.ions : std::vector<Ion>();
-    for (const Vec3& site : sites) ions_.push_back({species_, site});
+    const std::size_t earlier = ions_.size();
+    const IonSum sum = [&](const Atoms& atoms, const Targets& targets, const Exclusions* exclusions,
+                           std::span<float> values) {
+      Potential(Method::automatic, field_.tolerance, observer_)
+          .compute(scheduler,
+                   {atoms, targets, field_.law, source_.boundary, source_.cell.value_or(Cell{}),
+                    exclusions},
+                   values);
+    };
+    if (!waters_.empty()) {
+      replace_waters(sum);
+      if (writes_map_) sum(with_ions(true), field_.where.targets, nullptr, values_.mutable_host());
+    } else if (is_in_cell() || !grid_.is_upright()) {
+      const auto sites =
+          grid_sites(grid_, period_, sum, before_.values->host(scheduler), values_.mutable_host());
+      place(*sites, {source_.atoms.positions, before_.ion_sites()});
+    } else {
+      place_on_device(scheduler);
+    }
+    placed_ = ions_.size() - earlier;
+    // A topology lists each kind of molecule once, so a salt's cations come before its anions.
+    std::stable_partition(ions_.begin() + static_cast<std::ptrdiff_t>(earlier), ions_.end(),
+                          [](const Ion& ion) { return ion.charge > 0; });
+    if (is_in_cell() && (!waters_.empty() || !field_.where.is_fixed))
+      bring_into_cell(std::span(ions_).last(placed_), period_, source_.atoms.positions);
   }
 
   void report(Report& report) const override {
-    double charge = solute_.total_charge();
+    double charge = source_.atoms.total_charge();
     std::vector<std::string_view> names;
     for (const Ion& ion : ions_) {
       charge += ion.charge;
       names.push_back(ion.name);
     }
-    report.json["ion"] = species_.name;
+    report.json["ion"] = plan_.named.name;
     report.json["ions"] = field_.ion_sites();
     report.json["ion_names"] = names;
     report.lines.push_back(
-        {"ions", fmt::format("{} {}, leaving a charge of {:+.4f} e", placed_, species_.name,
+        {"ions", fmt::format("{}, leaving a charge of {:+.4f} e",
+                             ions_text(std::span(plan_.order).first(placed_), plan_.named),
                              std::round(charge * 1e4) / 1e4 + 0.0)});
+    if (is_in_cell()) report_cell(report);
     // This stage's file or table holds the earlier stages' ions too.
     if (before_.ions != nullptr) report.table = nullptr;
-    if (!written_) report.table = [this] { return table(); };
-    if (placed_ < count_ && report.shortfall.empty()) {
+    if (!writes_atoms_) report.table = [this] { return table(); };
+    if (placed_ < plan_.order.size() && report.shortfall.empty()) {
       report.shortfall = fmt::format(
-          "no room is left: only {} of {} ions fitted; raise margin, or lower solute_distance or "
-          "ion_distance",
-          placed_, count_);
+          "no room is left: only {} of {} ions fitted; {}lower solute_distance or ion_distance",
+          placed_, plan_.order.size(), is_in_cell() ? "" : "raise margin, or ");
     }
   }
 
  private:
-  void add_format(Results& results, std::string_view extension,
-                  void (*write)(OutputFile&, const Atoms&)) {
-    results.add({extension, [this, write](const Output& /*output*/) -> Writer {
-                   written_ = true;
-                   return [this, write](OutputFile& file, Scheduler&) { write(file, with_ions()); };
-                 }});
+  bool is_in_cell() const { return source_.boundary != Boundary::open; }
+
+  // In Å³: that of the waters, or without any the cell's; 0 if there is neither.
+  double solvent_volume() const {
+    if (!waters_.empty()) return kWaterVolume * static_cast<double>(waters_.size());
+    return source_.boundary == Boundary::periodic ? period_.cell().volume() : 0;
+  }
+
+  // Leaves out the distances at which the ions' spheres would fill over a quarter of the solvent:
+  // placed one by one, spheres jam at 38%.
+  void choose_distances(const Options& options) {
+    const auto given = [&](const char* key, double usual) {
+      return options.given(key) ? options.real(key) : usual;
+    };
+    for (const IonDistances& usual : kUsualDistances) {
+      const IonDistances own{given("solute_distance", usual.solute),
+                             given("ion_distance", usual.ion)};
+      const double filled =
+          double(plan_.order.size()) * std::numbers::pi / 6 * std::pow(own.ion, 3);
+      const bool is_crowded = !options.given("ion_distance") && solvent_volume() > 0 &&
+                              filled > solvent_volume() / 4 && &usual != &kUsualDistances.back();
+      if (is_crowded || (!distances_.empty() && distances_.back() == own)) continue;
+      distances_.push_back(own);
+      if (!is_in_cell()) return;
+    }
+  }
+
+  // Adds the ions to `ions_`, and returns their sites.
+  std::vector<std::size_t> place(IonSites& sites, const Obstacles& obstacles) {
+    std::vector<int> charges;
+    charges.reserve(plan_.order.size());
+    for (const IonSpecies& ion : plan_.order) charges.push_back(ion.charge);
+    std::vector<std::size_t> taken;
+    for (const IonDistances& distances : distances_) {
+      kept_ = distances;
+      taken = sites.place(charges, obstacles, distances, observer_);
+      if (taken.size() == charges.size()) break;
+    }
+    for (std::size_t i = 0; i < taken.size(); ++i)
+      ions_.push_back({plan_.order[i], sites.position(taken[i])});
+    return taken;
+  }
+
+  void place_on_device(Scheduler& scheduler) {
+    const std::vector<Vec3> earlier = before_.ion_sites();
+    const std::vector<Vec3> sites =
+        place_ions(scheduler,
+                   {source_.atoms, grid_, *before_.values, field_.law, double(plan_.named.charge),
+                    plan_.order.size(), distances_[0].solute, distances_[0].ion, earlier},
+                   values_);
+    for (const Vec3& site : sites) ions_.push_back({plan_.named, site});
+  }
+
+  // The file's own ions are kept at both distances.
+  void replace_waters(const IonSum& sum) {
+    Atoms system{source_.atoms.positions, source_.atoms.charges, {}, {}};
+    Obstacles obstacles{{}, before_.ion_sites()};
+    std::vector<bool> is_water(system.size());
+    for (const auto& water : waters_) {
+      for (const std::uint32_t atom : water) is_water[atom] = true;
+    }
+    const std::vector<bool> is_ion = source_.matches("ions");
+    for (std::size_t i = 0; i < system.size(); ++i) {
+      if (!is_water[i]) obstacles.solute.push_back(system.positions[i]);
+      if (is_ion[i]) obstacles.ions.push_back(system.positions[i]);
+    }
+    const std::vector<bool> is_gone = replaced_atoms();
+    for (std::size_t i = 0; i < is_gone.size(); ++i) system.charges[i] *= is_gone[i] ? 0 : 1;
+    for (const Ion& ion : ions_) {
+      system.positions.push_back(ion.position);
+      system.charges.push_back(ion.charge);
+    }
+    std::erase_if(waters_, [&](const auto& water) { return is_gone[water[0]]; });
+    const std::size_t earlier = ions_.size();
+    const std::vector<std::size_t> taken =
+        place(*water_sites(system, waters_, period_, field_.law, sum), obstacles);
+    for (std::size_t i = 0; i < taken.size(); ++i) ions_[earlier + i].replaces = waters_[taken[i]];
+  }
+
+  std::vector<bool> replaced_atoms() const {
+    std::vector<bool> is_gone(source_.atoms.size());
+    for (const Ion& ion : ions_) {
+      for (const std::uint32_t atom : ion.replaces) is_gone[atom] = true;
+    }
+    return is_gone;
+  }
+
+  void report_cell(Report& report) const {
+    report.json["solute_distance"] = kept_.solute;
+    report.json["ion_distance"] = kept_.ion;
+    std::string text =
+        fmt::format("{:g} Å from the solute and {:g} Å from other ions", kept_.solute, kept_.ion);
+    if (!waters_.empty()) {
+      Json& oxygens = report.json["replaced_waters"] = Json::array();
+      for (const Ion& ion : ions_) oxygens.push_back(ion.replaces.at(0));
+      text = fmt::format("in place of {} of {}, {}", readable_count(placed_),
+                         counted(waters_.size(), "water"), text);
+    }
+    report.lines.push_back({"sites", text});
+    if (writes_atoms_ && !has_standard_orientation(source_.cell.value().edges))
+      report.lines.push_back(
+          {"turned", "the written atoms and cell, to put a along x and b in the xy plane"});
   }
 
   std::string table() const {
     std::string text;
-    for (const auto& [x, y, z] : field_.ion_sites())
-      text += fmt::format("{:12.3f} {:12.3f} {:12.3f}\n", x, y, z);
+    const bool is_salt = std::ranges::any_of(
+        plan_.order, [&](const IonSpecies& ion) { return ion.name != plan_.order[0].name; });
+    for (const Ion& ion : ions_) {
+      const auto& [x, y, z] = ion.position;
+      text += fmt::format("{:12.3f} {:12.3f} {:12.3f}{}{}\n", x, y, z, is_salt ? "  # " : "",
+                          is_salt ? ion.name : "");
+    }
     return text;
   }
 
-  // The ions' residue numbers follow the solute's highest.
-  Atoms with_ions() const {
-    Atoms atoms = field_.ions_follow_solute ? solute_ : Atoms{};
+  // The ions' residue numbers follow the highest of the other atoms.
+  Atoms with_ions(bool after_others) const {
+    const std::vector<bool> is_gone = replaced_atoms();
+    std::vector<std::uint32_t> kept;
+    for (std::uint32_t i = 0; after_others && i < is_gone.size(); ++i) {
+      if (!is_gone[i]) kept.push_back(i);
+    }
+    Atoms atoms = subset(source_.atoms, kept);
     AtomLabel unnamed{ShortName("X"), ShortName("UNK"), {}, {}, 1};
     atoms.labels.resize(atoms.size(), unnamed);
     atoms.radii.resize(atoms.size(), vdw_radius(0));
@@ -163,16 +312,19 @@ class IonsStage final : public Stage {
     return atoms;
   }
 
+  Observer& observer_;
   const Field& before_;
   Field field_;
   Map values_;
-  const Atoms& solute_;
+  const AtomsValue& source_;
   const Grid& grid_;
-  double solute_distance_;
-  double ion_distance_;
-  IonSpecies species_ = kSodium;
-  std::size_t count_ = 0;
-  bool written_ = false;
+  MapPeriod period_;
+  std::vector<std::vector<std::uint32_t>> waters_;  // that ions may replace
+  IonPlan plan_;
+  std::vector<IonDistances> distances_;  // to be tried in turn
+  IonDistances kept_{};
+  bool writes_atoms_ = false;
+  bool writes_map_ = false;
   std::size_t placed_ = 0;
   std::vector<Ion> ions_;  // the earlier stages', then this one's
 };
@@ -180,24 +332,33 @@ class IonsStage final : public Stage {
 }  // namespace
 
 StageType ions_stage() {
-  std::vector<std::string> names;
-  names.reserve(kSpecies.size());
-  for (const IonSpecies& species : kSpecies) names.emplace_back(species.name);
   StageType type{
       {"ions",
-       "Places ions one by one at the grid point of lowest energy, adding each to the map.",
+       "Places ions one by one where their energy is least: on grid points, or in place of a "
+       "periodic cell's waters.",
        {Field::kName},
        Field::kName,
-       ".pdb or .pqr",
+       ".pdb, .pqr or .gro",
        {
            {.key = "ion",
             .type = Type::choice,
             .help = "By default NA or CL, whichever opposes the solute's charge.",
-            .choices = names},
+            .choices = ion_names()},
            {"count", Type::integer, "", "By default as many as neutralise the solute.", 0, 1e7},
-           {"solute_distance", Type::real, "6", "The least distance from any atom, in Å.", 0, 1e4},
-           {"ion_distance", Type::real, "10", "The least distance between ions, in Å.", 0, 1e4},
-           {"solute", Type::flag, "0", "1 writes the solute before the ions in a .pdb or .pqr."},
+           {"concentration", Type::real, "",
+            "In a periodic cell: mol/l of NaCl, or of the chloride of ion, on top of what "
+            "neutralises.",
+            0, 20},
+           {"solute_distance", Type::real, "6",
+            "The least distance from any atom but water's, in Å. In a crowded cell the default "
+            "gives way.",
+            0, 1e4},
+           {"ion_distance", Type::real, "10",
+            "The least distance between ions, in Å. In a crowded cell the default gives way.", 0,
+            1e4},
+           {"solute", Type::flag, "0",
+            "1 writes the other atoms before the ions, as is the default where ions replace "
+            "waters."},
        }},
       make_stage<IonsStage>};
   type.runs_alone = true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "field/picture/slices.hpp"
 #include "field/picture/surface_view.hpp"
@@ -18,9 +19,6 @@ constexpr Rect kSliceArea{kMargin - 10, 898, 1590, 486};
 constexpr Rect kSurfaceBar{1650, 250, 28, 420}, kSliceBar{1650, 972, 28, 346};
 
 void check(const PotentialPicture& picture) {
-  if (picture.atoms == nullptr || picture.atoms->positions.empty()) {
-    fail("a picture needs atoms to draw");
-  }
   if (picture.values.empty() || picture.values.size() != picture.grid.count()) {
     fail("a picture needs one value for each point of its grid");
   }
@@ -136,28 +134,45 @@ void draw_surfaces(Canvas& canvas, const PotentialPicture& picture, const Surfac
   draw_scale_bar(canvas, {1.0 * between, kViewLine - 12}, front.scale);
 }
 
-void draw_slices(Canvas& canvas, const PotentialPicture& picture, const Surface& surface) {
-  const Slices slices(picture.grid, picture.values, surface,
-                      slicing_point(picture.atoms->positions, surface.pose().centre), kSliceArea);
+// Without a surface, the slices move up into its place.
+void draw_slices(Canvas& canvas, const PotentialPicture& picture, const Surface* surface) {
+  const int rise = kHeight - canvas.height();
+  const auto raised = [&](Rect rect) {
+    return Rect{rect.left, rect.top - rise, rect.width, rect.height};
+  };
+  const Box box = picture.grid.box();
+  const Vec3 through = surface != nullptr
+                           ? slicing_point(picture.atoms->positions, surface->pose().centre)
+                           : moved(moved({}, box.low, 0.5), box.high, 0.5);
+  const Slices slices(picture.grid, picture.values, picture.period, surface, through,
+                      raised(kSliceArea));
   const ColourScale scale = ColourScale::fitted(slices.typical_values());
   slices.draw(canvas, scale, picture.ions);
-  scale.draw_bar(canvas, kSliceBar, picture.units);
-  draw_heading(canvas, kSliceLine, "Slices",
-               "through the map" + in_brackets(picture.map_caption) +
-                   (slices.cut_molecule() ? "; the molecule is outlined in black"
-                                          : "; they do not cut the molecule's surface"));
+  scale.draw_bar(canvas, raised(kSliceBar), picture.units);
+  const char* outline = surface == nullptr      ? ""
+                        : slices.cut_molecule() ? "; the molecule is outlined in black"
+                                                : "; they do not cut the molecule's surface";
+  draw_heading(canvas, kSliceLine - rise, "Slices",
+               "through the map" + in_brackets(picture.map_caption) + outline);
 }
 
 }  // namespace
 
-void write_potential_picture(OutputFile& file, const PotentialPicture& picture) {
+void write_potential_picture(OutputFile& file, PotentialPicture picture) {
   check(picture);
-  const Surface surface(*picture.atoms);
-  Canvas canvas(kWidth, kHeight);
+  std::optional<Surface> surface;
+  if (picture.atoms != nullptr && !picture.atoms->positions.empty())
+    surface.emplace(*picture.atoms);
+  if (surface && !picture.period.edges.empty()) {
+    const NearestImage nearest(picture.period.cell(), picture.period.boundary());
+    const Vec3& centre = surface->pose().centre;
+    for (Vec3& ion : picture.ions) ion = moved(centre, nearest(difference(ion, centre)), 1);
+  }
+  Canvas canvas(kWidth, surface ? kHeight : kHeight - (kSliceLine - kSurfaceLine));
   draw_text(canvas, {kMargin, kTitleLine}, picture.title,
             {.size = 36, .max_width = kWidth - 2 * kMargin});
-  draw_surfaces(canvas, picture, surface);
-  draw_slices(canvas, picture, surface);
+  if (surface) draw_surfaces(canvas, picture, *surface);
+  draw_slices(canvas, picture, surface ? &*surface : nullptr);
   canvas.write_png(file);
 }
 

@@ -8,11 +8,12 @@
 
 #include "base/atoms.hpp"
 #include "base/output_file.hpp"
+#include "io/maps/grid_axes.hpp"
 
 namespace darkfield {
 
 struct PotentialPicture {
-  const Atoms* atoms = nullptr;  // without radii, each is 1.7 Å
+  const Atoms* atoms = nullptr;  // without radii, each is 1.7 Å; with no atoms, only slices
 
   // The map, for the slices.
   Grid grid;
@@ -30,9 +31,11 @@ struct PotentialPicture {
   double surface_range = 10;      // colours run over ± this; 0 fits them to the potentials
   std::vector<Vec3> ions;         // drawn as spheres
   std::string range_advice = {};  // ends the note that asks for a larger surface_range
+  MapPeriod period = {};          // of the map
 };
 
-// Writes a PNG of 1800 x 1400 pixels, whose bytes do not depend on the number of threads.
-void write_potential_picture(OutputFile& file, const PotentialPicture& picture);
+// Writes a PNG of 1800 x 1400 pixels, or 1800 x 630 without atoms, whose bytes do not depend on the
+// number of threads.
+void write_potential_picture(OutputFile& file, PotentialPicture picture);
 
 }  // namespace darkfield

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/threads.hpp"
+#include "field/maps/sampler.hpp"
 #include "field/picture/surface_view.hpp"
 #include "picture/lettering.hpp"
 #include "picture/ticks.hpp"
@@ -27,24 +28,41 @@ double steps(const Grid& grid, const Vec3& point, int axis) {
                             grid.size[axis] - 1);
 }
 
-// Bilinear, in the panel's plane.
-float interpolate(const Grid& grid, std::span<const float> values, const Panel& panel,
-                  const Vec3& point) {
-  const double u = steps(grid, point, panel.across), v = steps(grid, point, panel.up);
-  Size3 index{};
-  index[panel.through] = std::lround(steps(grid, point, panel.through));
-  const auto at = [&](double i, double j) -> double {
-    index[panel.across] = static_cast<std::size_t>(i);
-    index[panel.up] = static_cast<std::size_t>(j);
-    return values[flatten(index, grid.size)];
-  };
-  const double u0 = std::floor(u), u1 = std::ceil(u), v0 = std::floor(v), v1 = std::ceil(v);
-  const double below = at(u0, v0) + (at(u1, v0) - at(u0, v0)) * (u - u0);
-  const double above = at(u0, v1) + (at(u1, v1) - at(u0, v1)) * (u - u0);
-  return static_cast<float>(below + (above - below) * (v - v0));
+bool covers_period(const Grid& map, const MapPeriod& period) {
+  if (period.edges.empty()) return false;
+  Cell spanned{steps_of(map)};
+  for (int a = 0; a < 3; ++a) spanned.edges[a] = moved({}, spanned.edges[a], double(map.size[a]));
+  if (period.boundary() == Boundary::slab) spanned.edges[2] = period.cell().edges[2];
+  return spanned.volume() > 0.99 * period.cell().volume();
 }
 
-void sample(Panel& panel, const Grid& grid, std::span<const float> values, const Surface& surface) {
+// The box round the images of a periodic map's points that are nearest to `centre`.
+Box box_about(const Vec3& centre, const Grid& map, const MapPeriod& period) {
+  constexpr std::size_t kSample = 33;
+  const NearestImage nearest(period.cell(), period.boundary());
+  Box box;
+  for (std::size_t i = 0; i < kSample * kSample * kSample; ++i) {
+    Size3 index = unflatten(i, {kSample, kSample, kSample});
+    for (int a = 0; a < 3; ++a) index[a] = index[a] * (map.size[a] - 1) / (kSample - 1);
+    box.include(moved(centre, nearest(difference(map.point(index), centre)), 1));
+  }
+  return box;
+}
+
+// An upright grid within `box`, whose points are the map's own if that is upright too.
+Grid upright_view(const Grid& map, const Box& box) {
+  Grid view{{}, map.spacing, {}};
+  for (int a = 0; a < 3; ++a) {
+    const auto index = [&](double at) { return std::round((at - map.origin[a]) / map.spacing[a]); };
+    view.origin[a] = map.origin[a] + index(box.low[a]) * map.spacing[a];
+    view.size[a] = static_cast<std::size_t>(index(box.high[a]) - index(box.low[a])) + 1;
+  }
+  return view;
+}
+
+// The half voxel round `view` has the values of its faces.
+void sample(Panel& panel, const Grid& view, const MapSampler& map, const Surface* surface) {
+  const Box box = view.box();
   const Rect& rect = panel.rect;
   panel.values.resize(static_cast<std::size_t>(rect.width) * rect.height);
   panel.distances.resize(panel.values.size());
@@ -53,8 +71,10 @@ void sample(Panel& panel, const Grid& grid, std::span<const float> values, const
       Vec3 point = panel.centre;
       point[panel.across] += (x + 0.5 - rect.width / 2.0) / panel.scale;
       point[panel.up] -= (y + 0.5 - rect.height / 2.0) / panel.scale;
-      panel.values[y * rect.width + x] = interpolate(grid, values, panel, point);
-      panel.distances[y * rect.width + x] = surface.distance(surface.pose().posed(point));
+      panel.distances[y * rect.width + x] =
+          surface != nullptr ? surface->distance(surface->pose().posed(point)) : 1;
+      for (int a = 0; a < 3; ++a) point[a] = std::clamp(point[a], box.low[a], box.high[a]);
+      panel.values[y * rect.width + x] = map(point);
     }
   });
 }
@@ -157,8 +177,11 @@ Vec3 slicing_point(std::span<const Vec3> atoms, const Vec3& centre) {
   return distance_squared(nearest, centre) > kAmongAtoms * kAmongAtoms ? nearest : centre;
 }
 
-Slices::Slices(const Grid& grid, std::span<const float> values, const Surface& surface,
-               const Vec3& through, const Rect& area) {
+Slices::Slices(const Grid& map, std::span<const float> values, const MapPeriod& period,
+               const Surface* surface, const Vec3& through, const Rect& area) {
+  const MapSampler sampler(map, values, period);
+  const Grid grid =
+      upright_view(map, covers_period(map, period) ? box_about(through, map, period) : map.box());
   constexpr int kThinnest = 4;  // pixels
   const int slot = area.width / 3;
   const int width = slot - kLeft - kRight, height = area.height - kAbove - kBelow;
@@ -183,7 +206,7 @@ Slices::Slices(const Grid& grid, std::span<const float> values, const Surface& s
     const int a = panel.through;
     panel.centre = moved(moved({}, grid.origin, 0.5), grid.box().high, 0.5);
     panel.centre[a] = grid.origin[a] + grid.spacing[a] * std::round(steps(grid, through, a));
-    sample(panel, grid, values, surface);
+    sample(panel, grid, sampler, surface);
   }
 }
 

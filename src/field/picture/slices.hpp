@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "io/maps/grid_axes.hpp"
 #include "molecule/surface.hpp"
 #include "picture/colour_scale.hpp"
 
@@ -14,9 +15,10 @@ Vec3 slicing_point(std::span<const Vec3> atoms, const Vec3& centre);
 
 class Slices {
  public:
-  // Takes the planes of `grid` nearest to `through`, to fill `area`, labels included.
-  Slices(const Grid& grid, std::span<const float> values, const Surface& surface,
-         const Vec3& through, const Rect& area);
+  // Takes planes across x, y and z near `through`, to fill `area`, labels included. A map of a
+  // whole cell is shown about that point. `surface` may be null.
+  Slices(const Grid& map, std::span<const float> values, const MapPeriod& period,
+         const Surface* surface, const Vec3& through, const Rect& area);
 
   // The values to choose a scale by: those outside the molecule, away from the spikes at atoms,
   // unless there are hardly any.
@@ -31,9 +33,9 @@ class Slices {
   struct Panel {
     int across, up, through;  // axes
     Rect rect;
-    double scale = 1;  // pixels per Å
-    Vec3 centre{};     // seen at the centre of `rect`
-    std::vector<float> values;
+    double scale = 1;              // pixels per Å
+    Vec3 centre{};                 // seen at the centre of `rect`
+    std::vector<float> values;     // not a number outside the map
     std::vector<float> distances;  // to the surface, negative inside
   };
 

@@ -28,7 +28,7 @@ StoredMap read_part(const Path& path, MapPart part) {
 }  // namespace
 
 bool is_map_file(const Path& path) {
-  return is_among(format_extension(path), ".dx .mrc .map .ccp4 .cube .cub");
+  return is_among(format_extension(path), kMapExtensions);
 }
 
 bool starts_on_lattice(const Path& name) {
@@ -41,6 +41,14 @@ bool shows_axes(const Path& name, const Grid& grid) {
   const std::string extension = map_extension(name);
   if (extension == ".dx") return grid.is_upright();
   return !is_among(extension, kMrcExtensions) || has_standard_orientation(grid.axes);
+}
+
+bool warn_of_axes(const Path& name, const Grid& grid, Observer& observer) {
+  if (shows_axes(name, grid)) return false;
+  observer.warn(name.string() +
+                ": PyMOL and GridDataFormats put a skewed DX map in the wrong place; PyMOL reads a "
+                "skewed .mrc or .cube");
+  return true;
 }
 
 void check_map_writable(const Path& name, const Grid& grid) {

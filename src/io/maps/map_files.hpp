@@ -6,6 +6,7 @@
 
 #include "base/atoms.hpp"
 #include "base/memory.hpp"
+#include "base/observer.hpp"
 #include "base/output_file.hpp"
 #include "io/maps/grid_axes.hpp"
 
@@ -35,7 +36,9 @@ struct StoredMap {
   MapPeriod period;            // if the file states one
 };
 
-// True for .dx, .mrc, .map, .ccp4, .cube and .cub, in any case, each also with .gz.
+inline constexpr std::string_view kMapExtensions = ".dx .mrc .map .ccp4 .cube .cub";
+
+// True for those extensions, in any case, each also with .gz.
 bool is_map_file(const Path& path);
 
 // Whether the format needs an origin that is a whole number of voxels from zero.
@@ -43,6 +46,8 @@ bool starts_on_lattice(const Path& name);
 
 // Whether viewers put a grid with these axes in its right place, from a file of this format.
 bool shows_axes(const Path& name, const Grid& grid);
+// Warns if they do not, and returns whether it has.
+bool warn_of_axes(const Path& name, const Grid& grid, Observer& observer);
 
 // Throws the Error that `write_map` would if the format cannot describe `grid`. Touches no file.
 void check_map_writable(const Path& name, const Grid& grid);

@@ -66,6 +66,43 @@ void append_pqr_atom(const Atoms& atoms, std::size_t i, std::string& text) {
                  atoms.radii.empty() ? vdw_radius(label.atomic_number) : atoms.radii[i]);
 }
 
+// In nm. Both numbers wrap after 99,999, as in GROMACS's own files.
+void append_gro_atom(const Atoms& atoms, std::size_t i, std::string& text) {
+  const Vec3 position = moved({}, atoms.positions[i], 0.1);
+  for (const double value : position) {
+    if (value > -999.9995 && value < 9999.9995) continue;
+    fail("atom {} has the coordinate {:.3f} nm, which a GRO file cannot hold; write a .pqr file",
+         i + 1, value);
+  }
+  const AtomLabel label = label_of(atoms, i);
+  fmt::format_to(std::back_inserter(text), "{:5}{:<5}{:>5}{:5}{:8.3f}{:8.3f}{:8.3f}\n",
+                 label.residue % (label.residue < 0 ? 10000 : 100000),
+                 field(label.residue_name, 5, "UNK"), field(label.name, 5, "X"), (i + 1) % 100000,
+                 position[0], position[1], position[2]);
+}
+
+std::string gro_box(const Cell& cell) {
+  const auto& [a, b, c] = cell.edges;
+  std::vector<double> numbers{a[0], b[1], c[2]};
+  if (b[0] != 0 || c[0] != 0 || c[1] != 0)
+    numbers.insert(numbers.end(), {0, 0, b[0], 0, c[0], c[1]});
+  std::string line;
+  for (const double number : numbers) line += fmt::format(" {:9.5f}", number / 10 + 0.0);
+  return line + "\n";
+}
+
+// Turns the atoms with the cell, whose c is reversed if it is left-handed, and returns that.
+Cell turn_to_standard(Cell cell, std::vector<Vec3>& positions) {
+  auto& [a, b, c] = cell.edges;
+  const Vec3 normal = cross(a, b);
+  Matrix3 turn{a, cross(normal, a), normal};
+  for (Vec3& row : turn) row = moved({}, row, 1 / length_of(row));
+  if (dot(c, normal) < 0) c = moved({}, c, -1);
+  for (Vec3& edge : cell.edges) edge = times(turn, edge);
+  for (Vec3& position : positions) position = times(turn, position);
+  return cell;
+}
+
 void write_atoms(OutputFile& file, const Atoms& atoms,
                  void (*append)(const Atoms&, std::size_t, std::string&)) {
   constexpr std::size_t kPerPiece = 4096;
@@ -73,17 +110,36 @@ void write_atoms(OutputFile& file, const Atoms& atoms,
     const std::size_t stop = std::min(atoms.size(), (piece + 1) * kPerPiece);
     for (std::size_t i = piece * kPerPiece; i < stop; ++i) append(atoms, i, text);
   });
-  file.write("END\n");
 }
 
 }  // namespace
 
 void write_pdb(OutputFile& file, const Atoms& atoms) {
   write_atoms(file, atoms, append_pdb_atom);
+  file.write("END\n");
 }
 
 void write_pqr(OutputFile& file, const Atoms& atoms) {
   write_atoms(file, atoms, append_pqr_atom);
+  file.write("END\n");
+}
+
+void write_system(OutputFile& file, const Path& name, Atoms atoms,
+                  const std::optional<Cell>& cell) {
+  const Cell standard = cell ? turn_to_standard(*cell, atoms.positions) : Cell{};
+  const std::string extension = format_extension(name);
+  if (extension == ".gro") {
+    file.write(fmt::format("Written by Darkfield\n{:5}\n", atoms.size()));
+    write_atoms(file, atoms, append_gro_atom);
+    return file.write(gro_box(standard));
+  }
+  if (cell) {
+    const auto [a, b, c] = standard.lengths();
+    const auto [alpha, beta, gamma] = standard.degrees();
+    file.write(fmt::format("CRYST1{:9.3f}{:9.3f}{:9.3f}{:7.2f}{:7.2f}{:7.2f} P 1           1\n", a,
+                           b, c, alpha, beta, gamma));
+  }
+  (extension == ".pdb" ? write_pdb : write_pqr)(file, atoms);
 }
 
 }  // namespace darkfield

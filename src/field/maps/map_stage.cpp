@@ -1,0 +1,374 @@
+// [map] and [difference]: maps that exist, written again, drawn, or probed at points.
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <utility>
+
+#include "base/elements.hpp"
+#include "base/labels.hpp"
+#include "base/readable.hpp"
+#include "base/text.hpp"
+#include "field/field.hpp"
+#include "field/maps/grids.hpp"
+#include "field/maps/map_arithmetic.hpp"
+#include "field/maps/sampler.hpp"
+#include "field/maps/stored_units.hpp"
+#include "field/picture/potential_picture.hpp"
+#include "io/molecules/molecule_files.hpp"
+#include "io/npy.hpp"
+#include "molecule/selection.hpp"
+
+namespace darkfield {
+namespace {
+
+using Type = Option::Type;
+
+// Reads maps into one set of units: those of units=, or else the first map's.
+class MapReader {
+ public:
+  explicit MapReader(const Options& options) : options_(options) {
+    if (options.given("units")) units_ = named("units");
+    if (options.given("file_units")) unstated_ = named("file_units");
+    if (options.given("temperature")) temperature_ = options.real("temperature");
+  }
+
+  StoredMap read(const Path& path) {
+    StoredMap map = read_map(path);
+    const std::string given = map.units.empty() ? unstated_ : "";
+    std::string own = given.empty() ? map.units : given;
+    if (own.empty() && map.other_quantity.empty()) own = map.usual_units;
+    if (first_.empty()) {
+      first_ = path;
+      if (units_.empty()) units_ = own;
+    }
+    if (temperature_ == 0) temperature_ = map.temperature;
+    if (own != units_ || (map.temperature > 0 && map.temperature != temperature_)) {
+      const auto unit = std::ranges::find(kPotentialUnits, units_, &PotentialUnit::name);
+      if (unit == kPotentialUnits.end()) {
+        fail("{} is in {}, but {} states {}", path.string(), own.empty() ? "no stated units" : own,
+             first_.string(),
+             units_.empty() ? "no units; give them, as in file_units=kT/e" : units_);
+      }
+      if (temperature_ == 0) temperature_ = options_.real("temperature");
+      const double factor = conversion_factor(path, map, given, "file_units", *unit, temperature_);
+      for (float& value : map.values) value = static_cast<float>(value * factor);
+    }
+    map.units = units_;
+    map.temperature = temperature_;
+    return map;
+  }
+
+ private:
+  std::string named(std::string_view key) const {
+    return std::string(kPotentialUnits.at(options_.choice(key)).name);
+  }
+
+  const Options& options_;
+  Path first_;
+  std::string units_, unstated_;
+  double temperature_ = 0;  // until one is known
+};
+
+std::vector<Path> map_files(const Options& options, std::size_t count) {
+  std::vector<Path> files = options.files("file");
+  if (files.size() == count) return files;
+  if (count == 1) fail<UsageError>("{}: [map] needs a map; name its file", options.place().text());
+  fail<UsageError>("{}: [difference] needs two maps, to take the second from the first, and has {}",
+                   options.place().text(), files.size());
+}
+
+// A cube's own atoms, unless they are a mere placeholder or fill a cell.
+Atoms atoms_of_cube(const StoredMap& map) {
+  Atoms atoms;
+  if (!map.period.edges.empty() || map.elements == std::vector<std::uint8_t>{0}) return atoms;
+  atoms.positions = map.nuclei;
+  atoms.charges.resize(map.nuclei.size());
+  for (const std::uint8_t element : map.elements) {
+    atoms.radii.push_back(vdw_radius(element));
+    atoms.labels.emplace_back().atomic_number = element;
+  }
+  return atoms;
+}
+
+class MapStage final : public Stage {
+ public:
+  MapStage(const StageSetup& setup, std::size_t maps)
+      : observer_(setup.observer),
+        keeps_axes_(setup.options.text("axes") == "cell"),
+        surface_range_(setup.options.real("surface_range")) {
+    read_maps(setup.options, maps);
+    if (setup.options.text("axes") == "xyz" && !map_.grid.is_upright()) {
+      StoredMap upright = made_upright(setup.options.place("axes").text());
+      map_.grid = upright.grid;
+      map_.values = std::move(upright.values);
+    }
+    read_places(setup.options);
+    add_map_formats(setup.results);
+    if (!points_.empty()) add_point_formats(setup);
+  }
+
+  std::any value() const override { return &map_; }
+  Footprint footprint(const BackendInfo& /*backend*/) const override {
+    return {readable_size(map_.grid.size) + " values"};
+  }
+
+  void describe(Report& report) const override {
+    report.json["grid"] = grid_json(map_.grid, !map_.period.edges.empty());
+    report.json["boundary"] = name_of(map_.period.boundary());
+    report.json["units"] = map_.units.empty() ? Json() : Json(map_.units);
+    report.lines.push_back({"map", fmt::format("{}, in {}", title_, units_text())});
+    if (!pairing_.empty()) report.lines.push_back({"paired", pairing_});
+    report.lines.push_back({"grid", grid_text(map_.grid)});
+    if (!map_.period.edges.empty())
+      report.lines.push_back({"boundary", std::string(name_of(map_.period.boundary()))});
+    if (upright_)
+      report.lines.push_back({"upright", "interpolated onto " + grid_text(upright_->grid)});
+    if (probes_) report.json["points"] = points_.size();
+  }
+
+  void report(Report& report) const override {
+    const auto [least, most] = std::ranges::minmax(values());
+    double sum = 0, squares = 0;
+    for (const double value : values()) {
+      sum += value;
+      squares += value * value;
+    }
+    const auto count = static_cast<double>(map_.grid.count());
+    const double mean = sum / count, rms = std::sqrt(squares / count);
+    report.json["values"] = {{"least", least}, {"most", most}, {"mean", mean}, {"rms", rms}};
+    report.lines.push_back({"values", fmt::format("from {:.5g} to {:.5g}, mean {:.5g}, RMS {:.5g}",
+                                                  least, most, mean, rms)});
+    if (!probes_) return;
+    report.json["potentials"] = probed_;
+    if (!has_table_) report.table = [this] { return table(false); };
+  }
+
+ private:
+  std::span<const float> values() const { return {map_.values.data(), map_.values.size()}; }
+  std::string units_text() const { return map_.units.empty() ? "unstated units" : map_.units; }
+
+  void read_maps(const Options& options, std::size_t count) {
+    const std::vector<Path> files = map_files(options, count);
+    MapReader reader(options);
+    map_ = reader.read(files[0]);
+    title_ = files[0].filename().string();
+    if (count == 1) return;
+    const StoredMap second = reader.read(files[1]);
+    const std::optional<std::string> pairing = subtract_map(map_, second);
+    if (!pairing) {
+      fail("the maps do not overlap: {} has {}, and {} has {}", files[0].string(),
+           grid_text(map_.grid), files[1].string(), grid_text(second.grid));
+    }
+    pairing_ = *pairing;
+    map_.temperature = second.temperature;
+    title_ += " minus " + files[1].filename().string();
+  }
+
+  void read_places(const Options& options) {
+    atoms_ = options.given("atoms") ? read_structure(options.file("atoms"), observer_)
+                                    : atoms_of_cube(map_);
+    points_file_ = options.given("points")  ? options.file("points")
+                   : options.given("atoms") ? options.file("atoms")
+                                            : Path();
+    points_ = options.given("points") ? read_points(points_file_, observer_) : atoms_.positions;
+    allows_outside_ = options.text("outside") == "nan";
+    if (options.given("points")) probe();
+  }
+
+  void probe() {
+    if (std::exchange(probes_, true)) return;
+    const MapSampler sampler(map_.grid, values(), map_.period);
+    probed_.resize(points_.size());
+    std::ranges::transform(points_, probed_.begin(), sampler);
+    const auto is_outside = [](float value) { return std::isnan(value); };
+    const std::size_t first = std::ranges::find_if(probed_, is_outside) - probed_.begin();
+    if (first == probed_.size() || allows_outside_) return;
+    const auto& [x, y, z] = points_[first];
+    fail(
+        "{}: {} of {} outside the map, first point {} at ({:g}, {:g}, {:g}); the map has {}; "
+        "outside=nan lists them without a value",
+        points_file_.string(), readable_count(std::ranges::count_if(probed_, is_outside)),
+        counted(points_.size(), "point"), first + 1, x, y, z, grid_text(map_.grid));
+  }
+
+  StoredMap made_upright(const std::string& asker) const {
+    std::optional<StoredMap> upright = upright_map(map_);
+    if (upright) return std::move(*upright);
+    fail(
+        "{}: the map is skewed and does not fill a periodic cell, so no upright grid can replace "
+        "it; write a .cube, or keep its axes with axes=cell",
+        asker);
+  }
+
+  void add_map_formats(Results& results) {
+    results.add({kMapExtensions, [this](const Output& output) -> Writer {
+                   const bool as_it_is = keeps_axes_ || shows_axes(output.path, map_.grid);
+                   if (!as_it_is && !upright_) upright_ = made_upright(output.path.string());
+                   const StoredMap& map = as_it_is ? map_ : *upright_;
+                   check_map_writable(output.path, map.grid);
+                   warn_of_axes(output.path, map.grid, observer_);
+                   return [this, &map, output](OutputFile& file, Scheduler&) {
+                     write_map(file, output.path,
+                               {map.grid,
+                                {map.values.data(), map.values.size()},
+                                title_,
+                                map_.units,
+                                &atoms_,
+                                map_.temperature,
+                                map_.period});
+                   };
+                 }});
+    results.add({".png", always([this](OutputFile& file, Scheduler&) { draw(file); })});
+    results.add({".npy", always([this](OutputFile& file, Scheduler&) {
+                   write_npy(file, map_.grid.size, values());
+                 })});
+  }
+
+  void add_point_formats(const StageSetup& setup) {
+    const auto open = [this](const Output& output) -> Writer {
+      probe();
+      has_table_ = true;
+      return [this, extension = format_extension(output.path)](OutputFile& file, Scheduler&) {
+        if (extension != ".npy") return file.write(table(extension == ".csv"));
+        write_npy(file, std::array{probed_.size()}, std::span<const float>(probed_));
+      };
+    };
+    setup.results.add({setup.options.given("points") ? ".csv .txt .npy" : ".csv .txt", open});
+  }
+
+  std::string table(bool is_csv) const {
+    std::string text = is_csv ? "x,y,z,potential\n"
+                              : fmt::format("#{:>11} {:>12} {:>12}  potential in {}\n", "x", "y",
+                                            "z", units_text());
+    const auto row =
+        is_csv ? "{:.12g},{:.12g},{:.12g},{}\n" : "{:12.5f} {:12.5f} {:12.5f} {:>15}\n";
+    for (std::size_t i = 0; i < points_.size(); ++i) {
+      const auto& [x, y, z] = points_[i];
+      fmt::format_to(std::back_inserter(text), fmt::runtime(row), x, y, z, probed_[i]);
+    }
+    return text;
+  }
+
+  void draw(OutputFile& file) const {
+    const MapSampler sampler(map_.grid, values(), map_.period);
+    const bool is_named = !atoms_.labels.empty() && !atoms_.labels[0].name.view().empty();
+    const Atoms solute =
+        is_named ? subset(atoms_, select_atoms("not water and not ions", atoms_)) : atoms_;
+    PotentialPicture picture;
+    picture.atoms = &solute;
+    picture.grid = map_.grid;
+    picture.values = values();
+    picture.period = map_.period;
+    picture.units = picture.surface_units = map_.units;
+    picture.title = title_;
+    picture.surface_range = surface_range_;
+    picture.surface_potential = [&](std::span<const Vec3> points) {
+      std::vector<float> colours(points.size());
+      std::ranges::transform(points, colours.begin(), sampler);
+      if (std::ranges::any_of(colours, [](float colour) { return std::isnan(colour); }))
+        observer_.warn("part of the molecule's surface lies outside the map, and is drawn grey");
+      return colours;
+    };
+    write_potential_picture(file, picture);
+  }
+
+  Observer& observer_;
+  bool keeps_axes_;
+  double surface_range_;
+  StoredMap map_;
+  std::optional<StoredMap> upright_;  // for formats that cannot show its axes
+  std::string title_, pairing_;
+  Atoms atoms_;
+
+  Path points_file_;
+  std::vector<Vec3> points_;  // those given, or else the atoms
+  bool allows_outside_ = false;
+  bool probes_ = false;
+  bool has_table_ = false;
+  std::vector<float> probed_;
+};
+
+Claim claim_map(const Path& path) {
+  return is_map_file(path) ? Claim::certain : Claim::none;
+}
+
+Claim claim_structure(const Path& path) {
+  const MoleculeFile kind = molecule_file_kind(path);
+  return kind == MoleculeFile::topology || kind == MoleculeFile::structure ? Claim::certain
+                                                                           : Claim::none;
+}
+
+Claim claim_table(const Path& path) {
+  const MoleculeFile kind = molecule_file_kind(path);
+  return kind == MoleculeFile::point_table || kind == MoleculeFile::charge_table ? Claim::certain
+                                                                                 : Claim::none;
+}
+
+template <std::size_t Maps>
+StageType stored_map_type(std::string_view name, std::string_view summary,
+                          std::string_view file_help) {
+  StageType type{
+      {name,
+       summary,
+       {},
+       "a stored map",
+       ".dx, .mrc, .map, .ccp4, .cube, .npy or .png, and .csv, .txt or .npy at points",
+       {
+           {.key = "file",
+            .type = Maps == 1 ? Type::file : Type::files,
+            .help = file_help,
+            .claim = claim_map},
+           {.key = "points",
+            .type = Type::file,
+            .help = "Gives the values at the x y z of this table, .npy or molecule file.",
+            .claim = claim_table},
+           {.key = "atoms",
+            .type = Type::file,
+            .help = "A molecule, whose surface a picture colours by the map. Without points, a "
+                    "table has the values at its atoms.",
+            .claim = claim_structure},
+           {.key = "outside",
+            .type = Type::choice,
+            .fallback = "refuse",
+            .help = "What becomes of points outside the map.",
+            .choices = {"refuse", "nan"}},
+           {.key = "units",
+            .type = Type::choice,
+            .help = "Of the results; by default those of the first map.",
+            .choices = potential_unit_names()},
+           {.key = "file_units",
+            .type = Type::choice,
+            .help = "Of a map whose file states none.",
+            .choices = potential_unit_names()},
+           {"temperature", Type::real, "298.15",
+            "In K, for kT/e. Unless it is given, one that a map states comes first.", 0.01, 1e6},
+           {.key = "axes",
+            .type = Type::choice,
+            .fallback = "auto",
+            .help = "Of a skewed periodic map: its own, or an upright box by interpolation. auto "
+                    "keeps them in each format in which viewers can show them.",
+            .choices = {"auto", "cell", "xyz"}},
+           {"surface_range", Type::real, "0",
+            "The surface's colours run over ± this, in units. 0 fits them.", 0, 1e12},
+       }},
+      [](const StageSetup& setup) -> std::unique_ptr<Stage> {
+        return std::make_unique<MapStage>(setup, Maps);
+      }};
+  type.runs_alone = true;
+  return type;
+}
+
+}  // namespace
+
+StageType map_stage() {
+  return stored_map_type<1>("map", "Reads a map, to convert it, draw it, or probe it at points.",
+                            "The map: .dx .mrc .map .ccp4 .cube.");
+}
+
+StageType difference_stage() {
+  return stored_map_type<2>("difference",
+                            "Takes one map from another, to write, draw or probe what changed.",
+                            "Two maps; the second is taken from the first.");
+}
+
+}  // namespace darkfield
