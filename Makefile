@@ -96,9 +96,10 @@ EMBEDDED := $(wildcard kernels/*.cl kernels/*/*.cl cfg/*.cfg data/tuning.cfg)
 EMBEDDED += font.ttf=/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
 
 # Parsing headers dominates compiling and clang-tidy, so each of these folders is one unity build,
-# with its unlisted subfolders. Those with operators are listed, which keeps their rebuilds short.
+# with its unlisted subfolders. The larger subfolders are listed, which keeps their rebuilds short.
 # The sources in APART need a translation unit of their own, or like nn.cpp include every operator.
-UNITY_FOLDERS := src/nn/ops src/nn/convolution src/contacts/solver $(wildcard src/*) \
+UNITY_FOLDERS := src/nn/ops src/nn/convolution src/contacts/solver src/field/points \
+                 src/field/profile $(wildcard src/*) \
                  tests/nn tests/field tests/contacts tests/fuzz tests
 ABSENT := $(NO_OPENCL) $(wildcard src/*/io/hdf5_absent.cpp)
 ALL_SOURCES := $(SOURCES) $(API_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(FUZZ_SOURCES)

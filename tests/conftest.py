@@ -4,10 +4,12 @@ import os
 from pathlib import Path
 
 import pytest
-from environments import LEAK_CHECK
+from environments import LEAK_CHECK, ONE_MACHINE, TWO_DEVICES, WITH_MPI
 from peers.common import Unavailable
 from programs import execute
 from reference import APBS, PROGRAM, ROOT
+
+MPIRUN = "mpirun --allow-run-as-root --oversubscribe --quiet --bind-to none".split()
 
 
 @pytest.fixture
@@ -21,6 +23,27 @@ def darkfield(tmp_path):
 @pytest.fixture(params=[["-nogpu"], ["-i", "0"]], ids=["native", "opencl"])
 def backend(request):
     return request.param
+
+
+@pytest.fixture
+def ranks(tmp_path):
+    """Runs two ranks. `second` holds extra arguments for rank 1."""
+    if not WITH_MPI.exists():
+        pytest.skip("MPI is absent")
+
+    def run(*arguments, second=(), **options):
+        one = ["-n", "1", WITH_MPI, *arguments]
+        return execute(*MPIRUN, *one, ":", *one, *second, cwd=tmp_path, env=ONE_MACHINE, **options)
+
+    return run
+
+
+@pytest.fixture(params=["devices", "ranks"])
+def shared(request, darkfield):
+    if request.param == "devices":
+        return lambda *words, **more: darkfield(*words, "-q", "-i", "0,1", env=TWO_DEVICES, **more)
+    run = request.getfixturevalue("ranks")
+    return lambda *words, **more: run(*words, "-q", "-nogpu", **more)
 
 
 @pytest.fixture

@@ -16,12 +16,18 @@ StageType coulomb_stage();
 StageType ions_stage();
 StageType map_stage();
 StageType difference_stage();
+StageType profile_stage();
 
 // Registers the formats that suit the field's targets; `field` must outlive `results`. `open` is
 // called for each output in one of them, and returns the values to write there.
 void add_field_formats(Results& results, const Field& field, bool has_deviation, Observer& observer,
                        const std::function<Map&(const Output&)>& open);
 
+// What the values are, such as "mean of 10 frames", or "" for a single frame's.
+std::string statistic(const Field& field, const Output& output);
+
+// Scattered points under a header row. Those that are atoms also get their names.
+std::string point_csv(const Field& field, std::span<const float> values, const Output& output);
 // Scattered points as aligned columns under a # comment, as numpy.loadtxt reads them.
 std::string point_table(const Field& field, std::span<const float> values,
                         const Output& output = {});

@@ -1,5 +1,4 @@
 // The output formats of a potential: maps, pictures and tables.
-#include <iterator>
 #include <memory>
 
 #include "base/readable.hpp"
@@ -8,48 +7,9 @@
 #include "field/picture/potential_picture.hpp"
 #include "io/maps/map_files.hpp"
 #include "io/npy.hpp"
-#include "io/text/table_row.hpp"
 
 namespace darkfield {
 namespace {
-
-// What the values are, such as "mean of 10 frames", or "" for a single frame's.
-std::string statistic(const Field& field, const Output& output) {
-  if (output.deviation) return "standard deviation over " + counted(field.source.frames, "frame");
-  if (output.each_frame || field.source.frames == 1) return "";
-  return "mean of " + counted(field.source.frames, "frame");
-}
-
-// The electric field at one point, or nothing if the table has no such columns.
-std::span<const float> electric_at(const Field& field, const Output& output, std::size_t point) {
-  if (output.deviation || field.electric.empty()) return {};
-  return field.electric.subspan(3 * point, 3);
-}
-
-// With a header row. Points that are atoms also get their charge and names.
-std::string point_csv(const Field& field, std::span<const float> values, const Output& output) {
-  const Atoms& atoms = field.source.atoms;
-  const bool on_atoms = field.where.on_atoms, labelled = on_atoms && !atoms.labels.empty();
-  std::string text = output.deviation ? "x,y,z,potential_std" : "x,y,z,potential";
-  if (on_atoms) text += ",charge";
-  if (labelled) text += ",name,resname,resid,chain";
-  text += electric_at(field, output, 0).empty() ? "\n" : ",field_x,field_y,field_z\n";
-  const auto out = std::back_inserter(text);
-  for (std::size_t i = 0; i < field.where.targets.count(); ++i) {
-    const auto& [x, y, z] = field.where.targets.points[i];
-    fmt::format_to(out, "{:.12g},{:.12g},{:.12g},{}", x, y, z, values[i]);
-    if (on_atoms) fmt::format_to(out, ",{:.9g}", atoms.charges[i]);
-    if (labelled) {
-      const AtomLabel& label = atoms.labels[i];
-      fmt::format_to(out, ",{},{},{},{}", csv_cell(label.name.view()),
-                     csv_cell(label.residue_name.view()), label.residue,
-                     csv_cell(label.chain.view()));
-    }
-    for (const float part : electric_at(field, output, i)) fmt::format_to(out, ",{}", part);
-    text += '\n';
-  }
-  return text;
-}
 
 void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<const float> values,
           const Output& output, Observer& observer) {
@@ -151,20 +111,10 @@ void add_field_formats(Results& results, const Field& field, bool has_deviation,
   });
 }
 
-std::string point_table(const Field& field, std::span<const float> values, const Output& output) {
-  const std::string over_frames = statistic(field, output);
-  std::string text = fmt::format(
-      "#{:>11} {:>12} {:>12}  potential in {}{}{}\n", "x", "y", "z", field.unit.name,
-      electric_at(field, output, 0).empty() ? "" : ", then the field's x y z in that per Å",
-      over_frames.empty() ? "" : " (" + over_frames + ")");
-  const auto out = std::back_inserter(text);
-  for (std::size_t i = 0; i < field.where.targets.count(); ++i) {
-    const auto& [x, y, z] = field.where.targets.points[i];
-    fmt::format_to(out, "{:12.5f} {:12.5f} {:12.5f} {:>15}", x, y, z, values[i]);
-    for (const float part : electric_at(field, output, i)) fmt::format_to(out, " {:>15}", part);
-    text += '\n';
-  }
-  return text;
+std::string statistic(const Field& field, const Output& output) {
+  if (output.deviation) return "standard deviation over " + counted(field.source.frames, "frame");
+  if (output.each_frame || field.source.frames == 1) return "";
+  return "mean of " + counted(field.source.frames, "frame");
 }
 
 }  // namespace darkfield

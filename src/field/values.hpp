@@ -10,11 +10,14 @@
 
 namespace darkfield {
 
+class Riders;
+
 struct TargetsValue {
   static constexpr std::string_view kName = "targets";
 
   Targets targets;
-  bool on_atoms = false;  // target i is atom i
+  bool on_atoms = false;           // target i is atom i
+  const Riders* riders = nullptr;  // if the targets move with some atoms
   // Tells a grid of an output, so that it can take axes and an origin that the format holds. Only
   // to be called while outputs are opened.
   std::function<void(const Output&)> suit_output = {};
@@ -31,6 +34,11 @@ struct IonSpecies {
 struct Ion : IonSpecies {
   Vec3 position;
   std::vector<std::uint32_t> replaces = {};  // the atoms of a water, its oxygen first
+};
+
+struct ElectricUnit {
+  std::string name;
+  double scale = 1;  // from the potential's unit per Å
 };
 
 // A potential at some targets.
@@ -59,6 +67,11 @@ struct Field {
 
   // Minus the gradient, as x, y and z for each scattered target; empty if it is not computed.
   std::span<const float> electric = {};
+  ElectricUnit electric_unit = {};
+  std::span<const float> forces = {};  // likewise, at the atoms, in the energy's unit per Å
+  // For each target that is a bond, the field along it, and its spread over the frames.
+  std::span<const float> along = {};
+  std::span<const float> along_deviation = {};
 
   MapPeriod period() const { return has_addend ? MapPeriod() : where.period; }
 

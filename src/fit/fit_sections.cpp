@@ -208,10 +208,11 @@ FitSection grid_section() {
 FitSection coulomb_section() {
   OptionTable options = coulomb_options();
   std::erase_if(options, [](const Option& option) {
-    return is_among(option.key, "add add_units field scale surface surface_range");
+    return is_among(option.key,
+                    "add add_units boundary exclude field scale smearing surface surface_range");
   });
-  std::ranges::find(options, "units", &Option::key)->help =
-      "Of a reference whose file states none, and of the picture.";
+  Option& units = *std::ranges::find(options, "units", &Option::key) = potential_units_option();
+  units.help = "Of a reference whose file states none, and of the picture.";
   return {{"coulomb",
            "The potential of the fitted atoms.",
            {AtomsValue::kName, TargetsValue::kName},

@@ -2,35 +2,12 @@
 
 import numpy as np
 import pytest
-from environments import ONE_MACHINE, SHIM, TWO_DEVICES, WITH_MPI, take_calls
+from environments import SHIM, TWO_DEVICES, take_calls
 from network_files import CLASSIFIER, DETECTOR, Model, write_noise
-from programs import execute
 from reference import read_pqr, relative_error, write_dcd
 from training_files import MOLECULE_LEARNER, learner, read_log, write_cfg, write_molecules
 
 FAULTY = TWO_DEVICES | SHIM
-MPIRUN = "mpirun --allow-run-as-root --oversubscribe --quiet --bind-to none".split()
-
-
-@pytest.fixture
-def ranks(tmp_path):
-    """Runs two ranks. `second` holds extra arguments for rank 1."""
-    if not WITH_MPI.exists():
-        pytest.skip("MPI is absent")
-
-    def run(*arguments, second=(), **options):
-        one = ["-n", "1", WITH_MPI, *arguments]
-        return execute(*MPIRUN, *one, ":", *one, *second, cwd=tmp_path, env=ONE_MACHINE, **options)
-
-    return run
-
-
-@pytest.fixture(params=["devices", "ranks"])
-def shared(request, darkfield):
-    if request.param == "devices":
-        return lambda *words, **more: darkfield(*words, "-q", "-i", "0,1", env=TWO_DEVICES, **more)
-    run = request.getfixturevalue("ranks")
-    return lambda *words, **more: run(*words, "-q", "-nogpu", **more)
 
 
 @pytest.fixture

@@ -7,11 +7,18 @@
 namespace darkfield {
 
 OptionTable coulomb_options();
+// The key units, without the units of a field.
+Option potential_units_option();
 
+// For a potential alone, so the units of a field are refused.
 PairLaw read_law(const Options& options);
+// Refuses a law that has no sum with this boundary.
+void check_law(const Options& options, const PairLaw& law, Boundary boundary);
 Field read_field(const StageSetup& setup);
 Method read_method(const Options& options);
 bool wants_electric_field(const Options& options, const Field& field);
+// Says so if a periodic sum of these atoms needs a background.
+void describe_background(const AtomsValue& source, Report& report);
 
 // The map that add= sums onto.
 struct AddendFile {

@@ -1,5 +1,7 @@
 // [coulomb]: the potential of the atoms at the targets, and its statistics over frames.
 #include <algorithm>
+#include <functional>
+#include <optional>
 
 #include "base/profile.hpp"
 #include "base/readable.hpp"
@@ -8,6 +10,9 @@
 #include "field/coulomb/potential.hpp"
 #include "field/coulomb/probes.hpp"
 #include "field/field.hpp"
+#include "field/points/point_results.hpp"
+#include "field/points/probe_exclusions.hpp"
+#include "field/points/riders.hpp"
 
 namespace darkfield {
 namespace {
@@ -17,88 +22,84 @@ class CoulombStage final : public Stage {
   explicit CoulombStage(const StageSetup& setup)
       : observer_(setup.observer),
         field_(read_field(setup)),
-        problem_{field_.source.atoms, field_.where.targets, field_.law},
+        exclusions_(setup.options, field_),
         tolerance_(setup.options.real("tolerance")),
         potential_(read_method(setup.options), tolerance_, observer_),
-        verify_(setup.verify),
-        wants_electric_(wants_electric_field(setup.options, field_)),
-        electric_declined_(!wants_electric_ && setup.options.text("field") != "0") {
+        verify_(setup.verify) {
     field_.values = &values_;
     addend_file_ = plan_addend(setup.options, field_);
-    probes_.emplace(problem_, field_.where.on_atoms);
-    if (frame_count() > 1 && !field_.where.on_atoms && probes_->are_atoms()) {
-      fail(
-          "{} of the points lie on atoms of the first frame, which then move, so they could be "
-          "those atoms or fixed places; give no points to follow the atoms, leave the atoms out "
-          "with select=, or take one frame with frames=",
-          readable_count(probes_->atom_count()));
-    }
+    match_probes();
+    check_fixed_points(setup.options);
     add_field_formats(
         setup.results, field_, true,
         observer_, [this](const Output& output) -> auto& { return open(output); });
-    setup.accumulators.insert(
-        setup.accumulators.end(),
-        {&statistics_, &electric_statistics_, &energy_, &used_fast_, &seconds_, &verified_});
+    const bool has_electric = wants_electric_field(setup.options, field_);
+    if (!field_.where.targets.grid) points_.emplace(setup, field_, has_electric);
+    setup.accumulators.insert(setup.accumulators.end(),
+                              {&statistics_, &used_fast_, &seconds_, &verified_});
   }
 
   std::any value() const override { return &field_; }
 
   Footprint footprint(const BackendInfo& backend) const override {
-    const auto [fast, cost, work_bytes] = potential_.estimate(problem_, backend);
-    const Targets& targets = problem_.targets;
+    const auto [fast, cost, work_bytes] = potential_.estimate(probes_->problem(), backend);
+    const Targets& targets = field_.where.targets;
     std::size_t per_point = sizeof(float) + (frame_count() > 1 ? sizeof(double) : 0);
     if (statistics_.has_deviation()) per_point += sizeof(float) + sizeof(double);
     if (!addend_file_.path.empty()) per_point += sizeof(float);
-    if (wants_electric_)
-      per_point += 3 * (sizeof(float) + (frame_count() > 1 ? sizeof(double) : 0));
     const std::string shape =
         targets.grid ? readable_size(targets.grid->size) : readable_count(targets.count());
     return {fmt::format("{} values, {}", shape, fast ? "fast" : "direct"),
-            work_bytes + static_cast<double>(per_point * targets.count()),
-            cost + (wants_electric_ ? ElectricField::cost(problem_, backend) : 0)};
+            work_bytes + static_cast<double>(per_point * targets.count()) +
+                (points_ ? points_->bytes() : 0),
+            cost};
   }
 
   void prepare() override {
     if (!addend_file_.path.empty()) addend_ = read_addend(addend_file_, field_);
-    values_.reset(problem_.targets.count());
-    if (!wants_electric_) return;
-    electric_values_.reset(3 * problem_.targets.count());
-    field_.electric = electric_values_;
+    values_.reset(field_.where.targets.count());
+    if (points_) points_->prepare();
   }
 
   void forward(std::size_t frame, Scheduler& scheduler) override {
     const Stopwatch watch;
-    if (frame > 0) probes_.emplace(problem_, field_.where.on_atoms);
+    if (frame > 0) match_probes();
     const PotentialProblem problem = probes_->problem();
+    const std::span<float> values = values_.mutable_host();
+    const SumOutputs outputs = points_ ? points_->outputs(values) : SumOutputs{values};
     const SampledError error =
-        potential_.compute(scheduler, problem, values_.mutable_host(), samples(frame), &values_);
+        potential_.compute(scheduler, problem, outputs.values, samples(frame), &values_);
+    if (!outputs.electric.empty()) electric_.compute(scheduler, problem, outputs.electric);
     seconds_.value += watch.seconds();
     used_fast_.add(potential_.used_fast() ? 1 : 0);
     verified_.add(error.relative, error.points);
-    if (!problem_.targets.grid) probes_->add_coincident(values_.mutable_host());
-    if (field_.where.on_atoms) sum_energy(values_.on_host());
-    if (addend_.size() > 0) {
-      const std::span<float> values = values_.mutable_host();
-      for (std::size_t i = 0; i < values.size(); ++i) values[i] += addend_[i];
+    if (points_) {
+      probes_->add_coincident(values_.mutable_host());
+      points_->add(frame, problem);
     }
+    if (addend_.size() > 0)
+      std::ranges::transform(values_.mutable_host(), addend_, values.begin(), std::plus());
     if (frame_count() > 1) statistics_.add(values_.on_host());
-    if (wants_electric_) electric_.compute(scheduler, problem, electric_values_);
-    if (frame_count() > 1 && wants_electric_) electric_statistics_.add(electric_values_);
   }
 
   void finish() override {
     if (frame_count() == 1) return;
-    electric_statistics_.mean(electric_values_);
+    if (points_) points_->finish();
     statistics_.mean(values_.mutable_host());
     if (!statistics_.has_deviation()) return;
     deviation_.reset(values_.size());
     statistics_.deviation(deviation_.mutable_host());
   }
 
-  void describe(Report& report) const override { report.json["units"] = field_.unit.name; }
+  void describe(Report& report) const override {
+    report.json["units"] = field_.unit.name;
+    if (field_.source.boundary == Boundary::periodic && !field_.law.screened())
+      describe_background(field_.source, report);
+    exclusions_.describe(report);
+  }
 
   void report(Report& report) const override {
-    const double rate = static_cast<double>(problem_.atoms.size()) *
+    const double rate = static_cast<double>(field_.source.atoms.size()) *
                         static_cast<double>(values_.size() * frame_count()) / seconds_.value;
     const bool fast = used_fast_.value > 0;
     report.json["method"] = fast ? "fast" : "direct";
@@ -116,7 +117,10 @@ class CoulombStage final : public Stage {
                                           verified_.value, counted(verified_.count, "point")),
                               true});
     }
-    if (!problem_.targets.grid) report_points(report);
+    if (!points_) return;
+    points_->report(report);
+    if (!written_ && !points_->is_written())
+      report.table = [this] { return point_table(field_, values_.on_host()); };
   }
 
  private:
@@ -138,56 +142,49 @@ class CoulombStage final : public Stage {
     return frame == 0 ? kFirstSample : kLaterSample;
   }
 
-  void sum_energy(std::span<const float> values) {
-    const std::vector<double>& charges = problem_.atoms.charges;
-    for (std::size_t i = 0; i < charges.size(); ++i) {
-      energy_.value += charges[i] * values[i] / static_cast<double>(2 * frame_count());
-    }
+  void match_probes() {
+    const AtomsValue& source = field_.source;
+    const PotentialProblem given{source.atoms,    field_.where.targets,         field_.law,
+                                 source.boundary, source.cell.value_or(Cell()), exclusions_.sets()};
+    const Riders* riders = field_.where.riders;
+    exclusions_.assign(riders != nullptr ? probes_.emplace(given, riders->atoms_under())
+                                         : probes_.emplace(given, field_.where.on_atoms));
   }
 
-  void report_points(Report& report) const {
-    const std::span<const float> values = values_.on_host();
-    report.json["potentials"] = std::vector<float>(values.begin(), values.end());
-    if (wants_electric_) {
-      Json& fields = report.json["fields"] = Json::array();
-      for (const float* at = electric_values_.begin(); at != electric_values_.end(); at += 3)
-        fields.push_back({at[0], at[1], at[2]});
-    } else if (electric_declined_) {
-      report.lines.push_back(
-          {"field", "left out, since it takes the direct sum; field=1 adds it", true});
+  void check_fixed_points(const Options& options) const {
+    const TargetsValue& where = field_.where;
+    if (where.targets.grid || where.on_atoms || where.riders != nullptr) return;
+    if (frame_count() > 1 && probes_->are_atoms()) {
+      fail(
+          "{} of the points lie on atoms of the first frame, which then move, so they could be "
+          "those atoms or fixed places; follow the atoms with points.select=, leave them out "
+          "with select=, or take one frame with frames=",
+          readable_count(probes_->atom_count()));
     }
-    if (!written_) report.table = [this, values] { return point_table(field_, values); };
-    if (!field_.where.on_atoms) return;
-    report.json["energy"] = energy_.value;
-    report.json["energy_units"] = field_.unit.energy;
-    const std::string mean =
-        frame_count() > 1 ? ", the mean of " + counted(frame_count(), "frame") : "";
-    report.lines.push_back(
-        {"energy", fmt::format("{:.8g} {}{}", energy_.value, field_.unit.energy, mean), true});
+    if (exclusions_.sets() != nullptr && (frame_count() > 1 || probes_->atom_count() == 0)) {
+      options.place("exclude").fail(
+          "exclude is for targets on atoms, and these points are fixed places; use points.select=, "
+          "or leave atoms out with select=");
+    }
   }
 
   Observer& observer_;
   Field field_;
   Map values_;
-  PotentialProblem problem_;  // with the points as given
+  ProbeExclusions exclusions_;
   std::optional<Probes> probes_;
   double tolerance_;
   Potential potential_;
+  ElectricField electric_;
   bool verify_;
   AddendFile addend_file_;
   HostArray<float> addend_;
-
-  bool wants_electric_;
-  bool electric_declined_;  // by field=auto
-  ElectricField electric_;
-  HostArray<float> electric_values_;
-  FrameStatistics electric_statistics_;
+  std::optional<PointResults> points_;  // unless the targets are a grid
 
   bool written_ = false;
   FrameStatistics statistics_;
   Map deviation_;
 
-  Total energy_;
   Largest used_fast_, seconds_;
   Largest verified_;  // the error of the worst frame
 };
@@ -197,7 +194,7 @@ class CoulombStage final : public Stage {
 StageType coulomb_stage() {
   StageType type{
       {"coulomb",
-       "The Coulomb potential of the atoms at the targets, with open boundaries.",
+       "The Coulomb potential of the atoms at the targets, with open or periodic boundaries.",
        {AtomsValue::kName, TargetsValue::kName},
        Field::kName,
        ".dx, .mrc, .map, .ccp4, .cube, .npy or .png on a grid, and .csv, .txt or .npy at points",

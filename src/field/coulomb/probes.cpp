@@ -1,13 +1,17 @@
 #include "field/coulomb/probes.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cfloat>
+#include <cmath>
 #include <numeric>
+
+#include "base/error.hpp"
 
 namespace darkfield {
 namespace {
 
-constexpr std::uint32_t kNoAtom = UINT32_MAX;
+constexpr std::uint32_t kNoAtom = Probes::kNone;
 
 // In Å along each axis: how far rounding moves a coordinate.
 constexpr double kThreeDecimals = 0.0005, kTwoDecimals = 0.005, kMostFloatSlack = 0.002;
@@ -47,40 +51,74 @@ bool is_near_copy(const Vec3& atom, const Vec3& point) {
   return within_rounding(atom, point, kRoundedTwice);
 }
 
-// A spatial hash with cells of 0.25 Å.
+// Whether a charge's own potential is finite, so that the sums must be told to skip it.
+bool is_smooth(const PairLaw& law) {
+  return law.softening > 0 || law.smearing > 0;
+}
+
+// A spatial hash with cells of about 0.25 Å, in which a point's periodic images share its slot.
 class CellHash {
  public:
-  explicit CellHash(std::size_t least_slots) : bits_(std::bit_width(least_slots | 4095)) {}
+  CellHash(const PotentialProblem& problem, std::size_t least_slots)
+      : bits_(std::bit_width(least_slots | 4095)) {
+    const bool is_open = problem.boundary == Boundary::open;
+    rows_ = is_open ? kIdentity : problem.cell.reciprocal();
+    if (problem.boundary == Boundary::slab) {
+      const Matrix3& edges = problem.cell.edges;
+      rows_ = Cell{{edges[0], edges[1], cross(edges[0], edges[1])}}.reciprocal();
+    }
+    for (int a = 0; a < 3; ++a) {
+      const bool repeats = !is_open && (a < 2 || problem.boundary == Boundary::periodic);
+      const double cells = 4 / length_of(rows_[a]);
+      periods_[a] = repeats ? static_cast<std::int64_t>(std::ceil(cells)) : 0;
+      rows_[a] = moved({}, rows_[a], repeats ? std::ceil(cells) : cells);
+      for (const double part : rows_[a]) reach_[a] += std::abs(part) * kProbeReach;
+    }
+  }
 
   std::size_t slots() const { return std::size_t{1} << bits_; }
-  std::size_t slot(const Vec3& at) const { return slot(cell(at[0]), cell(at[1]), cell(at[2])); }
+  std::size_t slot(const Vec3& position) const {
+    const Vec3 at = times(rows_, position);
+    return hashed({cell(at[0]), cell(at[1]), cell(at[2])});
+  }
 
-  // Calls `body` with the slot of each cell within kProbeReach of `at`.
+  // Calls `body` with the slot of each cell within kProbeReach of `position`.
   template <class Body>
-  void for_slots_round(const Vec3& at, const Body& body) const {
-    for (auto x = cell(at[0] - kProbeReach); x <= cell(at[0] + kProbeReach); ++x) {
-      for (auto y = cell(at[1] - kProbeReach); y <= cell(at[1] + kProbeReach); ++y) {
-        for (auto z = cell(at[2] - kProbeReach); z <= cell(at[2] + kProbeReach); ++z)
-          body(slot(x, y, z));
+  void for_slots_round(const Vec3& position, const Body& body) const {
+    const Vec3 at = times(rows_, position), low = difference(at, reach_),
+               high = moved(at, reach_, 1);
+    for (auto x = cell(low[0]); x <= cell(high[0]); ++x) {
+      for (auto y = cell(low[1]); y <= cell(high[1]); ++y) {
+        for (auto z = cell(low[2]); z <= cell(high[2]); ++z) body(hashed({x, y, z}));
       }
     }
   }
 
  private:
-  // Round numbers lie in the middle of a cell, and every coordinate gives a positive index.
-  static std::uint64_t cell(double x) { return static_cast<std::int64_t>(4 * x + (0x1p30 + 0.5)); }
+  using Index = std::array<std::uint64_t, 3>;
 
-  std::size_t slot(std::uint64_t x, std::uint64_t y, std::uint64_t z) const {
+  // Round numbers lie in the middle of a cell, and every coordinate gives a positive index.
+  static std::uint64_t cell(double x) { return static_cast<std::int64_t>(x + (0x1p36 + 0.5)); }
+
+  std::size_t hashed(Index index) const {
+    for (int a = 0; a < 3; ++a) {
+      if (periods_[a] > 0) index[a] %= periods_[a];
+    }
+    const auto [x, y, z] = index;
     return (x * 0x9E3779B97F4A7C15 + y * 0xBF58476D1CE4E5B9 + z * 0x94D049BB133111EB) >>
            (64 - bits_);
   }
 
   int bits_;
+  Matrix3 rows_;     // give a position in cells
+  Vec3 reach_{};     // in cells
+  Index periods_{};  // 0 along an open axis
 };
 
 // The indices of `all` that lie within kProbeReach of one of `others`, and of a few that do not.
-std::vector<std::size_t> close_to_any(std::span<const Vec3> all, std::span<const Vec3> others) {
-  const CellHash hash(64 * others.size());
+std::vector<std::size_t> close_to_any(const PotentialProblem& problem, std::span<const Vec3> all,
+                                      std::span<const Vec3> others) {
+  const CellHash hash(problem, 64 * others.size());
   std::vector<bool> taken(hash.slots());
   for (const Vec3& other : others)
     hash.for_slots_round(other, [&](std::size_t slot) { taken[slot] = true; });
@@ -94,14 +132,23 @@ std::vector<std::size_t> close_to_any(std::span<const Vec3> all, std::span<const
 // Finds the atom at a point, among the `candidates`.
 class AtomFinder {
  public:
-  AtomFinder(const Atoms& atoms, std::span<const std::size_t> candidates)
-      : atoms_(atoms), hash_(candidates.size()), heads_(hash_.slots(), kNoAtom) {
+  AtomFinder(const PotentialProblem& problem, std::span<const std::size_t> candidates)
+      : atoms_(problem.atoms),
+        nearest_(problem.cell, problem.boundary),
+        hash_(problem, candidates.size()),
+        heads_(hash_.slots(), kNoAtom) {
     for (const std::size_t i : candidates) {
-      hash_.for_slots_round(atoms.positions[i], [&](std::size_t slot) {
+      hash_.for_slots_round(atoms_.positions[i], [&](std::size_t slot) {
         links_.push_back({static_cast<std::uint32_t>(i), heads_[slot]});
         heads_[slot] = links_.size() - 1;
       });
     }
+  }
+
+  // The atom's image that is nearest to the point.
+  Vec3 image(std::size_t atom, const Vec3& point) const {
+    const Vec3 offset = difference(atoms_.positions[atom], point);
+    return moved(atoms_.positions[atom], difference(nearest_(offset), offset), 1);
   }
 
   // The atom that `matches` the point, preferring an exact hit; ambiguity is an Error. With
@@ -113,10 +160,10 @@ class AtomFinder {
       std::uint32_t found = kNoAtom;
       for (std::uint32_t at = head; at != kNoAtom; at = links_[at].next) {
         const std::uint32_t i = links_[at].atom;
-        const Vec3& atom = atoms_.positions[i];
+        const Vec3 atom = image(i, point);
         if (!(exact ? atom == point : matches(atom, point))) continue;
         if (exact && !by_charge) return i;
-        if (found != kNoAtom && (atom != atoms_.positions[found] ||
+        if (found != kNoAtom && (atom != image(found, point) ||
                                  (by_charge && atoms_.charges[i] != atoms_.charges[found]))) {
           fail(
               "the point ({:g}, {:g}, {:g}) could be atom {} or atom {} of those used, so it is "
@@ -137,6 +184,7 @@ class AtomFinder {
   };
 
   const Atoms& atoms_;
+  NearestImage nearest_;
   CellHash hash_;
   std::vector<std::uint32_t> heads_;
   std::vector<Link> links_;
@@ -145,48 +193,63 @@ class AtomFinder {
 }  // namespace
 
 Probes::Probes(const PotentialProblem& given, bool on_atoms)
-    : atoms_(given.atoms), given_(given.targets), targets_(given.targets), law_(given.law) {
+    : atoms_(given.atoms), given_(given), targets_(given.targets) {
   if (targets_.grid) return;
-  const bool softened = law_.softening > 0;
+  const bool smooth = is_smooth(given.law);
   const std::span<const Vec3> points = targets_.points;
   const bool as_many = points.size() == atoms_.size();
   if (on_atoms || (as_many && std::ranges::equal(atoms_.positions, points, is_rounded_copy))) {
     targets_.points = atoms_.positions;
     atom_count_ = points.size();
-    law_.skips_self = softened;
+    given_.law.skips_self = smooth;
     return;
   }
 
   // Most points are far from every atom, so a hash of the smaller set prefilters the larger.
   const bool few_points = points.size() < atoms_.size();
-  std::vector<std::size_t> close =
-      few_points ? close_to_any(atoms_.positions, points) : close_to_any(points, atoms_.positions);
+  std::vector<std::size_t> close = few_points ? close_to_any(given, atoms_.positions, points)
+                                              : close_to_any(given, points, atoms_.positions);
   std::vector<std::size_t> whole(std::min(points.size(), atoms_.size()));
   std::iota(whole.begin(), whole.end(), 0);
-  const AtomFinder finder(atoms_, few_points ? close : whole);
-  const auto match = [&](const auto& matches) {
+  const AtomFinder finder(given, few_points ? close : whole);
+  const auto match_by = [&](const auto& matches) {
     std::erase_if(few_points ? whole : close, [&](std::size_t i) {
-      const bool in_order = as_many && matches(atoms_.positions[i], points[i]);
-      const std::uint32_t atom = in_order ? i : finder.find(points[i], softened, matches);
+      const bool in_order = as_many && matches(finder.image(i, points[i]), points[i]);
+      const std::uint32_t atom = in_order ? i : finder.find(points[i], smooth, matches);
       if (atom != kNoAtom) matches_.push_back({i, atom});
       return atom != kNoAtom;
     });
     atom_count_ = matches_.size();
   };
-  match(is_rounded_copy);
+  match_by(is_rounded_copy);
   // In a list of atoms, the rest may be a last digit off: two programs need not round alike.
-  if (are_atoms()) match(is_near_copy);
-  // A softened potential is smooth at an atom, so a scan that passes through one gets no hole.
-  if (atom_count_ == 0 || (softened && !are_atoms())) return;
+  if (are_atoms()) match_by(is_near_copy);
+  // Where the potential is smooth at an atom, a scan that passes through one gets no hole.
+  if (atom_count_ == 0 || (smooth && !are_atoms())) return;
 
-  law_.skips_self = softened;
+  given_.law.skips_self = smooth;
   moved_.assign(points.begin(), points.end());
   for (const auto& [point, atom] : matches_) moved_[point] = atoms_.positions[atom];
   targets_.points = moved_;
 }
 
+Probes::Probes(const PotentialProblem& given, std::span<const std::uint32_t> atom_at)
+    : atoms_(given.atoms), given_(given), targets_(given.targets) {
+  for (std::size_t point = 0; point < atom_at.size(); ++point) {
+    if (atom_at[point] != kNone) matches_.push_back({point, atom_at[point]});
+  }
+  atom_count_ = matches_.size();
+  given_.law.skips_self = atom_count_ > 0 && is_smooth(given.law);
+}
+
+PotentialProblem Probes::problem() const {
+  return {atoms_,      given_.targets.grid ? given_.targets : targets_,
+          given_.law,  given_.boundary,
+          given_.cell, given_.exclusions};
+}
+
 void Probes::add_coincident(std::span<float> values) const {
-  if (!law_.skips_self) return;
+  if (!given_.law.skips_self) return;
   const auto place = [&](std::uint32_t i) -> const Vec3& { return atoms_.positions[i]; };
   std::vector<std::uint32_t> order(atoms_.size());
   std::iota(order.begin(), order.end(), 0);
@@ -201,11 +264,16 @@ void Probes::add_coincident(std::span<float> values) const {
       others[i] = charge - atoms_.charges[i];
     }
   }
-  const double at_source = law_.at_source();
+  const double at_source = given_.law.at_source();
   for (std::size_t i = 0; i < atom_count_; ++i) {
-    const auto [point, atom] =
-        matches_.empty() ? Match{i, static_cast<std::uint32_t>(i)} : matches_[i];
-    values[point] = static_cast<float>(values[point] + others[atom] * at_source);
+    const auto [point, atom] = match(i);
+    double charge = others[atom];
+    if (charge != 0 && given_.exclusions != nullptr) {
+      for (const std::uint32_t other : given_.exclusions->of(point)) {
+        if (other != atom && place(other) == place(atom)) charge -= atoms_.charges[other];
+      }
+    }
+    values[point] = static_cast<float>(values[point] + charge * at_source);
   }
 }
 

@@ -54,7 +54,8 @@ Layer batch_grid(const LayerSetup& setup) {
 }
 
 Layer batch_coulomb(const LayerSetup& setup) {
-  refuse_keys(setup.options, {"add", "add_units", "surface", "surface_range"});
+  refuse_keys(setup.options,
+              {"add", "add_units", "surface", "surface_range", "boundary", "smearing", "exclude"});
   const Grid& grid = input_grid(setup);
   PairLaw law = read_law(setup.options);
   law.scale *= setup.options.real("scale");

@@ -1,0 +1,125 @@
+#include "field/points/residue_shares.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/readable.hpp"
+#include "base/threads.hpp"
+#include "field/points/riders.hpp"
+#include "io/text/table_row.hpp"
+
+namespace darkfield {
+
+ResidueShares::ResidueShares(const StageSetup& setup, const Field& field,
+                             const ProbeColumns& columns)
+    : field_(field), columns_(columns) {
+  setup.accumulators.push_back(&sums_);
+  const auto open = [this](const Output& output) -> Writer {
+    if (output.each_frame) return nullptr;
+    if (!is_wanted()) plan(output);
+    return [this](OutputFile& file, Scheduler& /*scheduler*/) { write(file); };
+  };
+  setup.results.add({.extensions = ".csv", .open = open, .table = "residues:"});
+}
+
+void ResidueShares::plan(const Output& output) {
+  constexpr std::size_t kMostProbes = 1'000;
+  const AtomsValue& source = field_.source;
+  if (source.atoms.labels.empty())
+    fail("{}: {} names no residues", output.path.string(), source.title);
+  if (const std::size_t probes = field_.where.targets.count(); probes > kMostProbes) {
+    fail<UsageError>(
+        "{}: shares of residues are for up to {}, and there are {}; choose some with "
+        "points.select= or bond=",
+        output.path.string(), counted(kMostProbes, "probe"), readable_count(probes));
+  }
+  const std::vector<std::uint32_t> numbers = source.residues();
+  order_.resize(numbers.size());
+  std::iota(order_.begin(), order_.end(), 0);
+  std::ranges::stable_sort(order_, {}, [&](std::uint32_t atom) { return numbers[atom]; });
+  for (std::size_t i = 0; i < order_.size(); ++i) {
+    if (i == 0 || numbers[order_[i]] != numbers[order_[i - 1]]) residues_.push_back({i, i, kNoRow});
+    ++residues_.back().end;
+  }
+
+  const std::array lumps{std::pair("water", source.matches("water")),
+                         std::pair("ions", source.matches("ions"))};
+  for (Residue& residue : residues_) {
+    const std::uint32_t atom = order_[residue.begin];
+    if (lumps[0].second[atom] || lumps[1].second[atom]) continue;
+    const AtomLabel& label = source.atoms.labels[atom];
+    residue.row = names_.size();
+    names_.push_back(fmt::format("{},{},{}", csv_cell(label.residue_name.view()),
+                                 residue_number(label), csv_cell(chain_or_segment(label))));
+  }
+  for (const auto& [name, has] : lumps) {
+    bool is_used = false;
+    for (Residue& residue : residues_) {
+      if (residue.row != kNoRow || !has[order_[residue.begin]]) continue;
+      residue.row = names_.size();
+      is_used = true;
+    }
+    if (is_used) names_.push_back(fmt::format("{},,", name));
+  }
+  if (source.boundary != Boundary::open) names_.emplace_back("images,,");
+}
+
+std::span<double> ResidueShares::row(std::size_t index) {
+  return std::span(sums_.values).subspan(index * columns_.size(), columns_.size());
+}
+
+void ResidueShares::add(const PotentialProblem& problem, std::span<const double> totals) {
+  parallel_for(problem.targets.count(), [&](std::size_t probe) { add_probe(problem, probe); });
+  if (problem.boundary == Boundary::open) return;
+  const std::span<double> last = row(names_.size() - 1);
+  for (std::size_t i = 0; i < last.size(); ++i) last[i] += totals[i];
+}
+
+void ResidueShares::add_probe(const PotentialProblem& problem, std::size_t probe) {
+  const Atoms& atoms = problem.atoms;
+  const NearestImage nearest(problem.cell, problem.boundary);
+  std::vector<bool> is_excluded(atoms.size());
+  if (problem.exclusions != nullptr) {
+    for (const std::uint32_t atom : problem.exclusions->of(probe)) is_excluded[atom] = true;
+  }
+  std::vector<Vec3> offsets;
+  for (const Residue& residue : residues_) {
+    const std::span members = std::span(order_).subspan(residue.begin, residue.end - residue.begin);
+    offsets.clear();
+    for (const std::uint32_t atom : members)
+      offsets.push_back(nearest(difference(problem.targets.points[probe], atoms.positions[atom])));
+    // The residue stays whole, round its atom that is nearest to the probe.
+    const Vec3 anchor = std::ranges::min(offsets, {}, [](const Vec3& a) { return dot(a, a); });
+    double potential = 0;
+    Vec3 electric{};
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      if (is_excluded[members[i]]) continue;
+      const Vec3 offset = moved(anchor, nearest(difference(offsets[i], anchor)), 1);
+      const double r2 = dot(offset, offset), charge = atoms.charges[members[i]];
+      potential += charge * problem.law(r2);
+      electric = moved(
+          electric, offset,
+          charge *
+              (r2 > 0 ? (problem.law(r2 * 0.9999) - problem.law(r2 * 1.0001)) / (1e-4 * r2) : 0) *
+              field_.electric_unit.scale);
+    }
+    columns_.add(probe, potential, electric, row(residue.row));
+  }
+}
+
+void ResidueShares::write(OutputFile& file) {
+  file.write(csv_line("resname,resid,chain", columns_.names()));
+  std::vector<double> so_far(columns_.size()), means(columns_.size());
+  for (std::size_t index = 0; index < names_.size(); ++index) {
+    // Until here, the images' row has held the whole sum.
+    const bool is_rest = field_.source.boundary != Boundary::open && index + 1 == names_.size();
+    for (std::size_t i = 0; i < means.size(); ++i) {
+      means[i] =
+          row(index)[i] / static_cast<double>(field_.source.frames) - (is_rest ? so_far[i] : 0);
+      so_far[i] += means[i];
+    }
+    file.write(csv_line(names_[index], means));
+  }
+}
+
+}  // namespace darkfield

@@ -1,0 +1,172 @@
+#include "field/points/riders.hpp"
+
+#include <algorithm>
+
+#include "base/elements.hpp"
+#include "base/labels.hpp"
+#include "base/readable.hpp"
+#include "base/text.hpp"
+
+namespace darkfield {
+namespace {
+
+constexpr std::string_view kArrow = "->";
+
+const FollowedAtoms& follow_some(const AtomsValue& source, std::string_view selection,
+                                 const Place& place) {
+  const FollowedAtoms& group = source.follow(selection, place);
+  if (group.indices.empty()) fail("{}: {} matches no atom", place.text(), quote(selection));
+  return group;
+}
+
+// What a selection's `keyword` calls the atom, in lower case, or "" if it is not such a keyword.
+std::string value_for(std::string_view keyword, const FollowedAtoms& group, std::size_t atom) {
+  if (keyword == "index") return std::to_string(group.indices[atom]);
+  if (group.labels.empty()) return "";
+  const AtomLabel& label = group.labels[atom];
+  if (keyword == "name") return lower(label.name.view());
+  if (keyword == "element") return lower(element_symbol(label.atomic_number));
+  if (keyword == "resname") return lower(label.residue_name.view());
+  if (keyword == "chain") return lower(label.chain.view());
+  if (keyword.starts_with("seg")) return lower(label.segment.view());
+  return keyword == "resid" ? std::to_string(label.residue) : "";
+}
+
+// Whether a selection spells out both atoms, and `second` before `first`. Only words that tell the
+// two apart count, so "resid 7 and name O C" has O first wherever the file has it.
+bool is_written_reversed(std::string_view selection, const FollowedAtoms& group, std::size_t first,
+                         std::size_t second) {
+  std::string text = lower(selection);
+  std::ranges::replace_if(
+      text, [](char c) { return c == ',' || c == '(' || c == ')'; }, ' ');
+  std::vector<std::string_view> words;
+  split_words(text, words);
+  std::string_view keyword;
+  bool has_second = false;
+  for (const std::string_view word : words) {
+    if (is_among(
+            word,
+            "index name element resname resid chain segment segid segname within and or not")) {
+      keyword = word;
+      continue;
+    }
+    const bool is_first = word == value_for(keyword, group, first);
+    if (is_first == (word == value_for(keyword, group, second))) continue;
+    if (is_first) return has_second;
+    has_second = true;
+  }
+  return false;
+}
+
+// Whether the atoms are two from each of several residues.
+bool are_pairs_by_residue(const FollowedAtoms& group) {
+  const std::vector<AtomLabel>& labels = group.labels;
+  for (std::size_t i = 0; i < labels.size(); i += 2) {
+    if (residue_end(labels, i) != i + 2) return false;
+  }
+  return !labels.empty();
+}
+
+}  // namespace
+
+Riders::Riders(const Options& options, const AtomsValue& source)
+    : source_(source), are_bonds_(options.given("bond")) {
+  const std::string_view key = are_bonds_ ? "bond" : "select";
+  const std::string text = options.text(key);
+  const Place& place = options.place(key);
+  if (!are_bonds_) {
+    const FollowedAtoms& group = follow_some(source, text, place);
+    for (std::size_t i = 0; i < group.indices.size(); ++i)
+      ends_.push_back({End{&group, i}, End{&group, i}});
+  } else if (const std::size_t arrow = text.find(kArrow); arrow == std::string::npos) {
+    pair_within(follow_some(source, text, place), text, place);
+  } else {
+    const FollowedAtoms& from = follow_some(source, text.substr(0, arrow), place);
+    pair_across(from, follow_some(source, text.substr(arrow + kArrow.size()), place), place);
+  }
+  follow();
+}
+
+void Riders::pair_within(const FollowedAtoms& group, std::string_view selection,
+                         const Place& place) {
+  const std::size_t count = group.indices.size();
+  if (count != 2 && !are_pairs_by_residue(group)) {
+    fail(
+        "{}: this matches {}, and a bond needs two; select two, or two in each residue, or write "
+        "'FIRST -> SECOND' with a selection on each side",
+        place.text(), counted(count, "atom"));
+  }
+  for (std::size_t i = 0; i < count; i += 2) {
+    auto& [from, to] = ends_.emplace_back(std::array{End{&group, i}, End{&group, i + 1}});
+    if (is_written_reversed(selection, group, i, i + 1)) std::swap(from, to);
+  }
+}
+
+void Riders::pair_across(const FollowedAtoms& from, const FollowedAtoms& to, const Place& place) {
+  if (from.indices.size() != to.indices.size()) {
+    fail("{}: this matches {} before the arrow and {} after it, and a bond needs one of each",
+         place.text(), counted(from.indices.size(), "atom"), readable_count(to.indices.size()));
+  }
+  for (std::size_t i = 0; i < from.indices.size(); ++i)
+    ends_.push_back({End{&from, i}, End{&to, i}});
+}
+
+void Riders::follow() {
+  points_.resize(ends_.size());
+  directions_.resize(are_bonds_ ? ends_.size() : 0);
+  const NearestImage nearest(source_.cell.value_or(Cell()), source_.boundary);
+  for (std::size_t i = 0; i < ends_.size(); ++i) {
+    const auto& [from, to] = ends_[i];
+    points_[i] = from.position();
+    if (!are_bonds_) continue;
+    const Vec3 offset = nearest(difference(to.position(), from.position()));
+    if (!(dot(offset, offset) > kTouchingSquared)) {
+      fail("the bond {} has no direction, since its ends coincide in frame {}", name(i),
+           source_.file_frame);
+    }
+    points_[i] = moved(points_[i], offset, 0.5);
+    directions_[i] = moved({}, offset, 1 / length_of(offset));
+  }
+}
+
+std::string Riders::End::name() const {
+  if (group->labels.empty()) return fmt::format("index {}", group->indices[atom]);
+  const AtomLabel& label = group->labels[atom];
+  const std::string_view chain = chain_or_segment(label);
+  return fmt::format("{}{}{}{}:{}", chain, chain.empty() ? "" : ":", label.residue_name.view(),
+                     residue_number(label), label.name.view());
+}
+
+std::string Riders::name(std::size_t rider) const {
+  const auto& [from, to] = ends_[rider];
+  return are_bonds_ ? fmt::format("{}{}{}", from.name(), kArrow, to.name()) : from.name();
+}
+
+const AtomLabel* Riders::label(std::size_t rider) const {
+  const End& end = ends_[rider][0];
+  return are_bonds_ || end.group->labels.empty() ? nullptr : &end.group->labels[end.atom];
+}
+
+std::vector<Bond> Riders::carriers() const {
+  std::vector<Bond> pairs;
+  pairs.reserve(ends_.size());
+  for (const auto& [from, to] : ends_)
+    pairs.push_back({from.group->indices[from.atom], to.group->indices[to.atom]});
+  return pairs;
+}
+
+std::span<const std::uint32_t> Riders::atoms_under() const {
+  if (are_bonds_) return {};
+  return ends_[0][0].group->counted;
+}
+
+std::string_view chain_or_segment(const AtomLabel& label) {
+  return label.chain.view().empty() ? label.segment.view() : label.chain.view();
+}
+
+std::string residue_number(const AtomLabel& label) {
+  return std::to_string(label.residue)
+      .append(label.insertion_code > ' ' ? 1 : 0, label.insertion_code);
+}
+
+}  // namespace darkfield
