@@ -134,7 +134,7 @@ class Reader:
                 return
             line = line.replace("build/darkfield", str(WITH_MPI))
         outputs = [words[i + 1] for i, word in enumerate(words) if word in ("-o", ">")]
-        names = (name.removeprefix("std:").replace("%s", "**/*") for name in outputs)
+        names = (name.split(":")[-1].replace("%s", "**/*") for name in outputs)
         patterns = [re.sub(r"%\d*d", "*", name) for name in names]
         for pattern in patterns:
             for path in self.folder.glob(pattern):

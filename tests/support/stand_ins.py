@@ -7,6 +7,7 @@ import numpy as np
 from network_files import CLASSIFIER, DETECTOR, Model, write_noise
 from peers import fclib
 from peers.darknet_weights import write_weights
+from periodic_systems import bilayer, solvated_peptide
 from reference import grid_points, potential, write_dcd
 from scipy import sparse
 from training_files import mol2_text, write_molecules
@@ -41,6 +42,13 @@ def molecules(folder):
     (folder / "ligand.pdb").write_text(
         "HETATM    1  C1  LIG A   1       5.000   0.000   0.000  1.00  0.00           C\n"
     )
+
+
+def simulations(folder):
+    for name, write in ("peptide", solvated_peptide), ("membrane", bilayer):
+        write(folder)
+        for suffix in (".psf", ".dcd"):
+            (folder / f"a{suffix}").rename(folder / f"{name}{suffix}")
 
 
 def fits(folder):
@@ -108,5 +116,5 @@ def contacts(folder):
 
 
 def write_all(folder):
-    for write in (molecules, fits, networks, molecule_networks, contacts):
+    for write in (molecules, simulations, fits, networks, molecule_networks, contacts):
         write(folder)
