@@ -51,9 +51,9 @@ std::string_view describe_contents(std::string_view start) {
 BinaryFile::BinaryFile(const Path& path) : name_(path.string()), buffer_(kPiece, '\0') {
   packed_.emplace(path);
   if (!std::filesystem::is_regular_file(path)) fail("{}: must be a file, not a pipe", name_);
-  plain_.rdbuf()->pubsetbuf(nullptr, 0);
-  plain_.open(path, std::ios::binary);
-  if (plain_.get() == 0x1f && plain_.get() == 0x8b) {
+  open_plain();
+  is_gzipped_ = plain_.get() == 0x1f && plain_.get() == 0x8b;
+  if (is_gzipped_) {
     plain_.close();
     while (const std::size_t got = packed_->read(buffer_.data(), kPiece)) size_ += got;
     packed_offset_ = size_;
@@ -63,15 +63,21 @@ BinaryFile::BinaryFile(const Path& path) : name_(path.string()), buffer_(kPiece,
   }
 }
 
+void BinaryFile::open_plain() {
+  plain_.rdbuf()->pubsetbuf(nullptr, 0);
+  plain_.open(name_, std::ios::binary);
+}
+
 const char* BinaryFile::read(std::size_t offset, std::size_t bytes) {
   if (!holds(offset, bytes)) fail("{}: the file is cut off after {} bytes", name_, size_);
   if (buffer_.size() < bytes) {
     require_memory(static_cast<double>(bytes), name_);
     buffer_.resize(std::max(bytes, buffer_.size() + buffer_.size() / 8));
   }
-  if (packed_) {
+  if (is_gzipped_) {
     unpack(offset, bytes);
   } else {
+    if (!plain_.is_open()) open_plain();
     plain_.clear();
     plain_.seekg(static_cast<std::streamoff>(offset));
     if (!plain_.read(buffer_.data(), static_cast<std::streamsize>(bytes))) {
@@ -82,7 +88,8 @@ const char* BinaryFile::read(std::size_t offset, std::size_t bytes) {
 }
 
 void BinaryFile::unpack(std::size_t offset, std::size_t bytes) {
-  if (offset < packed_offset_) {
+  if (!packed_ || offset < packed_offset_) {
+    buffer_.resize(std::max(buffer_.size(), kPiece));
     packed_.emplace(name_);
     packed_offset_ = 0;
   }

@@ -52,7 +52,12 @@ void read_claimed_array(InputFile& file, std::size_t count, std::string_view wha
 class BinaryFile {
  public:
   explicit BinaryFile(const Path& path);
+  // A copy opens the file for itself, at its first `read`.
+  BinaryFile(const BinaryFile& other)
+      : name_(other.name_), size_(other.size_), is_gzipped_(other.is_gzipped_) {}
+  BinaryFile& operator=(const BinaryFile&) = delete;
 
+  bool is_gzipped() const { return is_gzipped_; }
   std::size_t size() const { return size_; }
   const std::string& name() const { return name_; }
   bool holds(std::size_t offset, std::size_t bytes) const {
@@ -62,10 +67,12 @@ class BinaryFile {
   const char* read(std::size_t offset, std::size_t bytes);
 
  private:
+  void open_plain();
   void unpack(std::size_t offset, std::size_t bytes);
 
   std::string name_;
   std::size_t size_ = 0;
+  bool is_gzipped_ = false;
   std::ifstream plain_;
   std::optional<InputFile> packed_;
   std::size_t packed_offset_ = 0;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/cell.hpp"
 #include "base/elements.hpp"
 #include "base/labels.hpp"
 #include "base/point_grid.hpp"
@@ -138,9 +139,18 @@ void OrderCheck::check_labels(const Atoms& topology, const std::string& file,
 }
 
 struct OrderCheck::Survey {
-  double wrapped = 0;          // Å; a longer bond may span the periodic cell
+  NearestImage image{{}, Boundary::open};
+  double longest_image = 0;    // Å
+  double wrapped = 0;          // Å; a longer bond may span a cell that is unknown or was rotated
   std::size_t spanning = 0;    // how many are that long
   std::vector<double> errors;  // of the others, in Å
+
+  // By the nearest image, where that may be a bond. Any two atoms are near in a small cell.
+  double length(std::span<const Vec3> positions, const Bond& bond) const {
+    const Vec3 offset = difference(positions[bond[0]], positions[bond[1]]);
+    const double nearest = length_of(image(offset));
+    return nearest < longest_image ? nearest : length_of(offset);
+  }
 
   // Noise of 0.5 Å on each coordinate stays below the first limit. Wrapping each atom into a cell
   // of 10 Å splits a sixth of the bonds.
@@ -154,11 +164,13 @@ struct OrderCheck::Survey {
 
 OrderCheck::Survey OrderCheck::survey(const Frame& frame, std::size_t step) const {
   // A skewed cell has lattice vectors shorter than its edges.
-  Survey found{frame.cell ? 0.7 * std::ranges::min(frame.cell->lengths()) - 2 : 10, 0, {}};
+  Survey found;
+  found.wrapped = frame.cell ? 0.7 * std::ranges::min(frame.cell->lengths()) - 2 : 10;
+  found.longest_image = may_be_beads_ ? 7 : 3;
+  if (frame.cell) found.image = NearestImage(*frame.cell);
   std::size_t bead_like = 0;
   for (std::size_t i = 0; i < lengths_.size(); i += step) {
-    const auto& [a, b] = lengths_[i].bond;
-    const double length = std::sqrt(distance_squared(frame.positions[a], frame.positions[b]));
+    const double length = found.length(frame.positions, lengths_[i].bond);
     if (length > std::max(found.wrapped, lengths_[i].usual + 0.45)) {
       ++found.spanning;
     } else {
@@ -232,7 +244,7 @@ void OrderCheck::check_bonds(std::span<const AtomLabel> labels, const std::strin
   std::vector<Length> spanning;
   for (const auto& [bond, usual] : lengths_) {
     const auto& [a, b] = bond;
-    const double length = std::sqrt(distance_squared(frame.positions[a], frame.positions[b]));
+    const double length = found.length(frame.positions, bond);
     shrunk += length > 0.07 * usual && length < 0.13 * usual;
     in_bohr += std::abs(length * kBohr - usual) < 0.1 * usual;
     if (length > std::max(found.wrapped, usual + slack)) spanning.push_back({bond, usual});

@@ -15,7 +15,7 @@ Table read_one_frame(LineReader& reader, TableOf wanted) {
   if (table.rows() == 0)
     fail("{}: no rows of numbers; expected x, y, z and perhaps q", reader.name());
   if (tables.has_more()) reader.fail("{}", kSecondFrame);
-  require_angstroms(table);
+  require_angstroms(table.units, table.length_place);
   return table;
 }
 

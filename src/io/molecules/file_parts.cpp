@@ -40,26 +40,6 @@ void keep_first_locations(const std::string& file, FilePart& part, Observer& obs
   part.bonds.clear();
 }
 
-Topology joined_parts(std::vector<FilePart>& parts) {
-  const bool bonded = std::ranges::all_of(
-      parts, [](const FilePart& part) { return !part.bonds.empty() || part.labels.size() == 1; });
-  Topology whole = std::move(parts[0]);
-  const auto append = [](auto& to, const auto& from) {
-    to.insert(to.end(), from.begin(), from.end());
-  };
-  for (const FilePart& part : std::span(parts).subspan(1)) {
-    const auto offset = static_cast<std::uint32_t>(whole.labels.size());
-    for (const auto& [a, b] : part.bonds) whole.bonds.push_back({a + offset, b + offset});
-    append(whole.positions, part.positions);
-    append(whole.charges, part.charges);
-    append(whole.radii, part.radii);
-    append(whole.labels, part.labels);
-  }
-  if (!bonded) whole.bonds.clear();
-  if (whole.charges.size() != whole.labels.size()) whole.charges.clear();
-  return whole;
-}
-
 class PartChooser {
  public:
   PartChooser(const std::string& file, std::vector<FilePart> parts, const MoleculeChoice& choice,
@@ -67,7 +47,7 @@ class PartChooser {
       : file_(file), parts_(std::move(parts)), choice_(choice), observer_(observer) {}
 
   Topology choose() {
-    if (choice_.index) {
+    if (choice_.index && (parts_.size() > 1 || !choice_.among_files)) {
       if (*choice_.index >= parts_.size()) {
         fail("{}: molecule={} picks none of its {}, numbered from 0", file_, *choice_.index,
              counted(parts_.size(), "molecule"));
@@ -131,7 +111,8 @@ class PartChooser {
             "this pose has other charges than the first, and frames share theirs; pick one pose "
             "with molecule=N in place of frames=");
       }
-      parts_[0].later_poses.push_back(std::move(parts_[i].positions));
+      parts_[0].later_poses.push_back(
+          {std::move(parts_[i].positions), parts_[i].stated.cell, parts_[i].stated.kind});
     }
     parts_.resize(1);
   }
@@ -176,6 +157,26 @@ class PartChooser {
 };
 
 }  // namespace
+
+Topology joined_parts(std::vector<FilePart>& parts) {
+  const bool bonded = std::ranges::all_of(
+      parts, [](const FilePart& part) { return !part.bonds.empty() || part.labels.size() == 1; });
+  Topology whole = std::move(parts[0]);
+  const auto append = [](auto& to, const auto& from) {
+    to.insert(to.end(), from.begin(), from.end());
+  };
+  for (const FilePart& part : std::span(parts).subspan(1)) {
+    const auto offset = static_cast<std::uint32_t>(whole.labels.size());
+    for (const auto& [a, b] : part.bonds) whole.bonds.push_back({a + offset, b + offset});
+    append(whole.positions, part.positions);
+    append(whole.charges, part.charges);
+    append(whole.radii, part.radii);
+    append(whole.labels, part.labels);
+  }
+  if (!bonded) whole.bonds.clear();
+  if (whole.charges.size() != whole.labels.size()) whole.charges.clear();
+  return whole;
+}
 
 Topology choose_molecule(const std::string& file, std::vector<FilePart> parts,
                          const MoleculeChoice& choice, Observer& observer) {

@@ -98,6 +98,10 @@ class AtomSites : public CifVisitor {
       row_line_ = line;
     } else if (tag_ == "_cell.length_a" || tag_ == "_cell.length_b" || tag_ == "_cell.length_c") {
       sides_[tag_.back() - 'a'] = cif_number(std::string(raw)).value_or(0);
+    } else if (tag_ == "_symmetry.space_group_name_h-m" || tag_ == "_space_group.name_h-m_alt") {
+      space_group_ = cif_text(std::string(raw));
+    } else if (tag_ == "_cell.z_pdb") {
+      is_experimental_ = is_experimental_ || cif_number(std::string(raw)).value_or(1) > 1;
     } else if (tag_.starts_with("_cell.angle_") && !tag_.ends_with("_esd")) {
       const int angle = tag_.ends_with("alpha") ? 0 : tag_.ends_with("beta") ? 1 : 2;
       angles_[angle] = cif_number(std::string(raw)).value_or(0);
@@ -105,6 +109,7 @@ class AtomSites : public CifVisitor {
   }
 
   void add_column(std::string_view tag) {
+    is_experimental_ = is_experimental_ || tag == "_exptl.method";
     if (!tag.starts_with(kCategory)) return;
     const auto found = std::find(kTags.begin(), kTags.end(), tag.substr(kCategory.size()));
     columns_.push_back(static_cast<Column>(found - kTags.begin()));
@@ -194,7 +199,8 @@ class AtomSites : public CifVisitor {
     if (renamed_) fail_other_atoms(*renamed_, frames_.size());
     check_frame(reader_.name(), frames_.size(), frame_);
     observer_.check_cancelled();
-    frame_.cell = unless_placeholder(Cell::from_degrees(sides_, angles_));
+    frame_.cell = checked_cell(reader_.name(), sides_, angles_);
+    frame_.cell_kind = kind_of_space_group(space_group_, is_experimental_);
     frames_.push_back(frame_);
     frame_.positions.clear();
   }
@@ -212,6 +218,8 @@ class AtomSites : public CifVisitor {
   bool in_loop_ = false;
   std::string tag_;  // of the pair being read
   Vec3 sides_{}, angles_{};
+  std::string space_group_;
+  bool is_experimental_ = false;
 
   std::vector<Column> columns_;
   std::array<std::string, kUnused + 1> row_;  // raw values

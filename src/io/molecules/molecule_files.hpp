@@ -16,15 +16,16 @@ namespace darkfield {
 
 enum class MoleculeFile {
   none,
-  topology,      // has charges: PQR, PDBQT, MOL2, PSF, prmtop
-  structure,     // has coordinates but no charges: PDB, mmCIF, inpcrd
-  trajectory,    // DCD, XTC
+  topology,      // has charges, as PQR, PSF and tpr files do
+  structure,     // has coordinates, as PDB and gro files do; or is of a format that is refused
+  trajectory,    // has frames that outrank a structure's
   charge_table,  // x y z q
   point_table,   // x y z
+  cell,          // NAMD's .xsc
 };
 
-// By extension, and for tables by their columns. A table that cannot be read counts as a
-// `charge_table`, so that reading it gives the reason.
+// By extension and content, and for tables by their columns. A table that cannot be read counts as
+// a `charge_table`, so that reading it gives the reason.
 MoleculeFile molecule_file_kind(const Path& path);
 
 // The topology of which the frames hold only a part.
@@ -41,8 +42,9 @@ struct Molecule {
   std::optional<WholeTopology> whole = {};  // if set, the members above have only its `held` atoms
 };
 
-// Exactly one of `files` must have charges. The frames are those of the trajectories, in the order
-// given; without any, of the structures and point tables; without any, of the file with charges.
+// One of `files` gives the charges, or several PQR, PDBQT and MOL2 files do. The frames are those
+// of the trajectories, in the order given; without any, of the structures and point tables; without
+// any, of the files with charges.
 Molecule open_molecule(std::span<const Path> files, Observer& observer,
                        const MoleculeChoice& choice = {});
 

@@ -11,14 +11,6 @@
 namespace darkfield {
 namespace {
 
-std::optional<Cell> read_cryst1(std::string_view line) {
-  const auto number = [&](std::size_t first, std::size_t last) {
-    return parse_real(columns(line, first, last)).value_or(0);
-  };
-  return unless_placeholder(Cell::from_degrees({number(7, 15), number(16, 24), number(25, 33)},
-                                               {number(34, 40), number(41, 47), number(48, 54)}));
-}
-
 AtomLabel read_whole_label(std::string_view line) {
   AtomLabel label = read_pdb_label(line);
   label.segment = ShortName(columns(line, 73, 76));
@@ -52,7 +44,7 @@ class PdbTrajectory : public Trajectory {
         fail("{} (in frame {})", error.what(), index);
       }
     }
-    frame.cell = read_cryst1(lines_->cell_line());
+    start_frame(frame, lines_->cell(), lines_->time());
   }
 
  private:

@@ -84,6 +84,13 @@ void refuse_lost_atom(const LineReader& reader, std::string_view line) {
       quote(line));
 }
 
+// Whether the record is one that only an entry of the Protein Data Bank has.
+bool marks_an_entry(std::string_view line) {
+  const std::string_view code = line.starts_with("HEADER") ? columns(line, 63, 66) : "";
+  return line.starts_with("EXPDTA") || line.starts_with("REMARK 290") ||
+         (code.size() == 4 && is_digit(code[0]) && std::ranges::any_of(code, is_letter));
+}
+
 // Regrowing the arrays would take as long as parsing. Unused capacity is never paged in.
 void reserve_for(const Path& path, Atoms& atoms) {
   constexpr std::size_t kShortLine = 60;
@@ -169,9 +176,37 @@ bool AtomLines::take_records(std::string_view& line) {
   }
   if (is_record(upper(rest.substr(0, 6)), "MODEL")) after_end_ = in_model_ = true;
   if (rest.starts_with("TORSDOF") && !in_model_) after_end_ = true;
-  if (rest.starts_with("CRYST1")) cell_line_ = rest;
+  if (rest.starts_with("CRYST1")) {
+    cell_line_ = rest;
+    cell_place_ = reader_.place();
+  }
+  if (rest.starts_with("TITLE")) time_ = time_in_title(rest);
+  is_experimental_ = is_experimental_ || marks_an_entry(rest);
   refuse_lost_atom(reader_, rest);
   return false;
+}
+
+// Six numbers, which touch where one fills its columns; then the space group and Z.
+StatedCell AtomLines::cell() const {
+  constexpr std::array<std::size_t, 7> kEnds{6, 15, 24, 33, 40, 47, 54};
+  if (cell_line_.empty()) return {};
+  const std::string_view line = cell_line_;
+  std::vector<std::string_view> words;
+  split_words(line.substr(kEnds[0]), words);
+  const auto is_number = [](std::string_view word) { return parse_real(word).has_value(); };
+  const bool is_spaced =
+      words.size() >= 6 && std::all_of(words.begin(), words.begin() + 6, is_number);
+  std::array<Vec3, 2> numbers{};
+  for (std::size_t i = 0; i < 6; ++i) {
+    const std::string_view word = is_spaced ? words[i] : columns(line, kEnds[i] + 1, kEnds[i + 1]);
+    if (!word.empty() && !is_number(word))
+      cell_place_.fail("CRYST1 has {} where a length or angle belongs", quote(word));
+    numbers[i / 3][i % 3] = parse_real(word).value_or(0);
+  }
+  const std::size_t end = is_spaced ? words[5].data() + words[5].size() - line.data() : kEnds[6];
+  const bool has_copies = parse_integer(columns(line, end + 13, end + 16)).value_or(1) > 1;
+  return {checked_cell(cell_place_.text(), numbers[0], numbers[1]),
+          kind_of_space_group(columns(line, end + 1, end + 12), is_experimental_ || has_copies)};
 }
 
 std::vector<FilePart> read_parts(LineReader& reader, Observer& observer,
@@ -185,6 +220,7 @@ std::vector<FilePart> read_parts(LineReader& reader, Observer& observer,
       FilePart& part = parts.emplace_back();
       part.line = reader.place().line;
       part.declared = lines.in_model();
+      part.stated = lines.cell();
       if (parts.size() == 1) reserve_for(reader.name(), part);
     }
     check_atom_count(reader, ++count);

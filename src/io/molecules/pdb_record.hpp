@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,7 +36,8 @@ class AtomLines {
   // after_end covers the records that the last `next` skipped; the others cover all records so far.
   bool after_end() const { return after_end_; }  // END, ENDMDL, MODEL, or a ligand's TORSDOF
   bool in_model() const { return in_model_; }
-  const std::string& cell_line() const { return cell_line_; }  // the latest CRYST1
+  StatedCell cell() const;                              // of the latest CRYST1
+  std::optional<double> time() const { return time_; }  // of the latest TITLE
 
  private:
   bool take_records(std::string_view& line);
@@ -44,6 +46,9 @@ class AtomLines {
   bool after_end_ = false;
   bool in_model_ = false;
   std::string cell_line_;
+  Place cell_place_;
+  bool is_experimental_ = false;
+  std::optional<double> time_;
 };
 
 // Whether the text has as many numbers as an atom's line.

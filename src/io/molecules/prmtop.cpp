@@ -13,7 +13,8 @@ namespace {
 
 // The sections that are read, by their %FLAG.
 constexpr std::string_view kNumberFlags =
-    "POINTERS CHARGE MASS ATOMIC_NUMBER RESIDUE_POINTER BONDS_INC_HYDROGEN BONDS_WITHOUT_HYDROGEN";
+    "POINTERS CHARGE MASS ATOMIC_NUMBER RESIDUE_POINTER BONDS_INC_HYDROGEN BONDS_WITHOUT_HYDROGEN "
+    "BOX_DIMENSIONS";
 constexpr std::string_view kNameFlags = "ATOM_NAME RESIDUE_LABEL RESIDUE_CHAINID";
 
 struct Sections {
@@ -79,7 +80,7 @@ Sections read_sections(LineReader& reader) {
   }
   if (flag.empty()) {
     fail(
-        "{}: not an Amber topology: it has no %FLAG lines; convert a GROMACS or older Amber "
+        "{}: not an Amber topology: it has no %FLAG lines; convert an older Amber "
         "topology with ParmEd",
         reader.name());
   }
@@ -121,6 +122,24 @@ void add_prmtop_bonds(const std::string& file, Sections& sections, Topology& top
   }
 }
 
+// The box is one angle and three lengths. The other angles follow for a rectangular box and for a
+// truncated octahedron.
+void take_prmtop_box(const std::string& file, Sections& sections, Topology& topology) {
+  constexpr std::size_t kKindOfBox = 27;
+  constexpr double kOctahedral = 109.4712206344907;  // degrees
+  const std::vector<double>& pointers = sections.numbers["POINTERS"];
+  const std::vector<double>& box = sections.numbers["BOX_DIMENSIONS"];
+  if (box.size() < 4 || pointers.size() <= kKindOfBox || pointers[kKindOfBox] == 0) return;
+  if (std::abs(box[0] - kOctahedral) < 0.01) {
+    topology.angles = {kOctahedral, kOctahedral, kOctahedral};
+  } else if (std::abs(box[0] - 90) > 1e-3 || pointers[kKindOfBox] != 1) {
+    topology.angles.reset();
+    return;
+  }
+  topology.stated.cell =
+      checked_cell(file, {box[1], box[2], box[3]}, topology.angles.value_or(Vec3{}));
+}
+
 }  // namespace
 
 Topology read_prmtop(LineReader& reader) {
@@ -159,6 +178,7 @@ Topology read_prmtop(LineReader& reader) {
     }
   }
   add_prmtop_bonds(reader.name(), sections, atoms);
+  take_prmtop_box(reader.name(), sections, atoms);
   return atoms;
 }
 

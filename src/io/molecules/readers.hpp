@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/input_file.hpp"
+#include "io/molecules/gromacs_system.hpp"
 #include "io/molecules/topology.hpp"
 #include "io/trajectories/trajectory.hpp"
 
@@ -15,11 +16,18 @@ Topology read_pqr(LineReader& reader, Observer& observer, const MoleculeChoice& 
 // PDBQT: AutoDock's PDB with charges and atom types.
 Topology read_pdbqt(LineReader& reader, Observer& observer, const MoleculeChoice& choice = {});
 
-// These two formats have charges, labels and bonds, but no positions.
+// These three formats have charges, labels and bonds, but no positions.
 // PSF: the topology of CHARMM, NAMD and X-PLOR, in plain, EXT or NAMD form.
 Topology read_psf(LineReader& reader);
 // Amber's topology, including the CHAMBER form. Residues are numbered from 1.
 Topology read_prmtop(LineReader& reader);
+// GROMACS's top or itp, with the files that it includes. An itp of one molecule gives one copy.
+GromacsSystem read_top_system(const Path& path, Observer& observer);
+
+// These two have positions and a cell as well.
+Topology read_tpr(const Path& path);
+// Atoms are sorted by id, and image flags are applied. `charges` is empty for a style without any.
+Topology read_lammps_data(LineReader& reader, Observer& observer);
 
 // These two have coordinates and labels, but no charges. Atoms keep the file's order, and each
 // model is a frame.

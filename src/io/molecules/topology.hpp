@@ -1,6 +1,7 @@
 // The contents of a file with charges, and the choice of one molecule from it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -11,13 +12,22 @@
 #include "base/atoms.hpp"
 #include "base/covalent.hpp"
 #include "base/observer.hpp"
+#include "io/trajectories/trajectory.hpp"
 
 namespace darkfield {
 
 struct Topology : Atoms {
-  std::vector<Bond> bonds = {};                     // empty where the file lists none
-  std::vector<std::vector<Vec3>> later_poses = {};  // only if frames were asked for
+  std::vector<Bond> bonds = {};         // empty where the file lists none
+  std::vector<Frame> later_poses = {};  // only if frames were asked for
   bool has_masses = false;  // if so, element 0 is a bead or virtual site, whatever its name
+  StatedCell stated = {};
+  std::optional<Vec3> angles = Expected().angles;  // for boxes that have only lengths
+  std::vector<std::uint32_t> output_group = {};  // a tpr's atoms for XTC files, unless that is all
+  // These two are LAMMPS's, whose `charges` may be empty.
+  std::vector<std::int64_t> ids = {};
+  std::optional<Scales> scales = {};
+
+  std::size_t count() const { return std::max(charges.size(), labels.size()); }
 };
 
 // Some of a topology's atoms, which a file of coordinates may hold in place of all.
@@ -34,6 +44,7 @@ struct MoleculeChoice {
   bool all = false;                       // molecule=all
   bool frames = false;                    // whether frames= is given
   bool check_order = true;
+  bool among_files = false;  // if so, `index` does not apply to a file of one molecule
   // Called only if a file has fewer atoms than the topology, whose positions may be empty.
   std::function<std::vector<AtomSubset>(const Atoms&, std::span<const Bond>)> subsets = {};
 };
@@ -44,6 +55,9 @@ struct FilePart : Topology {
   bool declared = false;       // whether a record opens it as a model or molecule
   std::string locations = {};  // each atom's alternate location, if the format has that column
 };
+
+// The atoms of all the parts, in the first one's cell.
+Topology joined_parts(std::vector<FilePart>& parts);
 
 // Takes the first of several poses of one molecule, and concatenates parts that only END separates.
 // A library of molecules, or duplicated atoms, are an Error unless `choice` resolves them.

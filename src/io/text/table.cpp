@@ -396,12 +396,12 @@ Table TableReader::read(std::size_t most_rows) {
   return std::move(table);
 }
 
-void require_angstroms(const Table& table) {
-  if (table.units.length.empty() || table.units.angstroms == 1) return;
-  table.length_place.fail(
+void require_angstroms(const StatedUnits& units, const Place& place) {
+  if (units.length.empty() || units.angstroms == 1) return;
+  place.fail(
       "this line has {}, but coordinates must be in Å; multiply them by {:g}, and head their "
       "column 'x (Å)'",
-      quote(table.units.length), table.units.angstroms);
+      quote(units.length), units.angstroms);
 }
 
 double read_potential(const LineReader& reader, std::string_view word) {

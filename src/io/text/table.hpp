@@ -22,7 +22,7 @@ enum class TableOf {
 };
 
 inline constexpr std::string_view kSecondFrame =
-    "a second frame starts here; keep one, or convert the frames to DCD or XTC";
+    "a second frame starts here; keep one, or write the frames as an .xyz file";
 
 // An array is empty if the table has no column for it.
 struct Table {
@@ -92,8 +92,8 @@ class TableReader {
   } now_;
 };
 
-// Throws an Error if the table states a unit of length other than Å.
-void require_angstroms(const Table& table);
+// Throws an Error at `place` for a unit of length other than Å.
+void require_angstroms(const StatedUnits& units, const Place& place);
 
 double read_potential(const LineReader& reader, std::string_view word);
 

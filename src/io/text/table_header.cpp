@@ -131,6 +131,9 @@ Headings extended_xyz_columns(const LineReader& reader, std::string_view title) 
   std::string_view list = trim(std::string_view(text).substr(at + kKey.size()));
   if (list.starts_with('"')) list.remove_prefix(1);
   const auto parts = split(list.substr(0, list.find_first_of(" \t\"")), ':');
+  // ASE keeps a calculation's first guess beside its result.
+  const bool has_result =
+      std::ranges::count(parts, "charges") + std::ranges::count(parts, "charge") > 0;
   Headings columns;
   for (std::size_t i = 0; i < parts.size(); i += 3) {
     const std::int64_t width = i + 2 < parts.size() ? parse_integer(parts[i + 2]).value_or(0) : 0;
@@ -139,8 +142,9 @@ Headings extended_xyz_columns(const LineReader& reader, std::string_view title) 
     if (width == 3 && is_among(parts[i], kPlaceWords)) {
       columns.insert(columns.end(), {Heading::x, Heading::y, Heading::z});
     } else {
-      const Heading named =
-          parts[i] == "z" ? Heading::other : column_named(parts[i]);  // Z is the atomic number
+      // Z is the atomic number.
+      const bool is_unused = parts[i] == "z" || (has_result && parts[i] == "initial_charges");
+      const Heading named = is_unused ? Heading::other : column_named(parts[i]);
       columns.insert(columns.end(), width, width == 1 ? named : Heading::other);
     }
   }

@@ -1,6 +1,7 @@
 // DCD trajectories.
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #include "base/limits.hpp"
 #include "base/readable.hpp"
@@ -12,17 +13,28 @@ namespace {
 
 constexpr std::size_t kControlBytes = 84;  // "CORD" and twenty integers
 constexpr std::size_t kCellBytes = 48;
+constexpr double kAkmaTime = 0.04888821;  // ps
 
-// The six numbers are a, γ, b, β, α, c, with the angles in degrees or as cosines; or, from newer
-// CHARMM, the lower triangle of a symmetric matrix whose rows are the cell's edges.
-Cell cell_from_record(const std::array<double, 6>& h) {
-  const auto between = [&](double low, double high) {
-    return std::min({h[1], h[3], h[4]}) >= low && std::max({h[1], h[3], h[4]}) <= high;
-  };
-  const Vec3 lengths{h[0], h[2], h[5]}, angles{h[4], h[3], h[1]};
-  if (between(-1, 1)) return Cell::from_cosines(lengths, angles);
-  if (between(30, 150)) return Cell::from_degrees(lengths, angles);
-  return {{Vec3{h[0], h[1], h[3]}, Vec3{h[1], h[2], h[4]}, Vec3{h[3], h[4], h[5]}}};
+// The six numbers are a, γ, b, β, α, c, with the angles in degrees or as cosines; or the lower
+// triangle of a symmetric matrix whose rows are the cell's edges. CHARMM writes the matrix, and
+// the programs that write angles claim to be its version 24 or earlier.
+std::optional<Cell> cell_from_record(const std::string& where, const std::array<double, 6>& h,
+                                     std::uint32_t version) {
+  constexpr std::uint32_t kClaimedVersion = 24;
+  const Vec3 lengths{h[0], h[2], h[5]};
+  Vec3 angles{h[4], h[3], h[1]};
+  const double least = std::ranges::min(angles), most = std::ranges::max(angles);
+  if (version <= kClaimedVersion && least >= -1 && most <= 1) {
+    for (double& angle : angles) angle = 90 - std::asin(angle) * 180 / std::numbers::pi;
+    return checked_cell(where, lengths, angles);
+  }
+  // No real matrix has such numbers off its diagonal.
+  const bool are_degrees = version <= kClaimedVersion || most > 0.5 * std::ranges::min(lengths) ||
+                           (least >= 60 && most == std::round(most));
+  if (least >= 30 && most <= 150 && are_degrees) return checked_cell(where, lengths, angles);
+  if (lengths == Vec3{}) return std::nullopt;
+  return checked_cell(where,
+                      {{Vec3{h[0], h[1], h[3]}, Vec3{h[1], h[2], h[4]}, Vec3{h[3], h[4], h[5]}}});
 }
 
 // The file is a series of Fortran records, each between two markers that give its length.
@@ -47,6 +59,10 @@ class DcdTrajectory final : public Trajectory {
 
   std::size_t atoms() const { return atoms_; }
   std::size_t frames() const override { return frames_; }
+  std::unique_ptr<Trajectory> reopen() const override {
+    return file_.is_gzipped() || moving_ < atoms_ ? nullptr
+                                                  : std::make_unique<DcdTrajectory>(*this);
+  }
 
   // Only the first frame holds the fixed atoms.
   void read(std::size_t index, Frame& frame) override {
@@ -63,12 +79,13 @@ class DcdTrajectory final : public Trajectory {
       return data;
     };
 
-    frame.cell.reset();
+    const double steps = first_step_ + steps_between_ * static_cast<double>(index);
+    start_frame(frame, {}, step_ > 0 ? std::optional(steps * step_) : std::nullopt);
     if (has_cell_) {
       const char* data = record(kCellBytes);
       std::array<double, 6> numbers{};
       for (std::size_t i = 0; i < 6; ++i) numbers[i] = load<double>(data + 8 * i, order_);
-      frame.cell = unless_placeholder(cell_from_record(numbers));
+      frame.cell = cell_from_record(frame_text(file_.name(), index), numbers, version_);
     }
     const std::array<const char*, 3> axes{record(4 * count), record(4 * count), record(4 * count)};
     if (count < atoms_) frame.positions = first_.positions;
@@ -118,6 +135,9 @@ class DcdTrajectory final : public Trajectory {
     const std::size_t data = start_ + marker_bytes_;
     const std::size_t lines = load<std::uint32_t>(header_record(4), order_);
     const std::size_t closing = start_ - marker_bytes_;
+    const std::size_t shown = std::min<std::size_t>(closing - data - 4, 80);
+    // LAMMPS gives the step in the run's own units.
+    if (std::string_view(file_.read(data + 4, shown), shown).find("LAMMPS") < shown) step_ = 0;
     if (marker(file_.read(closing, marker_bytes_)) != closing - data) {
       start_ = data + 4 + 80 * lines + marker_bytes_;
     }
@@ -127,9 +147,16 @@ class DcdTrajectory final : public Trajectory {
     const char* control = header_record(kControlBytes);
     const auto field = [&](int n) { return load<std::uint32_t>(control + 4 * n, order_); };
     const std::size_t fixed = field(9);
-    const bool charmm = field(20) != 0;  // X-PLOR's time step is a double that covers field 11
+    version_ = field(20);
+    const bool charmm = version_ != 0;  // X-PLOR's time step is a double that covers field 11
     has_cell_ = charmm && field(11) != 0;
     axes_ = charmm && field(12) == 1 ? 4 : 3;
+    first_step_ = field(2);
+    steps_between_ = field(3);
+    // Programs that do not know the step write 0, 0.001 or 1.
+    const double step =
+        charmm ? load<float>(control + 40, order_) : load<double>(control + 40, order_);
+    step_ = step > 0.0011 && step != 1 && steps_between_ > 0 ? step * kAkmaTime : 0;
     skip_title();
     atoms_ = load<std::uint32_t>(header_record(4), order_);
     if (atoms_ > limits::kAtoms || fixed >= atoms_) {
@@ -179,6 +206,9 @@ class DcdTrajectory final : public Trajectory {
   std::size_t moving_ = 0;
   std::size_t axes_ = 3;
   std::size_t frames_ = 0;
+  std::uint32_t version_ = 0;
+  double first_step_ = 0, steps_between_ = 0;
+  double step_ = 0;  // ps, or 0 if unknown
   bool has_cell_ = false;
   std::vector<std::uint32_t> moving_atoms_;
   Frame first_;

@@ -8,19 +8,8 @@ namespace {
 
 constexpr std::size_t kFieldWidth = 12;
 
-void refuse_netcdf(const Path& path) {
-  std::string start(4, '\0');
-  InputFile(path).read(start.data(), start.size());
-  if ((start.starts_with("CDF") && start[3] <= 5) || start == "\x89HDF") {
-    fail(
-        "{}: this restart is NetCDF, and only the text form is read; convert it with cpptraj: "
-        "trajout text.rst7 restart",
-        path.string());
-  }
-}
-
 // The count follows a title, which may be blank, and may itself be followed by the time.
-std::size_t read_atom_count(LineReader& reader) {
+std::size_t read_atom_count(LineReader& reader, Frame& frame) {
   std::vector<std::string_view> words;
   bool titled = false;
   std::string_view line;
@@ -30,23 +19,21 @@ std::size_t read_atom_count(LineReader& reader) {
     if (words.empty()) continue;
     if (const auto count = parse_integer(words[0]); count && *count > 0) {
       check_atom_count(reader, *count);
+      if (words.size() > 1) frame.time = parse_real(words[1]);
       return *count;
     }
     if (titled) break;
     titled = true;
   }
-  reader.fail(
-      "expected the number of atoms, as in an Amber inpcrd; convert a CHARMM .crd to PDB, and an "
-      "Amber trajectory to DCD");
+  reader.fail("expected the number of atoms, as in an Amber inpcrd");
 }
 
 }  // namespace
 
-Coordinates open_inpcrd(const Path& path, Observer& /*observer*/) {
-  refuse_netcdf(path);
+Coordinates open_inpcrd(const Path& path, Observer& /*observer*/, const Expected& expected) {
   LineReader reader(path);
-  const std::size_t count = read_atom_count(reader);
   Frame frame;
+  const std::size_t count = read_atom_count(reader, frame);
   std::vector<std::string_view> words;
   std::size_t numbers = 0;
   Vec3 triple{}, last{}, before_last{};
@@ -78,8 +65,9 @@ Coordinates open_inpcrd(const Path& path, Observer& /*observer*/) {
   const bool angles = rest == 6 && std::min({last[0], last[1], last[2]}) >= 30;
   if (rest >= 3 * count && !angles) rest -= 3 * count;
   if (rest == 3 || rest == 6) {
-    frame.cell = unless_placeholder(rest == 3 ? Cell::from_degrees(last, {})
-                                              : Cell::from_degrees(before_last, last));
+    const std::string where = reader.place().text();
+    frame.cell = rest == 3 ? checked_cell(where, last, expected.needed_angles(where))
+                           : checked_cell(where, before_last, last);
   } else if (rest != 0) {
     reader.fail("the {} numbers after the {} atoms are neither their velocities nor a cell",
                 numbers - 3 * count, count);

@@ -5,6 +5,8 @@
 #include "base/labels.hpp"
 #include "base/limits.hpp"
 #include "base/readable.hpp"
+#include "base/text.hpp"
+#include "io/trajectories/xdr_stream.hpp"
 
 namespace darkfield {
 namespace {
@@ -22,25 +24,34 @@ class StoredFrames : public Trajectory {
 
 class SomeAtoms : public Trajectory {
  public:
-  SomeAtoms(std::unique_ptr<Trajectory> all, std::vector<std::uint32_t> indices)
+  using Indices = std::shared_ptr<const std::vector<std::uint32_t>>;
+
+  SomeAtoms(std::unique_ptr<Trajectory> all, Indices indices)
       : all_(std::move(all)), indices_(std::move(indices)) {}
 
   std::size_t frames() const override { return all_->frames(); }
   void read(std::size_t index, Frame& frame) override {
     all_->read(index, frame);
-    frame.positions = values_at(frame.positions, indices_);
+    frame.positions = values_at(frame.positions, *indices_);
+    frame.charges = values_at(frame.charges, *indices_);
+  }
+  std::unique_ptr<Trajectory> reopen() const override {
+    std::unique_ptr<Trajectory> all = all_->reopen();
+    return all ? std::make_unique<SomeAtoms>(std::move(all), indices_) : nullptr;
   }
 
  private:
   std::unique_ptr<Trajectory> all_;
-  std::vector<std::uint32_t> indices_;
+  Indices indices_;
 };
 
 }  // namespace
 
 Coordinates some_atoms_of(Coordinates all, std::vector<std::uint32_t> indices) {
   Coordinates some{indices.size(), nullptr, values_at(all.labels, indices)};
-  some.trajectory = std::make_unique<SomeAtoms>(std::move(all.trajectory), std::move(indices));
+  some.trajectory = std::make_unique<SomeAtoms>(
+      std::move(all.trajectory),
+      std::make_shared<const std::vector<std::uint32_t>>(std::move(indices)));
   return some;
 }
 
@@ -55,11 +66,49 @@ Coordinates single_frame(Frame frame) {
   return stored_frames(std::move(frames), {});
 }
 
-std::optional<Cell> unless_placeholder(const Cell& cell) {
-  for (const double length : cell.lengths()) {
-    if (!std::isfinite(length) || length < 1.001) return std::nullopt;
+Vec3 Expected::needed_angles(const std::string& where) const {
+  if (angles) return *angles;
+  fail(
+      "{}: the box has no angles, and the topology has only one of them; add a restart file, which "
+      "has all three",
+      where);
+}
+
+void start_frame(Frame& frame, const StatedCell& stated, std::optional<double> time) {
+  frame.cell = stated.cell;
+  frame.cell_kind = stated.kind;
+  frame.corner = stated.corner;
+  frame.time = time && std::isfinite(*time) ? time : std::nullopt;
+  frame.charges.clear();
+}
+
+void load_positions(const char* bytes, std::size_t atoms, std::size_t width, double scale,
+                    Frame& frame) {
+  frame.positions.resize(atoms);
+  for (Vec3& position : frame.positions) {
+    for (double& value : position) {
+      value = scale * load_xdr_real(bytes, width);
+      bytes += width;
+    }
   }
-  return cell;
+}
+
+std::optional<double> time_in_title(std::string_view title) {
+  const std::size_t at = title.rfind("t=");
+  if (at == std::string_view::npos || (at > 0 && is_letter(title[at - 1]))) return std::nullopt;
+  const std::string_view rest = trim(title.substr(at + 2));
+  return parse_real(rest.substr(0, rest.find(' ')));
+}
+
+std::string frame_text(const std::string& file, std::size_t index) {
+  return fmt::format("{}: frame {}", file, index);
+}
+
+void check_frame_size(const std::string& where, std::size_t index, std::size_t atoms,
+                      std::size_t in_first) {
+  if (atoms == in_first) return;
+  fail("{}: frame {} has {}, but frame 0 has {}", where, index, counted(atoms, "atom"),
+       readable_count(in_first));
 }
 
 void check_frame(const std::string& file, std::size_t index, const Frame& frame) {

@@ -2,27 +2,20 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/atoms.hpp"
 #include "base/cell.hpp"
 #include "base/input_file.hpp"
 #include "base/observer.hpp"
+#include "io/trajectories/stated_cell.hpp"
 
 namespace darkfield {
-
-// What a file says of its cell.
-enum class CellKind : std::uint8_t {
-  simulation,  // a box that the atoms may or may not fill
-  crystal,     // a unit cell with a space group, or of an experimental structure
-  periodic,    // declared periodic along all three edges
-  slab,        // declared periodic along a and b alone
-  open,        // declared not periodic
-  other,       // declared periodic along some other choice of edges
-};
 
 struct Frame {
   std::vector<Vec3> positions;  // Å
@@ -51,8 +44,25 @@ class Trajectory {
 struct Coordinates {
   std::size_t atoms = 0;
   std::unique_ptr<Trajectory> trajectory;
-  std::vector<AtomLabel> labels;  // empty where the file has none
-  std::string locations = {};     // likewise: each atom's alternate location, or a blank
+  std::vector<AtomLabel> labels;       // empty where the file has none
+  std::string locations = {};          // likewise: each atom's alternate location, or a blank
+  std::vector<std::int64_t> ids = {};  // likewise: LAMMPS's, in increasing order
+};
+
+// A file's units of length, charge and time, in Å, e and ps.
+struct Scales {
+  double length = 1, charge = 1, time = 1;
+};
+
+// What the topology tells a reader whose own format leaves it out.
+struct Expected {
+  std::size_t atoms = 0;  // 0 without a topology
+  bool has_cell = false;
+  std::optional<Vec3> angles = Vec3{90, 90, 90};  // nothing if they are skewed but unknown
+  std::optional<Scales> scales = {};
+
+  // For a box that has only lengths. Unknown angles are an Error that starts with `where`.
+  Vec3 needed_angles(const std::string& where) const;
 };
 
 // DCD, of CHARMM, NAMD and X-PLOR. The file's size gives the number of frames, since writers often
@@ -60,17 +70,45 @@ struct Coordinates {
 Coordinates open_dcd(const Path& path, Observer& observer);
 // GROMACS's XTC, converted from nm to Å. Opening visits every frame's header, to count them.
 Coordinates open_xtc(const Path& path, Observer& observer);
-// Amber's coordinate and restart files, in their text form.
-Coordinates open_inpcrd(const Path& path, Observer& observer);
+// GROMACS's TRR, likewise. Frames without positions do not count.
+Coordinates open_trr(const Path& path, Observer& observer);
+Coordinates open_gro(const Path& path, Observer& observer);
+// Amber's coordinate and restart files as text, its text trajectories, and both as NetCDF.
+Coordinates open_inpcrd(const Path& path, Observer& observer, const Expected& expected = {});
+Coordinates open_mdcrd(const Path& path, Observer& observer, const Expected& expected);
+Coordinates open_netcdf(const Path& path, Observer& observer);
+Coordinates open_charmm_crd(const Path& path, Observer& observer);
+Coordinates open_namd_coor(const Path& path, Observer& observer);
+StatedCell read_xsc(const Path& path);
+// Atoms are sorted by id, and image flags are applied.
+Coordinates open_lammps_dump(const Path& path, Observer& observer, const Expected& expected = {});
+// Plain or extended XYZ. Each atom is a residue of its own.
+Coordinates open_xyz(const Path& path, Observer& observer);
+
+struct XyzContents {
+  bool has_cell = false, has_charges = false, has_frames = false;
+};
+// Looks no further than the first frame. All false for a file that does not start as XYZ does.
+XyzContents peek_xyz(const Path& path);
 
 Coordinates stored_frames(std::vector<Frame> frames, std::vector<AtomLabel> labels);
 Coordinates single_frame(Frame frame);
 // The same frames, with only the atoms at `indices`.
 Coordinates some_atoms_of(Coordinates all, std::vector<std::uint32_t> indices);
 
-// `cell`, unless it is a placeholder for no cell: an edge of 0 or 1 Å.
-std::optional<Cell> unless_placeholder(const Cell& cell);
+// Sets all but the positions, and clears the charges.
+void start_frame(Frame& frame, const StatedCell& stated, std::optional<double> time);
+// Sets the positions from big-endian reals of `width` bytes, times `scale`.
+void load_positions(const char* bytes, std::size_t atoms, std::size_t width, double scale,
+                    Frame& frame);
+// The number after "t=", as GROMACS writes the time in a title.
+std::optional<double> time_in_title(std::string_view title);
 
+// "a.xtc: frame 3"
+std::string frame_text(const std::string& file, std::size_t index);
+// Throws an Error that starts with `where` unless a frame has as many atoms as the first.
+void check_frame_size(const std::string& where, std::size_t index, std::size_t atoms,
+                      std::size_t in_first);
 // Throws an Error that names the file and frame if a coordinate is past the limits or not finite.
 void check_frame(const std::string& file, std::size_t index, const Frame& frame);
 

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "base/limits.hpp"
@@ -13,7 +14,6 @@
 namespace darkfield {
 namespace {
 
-constexpr double kNanometre = 10;  // Å
 constexpr std::int32_t kMagic = 1995;
 constexpr std::int32_t kMagicOfLongFrames = 2023;  // their byte count has 64 bits
 constexpr std::size_t kMostUnpackedAtoms = 9;
@@ -39,43 +39,76 @@ constexpr auto kStepRange = [] {
   return ranges;
 }();
 
+// Division by a multiplication, exact for numbers below 2^63.
+struct Radix {
+  constexpr explicit Radix(std::uint64_t digits = 1) : base(digits), inverse(UINT64_MAX / digits) {}
+
+  // Removes and returns the lowest digit of `number`.
+  std::int64_t take_digit(std::uint64_t& number) const {
+    const auto quotient = static_cast<std::uint64_t>(Wide{number} * inverse >> 64);
+    const std::uint64_t rest = number - quotient * base;
+    const bool is_short = rest >= base;
+    number = quotient + (is_short ? 1 : 0);
+    return static_cast<std::int64_t>(is_short ? rest - base : rest);
+  }
+
+  std::uint64_t base, inverse;
+};
+
+constexpr auto kStepRadix = [] {
+  std::array<Radix, kMostStepBits + 1> radices;
+  for (int bits = kFewestStepBits; bits <= kMostStepBits; ++bits)
+    radices[bits] = Radix(kStepRange[bits]);
+  return radices;
+}();
+
 // Reads bits from the most significant down. Past the end it gives zeros.
 class BitReader {
  public:
   explicit BitReader(std::string_view bytes) : bytes_(bytes) {}
 
-  bool overran() const { return next_ > bytes_.size(); }
+  bool overran() const { return at_ > 8 * bytes_.size(); }
 
-  // At most 33 bits.
-  std::uint64_t take(int count) {
-    for (; held_ < count; held_ += 8, ++next_) {
-      window_ =
-          window_ << 8 | (next_ < bytes_.size() ? static_cast<std::uint8_t>(bytes_[next_]) : 0);
+  // From 1 to kWindowBits bits.
+  std::uint64_t take(int count) { return advance(count) >> (64 - count); }
+
+  // Three digits of one number in a mixed radix, stored with its low byte first.
+  [[gnu::always_inline]] Triple take_triple(int bits, const Radix& y, const Radix& z) {
+    if (bits > kWindowBits) [[unlikely]] {
+      Wide number = 0;
+      for (int at = 0; at < bits; at += 8) number |= Wide{take(std::min(8, bits - at))} << at;
+      const Wide rest = number / z.base;
+      return {static_cast<std::int64_t>(rest / y.base), static_cast<std::int64_t>(rest % y.base),
+              static_cast<std::int64_t>(number % z.base)};
     }
-    held_ -= count;
-    return window_ >> held_ & ((std::uint64_t{1} << count) - 1);
-  }
-
-  // Three digits of one number in the mixed radix `ranges`, stored with its low byte first.
-  Triple take_triple(int bits, const Triple& ranges) {
-    return bits <= 64 ? digits<std::uint64_t>(bits, ranges) : digits<Wide>(bits, ranges);
+    const int whole = (bits - 1) / 8 * 8;  // the bits before the last byte, which may be short
+    const std::uint64_t window = advance(bits);
+    std::uint64_t number = (__builtin_bswap64(window) & ((std::uint64_t{1} << whole) - 1)) |
+                           window << whole >> (64 - bits + whole) << whole;
+    const std::int64_t third = z.take_digit(number), second = y.take_digit(number);
+    return {static_cast<std::int64_t>(number), second, third};
   }
 
  private:
-  template <class Number>
-  Triple digits(int bits, const Triple& ranges) {
-    Number number = 0;
-    for (int at = 0; at < bits; at += 8) number |= Number{take(std::min(8, bits - at))} << at;
-    const Number rest = number / ranges[2];
-    return {static_cast<std::int64_t>(rest / ranges[1]),
-            static_cast<std::int64_t>(rest % ranges[1]),
-            static_cast<std::int64_t>(number % ranges[2])};
+  static constexpr int kWindowBits = 57;
+
+  // Passes over `count` bits, and returns a word that starts with them.
+  [[gnu::always_inline]] std::uint64_t advance(int count) {
+    static_assert(std::endian::native == std::endian::little);
+    const std::size_t byte = at_ / 8, skipped = at_ % 8;
+    at_ += count;
+    std::uint64_t word = 0;
+    if (byte + 8 <= bytes_.size()) [[likely]] {
+      std::memcpy(&word, bytes_.data() + byte, 8);
+    } else {
+      for (std::size_t i = byte; i < bytes_.size(); ++i)
+        word |= std::uint64_t{static_cast<std::uint8_t>(bytes_[i])} << 8 * (i - byte);
+    }
+    return __builtin_bswap64(word) << skipped;
   }
 
   std::string_view bytes_;
-  std::size_t next_ = 0;
-  std::uint64_t window_ = 0;
-  int held_ = 0;
+  std::size_t at_ = 0;  // in bits
 };
 
 int bit_count(Wide number) {
@@ -88,6 +121,12 @@ int bit_count(Wide number) {
 struct XtcPacking {
   std::array<std::int32_t, 3> low{}, high{};
   std::int32_t step_bits = 0;  // the initial width of a delta between consecutive atoms
+
+  // No atom lies further from zero: a run has at most ten deltas, each under 2^25.
+  double bound() const {
+    return std::max(-double{1} * std::ranges::min(low), double{1} * std::ranges::max(high)) +
+           10.0 * (1 << 25);
+  }
 };
 
 // Decodes the bit stream into `positions`, times `scale`; returns false if it is damaged. Atoms
@@ -103,16 +142,17 @@ bool unpack_xtc(const XtcPacking& packing, std::string_view bytes, double scale,
   const bool per_axis = std::max({ranges[0], ranges[1], ranges[2]}) >= 1 << 24;
   const int joint_bits = bit_count(Wide{1} * ranges[0] * ranges[1] * ranges[2]);
 
+  const Radix along_y(ranges[1]), along_z(ranges[2]);
+
   BitReader reader(bytes);
   std::int64_t step_bits = packing.step_bits;
   std::size_t steps = 0;
   for (std::size_t next = 0; next < positions.size();) {
-    Triple at = per_axis ? Triple{} : reader.take_triple(joint_bits, ranges);
-    for (int a = 0; a < 3; ++a) {
-      if (per_axis) at[a] = static_cast<std::int64_t>(reader.take(bit_count(ranges[a])));
-      if (at[a] >= ranges[a]) return false;
-      at[a] += packing.low[a];
-    }
+    Triple at = per_axis ? Triple{} : reader.take_triple(joint_bits, along_y, along_z);
+    for (int a = 0; a < 3 && per_axis; ++a)
+      at[a] = static_cast<std::int64_t>(reader.take(bit_count(ranges[a])));
+    if (at[0] < 0 || at[0] >= ranges[0] || at[1] >= ranges[1] || at[2] >= ranges[2]) return false;
+    std::int64_t x = at[0] + packing.low[0], y = at[1] + packing.low[1], z = at[2] + packing.low[2];
     int change = 0;
     if (reader.take(1) != 0) {
       const auto code = static_cast<int>(reader.take(5));
@@ -122,17 +162,19 @@ bool unpack_xtc(const XtcPacking& packing, std::string_view bytes, double scale,
     if (steps >= positions.size() - next) return false;
     if (steps > 0 && (step_bits < kFewestStepBits || step_bits > kMostStepBits)) return false;
 
-    const auto store = [&] { positions[next++] = {at[0] * scale, at[1] * scale, at[2] * scale}; };
-    store();
+    // The format swaps a group's first two atoms, so that both deltas in a water are bonds: H, O,
+    // H.
+    positions[next + (steps > 0 ? 1 : 0)] = {x * scale, y * scale, z * scale};
     for (std::size_t i = 0; i < steps; ++i) {
-      const std::int64_t range = kStepRange[step_bits];
-      const Triple step = reader.take_triple(static_cast<int>(step_bits), {range, range, range});
-      for (int a = 0; a < 3; ++a) at[a] += step[a] - range / 2;
-      store();
-      // The format swaps a group's first two atoms, so that both deltas in a water are bonds: H, O,
-      // H.
-      if (i == 0) std::swap(positions[next - 2], positions[next - 1]);
+      const Radix& radix = kStepRadix[step_bits];
+      const Triple step = reader.take_triple(static_cast<int>(step_bits), radix, radix);
+      const auto half = static_cast<std::int64_t>(radix.base / 2);
+      x += step[0] - half;
+      y += step[1] - half;
+      z += step[2] - half;
+      positions[next + (i == 0 ? 0 : i + 1)] = {x * scale, y * scale, z * scale};
     }
+    next += steps + 1;
     step_bits += change;
     if (reader.overran()) return false;
   }
@@ -146,7 +188,8 @@ T field(const char* bytes, std::size_t index) {
 }
 
 struct FrameHeader {
-  std::optional<Cell> cell;
+  Cell cell{};
+  float time = 0;
   float precision = 0;  // quantisation steps per nm
   XtcPacking packing;
   std::size_t start = 0;  // of the coordinates
@@ -155,30 +198,32 @@ struct FrameHeader {
   std::size_t end() const { return start + round_up(bytes, 4); }
 };
 
-class XtcTrajectory : public Trajectory {
+class XtcTrajectory final : public Trajectory {
  public:
   XtcTrajectory(const Path& path, Observer& observer) : file_(path) {
+    std::vector<std::size_t> offsets;
     std::size_t offset = 0;
-    for (; const auto header = read_header(offset, frames_); ++frames_) {
+    while (const auto header = read_header(offset, offsets.size())) {
+      offsets.push_back(offset);
       offset = header->end();
       observer.check_cancelled();
     }
-    if (offset < file_.size() || frames_ == 0) report_cut_off(file_.name(), frames_, observer);
+    if (offset < file_.size() || offsets.empty())
+      report_cut_off(file_.name(), offsets.size(), observer);
+    offsets_ = std::make_shared<const std::vector<std::size_t>>(std::move(offsets));
   }
 
   std::size_t atoms() const { return atoms_; }
-  std::size_t frames() const override { return frames_; }
+  std::size_t frames() const override { return offsets_->size(); }
+  std::unique_ptr<Trajectory> reopen() const override {
+    return file_.is_gzipped() ? nullptr : std::make_unique<XtcTrajectory>(*this);
+  }
 
   void read(std::size_t index, Frame& frame) override {
-    if (index < next_) next_ = offset_ = 0;
-    FrameHeader header;
-    for (; next_ <= index; ++next_) {
-      const auto found = read_header(offset_, next_);
-      if (!found) fail("{}: the file ends before frame {}", file_.name(), index);
-      header = *found;
-      offset_ = header.end();
-    }
-    frame.cell = header.cell;
+    const auto found = read_header(offsets_->at(index), index);
+    if (!found) fail("{}: the file ends before frame {}", file_.name(), index);
+    const FrameHeader& header = *found;
+    start_frame(frame, {checked_cell(frame_text(file_.name(), index), header.cell)}, header.time);
     frame.positions.resize(atoms_);
     const char* bytes = file_.read(header.start, header.bytes);
     if (atoms_ <= kMostUnpackedAtoms) {
@@ -190,7 +235,8 @@ class XtcTrajectory : public Trajectory {
                            frame.positions)) {
       fail("{}: frame {} is damaged: its coordinates cannot be unpacked", file_.name(), index);
     }
-    check_frame(file_.name(), index, frame);
+    if (header.packing.bound() * kNanometre > limits::kCoordinate * header.precision)
+      check_frame(file_.name(), index, frame);
   }
 
  private:
@@ -205,20 +251,16 @@ class XtcTrajectory : public Trajectory {
       fail("{}: frame {} is damaged: it does not start with {}", file_.name(), index, kMagic);
     }
     const std::size_t atoms = field<std::uint32_t>(bytes, 1);
-    if (index == 0) atoms_ = atoms;
+    if (atoms_ == 0) atoms_ = atoms;
     if (atoms == 0 || atoms > limits::kAtoms || atoms != field<std::uint32_t>(bytes, 13)) {
       fail("{}: frame {} is damaged: it claims {}", file_.name(), index, counted(atoms, "atom"));
     }
-    if (atoms != atoms_) {
-      fail("{}: frame {} has {}, but frame 0 has {}", file_.name(), index, counted(atoms, "atom"),
-           readable_count(atoms_));
-    }
+    check_frame_size(file_.name(), index, atoms, atoms_);
 
     FrameHeader header;
-    Cell cell;
+    header.time = field<float>(bytes, 3);
     for (std::size_t i = 0; i < 9; ++i)
-      cell.edges[i / 3][i % 3] = kNanometre * field<float>(bytes, 4 + i);
-    header.cell = unless_placeholder(cell);
+      header.cell.edges[i / 3][i % 3] = kNanometre * field<float>(bytes, 4 + i);
     header.start = offset + kCommonBytes;
     header.bytes = 12 * atoms;
     if (atoms > kMostUnpackedAtoms && !read_packing(magic, header)) return std::nullopt;
@@ -249,9 +291,7 @@ class XtcTrajectory : public Trajectory {
 
   BinaryFile file_;
   std::size_t atoms_ = 0;
-  std::size_t frames_ = 0;
-  std::size_t next_ = 0;  // the frame at `offset_`
-  std::size_t offset_ = 0;
+  std::shared_ptr<const std::vector<std::size_t>> offsets_;
 };
 
 }  // namespace
