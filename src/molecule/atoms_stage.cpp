@@ -1,12 +1,11 @@
 #include "molecule/atoms_stage.hpp"
 
-#include "base/disjoint_sets.hpp"
-#include "base/labels.hpp"
+#include <algorithm>
+#include <cmath>
+
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "molecule/frame_source.hpp"
-#include "molecule/residues.hpp"
-#include "molecule/selection.hpp"
 
 namespace darkfield {
 namespace {
@@ -23,6 +22,9 @@ MoleculeChoice molecule_choice(const Options& options) {
   MoleculeChoice choice{.has_keys = true,
                         .frames = options.given("frames"),
                         .check_order = options.flag("check_order")};
+  choice.subsets = [&options](const Atoms& atoms, std::span<const Bond> bonds) {
+    return likely_subsets(options, atoms, bonds);
+  };
   if (!options.given("molecule")) return choice;
   const std::string text = options.text("molecule");
   choice.all = lower(text) == "all";
@@ -50,69 +52,84 @@ Molecule open_files(const StageSetup& setup, std::string& title) {
   return open_molecule(files, setup.observer, molecule_choice(setup.options));
 }
 
+std::string describe_cell(const Cell& cell) {
+  const auto [a, b, c] = cell.lengths();
+  const Vec3 angles = cell.degrees();
+  const auto is_right = [](double angle) { return std::abs(angle - 90) < 0.005; };
+  return fmt::format("{:.3f} x {:.3f} x {:.3f} Å", a, b, c) +
+         (std::ranges::all_of(angles, is_right)
+              ? ""
+              : fmt::format(", at {:.2f}°, {:.2f}° and {:.2f}°", angles[0], angles[1], angles[2]));
+}
+
 class AtomsStage final : public Stage {
  public:
   explicit AtomsStage(const StageSetup& setup)
-      : source_(setup.options, open_files(setup, value_.title), value_.atoms, setup.observer) {
+      : source_(setup.options, boundary_request(setup.consumers), open_files(setup, value_.title),
+                value_, setup.observer),
+        // Rounded well below any file's digits, so that a neutral molecule shows 0 and not -3e-14.
+        charge_(std::round(value_.atoms.total_charge() * 1e9) / 1e9 + 0.0),
+        count_(value_.atoms.size() - std::ranges::count(value_.is_in, false)),
+        cell_(value_.cell) {
     refuse_zero_charges(setup.options);
-    value_.frames = source_.frames();
-    value_.cell = source_.first_cell();
-    value_.source = &source_;
-    value_.has_water = std::ranges::any_of(value_.atoms.labels, is_water);
-    for (const Consumer& later : setup.consumers) {
-      const bool has_key = find_option(later.type.options, "boundary") != nullptr;
-      if (later.type.asks == AtomsValue::kAsksPeriodic) value_.boundary = Boundary::periodic;
-      for (const Boundary each : {Boundary::periodic, Boundary::slab}) {
-        if (has_key && later.options.text("boundary") == name_of(each)) value_.boundary = each;
-      }
-    }
-    if (value_.boundary != Boundary::open && !value_.cell)
-      fail("{}: there is no cell, which a periodic sum needs", value_.title);
-    if (value_.frames > 1) first_frame_ = {value_.atoms.positions, value_.cell};
   }
 
   std::any value() const override { return &value_; }
   std::optional<std::size_t> frames() const override { return value_.frames; }
 
   Footprint footprint(const BackendInfo& /*backend*/) const override {
-    const Atoms& atoms = value_.atoms;
-    const std::size_t copies = value_.frames > 1 ? 4 : 1;
-    return {counted(atoms.size(), "atom"),
-            static_cast<double>(atoms.size() * (copies * sizeof(Vec3) + sizeof(double)) +
-                                atoms.labels.size() * sizeof(AtomLabel))};
+    return {counted(count_, "atom"), source_.bytes()};
   }
 
-  void forward(std::size_t frame, Scheduler& /*scheduler*/) override {
-    value_.cell = source_.advance(frame, value_.atoms.positions);
-    for (FollowedAtoms& some : source_.followed)
-      some.positions = values_at(value_.atoms.positions, some.counted);
-  }
+  void forward(std::size_t frame, Scheduler& /*scheduler*/) override { source_.advance(frame); }
 
   // A time-averaged map is written with the first frame, the reference for superposition.
   void finish() override {
-    if (value_.frames == 1) return;
-    value_.atoms.positions = first_frame_.positions;
-    value_.cell = first_frame_.cell;
+    if (value_.frames > 1) source_.show_first();
   }
 
   void describe(Report& report) const override {
-    // Rounded well below any file's digits, so that a neutral molecule shows 0 and not -3e-14.
-    const double charge = std::round(value_.atoms.total_charge() * 1e9) / 1e9 + 0.0;
-    report.json["atoms"] = value_.atoms.size();
-    report.json["total_charge"] = charge;
+    const FrameSource::Account& account = source_.account();
+    const char* at_first = value_.charges_vary ? " in the first frame" : "";
+    report.json["atoms"] = count_;
+    report.json["total_charge"] = charge_;
     report.json["frames"] = value_.frames;
-    report.lines.push_back({"atoms", readable_count(value_.atoms.size())});
-    report.lines.push_back({"charge", fmt::format("{:+.4f} e", charge)});
-    if (source_.merged() > 0) {
-      report.json["merged_charges"] = source_.merged();
+    report.lines.push_back(
+        {"atoms",
+         readable_count(count_) +
+             (value_.is_in.empty() ? "" : " in the first frame, and selected anew in each")});
+    report.lines.push_back({"charge", fmt::format("{:+.4f} e{}", charge_, at_first)});
+    if (account.merged > 0) {
+      report.json["merged_charges"] = account.merged;
       report.lines.push_back(
-          {"merged", counted(source_.merged(), "charge") +
+          {"merged", counted(account.merged, "charge") +
                          " of hydrogens or extra sites left out, into the atoms that bear them"});
     }
     if (value_.frames > 1) report.lines.push_back({"frames", readable_count(value_.frames)});
+    describe_boundary(report);
+    if (value_.frames == 1) return;
+    report.json["aligned"] = value_.aligned;
+    if (value_.aligned)
+      report.lines.push_back(
+          {"aligned", "each frame is superposed on the first, by " + account.fit});
   }
 
  private:
+  void describe_boundary(Report& report) const {
+    const FrameSource::Account& account = source_.account();
+    report.json["boundary"] = name_of(value_.boundary);
+    if (!cell_) return;
+    report.json["cell"] = cell_->edges;
+    report.lines.push_back({"cell", describe_cell(*cell_)});
+    report.lines.push_back(
+        {"boundary", fmt::format("{}, {}", name_of(value_.boundary), account.boundary_reason)});
+    if (value_.boundary == Boundary::slab) {
+      if (account.has_moved) report.lines.push_back({"slab", "joined across the cell's c face"});
+    } else if (account.mends && (account.has_moved || value_.frames > 1)) {
+      report.lines.push_back({"molecules", "made whole and gathered"});
+    }
+  }
+
   void refuse_zero_charges(const Options& options) const {
     if (std::ranges::any_of(value_.atoms.charges, [](double charge) { return charge != 0; }))
       return;
@@ -124,68 +141,17 @@ class AtomsStage final : public Stage {
     }
     fail("{}: every charge of these atoms of {} is zero{}, so there is no potential",
          options.place("select").text(), value_.title,
-         source_.merged() > 0 ? " once they have those of their hydrogens" : "");
+         source_.account().merged > 0 ? " once they have those of their hydrogens" : "");
   }
 
   AtomsValue value_;
   FrameSource source_;
-  Frame first_frame_;
+  double charge_;  // these three are of the first frame
+  std::size_t count_;
+  std::optional<Cell> cell_;
 };
 
 }  // namespace
-
-const FollowedAtoms& AtomsValue::follow(std::string_view selection, const Place& /*place*/) const {
-  const std::vector<std::uint32_t> found = select_atoms(selection, atoms);
-  return source->followed.emplace_back(FollowedAtoms{found, found, values_at(atoms.labels, found),
-                                                     values_at(atoms.positions, found)});
-}
-
-std::vector<bool> AtomsValue::matches(std::string_view selection, const Place& /*place*/) const {
-  std::vector<bool> mask(atoms.size());
-  for (const std::uint32_t i : select_atoms(selection, atoms)) mask[i] = true;
-  return mask;
-}
-
-std::pair<Cell, Vec3> AtomsValue::cell_of(std::size_t /*frame*/) const {
-  return {cell.value(), corner};
-}
-
-Exclusions AtomsValue::exclusions(Exclude what, std::span<const Bond> targets) const {
-  if (what == Exclude::none) return bonded_exclusions(atoms.size(), {}, targets);
-  if (what == Exclude::residue) return group_exclusions(residues(), targets);
-  std::vector<std::uint8_t> elements;
-  for (const AtomLabel& label : atoms.labels)
-    elements.push_back(is_nonmetal(label.atomic_number) ? label.atomic_number : 0);
-  const std::vector<Bond> bonds = bonds_by_distance(elements, atoms.positions);
-  if (what == Exclude::bonded) return bonded_exclusions(atoms.size(), bonds, targets);
-  DisjointSets sets(atoms.size());
-  for (const auto& [a, b] : bonds) sets.join(a, b);
-  std::vector<std::uint32_t> groups(atoms.size());
-  for (std::uint32_t i = 0; i < groups.size(); ++i) groups[i] = sets.first(i);
-  return group_exclusions(groups, targets);
-}
-
-std::vector<std::uint32_t> AtomsValue::residues() const {
-  std::vector<std::uint32_t> found(atoms.size());
-  for (std::size_t i = 1; i < atoms.labels.size(); ++i)
-    found[i] = found[i - 1] + (same_residue(atoms.labels[i - 1], atoms.labels[i]) ? 0 : 1);
-  return found;
-}
-
-Atoms AtomsValue::solute() const {
-  return atoms.labels.empty() ? atoms : subset(atoms, select_atoms("not water", atoms));
-}
-
-std::vector<std::vector<std::uint32_t>> AtomsValue::waters() const {
-  std::vector<std::vector<std::uint32_t>> found;
-  for (std::uint32_t i = 0; i < atoms.labels.size(); ++i) {
-    if (!is_water(atoms.labels[i])) continue;
-    if (i == 0 || found.empty() || !same_residue(atoms.labels[i - 1], atoms.labels[i]))
-      found.emplace_back();
-    found.back().push_back(i);
-  }
-  return found;
-}
 
 StageType atoms_stage() {
   return {
@@ -208,10 +174,17 @@ StageType atoms_stage() {
             "Of the molecules or models in a PQR, PDBQT or MOL2 file: N, counted from 0, or all "
             "to sum them."},
            {"check_order", Type::flag, "1",
-            "0 takes coordinates whose elements or bond lengths do not fit the topology."},
+            "0 takes coordinates whose elements or bond lengths do not fit the topology, or whose "
+            "molecules seem split."},
            {"select", Type::text, "",
             "The atoms to use, such as 'protein and chain A'. All by default."},
-           {"align", Type::text, "", "Superposes each frame on the first by these atoms."},
+           {"align", Type::text, "",
+            "Superposes each frame on the first by these atoms, or none. By default an open sum "
+            "takes the solute's heavy atoms, and a periodic sum none."},
+           {"cell", Type::text, "",
+            "In place of the file's: a,b,c in Å, or a,b,c,α,β,γ, or the nine numbers of three "
+            "edges. The sum is then periodic, unless a solute is selected. none ignores the "
+            "file's."},
            {"center", Type::flag, "1",
             "In a network: moves the mean of each molecule's atoms to the origin."},
            {.key = "rotate",

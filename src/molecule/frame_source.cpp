@@ -1,71 +1,77 @@
 #include "molecule/frame_source.hpp"
 
-#include <numeric>
+#include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include "base/labels.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
-#include "molecule/pose.hpp"
-#include "molecule/selection.hpp"
+#include "base/threads.hpp"
 
 namespace darkfield {
 namespace {
 
-std::vector<std::uint32_t> selection(const Options& options, std::string_view key,
-                                     const Molecule& molecule) {
-  if (!options.given(key)) return {};
-  const Atoms& atoms = molecule.atoms;
-  const std::string expression = options.text(key);
-  std::vector<std::uint32_t> indices;
-  try {
-    indices = select_atoms(expression, atoms, molecule.bonds);
-  } catch (const Error& error) {
-    options.place(key).fail("{}", error.what());
-  }
-  if (indices.empty()) {
-    fail("{}: {} matches none of the {}", options.place(key).text(), quote(expression),
-         counted(atoms.size(), "atom"));
-  }
-  return indices;
+constexpr std::size_t kBytesPerAtom = 2 * sizeof(Vec3) + sizeof(double);  // of a prepared frame
+
+// As many as decode a frame faster than any device sums it, within a bound on their memory.
+std::size_t reading_threads(std::size_t atoms, std::size_t frames) {
+  constexpr std::size_t kMost = 16, kMostBytes = std::size_t{1} << 30, kAtomsEach = 1000;
+  return std::max<std::size_t>(
+      1, std::min({kMost, std::size_t(thread_count()), frames - 1, atoms / kAtomsEach,
+                   kMostBytes / kBytesPerAtom / (atoms + 1)}));
 }
 
-void gather(const std::vector<Vec3>& all, const std::vector<std::uint32_t>& indices,
-            std::vector<Vec3>& some) {
-  some.resize(indices.size());
-  for (std::size_t i = 0; i < indices.size(); ++i) some[i] = all[indices[i]];
+bool is_word(const Options& options, std::string_view key, std::string_view word) {
+  return lower(trim(options.text(key))) == word;
+}
+
+// A ligand's docked poses are where they are in the receptor.
+bool are_poses(const Options& options) {
+  const std::vector<Path> files = options.files("file");
+  return files.size() == 1 && is_among(format_extension(files[0]), ".pdbqt .mol2");
 }
 
 }  // namespace
 
-FrameSource::FrameSource(const Options& options, Molecule molecule, Atoms& atoms,
-                         Observer& observer)
-    : trajectory_(std::move(molecule.trajectory)),
-      observer_(observer),
-      selected_(selection(options, "select", molecule)),
-      fit_(selection(options, "align", molecule)) {
-  choose_frames(options);
-  if (!fit_.empty() && fit_.size() < 3) {
-    fail("{}: this matches {}, and it takes three to fix a rotation; align by more atoms",
-         options.place("align").text(), counted(fit_.size(), "atom"));
-  }
-  if (!selected_.empty()) merged_ = unite_charges(molecule.atoms, molecule.bonds, selected_);
-  std::vector<std::uint32_t> watched = selected_;
-  if (watched.empty()) {
-    watched.resize(molecule.atoms.size());
-    std::iota(watched.begin(), watched.end(), 0);
-  }
-  detector_.emplace(molecule.atoms, watched);
-  atoms = selected_.empty() ? std::move(molecule.atoms) : subset(molecule.atoms, selected_);
-  ready_.swap(atoms.positions);
-  frame_.positions.swap(ready_);
-  load(0);
-  atoms.positions.swap(ready_);
-  if (count_ == 1) trajectory_.reset();
+FrameSource::FrameSource(const Options& options, const BoundaryRequest& request, Molecule molecule,
+                         AtomsValue& value, Observer& observer)
+    : value_(value),
+      checks_(options.flag("check_order")),
+      all_(std::move(molecule.atoms)),
+      bonds_(std::move(molecule.bonds)) {
+  value.source = this;
+  choose_frames(options, molecule.trajectory->frames(), observer);
+  first_frame_.positions = std::move(all_.positions);
+  molecule.trajectory->read(first_, first_frame_);
+  if (value.frames == 1) molecule.trajectory.reset();
+  cell_ = first_cell(options, first_frame_, all_.labels, request);
+  all_.positions = std::exchange(first_frame_.positions, {});
+  if (molecule.whole)
+    account_.merged = partly_held_.emplace(std::move(*molecule.whole)).unite(all_.charges);
+  if (!first_frame_.charges.empty()) all_.charges = first_frame_.charges;
+  structure_.emplace(all_, bonds_,
+                     cell_.cell ? Periodicity(*cell_.cell, cell_.images) : Periodicity());
+
+  select(options);
+  settle_boundary(options, request);
+  choose_fit(options, request);
+  if (checks_ && value.boundary == Boundary::open && cell_.images == Boundary::open)
+    detector_.emplace(*structure_, union_of(roles_.counted, roles_.fit));
+  value.has_water = has_water(*structure_, roles_.counted);
+  show_first();
+  if (value.frames == 1) return;
+  threads_ = reading_threads(all_.size(), value.frames);
+  queue_.emplace(std::move(molecule.trajectory), value.frames, threads_,
+                 [this](Trajectory& reader, std::size_t index, Prepared& frame) {
+                   reader.read(in_file(index), frame.all);
+                   prepare(index, frame);
+                 });
 }
 
 // "N", or "FIRST:LAST:STEP" with any part left out. Negative numbers count from the end.
-void FrameSource::choose_frames(const Options& options) {
-  const auto total = static_cast<std::int64_t>(trajectory_->frames());
+void FrameSource::choose_frames(const Options& options, std::size_t in_files, Observer& observer) {
+  const auto total = static_cast<std::int64_t>(in_files);
   const Place& place = options.place("frames");
   const std::string text = options.text("frames");
   const std::vector<std::string_view> parts = split(text, ':');
@@ -85,51 +91,244 @@ void FrameSource::choose_frames(const Options& options) {
          total - 1);
   }
   if (last >= total) {
-    observer_.warn(
+    observer.warn(
         fmt::format("{}: the last frame is {}, counting from 0", place.text(), total - 1));
   }
   first_ = first;
   step_ = step;
-  count_ = (std::min(last, total - 1) - first) / step + 1;
+  value_.frames = (std::min(last, total - 1) - first) / step + 1;
 }
 
-void FrameSource::load(std::size_t index) {
-  const std::size_t in_file = first_ + index * step_;
-  trajectory_->read(in_file, frame_);
-  const auto lengths = frame_.cell ? std::optional(frame_.cell->lengths()) : std::nullopt;
-  if (const auto split = detector_ ? detector_->inspect(frame_.positions, lengths) : std::nullopt) {
-    observer_.warn(fmt::format(
-        "periodic wrapping seems to have split the solute in frame {}: {}; the sum has open "
-        "boundaries, so make the solute whole first",
-        in_file, *split));
-    detector_.reset();
-  }
-  if (index == 0) gather(frame_.positions, fit_, reference_);
-  if (index > 0 && !fit_.empty())
-    superpose(frame_.positions, fit_, reference_, frame_.cell ? &*frame_.cell : nullptr);
-  if (selected_.empty()) {
-    ready_.swap(frame_.positions);
-  } else {
-    gather(frame_.positions, selected_, ready_);
-  }
+Indices FrameSource::matching(std::string_view expression, const Place& place,
+                              bool needs_all) const {
+  if (!partly_held_) return indices_of(parse_selection(expression, place, *structure_).atoms());
+  if (auto held = partly_held_->select(expression, place, needs_all)) return std::move(*held);
+  return indices_of(
+      parse_selection(expression, place, *structure_, partly_held_->numbers()).atoms());
 }
 
-std::optional<Cell> FrameSource::advance(std::size_t index, std::vector<Vec3>& positions) {
-  if (index > 0) {
-    if (index == expected_) {
-      loading_.wait();
-    } else {
-      loading_.drop();
-      load(index);
+Indices FrameSource::matching_some(const Options& options, std::string_view key) const {
+  const std::string expression = options.text(key);
+  Indices atoms = matching(expression, options.place(key), !is_word(options, key, "all"));
+  if (atoms.empty()) {
+    fail("{}: {} matches none of the {}{}", options.place(key).text(), quote(expression),
+         counted(all_.size(), "atom"),
+         lower(expression).find("within") == std::string::npos ? "" : " in the first frame used");
+  }
+  return atoms;
+}
+
+void FrameSource::select(const Options& options) {
+  const bool is_given = options.given("select");
+  counted_ = roles_.counted =
+      is_given ? matching_some(options, "select") : indices_below(all_.size());
+  if (lower(options.text("select")).find("within") != std::string::npos) {
+    Selection selection =
+        parse_selection(options.text("select"), options.place("select"), *structure_,
+                        partly_held_ ? partly_held_->numbers() : std::span<const std::uint32_t>());
+    roles_.anchors = those_of(indices_of(selection.centres()), [&](std::uint32_t i) {
+      return structure_->kinds()[i] != ResidueKind::water;
+    });
+    if (value_.frames > 1 && selection.depends_on_positions()) {
+      counted_ = indices_of(changing_.emplace(std::move(selection)).candidates());
+      roles_.counted_vary = true;
+      structure_->neighbours();  // which the reading threads may then use
     }
-    positions.swap(ready_);
   }
-  const std::optional<Cell> cell = frame_.cell;
-  // When workers share the frames, the next stride is likely to equal the last.
-  expected_ = index + std::max<std::size_t>(index - current_, 1);
-  current_ = index;
-  if (expected_ < count_) loading_.start([this, next = expected_] { load(next); });
-  return cell;
+  value_.is_selection = roles_.counted.size() < all_.size() || partly_held_;
+  value_.charges_vary = value_.frames > 1 && (changing_ || !first_frame_.charges.empty());
+  if (roles_.counted.size() < all_.size())
+    united_ = united_atoms(*structure_, mask_of(roles_.counted, all_.size()));
+
+  std::vector<double> charges = all_.charges;
+  account_.merged += unite_charges(charges, united_);
+  Atoms& atoms = value_.atoms;
+  if (counted_.size() == all_.size()) {
+    atoms = {{}, std::move(charges), std::move(all_.radii), std::move(all_.labels)};
+  } else {
+    atoms = {{},
+             values_at(charges, counted_),
+             values_at(all_.radii, counted_),
+             values_at(all_.labels, counted_)};
+  }
+}
+
+void FrameSource::settle_boundary(const Options& options, const BoundaryRequest& request) {
+  // Solvent that is selected round something extends as that does.
+  const bool is_solvent =
+      !roles_.anchors.empty() && std::ranges::all_of(roles_.counted, [&](std::uint32_t i) {
+        return structure_->is_solvent(i);
+      });
+  const bool is_picked =
+      partly_held_ || (options.given("select") && !is_word(options, "select", "all"));
+  BoundaryChoice choice =
+      choose_boundary(request, cell_, *structure_,
+                      is_solvent ? union_of(roles_.counted, roles_.anchors) : roles_.counted,
+                      is_picked, value_.title);
+  value_.boundary = choice.boundary;
+  account_.boundary_reason = std::move(choice.reason);
+  account_.mends = value_.boundary != cell_.images;
+  if (value_.boundary != Boundary::open || fills_cell(*structure_, roles_.anchors))
+    roles_.anchors.clear();
+}
+
+void FrameSource::choose_fit(const Options& options, const BoundaryRequest& request) {
+  if (is_word(options, "align", "none")) return;
+  if (options.given("align")) {
+    if (!request.needs_cell.empty())
+      options.place("align").fail("[{}] keeps to the cell, so align has no place in it",
+                                  request.needs_cell);
+    roles_.fit = matching_some(options, "align");
+    account_.fit = counted(roles_.fit.size(), "atom");
+    if (roles_.fit.size() < 3) {
+      fail("{}: this matches {}, and it takes three to fix a rotation; align by more atoms",
+           options.place("align").text(), account_.fit);
+    }
+    if (value_.frames == 1) roles_.fit.clear();
+  } else if (value_.boundary == Boundary::open && value_.frames > 1 && !are_poses(options)) {
+    std::tie(roles_.fit, account_.fit) = default_fit(*structure_, roles_.counted, roles_.anchors);
+    account_.fit += " of the solute";
+  }
+  value_.aligned = !roles_.fit.empty();
+}
+
+double FrameSource::bytes() const {
+  const std::size_t frames = value_.frames == 1 ? 1 : threads_ + 2;
+  return static_cast<double>(all_.size() * frames * kBytesPerAtom +
+                             structure_->labels().size() * sizeof(AtomLabel));
+}
+
+void FrameSource::refuse_split(std::size_t index, const std::string& evidence) const {
+  const char* advice =
+      cell_.images == Boundary::open
+          ? "give the cell that it was wrapped into, as in cell=60,60,60 boundary=open"
+          : "this frame's cell does not mend it, so give the right one with cell=";
+  fail(
+      "{}: periodic wrapping has split a molecule in frame {}: {}; {}, or set check_order=0 if the "
+      "coordinates are right",
+      value_.title, in_file(index), evidence, advice);
+}
+
+// Returns the atoms that a changing selection takes in this frame.
+std::vector<bool> FrameSource::prepare_charges(Prepared& frame, const Periodicity& lattice) const {
+  std::vector<double> charges = frame.all.charges.empty() ? all_.charges : frame.all.charges;
+  std::vector<bool> is_in;
+  if (changing_) is_in = changing_->atoms(frame.all.positions, lattice);
+  unite_charges(charges, changing_ ? united_atoms(*structure_, is_in) : united_);
+  frame.charges = values_at(charges, counted_);
+  frame.is_in.resize(changing_ ? counted_.size() : 0);
+  for (std::size_t i = 0; i < frame.is_in.size(); ++i) {
+    frame.is_in[i] = is_in[counted_[i]];
+    if (!frame.is_in[i]) frame.charges[i] = 0;
+  }
+  return is_in;
+}
+
+// Only for the first frame does it change the source.
+void FrameSource::prepare(std::size_t index, Prepared& frame) {
+  std::vector<Vec3>& positions = frame.all.positions;
+  frame.cell = cell_.is_given || !cell_.cell ? cell_.cell : frame.all.cell;
+  frame.corner = frame.all.corner;
+  if (!frame.cell && value_.boundary != Boundary::open) {
+    fail("{}: frame {} has no cell, which a periodic sum needs; cell= gives every frame one",
+         value_.title, in_file(index));
+  }
+  if (!value_.charges_vary && index > 0 && !frame.all.charges.empty())
+    fail("{}: frame {} has charges of its own, but the first has none", value_.title,
+         in_file(index));
+  Indices selected;
+  if (value_.charges_vary)
+    selected = indices_of(prepare_charges(
+        frame, frame.cell ? Periodicity(*frame.cell, cell_.images) : Periodicity()));
+  if (detector_) {
+    if (const auto evidence = detector_->inspect(positions)) refuse_split(index, *evidence);
+    frame.chain_distances = detector_->chain_distances(positions);
+  }
+
+  const Arranger::Outcome outcome = index == 0
+                                        ? arranger_->arrange_first(positions)
+                                        : arranger_->arrange(positions, frame.cell, selected);
+  if (index == 0) account_.has_moved = outcome.has_moved;
+  if (checks_ && outcome.torn_bond && structure_->has_listed_bonds()) {
+    const Bond& bond = *outcome.torn_bond;
+    refuse_split(index, describe_pair(structure_->labels(), positions, bond[0], bond[1]));
+  }
+  if (outcome.pose && frame.cell) {
+    for (Vec3& edge : frame.cell->edges) edge = times(outcome.pose->axes, edge);
+    frame.corner = outcome.pose->posed(frame.corner);
+  }
+  if (counted_.size() == all_.size()) return;
+  frame.positions.resize(counted_.size());
+  for (std::size_t i = 0; i < counted_.size(); ++i) frame.positions[i] = positions[counted_[i]];
+}
+
+void FrameSource::show(std::size_t index) {
+  shown_ = index;
+  for (FollowedAtoms& some : followed_)
+    some.positions = values_at(present_.all.positions, some.indices);
+  value_.atoms.positions.swap(counted_.size() == all_.size() ? present_.all.positions
+                                                             : present_.positions);
+  if (value_.charges_vary) value_.atoms.charges.swap(present_.charges);
+  value_.is_in.swap(present_.is_in);
+  value_.cell = present_.cell;
+  value_.corner = present_.corner;
+  value_.time = present_.all.time;
+  value_.file_frame = in_file(index);
+}
+
+void FrameSource::show_first() {
+  if (!arranger_) arranger_.emplace(*structure_, cell_, value_.boundary, roles_);
+  present_.all = first_frame_;
+  present_.all.positions = all_.positions;
+  prepare(0, present_);
+  show(0);
+}
+
+void FrameSource::advance(std::size_t index) {
+  if (index == 0 && shown_ != 0) show_first();
+  if (index != shown_) {
+    const std::vector<double> before = present_.chain_distances;
+    queue_.value().take(index, present_);
+    if (const auto evidence =
+            detector_ ? detector_->jump(before, present_.chain_distances) : std::nullopt)
+      refuse_split(index, *evidence);
+    show(index);
+  }
+  if (queue_) queue_->expect_after(index);
+}
+
+const std::vector<Vec3>& FrameSource::all_positions() const {
+  return counted_.size() == all_.size() ? value_.atoms.positions : present_.all.positions;
+}
+
+std::uint32_t FrameSource::counted_index(std::uint32_t atom) const {
+  if (counted_.size() == all_.size()) return atom;
+  const auto found = std::ranges::lower_bound(counted_, atom);
+  if (found == counted_.end() || *found != atom) return FollowedAtoms::kNotCounted;
+  return found - counted_.begin();
+}
+
+const FollowedAtoms& FrameSource::follow(Indices atoms) {
+  roles_.followed = union_of(roles_.followed, atoms);
+  FollowedAtoms& some = followed_.emplace_back();
+  for (const std::uint32_t atom : atoms) {
+    some.counted.push_back(counted_index(atom));
+    if (!structure_->labels().empty()) some.labels.push_back(structure_->labels()[atom]);
+  }
+  some.indices = std::move(atoms);
+  if (value_.boundary == Boundary::open && cell_.images != Boundary::open) {
+    arranger_.reset();
+    show_first();
+  }
+  some.positions = values_at(all_positions(), some.indices);
+  return some;
+}
+
+std::pair<Cell, Vec3> FrameSource::cell_of(std::size_t index) {
+  if (index == 0) return {cell_.cell.value(), first_frame_.corner};
+  Prepared frame;
+  queue_.value().take(index, frame);
+  return {frame.cell.value(), frame.corner};
 }
 
 }  // namespace darkfield

@@ -1,56 +1,104 @@
-// The frames of [atoms]: sliced by frames=, superposed by align= and reduced by select=.
+// The frames of [atoms]: sliced by frames=, mended, superposed by align= and reduced by select=.
 #pragma once
 
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "base/read_ahead.hpp"
 #include "config/options.hpp"
 #include "io/molecules/molecule_files.hpp"
+#include "molecule/arranger.hpp"
 #include "molecule/atoms_stage.hpp"
+#include "molecule/boundary.hpp"
+#include "molecule/frame_queue.hpp"
+#include "molecule/partial_frames.hpp"
+#include "molecule/selection.hpp"
 #include "molecule/wrapping.hpp"
 
 namespace darkfield {
 
-// Double-buffered: while one frame is in use, a thread prefetches the next.
 class FrameSource {
  public:
-  // Takes the keys frames, select and align. `atoms` becomes the first chosen frame.
-  FrameSource(const Options& options, Molecule molecule, Atoms& atoms, Observer& observer);
+  // Fills in `value`, which has its title, with the first chosen frame, and keeps it up to date.
+  FrameSource(const Options& options, const BoundaryRequest& request, Molecule molecule,
+              AtomsValue& value, Observer& observer);
 
-  std::size_t frames() const { return count_; }
-  // How many unselected atoms had their charge merged into a selected one.
-  std::size_t merged() const { return merged_; }
-  // Puts frame `index` of those chosen in `positions`, and returns its cell. Each call must have a
-  // larger index.
-  std::optional<Cell> advance(std::size_t index, std::vector<Vec3>& positions);
-  // Until the first `advance`.
-  const std::optional<Cell>& first_cell() const { return frame_.cell; }
+  // Shows frame `index` of those chosen. Frames may come in any order.
+  void advance(std::size_t index);
+  void show_first();
 
-  std::deque<FollowedAtoms> followed;
+  // What was done, for the summary.
+  struct Account {
+    std::string boundary_reason;
+    std::string fit;         // words for the atoms that frames are superposed by
+    std::size_t merged = 0;  // charges of unselected atoms, into selected ones
+    bool mends = false;      // each frame
+    bool has_moved = false;  // atoms of the first frame
+  };
+  const Account& account() const { return account_; }
+  double bytes() const;
+
+  // For AtomsValue's members.
+  const Structure& structure() const { return *structure_; }
+  // Indices in the structure of the value's atoms.
+  const Indices& counted_atoms() const { return counted_; }
+  std::uint32_t counted_index(std::uint32_t atom) const;
+  // Of all of the structure's atoms, in the present frame.
+  const std::vector<Vec3>& all_positions() const;
+  Indices matching(std::string_view expression, const Place& place, bool needs_all) const;
+  const FollowedAtoms& follow(Indices atoms);
+  std::pair<Cell, Vec3> cell_of(std::size_t index);
 
  private:
-  void choose_frames(const Options& options);
-  // Leaves the frame in `ready_`.
-  void load(std::size_t index);
+  struct Prepared {
+    Frame all;  // with its positions arranged, and the rest as read
+    std::optional<Cell> cell;
+    Vec3 corner{};
+    std::vector<Vec3> positions;  // of the counted atoms, unless those are all
+    std::vector<double> charges;  // if they vary
+    std::vector<bool> is_in;
+    std::vector<double> chain_distances;
+  };
 
-  std::unique_ptr<Trajectory> trajectory_;
-  Observer& observer_;
+  void choose_frames(const Options& options, std::size_t in_files, Observer& observer);
+  void select(const Options& options);
+  void settle_boundary(const Options& options, const BoundaryRequest& request);
+  void choose_fit(const Options& options, const BoundaryRequest& request);
+  Indices matching_some(const Options& options, std::string_view key) const;
+  std::size_t in_file(std::size_t index) const { return first_ + index * step_; }
+
+  void prepare(std::size_t index, Prepared& frame);
+  std::vector<bool> prepare_charges(Prepared& frame, const Periodicity& lattice) const;
+  void show(std::size_t index);
+  [[noreturn]] void refuse_split(std::size_t index, const std::string& evidence) const;
+
+  AtomsValue& value_;
   std::size_t first_ = 0;
   std::size_t step_ = 1;
-  std::size_t count_ = 0;
-  std::size_t merged_ = 0;
-  std::size_t current_ = 0;
-  std::size_t expected_ = 0;             // the frame that is being read ahead
-  std::vector<std::uint32_t> selected_;  // empty for all
-  std::vector<std::uint32_t> fit_;
-  std::vector<Vec3> reference_;
-  std::optional<SplitDetector> detector_;  // dropped once it has warned
-  Frame frame_;
-  std::vector<Vec3> ready_;
-  ReadAhead loading_;
+  std::size_t threads_ = 1;
+  bool checks_;  // for split molecules
+  Account account_;
+
+  Atoms all_;  // in the first frame, as read; the value has the labels if it has every atom
+  std::vector<Bond> bonds_;
+  Frame first_frame_;  // without its positions
+  FirstCell cell_;
+  std::optional<PartlyHeld> partly_held_;
+  std::optional<Structure> structure_;
+
+  Indices counted_;
+  std::optional<Selection> changing_;  // select=, if each frame has its own atoms
+  std::vector<Bond> united_;
+  Arranger::Roles roles_;
+  std::optional<Arranger> arranger_;
+  std::optional<SplitDetector> detector_;
+  std::deque<FollowedAtoms> followed_;
+
+  Prepared present_;
+  std::size_t shown_ = 0;
+  std::optional<FrameQueue<Prepared>> queue_;  // last, as its threads use the rest
 };
 
 }  // namespace darkfield

@@ -1,7 +1,9 @@
 // Many short lists of atoms in one array.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -25,6 +27,30 @@ Indices indices_where(std::size_t count, const Test& test) {
     if (test(i)) found.push_back(i);
   }
   return found;
+}
+
+inline Indices indices_of(const std::vector<bool>& mask) {
+  return indices_where(mask.size(), [&](std::uint32_t i) { return mask[i]; });
+}
+
+inline std::vector<bool> mask_of(std::span<const std::uint32_t> indices, std::size_t count) {
+  std::vector<bool> mask(count);
+  for (const std::uint32_t i : indices) mask[i] = true;
+  return mask;
+}
+
+template <class Test>
+Indices those_of(std::span<const std::uint32_t> indices, const Test& test) {
+  Indices found;
+  std::ranges::copy_if(indices, std::back_inserter(found), test);
+  return found;
+}
+
+// Of two increasing lists.
+inline Indices union_of(const Indices& a, const Indices& b) {
+  Indices both;
+  std::ranges::set_union(a, b, std::back_inserter(both));
+  return both;
 }
 
 class Lists {

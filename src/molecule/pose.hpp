@@ -3,11 +3,9 @@
 
 #include <array>
 #include <cmath>
-#include <cstdint>
 #include <span>
-#include <vector>
 
-#include "base/cell.hpp"
+#include "base/geometry.hpp"
 
 namespace darkfield {
 
@@ -34,10 +32,8 @@ struct Pose {
 // depth. The first two axes each point toward the positive end of the nearest world axis.
 Pose principal_pose(std::span<const Vec3> points);
 
-// Kabsch superposition: rotates and translates all of `positions`, without reflection, to minimise
-// the RMSD of positions[fit[i]] from reference[i]. If the fit atoms do not determine the rotation
-// (one, two, or collinear), it takes the smallest. A `cell` is rotated too.
-void superpose(std::vector<Vec3>& positions, std::span<const std::uint32_t> fit,
-               std::span<const Vec3> reference, Cell* cell = nullptr);
+// Kabsch superposition: the pose, without reflection, in which `points` have the least RMSD from
+// `reference`. If they do not determine the rotation (one, two, or collinear), it is the smallest.
+Pose superposition(std::span<const Vec3> points, std::span<const Vec3> reference);
 
 }  // namespace darkfield

@@ -1,9 +1,12 @@
 #include "molecule/residues.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <unordered_set>
 
 #include "base/labels.hpp"
 #include "base/text.hpp"
+#include "molecule/structure.hpp"
 
 namespace darkfield {
 namespace {
@@ -162,7 +165,57 @@ class Residues {
   std::vector<std::uint32_t> indices_;  // of each atom's residue
 };
 
+// Amber's PC, PA and OL, and DAPI, may be other things than parts of lipids.
+bool is_lipid_residue(std::span<const AtomLabel> residue) {
+  const auto count = [&](std::uint8_t element) {
+    return std::ranges::count(residue, element, &AtomLabel::atomic_number);
+  };
+  const bool is_part = residue[0].residue_name.view().size() < 4;
+  return residue.size() > 2 && is_lipid(residue[0]) &&
+         (count(kHydrogen) < 10 || count(kCarbon) >= (is_part ? 7 : 18));
+}
+
+// Marks the lipids that have known names, and the ions.
+void mark_small_residues(const Structure& structure, std::vector<ResidueKind>& kinds) {
+  const std::span<const AtomLabel> labels = structure.labels();
+  const auto is_real = [](const AtomLabel& label) {
+    return label.atomic_number != 0 || !is_satellite(label);
+  };
+  for (std::size_t begin = 0, end = 0; begin < labels.size(); begin = end) {
+    end = listed_residue_end(labels, begin);
+    if (kinds[begin] != ResidueKind::other) continue;
+    const auto residue = labels.subspan(begin, end - begin);
+    if (is_lipid_residue(residue)) {
+      std::fill_n(&kinds[begin], residue.size(), ResidueKind::lipid);
+    } else if (is_nameless(residue[0])) {
+      for (std::size_t i = begin; i < end; ++i) {
+        if (std::abs(structure.charges()[i]) > 0.3 && structure.neighbours()[i].empty())
+          kinds[i] = ResidueKind::ion;
+      }
+    } else {
+      const bool is_single = std::ranges::count_if(residue, is_real) <= 1;
+      const std::uint8_t element = residue[0].atomic_number;
+      const bool could_be = element != kHydrogen && (element < kCarbon || element > kOxygen);
+      if (is_ion(residue[0])
+              ? is_single || residue[0].residue_name.view() == "ION"
+              : residue.size() == 1 && could_be && std::abs(structure.charges()[begin]) > 0.6)
+        std::fill_n(&kinds[begin], residue.size(), ResidueKind::ion);
+    }
+  }
+}
+
 }  // namespace
+
+std::size_t listed_residue_end(std::span<const AtomLabel> labels, std::size_t begin) {
+  const AtomLabel& first = labels[begin];
+  const bool has_names = !is_nameless(first);
+  std::size_t end = begin + 1;
+  while (end < labels.size() && same_residue(first, labels[end]) &&
+         same_name(first.residue_name, labels[end].residue_name) &&
+         !(has_names && same_name(first.name, labels[end].name)))
+    ++end;
+  return end;
+}
 
 std::string plain_atom_name(const AtomLabel& label) {
   std::string name = upper(label.name.view());
@@ -170,31 +223,96 @@ std::string plain_atom_name(const AtomLabel& label) {
   return name;
 }
 
-std::vector<ResidueKind> residue_kinds(const Atoms& atoms, std::span<const Bond> bonds) {
-  const std::size_t count = atoms.labels.size();
-  Residues residues(atoms.labels);
-  std::vector<Bond> found;
-  if (bonds.empty() && atoms.positions.size() == count) {
-    std::vector<std::uint8_t> elements(count);
-    bool unsettled = false;
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint8_t element = atoms.labels[i].atomic_number;
-      if (!is_nonmetal(element) || residues.kind_of(i) == ResidueKind::water) continue;
-      elements[i] = element;
-      unsettled = unsettled || (residues.kind_of(i) == ResidueKind::other && element < kChlorine);
-    }
-    if (unsettled) found = bonds_by_distance(elements, atoms.positions);
+std::vector<ResidueKind> residue_kinds(const Structure& structure) {
+  const std::span<const AtomLabel> labels = structure.labels();
+  std::vector<ResidueKind> kinds(structure.size());
+  Residues residues(labels);
+  bool needs_bonds = false;
+  for (std::size_t i = 0; i < labels.size() && !needs_bonds; ++i) {
+    const std::uint8_t element = labels[i].atomic_number;
+    needs_bonds =
+        residues.kind_of(i) == ResidueKind::other && is_nonmetal(element) && element < kChlorine;
   }
-  residues.follow(bonds.empty() ? found : bonds);
-  std::vector<ResidueKind> kinds(count);
-  for (std::size_t i = 0; i < count; ++i) kinds[i] = residues.kind_of(i);
+  if (needs_bonds) residues.follow(structure.bonds());
+  for (std::size_t i = 0; i < labels.size(); ++i) kinds[i] = residues.kind_of(i);
+  mark_small_residues(structure, kinds);
+  if (!needs_bonds) return kinds;
+  const Lists& molecules = structure.molecules().atoms;
+  for (std::size_t i = 0; i < molecules.size(); ++i) {
+    const auto has = [&](ResidueKind kind) {
+      return std::ranges::any_of(molecules[i], [&](std::uint32_t a) { return kinds[a] == kind; });
+    };
+    if (!has(ResidueKind::other) || has(ResidueKind::protein) || has(ResidueKind::nucleic))
+      continue;
+    const ResidueKind kind =
+        has(ResidueKind::lipid) ? ResidueKind::lipid : kind_by_bonds(structure, molecules[i]);
+    for (const std::uint32_t atom : molecules[i]) {
+      if (kinds[atom] == ResidueKind::other) kinds[atom] = kind;
+    }
+  }
   return kinds;
+}
+
+bool has_water(const Structure& structure, std::span<const std::uint32_t> atoms) {
+  const std::span<const AtomLabel> labels = structure.labels();
+  bool nameless_oxygen = false, nameless_hydrogen = false;
+  for (std::size_t begin = 0, end = 0; begin < labels.size(); begin = end) {
+    end = residue_end(labels, begin);
+    const auto residue = labels.subspan(begin, end - begin);
+    const auto has = [&](std::uint8_t element) {
+      return std::ranges::find(residue, element, &AtomLabel::atomic_number) != residue.end();
+    };
+    if (is_nameless(residue[0])) {
+      nameless_oxygen = nameless_oxygen || has(kOxygen);
+      nameless_hydrogen = nameless_hydrogen || has(kHydrogen);
+    }
+    if (has(kCarbon)) continue;
+    const ResidueKind named = is_water(residue[0]) ? ResidueKind::water : ResidueKind::other;
+    if (kind_by_atoms(residue, named) != ResidueKind::water) continue;
+    const auto first = std::ranges::lower_bound(atoms, begin);
+    if (first != atoms.end() && *first < end) return true;
+  }
+  return nameless_oxygen && nameless_hydrogen && std::ranges::any_of(atoms, [&](std::uint32_t i) {
+           return structure.kinds()[i] == ResidueKind::water;
+         });
+}
+
+bool is_nameless(const AtomLabel& label) {
+  return same_name(label.residue_name, {}) || same_name(label.residue_name, ShortName("UNK"));
+}
+
+// Amber writes Na+ and Cl-, CHARMM ZN2 and SOD, and GROMACS NA and CU1.
+bool is_ion(const AtomLabel& label) {
+  static const auto kIons = name_set(
+      "LI NA K RB CS BE MG CA SR BA MN FE CO NI CU ZN CD HG AG AL F CL BR I "
+      "LIT SOD POT RUB CES CAL BAR CLA IOD CIO IB ION");
+  const std::string name = upper(label.residue_name.view());
+  return kIons.contains(std::string_view(name).substr(0, name.find_first_of("+-123")));
+}
+
+bool is_lipid(const AtomLabel& label) {
+  static const auto kLipids = name_set(
+      "CHL1 CHOL CHL CLR CHSD CHSP ERG ERGO SITO STIG PSM SSM ASM BSM LSM NSM OSM DPCE DPG1 DPG3 "
+      "TOCL TOCL1 TOCL2 TMCL1 TMCL2 TLCL1 TLCL2 PVCL2 CDL CDL0 CDL1 CDL2 CER160 CER180 CER181 "
+      "CER200 CER220 CER240 CER241 POP POP1 POP2 POP3 POPI13 POPI14 POPI15 POPI24 POPI25 POPI33 "
+      "POPI34 POPI35 SAPI13 SAPI14 SAPI15 SAPI24 SAPI25 SAPI33 SAPI34 SAPI35 DPP DMP DOP DOTAP "
+      "PC PE PS PGR PGS PH- SPM PA OL MY LAL ST AR DHA SA");
+  // Most are named by two letters for their tails, and two for their head.
+  static const auto kTails = name_set(
+      "DA DB DC DD DE DF DG DH DI DL DM DN DO DP DR DS DT DU DV DX DY PA PD PE PG PI PL PM PO PP "
+      "PS "
+      "PU PV PY SA SD SL SO YO YP OS LL LP");
+  static const auto kHeads = name_set("PC PE PG PS PA PI SM");
+  const std::string text = upper(label.residue_name.view());
+  const std::string_view name = text;
+  return kLipids.contains(name) || (name.size() == 4 && kTails.contains(name.substr(0, 2)) &&
+                                    kHeads.contains(name.substr(2)));
 }
 
 bool is_water(const AtomLabel& label) {
   static const auto kWaters = name_set(
       "HOH H2O DOD D2O OH2 WAT SOL TIP TIP2 TIP3 TIP4 TIP5 TIP3P TIP4P TIP5P TP3 TP3M TP4 TP4E TP5 "
-      "T3P T4P T4E T5P SPC SPCE OPC OPC3 SWM4 SWM6 W PW");
+      "T3P T4P T4E T5P SPC SPCE OPC OPC3 SWM4 SWM6 FB3 FB4 HO4 HO5 W PW WF SW TW WN WT4");
   return kWaters.contains(upper(label.residue_name.view()));
 }
 

@@ -1,5 +1,6 @@
 #include "molecule/selection.hpp"
 
+#include <algorithm>
 #include <bitset>
 #include <functional>
 #include <set>
@@ -13,15 +14,17 @@
 namespace darkfield {
 namespace {
 
-using Mask = std::vector<bool>;
+using Mask = Selection::Mask;
+using Term = Selection::Term;
 using Test = std::function<bool(const AtomLabel&)>;
 
 constexpr int kDeepest = 100;
 
 const std::vector<std::string>& keywords() {
   static const std::vector<std::string> kAll{
-      "all",     "protein", "nucleic", "water", "backbone", "hydrogen", "chain", "segment", "segid",
-      "segname", "resname", "resid",   "name",  "element",  "and",      "or",    "not"};
+      "all",     "protein", "nucleic", "water",   "ions",    "lipid", "backbone", "hydrogen",
+      "chain",   "segment", "segid",   "segname", "resname", "resid", "index",    "name",
+      "element", "within",  "same",    "and",     "or",      "not"};
   return kAll;
 }
 
@@ -65,8 +68,7 @@ AtomLabel residue_called(std::string_view name) {
 }
 
 bool is_ion_name(std::string_view name) {
-  return is_among(name.substr(0, name.find_first_of("+-2")),
-                  "NA K CL MG CA ZN LI RB CS BR SOD POT CLA CAL LIT CES ION");
+  return is_ion(residue_called(name));
 }
 
 // A message if an unmatched residue name looks mistyped, or "". One selection may serve many files,
@@ -101,7 +103,7 @@ struct Word {
   std::string key;  // in lower case; empty if the word was in quotes
 };
 
-struct ResidueRange {
+struct NumberRange {
   std::int64_t first = 0;
   std::int64_t last = 0;
   char insertion_code = '\0';  // any, if none is given
@@ -112,21 +114,25 @@ struct ResidueRange {
   }
 };
 
-// A recursive-descent parser that evaluates as it goes: "not" binds tightest, then "and", then
-// "or".
+// A recursive-descent parser. "not" binds tightest, then "and", then "or". "within" and "same" take
+// all that follows them, as in VMD and MDAnalysis.
 class Selector {
  public:
-  Selector(std::string_view expression, const Atoms& atoms, std::span<const Bond> bonds)
-      : expression_(expression), atoms_(atoms), bonds_(bonds) {
+  Selector(std::string_view expression, const Structure& structure,
+           std::span<const std::uint32_t> numbers)
+      : expression_(expression),
+        structure_(structure),
+        labels_(structure.labels()),
+        numbers_(numbers) {
     split_expression();
   }
 
-  Mask run() {
-    Mask mask = any_of(0);
+  Term run() {
+    Term root = any_of(0);
     if (next_ < words_.size()) refuse_next();
     // The caller has the better message for a selection that is empty.
-    if (!doubt_.empty() && std::ranges::count(mask, true) > 0) refuse("{}", doubt_);
-    return mask;
+    if (!doubt_.empty() && !is_empty(root)) refuse("{}", doubt_);
+    return root;
   }
 
  private:
@@ -167,50 +173,87 @@ class Selector {
     return true;
   }
 
-  Mask any_of(int depth) {
-    Mask mask = all_of(depth);
-    while (take("or")) {
-      const Mask other = all_of(depth);
-      std::transform(mask.begin(), mask.end(), other.begin(), mask.begin(), std::logical_or<>());
-    }
-    return mask;
+  static bool is_empty(const Term& term) {
+    return term.type == Term::Type::fixed && std::ranges::count(term.mask, true) == 0;
   }
 
-  Mask all_of(int depth) {
-    Mask mask = term(depth);
-    while (take("and")) {
-      const Mask other = term(depth);
-      std::transform(mask.begin(), mask.end(), other.begin(), mask.begin(), std::logical_and<>());
-    }
-    return mask;
+  Term applied(Term::Type type, Term part, double reach = 0) const {
+    Term whole{.type = type, .reach = reach};
+    whole.parts.push_back(std::move(part));
+    return Selection::simplified(std::move(whole), structure_);
   }
 
-  Mask term(int depth) {
+  Term joined(Term::Type type, Term first, Term second) const {
+    Term whole{type};
+    if (first.type == type) {
+      whole = std::move(first);
+    } else {
+      whole.parts.push_back(std::move(first));
+    }
+    whole.parts.push_back(std::move(second));
+    return Selection::simplified(std::move(whole), structure_);
+  }
+
+  Term any_of(int depth) {
+    Term found = all_of(depth);
+    while (take("or")) found = joined(Term::Type::any_of, std::move(found), all_of(depth));
+    return found;
+  }
+
+  Term all_of(int depth) {
+    Term found = term(depth);
+    while (take("and")) found = joined(Term::Type::all_of, std::move(found), term(depth));
+    return found;
+  }
+
+  Term term(int depth) {
     if (depth > kDeepest) refuse("it nests more than {} deep", kDeepest);
     if (words_.empty()) refuse("it is empty; write 'all' for every atom");
     if (next_ == words_.size()) refuse("something must follow {}", quote(words_.back().text));
     if (take("not")) {
       negated_ = !negated_;
-      Mask mask = term(depth + 1);
+      Term part = term(depth + 1);
       negated_ = !negated_;
-      mask.flip();
-      return mask;
+      return applied(Term::Type::negation, std::move(part));
     }
     if (take("(")) {
-      Mask mask = any_of(depth + 1);
+      Term found = any_of(depth + 1);
       if (next_ == words_.size()) refuse("a '(' is not closed");
       if (!take(")")) refuse_next();
-      return mask;
+      return found;
     }
-    Mask mask(atoms_.size(), true);
-    if (take("all")) return mask;
+    if (take("within")) return within(depth);
+    if (take("same")) {
+      if (!take("residue") || !take("as")) refuse("write 'same residue as', and then a selection");
+      return applied(Term::Type::same_residue, any_of(depth + 1));
+    }
+    if (take("index")) return {.mask = index_mask()};
+    Mask mask(structure_.size(), true);
+    if (take("all")) return {.mask = std::move(mask)};
     const Word& word = words_[next_++];
     const Test test = test_for(word);
-    if (atoms_.labels.empty()) {
+    if (labels_.empty()) {
       refuse("{} needs the atoms' names, and their file has none", quote(word.text));
     }
-    std::transform(atoms_.labels.begin(), atoms_.labels.end(), mask.begin(), test);
-    return mask;
+    std::transform(labels_.begin(), labels_.end(), mask.begin(), test);
+    return {.mask = std::move(mask)};
+  }
+
+  Term within(int depth) {
+    const std::optional<double> reach =
+        next_ < words_.size() ? parse_real(words_[next_++].text) : std::nullopt;
+    if (!reach || *reach < 0 || !take("of"))
+      refuse("write 'within', a distance in Å, 'of' and a selection, as in 'within 5 of protein'");
+    const std::size_t first = next_;
+    Term centres = any_of(depth + 1);
+    const auto is_and = [](const Word& word) { return word.key == "and"; };
+    if (is_empty(centres) && doubt_.empty() &&
+        std::ranges::any_of(std::span(words_).subspan(first, next_ - first), is_and)) {
+      refuse(
+          "'within' measures from all that follows 'of', which is no atom; put it in parentheses, "
+          "as in '(within 5 of protein) and water'");
+    }
+    return applied(Term::Type::within, std::move(centres), *reach);
   }
 
   Test test_for(const Word& word) {
@@ -218,6 +261,8 @@ class Selector {
     if (key == "protein") return kind_test(ResidueKind::protein);
     if (key == "nucleic") return kind_test(ResidueKind::nucleic);
     if (key == "water") return kind_test(ResidueKind::water);
+    if (key == "ions" || key == "ion") return kind_test(ResidueKind::ion);
+    if (key == "lipid" || key == "lipids") return kind_test(ResidueKind::lipid);
     // Backbone atoms absorb their hydrogens' charges, so "not backbone" must not count them again.
     if (key == "backbone") {
       return [this](const AtomLabel& label) {
@@ -241,10 +286,9 @@ class Selector {
            hint.empty() ? "; the keywords are " + join(keywords(), ", ") : hint);
   }
 
-  // `label` must be an element of atoms_.labels.
-  ResidueKind kind_of(const AtomLabel& label) {
-    if (kinds_.empty()) kinds_ = residue_kinds(atoms_, bonds_);
-    return kinds_[&label - atoms_.labels.data()];
+  // `label` must be an element of `labels_`.
+  ResidueKind kind_of(const AtomLabel& label) const {
+    return structure_.kinds()[&label - labels_.data()];
   }
 
   Test kind_test(ResidueKind kind) {
@@ -273,7 +317,7 @@ class Selector {
     std::vector<std::string> patterns;
     for (const std::string_view value : values()) patterns.push_back(spelled(value));
     std::set<std::string_view> names, matched;
-    for (const AtomLabel& label : atoms_.labels) names.insert((label.*field).view());
+    for (const AtomLabel& label : labels_) names.insert((label.*field).view());
     std::vector<std::string> unmatched, others;
     for (const std::string& pattern : patterns) {
       bool used = false;
@@ -320,58 +364,82 @@ class Selector {
     return [=](const AtomLabel& label) { return wanted[label.atomic_number]; };
   }
 
-  // "5", "52A", "10:20" or "-5--1".
-  ResidueRange residue_range(std::string_view text) const {
+  // "5", "10:20" or "-5--1", and for a residue "52A".
+  NumberRange number_range(std::string_view text, bool of_residues) const {
     const std::size_t cut = text.find_first_of(":-", 1);
     const bool single = cut == std::string_view::npos;
-    const bool coded = single && !text.empty() && is_letter(text.back());
+    const bool coded = of_residues && single && !text.empty() && is_letter(text.back());
     const auto first = parse_integer(text.substr(0, coded ? text.size() - 1 : cut));
     const auto last = single ? first : parse_integer(text.substr(cut + 1));
-    if (!first || !last) refuse("{} is not a residue number or a range such as 10:20", quote(text));
+    if (!first || !last || (!of_residues && *first < 0)) {
+      refuse("{} is not {} or a range such as 10:20", quote(text),
+             of_residues ? "a residue number" : "an index from 0");
+    }
     if (*last < *first) refuse("the range {} runs backwards", quote(text));
     return {*first, *last, coded ? upper(text).back() : '\0'};
   }
 
-  Test residue_test() {
+  // The values, with "10 to 20" as "10:20".
+  std::vector<std::string> range_texts() {
     const std::vector<std::string_view> words = values();
-    std::vector<ResidueRange> ranges;
+    std::vector<std::string> texts;
     for (std::size_t i = 0; i < words.size(); ++i) {
-      std::string text(words[i]);
+      std::string& text = texts.emplace_back(words[i]);
       if (i + 2 < words.size() &&
           (lower(words[i + 1]) == "to" || words[i + 1] == ":" || words[i + 1] == "-")) {
         i += 2;
         text.append(":").append(words[i]);
       }
-      const ResidueRange& range = ranges.emplace_back(residue_range(text));
+    }
+    return texts;
+  }
+
+  Test residue_test() {
+    std::vector<NumberRange> ranges;
+    for (const std::string& text : range_texts()) {
+      const NumberRange& range = ranges.emplace_back(number_range(text, true));
       const auto in_range = [&](const AtomLabel& label) { return range.has(label); };
-      if (doubt_.empty() && std::ranges::none_of(atoms_.labels, in_range))
+      if (doubt_.empty() && std::ranges::none_of(labels_, in_range))
         doubt_ = "no residue has the number " + quote(text);
     }
     return [=](const AtomLabel& label) {
-      return std::ranges::any_of(ranges, [&](const ResidueRange& one) { return one.has(label); });
+      return std::ranges::any_of(ranges, [&](const NumberRange& one) { return one.has(label); });
     };
   }
 
+  Mask index_mask() {
+    Mask mask(structure_.size());
+    const auto place_of = [&](std::int64_t index) -> std::int64_t {
+      if (numbers_.empty()) return std::min(index, std::ssize(mask));
+      return std::ranges::lower_bound(numbers_, index) - numbers_.begin();
+    };
+    for (const std::string& text : range_texts()) {
+      const NumberRange range = number_range(text, false);
+      const std::int64_t begin = place_of(range.first);
+      const std::int64_t end = place_of(std::min<std::int64_t>(range.last, UINT32_MAX) + 1);
+      if (begin < end) {
+        std::fill(mask.begin() + begin, mask.begin() + end, true);
+      } else if (doubt_.empty()) {
+        doubt_ = "no atom has the index " + quote(text) + "; they count from 0";
+      }
+    }
+    return mask;
+  }
+
   std::string_view expression_;
-  const Atoms& atoms_;
-  std::span<const Bond> bonds_;
-  std::vector<ResidueKind> kinds_;  // of each atom, once a keyword needs them
-  bool negated_ = false;            // the term being read is under an odd number of "not"
-  std::string doubt_;               // the message for the first value that looks mistyped
+  const Structure& structure_;
+  std::span<const AtomLabel> labels_;
+  std::span<const std::uint32_t> numbers_;
+  bool negated_ = false;  // the term being read is under an odd number of "not"
+  std::string doubt_;     // the message for the first value that looks mistyped
   std::vector<Word> words_;
   std::size_t next_ = 0;
 };
 
 }  // namespace
 
-std::vector<std::uint32_t> select_atoms(std::string_view expression, const Atoms& atoms,
-                                        std::span<const Bond> bonds) {
-  const Mask mask = Selector(expression, atoms, bonds).run();
-  std::vector<std::uint32_t> indices;
-  for (std::uint32_t i = 0; i < mask.size(); ++i) {
-    if (mask[i]) indices.push_back(i);
-  }
-  return indices;
-}
+Selection::Selection(std::string_view expression, const Structure& structure,
+                     std::span<const std::uint32_t> numbers)
+    : structure_(structure), root_(Selector(expression, structure, numbers).run()) {}
 
 }  // namespace darkfield

@@ -34,31 +34,26 @@ Matrix3d best_rotation(const Matrix3d& covariance) {
 
 }  // namespace
 
-void superpose(std::vector<Vec3>& positions, std::span<const std::uint32_t> fit,
-               std::span<const Vec3> reference, Cell* cell) {
-  if (fit.empty() || fit.size() != reference.size()) {
-    fail("cannot superpose {} atoms on {}", fit.size(), reference.size());
+Pose superposition(std::span<const Vec3> points, std::span<const Vec3> reference) {
+  if (points.empty() || points.size() != reference.size()) {
+    fail("cannot superpose {} atoms on {}", points.size(), reference.size());
   }
   Vector3d from = Vector3d::Zero(), to = Vector3d::Zero();
-  for (std::size_t i = 0; i < fit.size(); ++i) {
-    from += vector(positions[fit[i]]);
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    from += vector(points[i]);
     to += vector(reference[i]);
   }
-  from /= static_cast<double>(fit.size());
-  to /= static_cast<double>(fit.size());
+  from /= static_cast<double>(points.size());
+  to /= static_cast<double>(points.size());
 
   Matrix3d covariance = Matrix3d::Zero();
-  for (std::size_t i = 0; i < fit.size(); ++i) {
-    covariance.noalias() +=
-        (vector(reference[i]) - to) * (vector(positions[fit[i]]) - from).transpose();
-  }
+  for (std::size_t i = 0; i < points.size(); ++i)
+    covariance.noalias() += (vector(reference[i]) - to) * (vector(points[i]) - from).transpose();
   const Matrix3d rotation = best_rotation(covariance);
-  for (Vec3& position : positions) {
-    const Vector3d moved = rotation * (vector(position) - from) + to;
-    position = {moved[0], moved[1], moved[2]};
-  }
-  if (cell == nullptr) return;
-  for (Vec3& edge : cell->edges) Eigen::Map<Vector3d>(edge.data()) = rotation * vector(edge);
+  const Vector3d centre = from - rotation.transpose() * to;
+  Pose pose{{centre[0], centre[1], centre[2]}};
+  for (int a = 0; a < 3; ++a) pose.axes[a] = {rotation(a, 0), rotation(a, 1), rotation(a, 2)};
+  return pose;
 }
 
 }  // namespace darkfield

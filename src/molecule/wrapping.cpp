@@ -2,49 +2,28 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <functional>
 #include <initializer_list>
 
 #include "base/labels.hpp"
+#include "base/point_grid.hpp"
+#include "molecule/gathering.hpp"
 #include "molecule/residues.hpp"
 
 namespace darkfield {
 namespace {
 
 // All in Å.
-constexpr double kBond = 2.5;         // the longest bond, and the slack in matching a cell
-constexpr double kGap = 10;           // atoms this far apart are not neighbours
+constexpr double kBond = 2.5;  // the longest bond
+constexpr double kStretched = 6;
 constexpr double kLongestBreak = 25;  // that a few missing residues can leave in a chain
 constexpr double kLongestDrift = 20;  // between two chains from one frame to the next
 
-// Whether `step` is a lattice translation, within `slack`. Only the edges' lengths are used, so in
-// a skewed cell only a single edge is recognised.
-bool is_cell_move(const Vec3& step, const Vec3& cell, double slack) {
-  if (length_of(step) < 2 * slack) return false;
-  Vec3 rest;
-  for (int a = 0; a < 3; ++a) {
-    if (std::abs(length_of(step) - cell[a]) < slack) return true;
-    rest[a] = std::remainder(step[a], cell[a]);
-  }
-  return length_of(rest) < slack;
-}
-
-std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec3> positions,
-                          std::size_t a, std::size_t b) {
-  return fmt::format("{} and {} are {:.1f} Å apart", atom_text(labels, a), atom_text(labels, b),
-                     length_of(difference(positions[a], positions[b])));
-}
-
 bool same_chain(const AtomLabel& a, const AtomLabel& b) {
   return a.chain == b.chain && a.segment == b.segment;
-}
-
-// Copies of a molecule may share a residue number; the first atom's name then comes again.
-bool continues_residue(const AtomLabel& first, const AtomLabel& label) {
-  return same_residue(first, label) && label.residue_name == first.residue_name &&
-         label.name != first.name;
 }
 
 // A cheap filter that clears nearly every residue: is any atom far from the one before?
@@ -55,19 +34,18 @@ bool has_long_step(std::span<const Vec3> atoms) {
     y = std::max(y, std::abs(atoms[i][1] - atoms[i - 1][1]));
     z = std::max(z, std::abs(atoms[i][2] - atoms[i - 1][2]));
   }
-  return std::max({x, y, z}) > kGap;
+  return std::max({x, y, z}) > kTornBond;
 }
 
 // A long molecule may list distant atoms one after another, but only a split one leaves an empty
 // slab between its ends. Returns the atoms at those ends.
-std::optional<std::pair<std::size_t, std::size_t>> ends_across_gap(std::span<const Vec3> atoms,
-                                                                   double least_extent) {
+std::optional<std::pair<std::size_t, std::size_t>> ends_across_gap(std::span<const Vec3> atoms) {
   for (int a = 0; a < 3; ++a) {
     const auto [low, high] = std::minmax_element(
         atoms.begin(), atoms.end(), [&](const Vec3& p, const Vec3& q) { return p[a] < q[a]; });
     const double extent = (*high)[a] - (*low)[a];
-    if (extent < least_extent) continue;
-    const double slabs_per_angstrom = std::min(3 / kGap, 63 / extent);
+    if (extent < kTornBond) continue;
+    const double slabs_per_angstrom = std::min(3 / kTornBond, 63 / extent);
     std::uint64_t filled = 0;
     for (const Vec3& atom : atoms) {
       filled |= std::uint64_t{1} << static_cast<int>((atom[a] - (*low)[a]) * slabs_per_angstrom);
@@ -80,11 +58,20 @@ std::optional<std::pair<std::size_t, std::size_t>> ends_across_gap(std::span<con
   return std::nullopt;
 }
 
-// Ions that share one residue are not a molecule.
-bool has_bond(std::span<const Vec3> atoms) {
-  return std::adjacent_find(atoms.begin(), atoms.end(), [](const Vec3& a, const Vec3& b) {
-           return distance_squared(a, b) < kBond * kBond;
-         }) != atoms.end();
+// A residue with an unknown name may hold several molecules, but those keep their hydrogens.
+bool has_lone_hydrogen(std::span<const AtomLabel> labels, std::span<const Vec3> atoms) {
+  const PointGrid grid(atoms, kBond);
+  std::size_t hydrogens = 0, lone = 0;
+  for (std::size_t i = 0; i < atoms.size(); ++i) {
+    if (labels[i].atomic_number != kHydrogen) continue;
+    bool is_borne = false;
+    grid.visit_near(atoms[i], [&](std::uint32_t j, double squared) {
+      is_borne = is_borne || (labels[j].atomic_number != kHydrogen && squared < 1.7 * 1.7);
+    });
+    ++hydrogens;
+    lone += is_borne ? 0 : 1;
+  }
+  return lone > 0 && lone < hydrogens;
 }
 
 // An even sample of the markers is enough to follow a chain.
@@ -98,36 +85,48 @@ Vec3 centre(std::span<const Vec3> positions, std::span<const std::uint32_t> mark
 
 }  // namespace
 
-SplitDetector::SplitDetector(const Atoms& atoms, std::span<const std::uint32_t> considered) {
-  const std::vector<AtomLabel>& labels = atoms.labels;
-  std::vector<bool> wanted(atoms.size());
-  for (const std::uint32_t i : considered) wanted[i] = true;
-  for (Residue residue; residue.begin < labels.size(); residue.begin = residue.end) {
-    const AtomLabel& first = labels[residue.begin];
-    bool watched = false;
-    do {
-      watched = watched || wanted[residue.end];
-      ++residue.end;
-    } while (residue.end < labels.size() && continues_residue(first, labels[residue.end]));
-    if (watched && residue.end - residue.begin > 1 && !is_water(first))
+std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec3> positions,
+                          std::size_t a, std::size_t b) {
+  const auto name = [&](std::size_t i) {
+    return labels.empty() ? fmt::format("atom {}", i + 1) : atom_text(labels, i);
+  };
+  return fmt::format("{} and {} are {:.1f} Å apart", name(a), name(b),
+                     length_of(difference(positions[a], positions[b])));
+}
+
+SplitDetector::SplitDetector(const Structure& structure, std::span<const std::uint32_t> considered)
+    : labels_(structure.labels()) {
+  const std::vector<bool> wanted = mask_of(considered, structure.size());
+  if (!labels_.empty() && structure.has_listed_bonds()) {
+    const Molecules& molecules = structure.molecules();
+    const std::vector<bool> watched =
+        mask_of(molecules.holding(considered), molecules.atoms.size());
+    for (const Bond& bond : structure.bonds()) {
+      if (watched[molecules.of_atom[bond[0]]]) links_.push_back({bond, kTornBond});
+    }
+  }
+  for (Residue residue; residue.begin < labels_.size(); residue.begin = residue.end) {
+    residue.end = listed_residue_end(labels_, residue.begin);
+    const auto end = wanted.begin() + residue.end;
+    if (residue.end - residue.begin > 1 &&
+        std::find(wanted.begin() + residue.begin, end, true) != end)
       residues_.push_back(residue);
   }
-  if (residues_.empty()) return;
-  labels_.assign(labels.begin(), labels.begin() + residues_.back().end);
 
   std::optional<Residue> previous;
   for (const Residue& residue : residues_) {
     if (!is_protein(labels_[residue.begin]) && !is_nucleic(labels_[residue.begin])) continue;
-    extend_chains(previous, residue);
+    extend_chains(previous, residue, structure.positions());
     previous = residue;
   }
   // A free amino acid or nucleotide drifts through the cell as the solvent does.
-  std::erase_if(chains_, [](const Chain& chain) { return chain.markers.size() < 2; });
+  std::erase_if(chains_, [](const Indices& chain) { return chain.size() < 2; });
   std::ranges::stable_sort(chains_, std::greater(),
-                           [](const Chain& c) { return c.markers.size(); });
+                           [](const Indices& chain) { return chain.size(); });
 }
 
-void SplitDetector::extend_chains(const std::optional<Residue>& previous, const Residue& residue) {
+void SplitDetector::extend_chains(const std::optional<Residue>& previous, const Residue& residue,
+                                  std::span<const Vec3> positions) {
   const auto find =
       [&](const Residue& in,
           std::initializer_list<std::string_view> names) -> std::optional<std::uint32_t> {
@@ -150,20 +149,37 @@ void SplitDetector::extend_chains(const std::optional<Residue>& previous, const 
     const auto from = protein ? find(*previous, {"C"}) : find(*previous, {"O3'", "O3*"});
     const auto to = find(residue, {protein ? "N" : "P"});
     const bool adjacent = step == 1 || (step == 0 && label.insertion_code != before.insertion_code);
-    if (continues && adjacent && from && to) links_.push_back({*from, *to});
+    if (continues && adjacent && from && to) {
+      const bool is_bonded = distance_squared(positions[*from], positions[*to]) < kBond * kBond;
+      links_.push_back({{*from, *to}, is_bonded ? kTornBond : kLongestBreak});
+    }
   }
   if (!continues) chains_.emplace_back();
-  chains_.back().markers.push_back(residue.begin);
+  chains_.back().push_back(residue.begin);
 }
 
-std::optional<std::string> SplitDetector::split_residue(std::span<const Vec3> positions,
-                                                        const std::optional<Vec3>& cell) const {
-  const double least_extent = cell ? std::max(kGap, std::ranges::min(*cell) / 2) : kGap;
+std::optional<std::string> SplitDetector::inspect(std::span<const Vec3> positions) const {
+  // Wrapping leaves bonds of their usual length or of the cell's, and noise those in between.
+  std::size_t stretched = 0;
+  std::optional<Bond> longest;
+  double most = 0;
+  for (const Link& link : links_) {
+    const double squared = distance_squared(positions[link.atoms[0]], positions[link.atoms[1]]);
+    if (squared > kStretched * kStretched && squared < kTornBond * kTornBond) ++stretched;
+    if (squared <= std::max(most, link.longest * link.longest)) continue;
+    most = squared;
+    longest = link.atoms;
+  }
+  if (20 * stretched > links_.size() && most < kLongestBreak * kLongestBreak) return std::nullopt;
+  if (longest) return describe_pair(labels_, positions, (*longest)[0], (*longest)[1]);
+
   for (const Residue& residue : residues_) {
     const auto atoms = positions.subspan(residue.begin, residue.end - residue.begin);
     if (!has_long_step(atoms)) continue;
-    const auto ends = ends_across_gap(atoms, least_extent);
-    if (ends && (has_bond(atoms) || is_protein(labels_[residue.begin]))) {
+    const auto ends = ends_across_gap(atoms);
+    const AtomLabel& first = labels_[residue.begin];
+    if (ends && (is_protein(first) || is_nucleic(first) || is_water(first) ||
+                 has_lone_hydrogen(labels_.subspan(residue.begin, atoms.size()), atoms))) {
       return describe_pair(labels_, positions, residue.begin + ends->first,
                            residue.begin + ends->second);
     }
@@ -171,51 +187,24 @@ std::optional<std::string> SplitDetector::split_residue(std::span<const Vec3> po
   return std::nullopt;
 }
 
-std::optional<std::string> SplitDetector::broken_link(std::span<const Vec3> positions,
-                                                      const std::optional<Vec3>& cell) {
-  for (Link& link : links_) {
-    const Vec3 step = difference(positions[link.from], positions[link.to]);
-    const double squared = distance_squared(step, {});
-    if (squared < kBond * kBond) link.seen_bonded = true;
-    if (squared < kGap * kGap) continue;
-    if (link.seen_bonded ||
-        (cell ? is_cell_move(step, *cell, kBond) : length_of(step) > kLongestBreak)) {
-      return describe_pair(labels_, positions, link.from, link.to);
-    }
+std::vector<double> SplitDetector::chain_distances(std::span<const Vec3> positions) const {
+  std::vector<double> distances;
+  const Vec3 origin = chains_.empty() ? Vec3{} : centre(positions, chains_[0]);
+  distances.reserve(chains_.size());
+  for (const Indices& chain : chains_)
+    distances.push_back(length_of(difference(centre(positions, chain), origin)));
+  return distances;
+}
+
+std::optional<std::string> SplitDetector::jump(std::span<const double> before,
+                                               std::span<const double> now) const {
+  for (std::size_t i = 0; i < std::min(before.size(), now.size()); ++i) {
+    if (std::abs(now[i] - before[i]) <= kLongestDrift) continue;
+    return fmt::format(
+        "the chain that starts at {} jumped from {:.1f} to {:.1f} Å away from the one at {}",
+        atom_text(labels_, chains_[i][0]), before[i], now[i], atom_text(labels_, chains_[0][0]));
   }
   return std::nullopt;
-}
-
-std::optional<std::string> SplitDetector::jumped_chain(std::span<const Vec3> positions,
-                                                       const std::optional<Vec3>& cell) {
-  if (chains_.size() < 2) return std::nullopt;
-  const Vec3 origin = centre(positions, chains_[0].markers);
-  std::optional<std::string> found;
-  for (Chain& chain : std::span(chains_).subspan(1)) {
-    const Vec3 offset = difference(centre(positions, chain.markers), origin);
-    const Vec3 before = chain.offset.value_or(offset);
-    chain.offset = offset;
-    // A complex that rotates rigidly moves its chains too, but keeps their distance.
-    const double drift = std::abs(length_of(offset) - length_of(before));
-    const bool jumped = cell ? drift > kBond && is_cell_move(difference(offset, before), *cell,
-                                                             std::ranges::min(*cell) / 5)
-                             : drift > kLongestDrift;
-    if (jumped && !found) {
-      found = fmt::format(
-          "the chain that starts at {} jumped from {:.1f} to {:.1f} Å away from the one at {}",
-          atom_text(labels_, chain.markers[0]), length_of(before), length_of(offset),
-          atom_text(labels_, chains_[0].markers[0]));
-    }
-  }
-  return found;
-}
-
-std::optional<std::string> SplitDetector::inspect(std::span<const Vec3> positions,
-                                                  const std::optional<Vec3>& cell) {
-  std::optional<std::string> jump = jumped_chain(positions, cell);
-  if (auto found = split_residue(positions, cell)) return found;
-  if (auto found = broken_link(positions, cell)) return found;
-  return jump;
 }
 
 }  // namespace darkfield

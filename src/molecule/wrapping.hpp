@@ -1,4 +1,4 @@
-// Detects a solute that periodic wrapping has split, which invalidates a sum with open boundaries.
+// Detects molecules that periodic wrapping has split, where there is no cell to mend them by.
 #pragma once
 
 #include <cstdint>
@@ -7,49 +7,46 @@
 #include <string>
 #include <vector>
 
-#include "base/atoms.hpp"
+#include "molecule/structure.hpp"
 
 namespace darkfield {
 
-// Watches every residue that has an atom among `considered`, except water and lone ions. It goes
-// by the labels, and finds nothing without them.
+// "atom 4 (N of GLY 1) and atom 5 (CA of GLY 1) are 50.0 Å apart"
+std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec3> positions,
+                          std::size_t a, std::size_t b);
+
+// Watches every residue that has an atom among `considered`, and the listed bonds of its molecule.
+// It finds nothing without labels. The positions are those of all of the structure's atoms.
 class SplitDetector {
  public:
-  SplitDetector(const Atoms& atoms, std::span<const std::uint32_t> considered);
+  SplitDetector(const Structure& structure, std::span<const std::uint32_t> considered);
 
-  // If the solute is split, describes the evidence. Pass the frames in order, with the positions of
-  // all atoms, before any superposition. `cell` has the lengths of the edges.
-  std::optional<std::string> inspect(std::span<const Vec3> positions,
-                                     const std::optional<Vec3>& cell);
+  // If a molecule is split, describes the evidence.
+  std::optional<std::string> inspect(std::span<const Vec3> positions) const;
+  // How far each chain is from the longest, which a rigid move does not change.
+  std::vector<double> chain_distances(std::span<const Vec3> positions) const;
+  // If a chain has jumped between two frames, describes that.
+  std::optional<std::string> jump(std::span<const double> before,
+                                  std::span<const double> now) const;
 
  private:
   struct Residue {
     std::uint32_t begin = 0;
     std::uint32_t end = 0;
   };
-  // The bond from a residue to the next, unless the chain has a gap there.
+  // A bond, or the step from a residue to the next, where the chain may have a gap.
   struct Link {
-    std::uint32_t from = 0;
-    std::uint32_t to = 0;
-    bool seen_bonded = false;
-  };
-  struct Chain {
-    std::vector<std::uint32_t> markers;  // one atom of each residue
-    std::optional<Vec3> offset;          // from the longest chain, in the frame before
+    Bond atoms;
+    double longest;  // Å
   };
 
-  void extend_chains(const std::optional<Residue>& previous, const Residue& residue);
-  std::optional<std::string> split_residue(std::span<const Vec3> positions,
-                                           const std::optional<Vec3>& cell) const;
-  std::optional<std::string> broken_link(std::span<const Vec3> positions,
-                                         const std::optional<Vec3>& cell);
-  std::optional<std::string> jumped_chain(std::span<const Vec3> positions,
-                                          const std::optional<Vec3>& cell);
+  void extend_chains(const std::optional<Residue>& previous, const Residue& residue,
+                     std::span<const Vec3> positions);
 
-  std::vector<AtomLabel> labels_;  // of the atoms up to the last that is watched
+  std::span<const AtomLabel> labels_;
   std::vector<Residue> residues_;
   std::vector<Link> links_;
-  std::vector<Chain> chains_;  // the longest first
+  std::vector<Indices> chains_;  // one atom of each residue; the longest first
 };
 
 }  // namespace darkfield

@@ -14,7 +14,7 @@ def system(small_pqr, tmp_path):
     noise = np.random.default_rng(1).normal(0, 0.2, (6, *xyz.shape))
     frames = (xyz + noise).astype("f4").astype(float)
     write_dcd(tmp_path / "run.dcd", frames)
-    return ["run", "potential", "run.dcd", small_pqr], frames, q
+    return ["run", "potential", "run.dcd", small_pqr, "align=none"], frames, q
 
 
 @pytest.mark.parametrize("method", ["direct", "fast"])
@@ -57,7 +57,7 @@ def test_align_undoes_tumbling_by_atoms_outside_the_selection(darkfield, system,
     keys = [*COARSE, "select=chain B"]
     assert "left the grid" in darkfield(*command, *keys).stderr
     darkfield(*command, *keys, "frames=0", "-o", "first.npy")
-    assert darkfield(*command, *keys, "align=chain A and name CA", "-o", "m.npy").stderr == ""
+    assert darkfield(*command[:-1], *keys, "align=chain A and name CA", "-o", "m.npy").stderr == ""
     assert relative_error(np.load(tmp_path / "m.npy"), np.load(tmp_path / "first.npy")) < 1e-4
 
 
@@ -77,13 +77,6 @@ def test_probe_tables_and_energy_name_their_statistic(darkfield, system, tmp_pat
         table = np.loadtxt([row.replace(",", " ") for row in rows], usecols=range(4))
         assert header in first and np.allclose(table[:, :3], frames[0], atol=1e-4)
         assert relative_error(table[:, 3], expected) < 1e-4
-
-
-def test_a_split_solute_gives_one_warning(darkfield, system, tmp_path):
-    command, frames, _ = system
-    frames[2:, :, 0] = np.where(frames[2:, :, 0] > 12, frames[2:, :, 0] - 60, frames[2:, :, 0])
-    write_dcd(tmp_path / "run.dcd", frames)
-    assert darkfield(*command, *COARSE).stderr.count("split the solute in frame 2") == 1
 
 
 def test_a_cut_off_trajectory_gives_its_whole_frames(darkfield, system, tmp_path):

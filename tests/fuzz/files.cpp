@@ -21,6 +21,7 @@
 #include "io/molecules/readers.hpp"
 #include "io/npy.hpp"
 #include "io/trajectories/trajectory.hpp"
+#include "molecule/boundary.hpp"
 #include "molecule/selection.hpp"
 
 namespace darkfield::fuzz {
@@ -123,9 +124,15 @@ void molecules(std::string_view bytes) {
       attempt([&] {
         Molecule molecule = open_molecule(files, quiet, choice);
         check(molecule.atoms);
-        for (const char* expression : {"(protein or nucleic) and not hydrogen", "not water"})
-          unite_charges(molecule.atoms, molecule.bonds,
-                        select_atoms(expression, molecule.atoms, molecule.bonds));
+        const Periodicity lattice(Cell::from_degrees({9, 11, 14}, {70, 80, 100}),
+                                  Boundary::periodic);
+        const Structure structure(molecule.atoms, molecule.bonds, lattice);
+        for (const char* expression : {"(protein or nucleic) and not hydrogen", "not water",
+                                       "lipid or ions or same residue as within 3 of index 0"}) {
+          const std::vector<bool> selected = Selection(expression, structure).atoms();
+          unite_charges(molecule.atoms.charges, united_atoms(structure, selected));
+          fills_cell(structure, indices_of(selected));
+        }
       });
     }
   }

@@ -54,7 +54,7 @@ def test_noise_is_not_taken_for_another_order(run, xyz, noise):
 
 
 def test_wrapped_atoms_are_in_order(run, xyz):
-    assert run([xyz % 25]).json["frames"] == 1
+    assert run([xyz % 40], keys=["cell=40,40,40", "boundary=open"]).json["frames"] == 1
 
 
 def test_atoms_at_random_have_no_order(run, tmp_path):

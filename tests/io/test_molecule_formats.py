@@ -81,7 +81,8 @@ def test_xtc_with_a_wide_range(darkfield, tmp_path, distance):
     system.atoms[-3:].translate([distance] * 3)
     system.atoms.write(str(tmp_path / "b.xtc"), precision=5)
     frame = system.load_new(str(tmp_path / "b.xtc")).atoms.positions.astype(float)
-    check_map(darkfield, tmp_path, [frame], "a.psf", "b.xtc", "origin=-9,-9,-9", "size=9,9,9")
+    keys = "cell=none", "origin=-9,-9,-9", "size=9,9,9"
+    check_map(darkfield, tmp_path, [frame], "a.psf", "b.xtc", *keys)
 
 
 @pytest.mark.parametrize("name", ["b.xtc", "b.dcd", "b.pdb"])

@@ -7,8 +7,6 @@
 namespace darkfield::test {
 namespace {
 
-using Indices = std::vector<std::uint32_t>;
-
 Atoms sample() {
   Atoms atoms;
   add_atom(atoms, "CA", "NALA", -2, "A");

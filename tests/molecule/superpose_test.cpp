@@ -1,8 +1,6 @@
 #include <cmath>
-#include <numeric>
+#include <vector>
 
-#include "molecule/atoms_stage.hpp"
-#include "molecule/frame_source.hpp"
 #include "molecule/pose.hpp"
 #include "support/files.hpp"
 
@@ -15,31 +13,11 @@ std::vector<Vec3> shape() {
 }
 
 std::vector<Vec3> fitted(std::vector<Vec3> positions, std::size_t count) {
-  std::vector<std::uint32_t> fit(count);
-  std::iota(fit.begin(), fit.end(), 0);
   const std::vector<Vec3> reference = shape();
-  superpose(positions, fit, std::span(reference).first(count));
+  const Pose pose =
+      superposition(std::span(positions).first(count), std::span(reference).first(count));
+  for (Vec3& position : positions) position = pose.posed(position);
   return positions;
-}
-
-TEST(Superpose, AFramesCellTurnsWithItsAtoms) {
-  const Cell cell{{Vec3{30, 0, 0}, Vec3{30, 40, 0}, Vec3{20, 30, 60}}};
-  Frame turned{shape(), cell};
-  for (Vec3& p : turned.positions) p = {-p[1], p[0], p[2]};
-  for (Vec3& e : turned.cell.value().edges) e = {-e[1], e[0], 2 * e[2]};
-  Molecule molecule;
-  molecule.atoms = {shape(), std::vector(6, 1.0), {}, std::vector<AtomLabel>(6)};
-  molecule.trajectory = stored_frames({{shape(), cell}, turned}, {}).trajectory;
-  Section section;
-  section.set({"align", {"all"}, {}, {}});
-  const StageType type = atoms_stage();
-  Atoms atoms;
-  Observer quiet;
-  FrameSource source({section, type.options}, std::move(molecule), atoms, quiet);
-  EXPECT_EQ(source.advance(0, atoms.positions), cell);
-  const Cell second = source.advance(1, atoms.positions).value();
-  EXPECT_LT(distance_squared(second.edges[1], {30, 40, 0}), 1e-20);
-  EXPECT_LT(distance_squared(second.edges[2], {20, 30, 120}), 1e-20);
 }
 
 TEST(Superpose, UndoesARigidMove) {

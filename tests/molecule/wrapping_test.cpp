@@ -9,9 +9,6 @@ namespace {
 using testing::HasSubstr;
 using testing::Optional;
 
-constexpr Vec3 kCell{50, 50, 50};
-const std::array<std::optional<Vec3>, 2> kCells{kCell, std::nullopt};
-
 // Two chains of four residues of three atoms along x, 8 Å apart, and then a water.
 Atoms dimer() {
   Atoms atoms;
@@ -28,45 +25,42 @@ Atoms shifted(Atoms atoms, std::size_t begin, std::size_t end, double by = 50) {
   return atoms;
 }
 
-std::optional<std::string> first_frame(const Atoms& atoms, const std::optional<Vec3>& cell,
-                                       std::string_view selection = "all") {
-  return SplitDetector(atoms, select_atoms(selection, atoms)).inspect(atoms.positions, cell);
+std::optional<std::string> first_frame(const Atoms& atoms, std::string_view selection = "all") {
+  return SplitDetector(Structure(atoms, {}), select_atoms(selection, atoms))
+      .inspect(atoms.positions);
 }
 
 TEST(Wrapping, SplitsInTheFirstFrame) {
-  for (const auto& cell : kCells) {
-    EXPECT_EQ(first_frame(dimer(), cell), std::nullopt);
-    EXPECT_THAT(first_frame(shifted(dimer(), 4, 5), cell),
-                Optional(HasSubstr("atom 5 (CA of GLY 1) are 50.0 Å apart")));
-    EXPECT_THAT(first_frame(shifted(dimer(), 6, 12), cell),
-                Optional(HasSubstr("atom 6 (C of GLY 1) and atom 7")));
-    EXPECT_EQ(first_frame(shifted(dimer(), 4, 5), cell, "chain B"), std::nullopt);
-  }
+  EXPECT_EQ(first_frame(dimer()), std::nullopt);
+  EXPECT_THAT(first_frame(shifted(dimer(), 4, 5)),
+              Optional(HasSubstr("atom 5 (CA of GLY 1) are 50.0 Å apart")));
+  EXPECT_THAT(first_frame(shifted(dimer(), 6, 12)),
+              Optional(HasSubstr("atom 6 (C of GLY 1) and atom 7")));
+  EXPECT_THAT(first_frame(shifted(dimer(), 26, 27)), Optional(HasSubstr("H2 of HOH 9")));
+  EXPECT_EQ(first_frame(shifted(dimer(), 4, 5), "chain B"), std::nullopt);
 }
 
 TEST(Wrapping, AChainThatJumps) {
-  for (const auto& cell : kCells) {
-    SplitDetector detector(dimer(), select_atoms("all", dimer()));
-    EXPECT_EQ(detector.inspect(dimer().positions, cell), std::nullopt);
-    EXPECT_EQ(detector.inspect(shifted(dimer(), 0, 24).positions, cell), std::nullopt);
-    EXPECT_EQ(detector.inspect(shifted(dimer(), 12, 24, 3).positions, cell), std::nullopt);
-    EXPECT_THAT(detector.inspect(shifted(dimer(), 12, 24).positions, cell),
-                Optional(HasSubstr("from 11.0 to 58.0 Å")));
-  }
+  const Atoms atoms = dimer();
+  const SplitDetector detector(Structure(atoms, {}), indices_below(atoms.size()));
+  const auto jump = [&](const Atoms& later) {
+    return detector.jump(detector.chain_distances(atoms.positions),
+                         detector.chain_distances(later.positions));
+  };
+  EXPECT_EQ(jump(shifted(atoms, 0, 24)), std::nullopt);
+  EXPECT_EQ(jump(shifted(atoms, 12, 24, 3)), std::nullopt);
+  EXPECT_THAT(jump(shifted(atoms, 12, 24)), Optional(HasSubstr("from 8.0 to 58.0 Å")));
 }
 
-TEST(Wrapping, WaterIonsGapsAndLongMoleculesAreWhole) {
+TEST(Wrapping, IonsGapsAndLongMoleculesAreWhole) {
   Atoms others;
   for (int i = 0; i < 30; ++i) {
     add_atom(others, fmt::format("C{}", i), "LIP", 1, "", {1.5 * (i < 15 ? i : 44 - i), 0, 0});
   }
   add_atom(others, "NA", "ION", 2, "");
   add_atom(others, "CL", "ION", 2, "", {45, 0, 0});
-  for (const auto& cell : kCells) {
-    EXPECT_EQ(first_frame(others, cell), std::nullopt);
-    EXPECT_EQ(first_frame(shifted(dimer(), 26, 27), cell), std::nullopt);
-    EXPECT_EQ(first_frame(shifted(dimer(), 6, 12, 18), cell), std::nullopt);
-  }
+  EXPECT_EQ(first_frame(others), std::nullopt);
+  EXPECT_EQ(first_frame(shifted(dimer(), 6, 12, 18)), std::nullopt);
 }
 
 TEST(Wrapping, NoApbsExampleIsSplit) {
@@ -75,7 +69,7 @@ TEST(Wrapping, NoApbsExampleIsSplit) {
   for (const auto& entry : std::filesystem::recursive_directory_iterator("/usr/share/apbs")) {
     if (entry.path().extension() != ".pqr") continue;
     const Atoms atoms = open_molecule(std::array{entry.path()}, quiet).atoms;
-    EXPECT_EQ(first_frame(atoms, std::nullopt), std::nullopt) << entry.path();
+    EXPECT_EQ(first_frame(atoms), std::nullopt) << entry.path();
   }
 }
 

@@ -28,7 +28,7 @@ void refuse_keys(const Options& options, std::initializer_list<std::string_view>
 
 Layer batch_atoms(const LayerSetup& setup) {
   const Options& options = setup.options;
-  refuse_keys(options, {"frames", "select", "align", "molecule", "check_order"});
+  refuse_keys(options, {"frames", "select", "align", "cell", "molecule", "check_order"});
   if (setup.index != 0) options.place().fail("a network takes one [atoms], as its first layer");
   MoleculeInput& input = setup.model.molecules.value();
   input.files = options.files("file");

@@ -1,0 +1,123 @@
+#include "molecule/periodicity.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace darkfield {
+namespace {
+
+constexpr std::size_t kLeafAtoms = 8;
+
+Cell shortest_edges(Cell cell, Boundary boundary) {
+  if (boundary != Boundary::slab) return cell.reduced();
+  // An upright c that is longer than a and b stays the third edge, and leaves them in their plane.
+  const Vec3 normal = cross(cell.edges[0], cell.edges[1]), lengths = cell.lengths();
+  cell.edges[2] = moved({}, normal, (lengths[0] + lengths[1]) / length_of(normal));
+  return cell.reduced();
+}
+
+}  // namespace
+
+Periodicity::Periodicity(const Cell& cell, Boundary boundary)
+    : repeats_(std::array{0, 3, 2}[static_cast<int>(boundary)]),
+      cell_(shortest_edges(cell, boundary)),
+      reciprocal_(cell_.reciprocal()),
+      nearest_(cell, boundary) {}
+
+Vec3 Periodicity::shift_into_cell(const Vec3& point) const {
+  Vec3 shift{};
+  for (int a = 0; a < repeats_; ++a) shift[a] = -std::floor(dot(reciprocal_[a], point));
+  return shift;
+}
+
+Periodicity::Images Periodicity::images(std::span<const Vec3> points, double reach) const {
+  Images all;
+  const auto add = [&](std::uint32_t origin, const Vec3& shift) {
+    all.positions.push_back(moved(points[origin], translation(shift), 1));
+    all.shifts.push_back(shift);
+    all.origins.push_back(origin);
+  };
+  for (std::uint32_t i = 0; i < points.size(); ++i) add(i, shift_into_cell(points[i]));
+  const Vec3 heights = cell_.heights();
+  for (std::uint32_t i = 0; i < points.size(); ++i) {
+    std::array<int, 3> low{}, high{};
+    for (int a = 0; a < repeats_; ++a) {
+      const double depth = dot(reciprocal_[a], all.positions[i]) * heights[a];
+      low[a] = heights[a] - depth <= reach ? -1 : 0;
+      high[a] = depth <= reach ? 1 : 0;
+    }
+    for (int a = low[0]; a <= high[0]; ++a) {
+      for (int b = low[1]; b <= high[1]; ++b) {
+        for (int c = low[2]; c <= high[2]; ++c) {
+          if (a != 0 || b != 0 || c != 0)
+            add(i, moved(all.shifts[i], {double(a), double(b), double(c)}, 1));
+        }
+      }
+    }
+  }
+  return all;
+}
+
+AtomTree::AtomTree(std::span<const Vec3> positions, std::span<const std::uint32_t> atoms,
+                   const Periodicity& lattice)
+    : lattice_(lattice), balls_(2 * std::bit_ceil(ceil_div(atoms.size(), kLeafAtoms))) {
+  entries_.reserve(atoms.size());
+  for (const std::uint32_t atom : atoms) entries_.push_back({positions[atom], atom});
+  if (!entries_.empty()) build(0, entries_);
+}
+
+void AtomTree::build(std::size_t ball, std::span<Entry> entries) {
+  Box box;
+  for (const Entry& entry : entries) box.include(entry.position);
+  const Vec3 sides = difference(box.high, box.low), centre = moved(box.low, sides, 0.5);
+  double squared = 0;
+  for (const Entry& entry : entries)
+    squared = std::max(squared, distance_squared(entry.position, centre));
+  balls_[ball] = {centre, std::sqrt(squared) + 1e-6};
+  if (entries.size() <= kLeafAtoms) return;
+  const std::ptrdiff_t axis = std::ranges::max_element(sides) - sides.begin();
+  const std::size_t half = entries.size() / 2;
+  std::nth_element(
+      entries.begin(), entries.begin() + static_cast<std::ptrdiff_t>(half), entries.end(),
+      [axis](const Entry& a, const Entry& b) { return a.position[axis] < b.position[axis]; });
+  build(2 * ball + 1, entries.first(half));
+  build(2 * ball + 2, entries.subspan(half));
+}
+
+void AtomTree::descend(std::size_t ball, std::span<const Entry> entries, Vec3 place,
+                       Search& search) const {
+  if (entries.empty() || (search.found && search.takes_any)) return;
+  // The image that is nearest to this ball is most often the nearest to those within it.
+  place = moved(place, lattice_.shortening(difference(place, balls_[ball].centre)), 1);
+  const double limit = search.reach + balls_[ball].radius;
+  if (distance_squared(place, balls_[ball].centre) > limit * limit) return;
+  if (entries.size() <= kLeafAtoms) {
+    for (const Entry& entry : entries) {
+      const Vec3 offset = lattice_.nearest(difference(place, entry.position));
+      if (dot(offset, offset) > search.reach * search.reach) continue;
+      search.reach = length_of(offset);
+      search.found = {entry.atom, search.reach};
+    }
+    return;
+  }
+  const std::size_t first = 2 * ball + 1, half = entries.size() / 2;
+  const std::array halves{entries.first(half), entries.subspan(half)};
+  const auto away = [&](std::size_t i) { return distance_squared(place, balls_[i].centre); };
+  const std::size_t nearer = away(first) <= away(first + 1) ? 0 : 1;
+  for (const std::size_t i : {nearer, 1 - nearer}) descend(first + i, halves[i], place, search);
+}
+
+std::optional<AtomTree::Found> AtomTree::nearest(const Vec3& place, double reach) const {
+  Search search{reach, false};
+  descend(0, entries_, place, search);
+  return search.found;
+}
+
+bool AtomTree::has_near(const Vec3& place, double reach) const {
+  Search search{reach, true};
+  descend(0, entries_, place, search);
+  return search.found.has_value();
+}
+
+}  // namespace darkfield
