@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "field/maps/stored_units.hpp"
 #include "field/points/riders.hpp"
 #include "io/maps/map_files.hpp"
 
@@ -111,9 +112,11 @@ std::string describe_medium(const Options& options, bool has_water) {
 }  // namespace
 
 Option potential_units_option() {
-  Option units{"units", Type::choice, "kT/e", "Of the potential."};
-  for (const PotentialUnit& unit : kPotentialUnits) units.choices.emplace_back(unit.name);
-  return units;
+  return {.key = "units",
+          .type = Type::choice,
+          .fallback = "kT/e",
+          .help = "Of the potential.",
+          .choices = potential_unit_names()};
 }
 
 OptionTable coulomb_options() {
@@ -171,7 +174,7 @@ OptionTable coulomb_options() {
       {.key = "add_units",
        .type = Type::choice,
        .help = "Of the map in add, if its file states none.",
-       .choices = potential_units_option().choices},
+       .choices = potential_unit_names()},
       {.key = "surface",
        .type = Type::choice,
        .fallback = "viewer",
