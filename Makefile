@@ -99,7 +99,7 @@ EMBEDDED += font.ttf=/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
 # with its unlisted subfolders. The larger subfolders are listed, which keeps their rebuilds short.
 # The sources in APART need a translation unit of their own, or like nn.cpp include every operator.
 UNITY_FOLDERS := src/nn/ops src/nn/convolution src/contacts/solver src/field/points \
-                 src/field/profile $(wildcard src/*) \
+                 src/field/profile src/field/periodic $(wildcard src/*) \
                  tests/nn tests/field tests/contacts tests/fuzz tests
 ABSENT := $(NO_OPENCL) $(wildcard src/*/io/hdf5_absent.cpp)
 ALL_SOURCES := $(SOURCES) $(API_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(FUZZ_SOURCES)

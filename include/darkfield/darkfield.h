@@ -139,7 +139,8 @@ df_status df_kernel_launch(df_kernel* kernel, const df_argument* arguments, size
 
 /* ---- The potential ---- */
 
-/* Point (i, j, k) lies at origin + spacing * (i, j, k), in Å, and k runs fastest. */
+/* Point (i, j, k) lies at origin + spacing * (i, j, k), in Å, and k runs fastest. Over a cell the
+ * steps run along the axes of df_potential_grid_axes. */
 typedef struct df_grid {
   double origin[3];
   double spacing[3];
@@ -156,9 +157,26 @@ void df_potential_free(df_potential* potential);
 df_status df_potential_set_atoms(df_potential* potential, size_t atoms, const void* xyz,
                                  df_type xyz_type, const void* charges, df_type charge_type,
                                  df_grid* grid);
+/* The sum is periodic from now on, unless the key boundary says otherwise. A cell is 3 lengths in
+ * Å, those and 3 angles in degrees, or 9 numbers for its edges by rows; a `count` of 0 removes it.
+ * Set it before the atoms, whose grid then covers it. */
+df_status df_potential_set_cell(df_potential* potential, size_t count, const double* cell);
+/* Three unit vectors, by rows. They are x, y and z unless the keys' grid covers a skewed cell. */
+df_status df_potential_grid_axes(df_potential* potential, double* axes);
 df_status df_potential_on_grid(df_potential* potential, const df_grid* grid, float* values);
 df_status df_potential_at_points(df_potential* potential, size_t points, const void* xyz,
                                  df_type xyz_type, float* values);
+
+/* Pairs of atoms, as two indices from 0 each, which replace any earlier pairs. They are the bonds
+ * that the key exclude goes by, or without that key, the very pairs to leave out. */
+typedef enum df_pairs { DF_BONDS = 0, DF_EXCLUDED = 1 } df_pairs;
+df_status df_potential_set_pairs(df_potential* potential, df_pairs kind, size_t pairs,
+                                 const int64_t* atoms);
+/* Each atom's potential from the others, and their images. The rest may be NULL: three forces for
+ * each atom, in units times e/Å; the energy; and with the forces, the 3 x 3 virial, which is minus
+ * the energy's derivative by strain. */
+df_status df_potential_at_atoms(df_potential* potential, float* values, float* forces,
+                                double* energy, double* virial);
 
 /* ---- Networks ---- */
 

@@ -1,6 +1,7 @@
 // The potential, networks, the solver and whole jobs.
 #pragma once
 
+#include <array>
 #include <exception>
 #include <functional>
 #include <span>
@@ -22,6 +23,13 @@ inline std::size_t sample_size(const Shape& shape) {
 struct Map {
   Grid grid{};
   std::vector<float> values;
+  std::array<double, 9> axes{1, 0, 0, 0, 1, 0, 0, 0, 1};  // of the grid, by rows
+};
+
+struct AtAtoms {
+  double energy = 0;
+  std::vector<float> potentials, forces;
+  std::array<double, 9> virial{};
 };
 
 // Coordinates, three to a point, and charges are contiguous floats or doubles.
@@ -31,11 +39,21 @@ class Potential {
       : potential_(detail::own(df_potential_free, df_potential_create, detail::list(keys).data())) {
   }
 
+  // As df_potential_set_cell and df_potential_set_pairs.
+  void set_cell(const std::vector<double>& cell) {
+    detail::check(df_potential_set_cell(potential_.get(), cell.size(), cell.data()));
+  }
+  void set_pairs(df_pairs kind, const std::vector<std::int64_t>& atoms) {
+    if (atoms.size() % 2 != 0) throw Error("a pair has two atoms");
+    detail::check(df_potential_set_pairs(potential_.get(), kind, atoms.size() / 2, atoms.data()));
+  }
+
   // Computes into `map`, reusing its memory. With `same_grid` the map keeps its present grid.
   template <class Xyz, class Charges>
   void on_grid(const Xyz& xyz, const Charges& charges, Map& map, bool same_grid = false) {
     set_atoms(in(xyz), in(charges), same_grid ? nullptr : &map.grid);
     map.values.resize(map.grid.size[0] * map.grid.size[1] * map.grid.size[2]);
+    detail::check(df_potential_grid_axes(potential_.get(), map.axes.data()));
     detail::check(df_potential_on_grid(potential_.get(), &map.grid, map.values.data()));
   }
 
@@ -48,6 +66,15 @@ class Potential {
     detail::check(df_potential_at_points(potential_.get(), values.size(), where.data, where.type,
                                          values.data()));
     return values;
+  }
+
+  template <class Xyz, class Charges>
+  AtAtoms at_atoms(const Xyz& xyz, const Charges& charges) {
+    set_atoms(in(xyz), in(charges), nullptr);
+    AtAtoms at{0, std::vector<float>(in(charges).count), std::vector<float>(in(xyz).count)};
+    detail::check(df_potential_at_atoms(potential_.get(), at.potentials.data(), at.forces.data(),
+                                        &at.energy, at.virial.data()));
+    return at;
   }
 
  private:

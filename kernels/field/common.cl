@@ -1,7 +1,7 @@
 // Layouts shared with src/field/fixed_point.hpp, and the pair law.
 //
-// Build options: SQUARED, SCREENED and SKIPS_SELF (0 or 1) choose the law; NVIDIA allows inline
-// PTX.
+// Build options: SQUARED, SCREENED, SMEARED and SKIPS_SELF (0 or 1) choose the law, and
+// SMEARED_POWERS is the polynomial of src/field/pair_law.hpp; NVIDIA allows inline PTX.
 
 // A coordinate counts units of 2^-38 angstrom. Subtract first, then round to float.
 #define FIXED_UNIT 0x1p-38f
@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
   float kappa;
   float softening_squared;
+  float beta, to_x;  // of a smeared law
 } Law;
 
 long3 position_of(Particle particle) {
@@ -62,16 +63,37 @@ float root(float x) {
 }
 
 #ifdef SQUARED
-// The pair law at a softened squared distance `s2`, where `inverse` is rsqrt(s2).
-float law_of_root(Law law, float s2, float inverse) {
+// The pair law (.x) and its slope, -dV/dr / r (.y), at a softened squared distance `s2`, where
+// `inverse` is rsqrt(s2). The compiler drops a slope that is not used.
+float2 law_and_slope(Law law, float s2, float inverse) {
   float value = SQUARED ? inverse * inverse : inverse;
   if (SCREENED) value *= exp(-law.kappa * s2 * inverse);
-  return value;
+  const float steepness =
+      SCREENED ? mad(SQUARED ? 2.0f : 1.0f, inverse, law.kappa) : (SQUARED ? 2.0f : 1.0f) * inverse;
+#if SMEARED
+  const float x = mad(s2, law.to_x, -1.0f), powers[] = {SMEARED_POWERS};
+  if (x < 1.0f) {
+    float2 sum = (float2)(0.0f);
+#pragma unroll
+    for (int k = sizeof(powers) / sizeof(float) - 1; k >= 0; --k)
+      sum = mad(sum, x, (float2)(powers[k], sum.x));
+    return sum * (float2)(law.beta, -2.0f * law.to_x * law.beta);
+  }
+#endif
+  return (float2)(value, value * inverse * steepness);
+}
+
+float law_of_root(Law law, float s2, float inverse) {
+  return law_and_slope(law, s2, inverse).x;
+}
+
+bool is_touching(float s2) {
+  return !SMEARED && s2 < TOUCHING_SQUARED;
 }
 
 float law_value(Law law, float s2) {
   const float value = law_of_root(law, s2, root(s2));
-  return s2 < TOUCHING_SQUARED ? 0.0f : value;
+  return is_touching(s2) ? 0.0f : value;
 }
 
 // Whether a scattered target at `offset` from an atom is that atom, so that the pair is skipped.

@@ -41,7 +41,7 @@ void add_distant(local const Distant* atom, const float* y, const float* z, Law 
     for (int i = 0; i < TILE_X; ++i) {
       const float s2 = across + dx2[i];
       float* to = sum + i * TILE_Y * TILE_Z + n;
-      if (SCREENED || i % 2 == 0 || i + 1 == TILE_X) {
+      if (SCREENED || SMEARED || i % 2 == 0 || i + 1 == TILE_X) {
         *to = mad(atom->charge, law_of_root(law, s2, roots[i]), *to);
       } else {
         const float twice = roots[max(i - 1, 0)] + roots[min(i + 1, TILE_X - 1)];

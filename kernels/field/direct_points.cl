@@ -19,10 +19,9 @@ void stage(Particle atom, long3 origin, local float4* high_and_charge, local flo
 
 // The field of a unit charge at offset `d`: minus the law's gradient.
 float3 field_of(Law law, float3 d) {
-  const float s2 = dot(d, d) + law.softening_squared, inverse = root(s2);
-  const float steepness = inverse * mad(SQUARED ? 2.0f : 1.0f, inverse, law.kappa);
-  const float factor = law_of_root(law, s2, inverse) * steepness;
-  return (s2 < TOUCHING_SQUARED ? 0.0f : factor) * d;
+  const float s2 = dot(d, d) + law.softening_squared;
+  const float slope = law_and_slope(law, s2, root(s2)).y;
+  return (is_touching(s2) ? 0.0f : slope) * d;
 }
 
 #if FIELD

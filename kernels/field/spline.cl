@@ -2,13 +2,18 @@
 // Build option: ORDER.
 
 // Fills the weights of the ORDER nodes that touch a position `offset` past the mesh's first node,
-// and returns the first of them.
-int spline_weights(ulong offset, ulong step, float* w) {
+// and their slopes per mesh step. Returns the first of the nodes.
+int spline_weights(ulong offset, ulong step, float* w, float* slopes) {
   const ulong node = offset / step;
   const float t = (float)(offset - node * step) / (float)step;
   w[0] = 1.0f;
 #pragma unroll
   for (int n = 1; n < ORDER; ++n) {
+    if (n == ORDER - 1) {
+#pragma unroll
+      for (int k = 0; k < ORDER; ++k)
+        slopes[k] = (k > 0 ? w[max(k - 1, 0)] : 0.0f) - (k < n ? w[k] : 0.0f);
+    }
     const float scale = 1.0f / n;
     w[n] = scale * t * w[n - 1];
 #pragma unroll

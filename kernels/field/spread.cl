@@ -11,8 +11,8 @@
 
 // Writes an atom's weights along one axis, times `scale`, for the cube's nodes from `first`.
 void stage_axis(ulong offset, ulong step, int first, float scale, local float* window) {
-  float w[ORDER];
-  const int start = spline_weights(offset, step, w) - first;
+  float w[ORDER], slopes[ORDER];
+  const int start = spline_weights(offset, step, w, slopes) - first;
 #pragma unroll
   for (int i = 0; i < SIDE; ++i) window[i] = 0.0f;
 #pragma unroll

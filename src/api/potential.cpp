@@ -1,68 +1,121 @@
-// df_potential: the Coulomb potential of atoms in the caller's memory.
+// df_potential: the Coulomb potential of atoms in the caller's memory, and their energy and forces.
 #include "field/coulomb/potential.hpp"
 
+#include "api/atom_pairs.hpp"
 #include "api/kept_runtime.hpp"
 #include "base/limits.hpp"
 #include "field/coulomb/coulomb_options.hpp"
 #include "field/coulomb/probes.hpp"
 #include "field/field.hpp"
+#include "molecule/given_cell.hpp"
 
 using namespace darkfield;
 using api::required;
 
 struct df_potential {
   explicit df_potential(const char* const* given)
-      : keys(api::read_keys(given, {"grid", "coulomb"})), runtime(given) {
-    read_law(keys[1]);
-  }
+      : keys(api::read_keys(given, {"grid", "coulomb"})),
+        law(read_law(keys[1])),
+        runtime(given),
+        pairs(static_cast<Exclude>(std::max<std::size_t>(keys[1].choice("exclude"), 1) - 1)) {}
 
   api::CallbackObserver observer;
   std::vector<Options> keys;  // of [grid] and [coulomb]
+  PairLaw law;
   api::KeptRuntime runtime;
-  Atoms atoms;
+  Atoms atoms, spare;
+  std::optional<Cell> cell;
+  api::AtomPairs pairs;
   std::optional<Potential> sum;
-  std::pair<std::size_t, std::size_t> sizes;
+  std::tuple<std::size_t, std::size_t, Boundary, bool> kind;  // of what `sum` has summed
 
-  void compute(const Targets& targets, float* values) {
+  Boundary boundary() const {
+    const std::string name = keys[1].text("boundary");
+    if (name == "open" || (name == "auto" && !cell)) return Boundary::open;
+    if (!cell) fail<UsageError>("boundary={} needs a cell", name);
+    return name == "slab" ? Boundary::slab : Boundary::periodic;
+  }
+
+  const Atoms& given_atoms() const {
     if (atoms.size() == 0) fail<UsageError>("the potential has no atoms; set them first");
+    return atoms;
+  }
+
+  Grid own_grid() const {
+    return make_grid(keys[0], given_atoms(), boundary(), cell.value_or(Cell()));
+  }
+
+  // Only a grid over a cell can be skewed.
+  Matrix3 grid_axes() const { return boundary() == Boundary::open ? kIdentity : own_grid().axes; }
+
+  void compute(const Targets& targets, const SumOutputs& out) {
+    const bool on_atoms = targets.points.data() == given_atoms().positions.data();
+    if (!on_atoms && pairs.are_used()) fail<UsageError>("exclusions are for values at the atoms");
     if (targets.count() == 0) return;
+    const PotentialProblem given{
+        atoms, targets, law, boundary(), cell.value_or(Cell()), pairs.exclusions(atoms.size())};
+    check_law(keys[1], law, given.boundary);
     // A Potential adapts to the errors that it measures, so another system needs a new one.
-    if (const std::pair now{atoms.size(), targets.count()}; now != std::exchange(sizes, now))
-      sum.emplace(read_method(keys[1]), keys[1].real("tolerance"), observer);
-    const std::span out(&required(values, "values"), targets.count());
-    const Probes probes({atoms, targets, read_law(keys[1])}, false);
+    const std::tuple now{atoms.size(), targets.count(), given.boundary, on_atoms};
+    const bool is_new = now != std::exchange(kind, now);
+    if (is_new) sum.emplace(read_method(keys[1]), keys[1].real("tolerance"), observer);
+    const Probes probes(given, on_atoms);
     const PotentialProblem problem = probes.problem();
+    // In a cell, the cost follows from the sizes alone, and an estimate sorts the atoms.
+    const bool is_known = runtime.is_settled() || (!is_new && given.boundary != Boundary::open);
     const double cost =
-        runtime.is_settled() ? 0 : sum->estimate(problem, runtime.cpu(observer)).cost;
+        is_known ? 0 : sum->estimate(problem, runtime.cpu(observer), !out.electric.empty()).cost;
     sum->compute(runtime.for_work(cost, observer), problem, out);
-    probes.add_coincident(out);
+    probes.add_coincident(out.values);
   }
 };
 
 namespace {
 
-// Passes each number to `put`, with its index, once it is known to be within `limit`.
-template <class Put>
-void read_numbers(const void* numbers, df_type type, std::size_t count, double limit,
-                  std::string_view name, const Put& put) {
+constexpr std::size_t kStretch = 8192;
+
+// Calls body(first, end) on all threads, for blocks of `count` cheap steps.
+void for_each_stretch(std::size_t count,
+                      const std::function<void(std::size_t, std::size_t)>& body) {
+  parallel_for(ceil_div(count, kStretch),
+               [&](std::size_t i) { body(i * kStretch, std::min(count, (i + 1) * kStretch)); });
+}
+
+template <class T>
+void copy_numbers(const T* from, double* to, std::size_t count, double limit,
+                  std::string_view name) {
+  const auto is_wrong = [limit](double value) { return !(std::abs(value) <= limit); };
+  std::atomic<bool> has_wrong = false;
+  for_each_stretch(count, [&](std::size_t first, std::size_t end) {
+    double wrong = 0;
+#pragma omp simd reduction(+ : wrong) simdlen(8)
+    for (std::size_t i = first; i < end; ++i) wrong += is_wrong(to[i] = from[i]) ? 1 : 0;
+    if (wrong > 0) has_wrong = true;
+  });
+  if (!has_wrong) return;
+  const std::size_t i = std::find_if(to, to + count, is_wrong) - to;
+  fail("number {} of {} is {:g}, and must be within {:g} of zero", i, name, to[i], limit);
+}
+
+void read_numbers(const void* numbers, df_type type, double* to, std::size_t count, double limit,
+                  std::string_view name) {
   if (type != DF_FLOAT && type != DF_DOUBLE)
     fail<UsageError>("{} must be DF_FLOAT or DF_DOUBLE", name);
   if (count > 0) required(static_cast<const char*>(numbers), name);
-  for (std::size_t i = 0; i < count; ++i) {
-    const double value = type == DF_FLOAT ? static_cast<const float*>(numbers)[i]
-                                          : static_cast<const double*>(numbers)[i];
-    if (!(std::abs(value) <= limit))
-      fail("number {} of {} is {:g}, and must be within {:g} of zero", i, name, value, limit);
-    put(i, value);
-  }
+  if (type == DF_FLOAT)
+    return copy_numbers(static_cast<const float*>(numbers), to, count, limit, name);
+  copy_numbers(static_cast<const double*>(numbers), to, count, limit, name);
 }
 
-std::vector<Vec3> read_positions(const void* xyz, df_type type, std::size_t count,
-                                 std::string_view name) {
-  std::vector<Vec3> positions(count);
-  read_numbers(xyz, type, 3 * count, limits::kCoordinate, name,
-               [&](std::size_t i, double value) { positions[i / 3][i % 3] = value; });
-  return positions;
+void read_positions(const void* xyz, df_type type, std::size_t count, std::string_view name,
+                    std::vector<Vec3>& positions) {
+  positions.resize(count);
+  read_numbers(xyz, type, reinterpret_cast<double*>(positions.data()), 3 * count,
+               limits::kCoordinate, name);
+}
+
+void write_matrix(const Matrix3& matrix, double* to) {
+  for (const Vec3& row : matrix) to = std::ranges::copy(row, to).out;
 }
 
 }  // namespace
@@ -78,18 +131,38 @@ void df_potential_free(df_potential* potential) {
   delete potential;
 }
 
+df_status df_potential_set_cell(df_potential* potential, size_t count, const double* cell) {
+  return api::guarded_call(potential, "potential", [&] {
+    potential->cell = count == 0
+                          ? std::nullopt
+                          : std::optional(cell_from_numbers({&required(cell, "cell"), count}));
+  });
+}
+
+df_status df_potential_set_pairs(df_potential* potential, df_pairs kind, size_t pairs,
+                                 const int64_t* atoms) {
+  return api::guarded_call(potential, "potential", [&] {
+    if (kind != DF_BONDS && kind != DF_EXCLUDED)
+      fail<UsageError>("kind must be DF_BONDS or DF_EXCLUDED");
+    if (pairs > 0) required(atoms, "atoms");
+    potential->pairs.set(kind == DF_BONDS, {atoms, 2 * pairs});
+  });
+}
+
 df_status df_potential_set_atoms(df_potential* potential, size_t atoms, const void* xyz,
                                  df_type xyz_type, const void* charges, df_type charge_type,
                                  df_grid* grid) {
   return api::guarded_call(potential, "potential", [&] {
     if (atoms == 0 || atoms > limits::kAtoms)
       fail<UsageError>("there must be from 1 to {} atoms, not {}", limits::kAtoms, atoms);
-    Atoms given{read_positions(xyz, xyz_type, atoms, "xyz"), std::vector<double>(atoms), {}, {}};
-    read_numbers(charges, charge_type, atoms, limits::kCharge, "charges",
-                 [&](std::size_t i, double value) { given.charges[i] = value; });
-    potential->atoms = std::move(given);
+    // The spare takes the numbers, so that a refusal leaves the atoms as they were.
+    Atoms& given = potential->spare;
+    read_positions(xyz, xyz_type, atoms, "xyz", given.positions);
+    given.charges.resize(atoms);
+    read_numbers(charges, charge_type, given.charges.data(), atoms, limits::kCharge, "charges");
+    std::swap(potential->atoms, given);
     if (grid == nullptr) return;
-    const Grid made = make_grid(potential->keys[0], potential->atoms);
+    const Grid made = potential->own_grid();
     check_grid(made);
     std::ranges::copy(made.origin, grid->origin);
     std::ranges::copy(made.spacing, grid->spacing);
@@ -97,11 +170,16 @@ df_status df_potential_set_atoms(df_potential* potential, size_t atoms, const vo
   });
 }
 
+df_status df_potential_grid_axes(df_potential* potential, double* axes) {
+  return api::guarded_call(potential, "potential",
+                           [&] { write_matrix(potential->grid_axes(), &required(axes, "axes")); });
+}
+
 df_status df_potential_on_grid(df_potential* potential, const df_grid* grid, float* values) {
   return api::guarded_call(potential, "potential", [&] {
     const df_grid& given = required(grid, "grid");
     const Grid own{std::to_array(given.origin), std::to_array(given.spacing),
-                   std::to_array(given.size)};
+                   std::to_array(given.size), potential->grid_axes()};
     for (int a = 0; a < 3; ++a) {
       if (!(own.spacing[a] >= 1e-4 && own.spacing[a] <= 1e4) || !std::isfinite(own.origin[a]) ||
           own.size[a] == 0)
@@ -110,14 +188,41 @@ df_status df_potential_on_grid(df_potential* potential, const df_grid* grid, flo
             "a side");
     }
     check_grid(own);
-    potential->compute({own}, values);
+    potential->compute({own}, {{&required(values, "values"), own.count()}});
   });
 }
 
 df_status df_potential_at_points(df_potential* potential, size_t points, const void* xyz,
                                  df_type xyz_type, float* values) {
   return api::guarded_call(potential, "potential", [&] {
-    const std::vector<Vec3> positions = read_positions(xyz, xyz_type, points, "points");
-    potential->compute({std::nullopt, positions}, values);
+    std::vector<Vec3> positions;
+    read_positions(xyz, xyz_type, points, "points", positions);
+    if (points > 0) required(values, "values");
+    potential->compute({std::nullopt, positions}, {{values, points}});
+  });
+}
+
+df_status df_potential_at_atoms(df_potential* potential, float* values, float* forces,
+                                double* energy, double* virial) {
+  return api::guarded_call(potential, "potential", [&] {
+    const Atoms& atoms = potential->given_atoms();
+    if (virial != nullptr) required(forces, "forces, which the virial needs,");
+    Matrix3 strain{};
+    potential->compute({std::nullopt, atoms.positions},
+                       {{&required(values, "values"), atoms.size()},
+                        {forces, forces != nullptr ? 3 * atoms.size() : 0},
+                        virial != nullptr ? &strain : nullptr});
+    std::vector<double> energies(ceil_div(atoms.size(), kStretch));
+    for_each_stretch(atoms.size(), [&](std::size_t first, std::size_t end) {
+      double sum = 0;
+      for (std::size_t i = first; i < end; ++i) {
+        sum += atoms.charges[i] * values[i] / 2;
+        for (int a = 0; forces != nullptr && a < 3; ++a)
+          forces[3 * i + a] *= static_cast<float>(atoms.charges[i]);
+      }
+      energies[first / kStretch] = sum;
+    });
+    if (energy != nullptr) *energy = std::accumulate(energies.begin(), energies.end(), 0.0);
+    if (virial != nullptr) write_matrix(strain, virial);
   });
 }

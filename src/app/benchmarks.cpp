@@ -40,6 +40,7 @@ Measurement time_map(const BenchSetup& setup, const Atoms& atoms, const Grid& gr
   require_memory(sizeof(float) * static_cast<double>(grid.count()), "this benchmark");
   HostArray<float> map(grid.count());
   const std::size_t held_before = backend.bytes_held();
+  PreparedSum prepared(problem);
   PotentialSum sum(backend);
   bool fetch = true;
   const double seconds = median_seconds([&] {
@@ -56,7 +57,7 @@ Measurement time_map(const BenchSetup& setup, const Atoms& atoms, const Grid& gr
   return {fmt::format("{}, {}³ at {:g} Å", counted(atoms.size(), "atom"), grid.size[0],
                       grid.spacing[0]),
           seconds,
-          {{"error", ErrorSample(problem, kSamples).error(map).relative},
+          {{"error", ErrorSample(prepared, kSamples).error(SumOutputs{map}).relative},
            {"backend_bytes", static_cast<double>(backend.bytes_held() - held_before)}}};
 }
 

@@ -1,18 +1,25 @@
 #include "field/checks.hpp"
 
-#include "field/coulomb/electric_field.hpp"
-#include "field/coulomb/potential_sum.hpp"
+#include <numbers>
+
+#include "field/coulomb/potential.hpp"
 #include "field/ions/ion_placement.hpp"
 
 namespace darkfield::selftest {
 namespace {
+
+std::vector<PairLaw> summed_laws() {
+  std::vector<PairLaw> laws(kCheckLaws.begin(), kCheckLaws.end());
+  laws.push_back({.scale = 0.7, .smearing = 0.9});
+  return laws;
+}
 
 template <Method kMethod, bool kOnGrid>
 void check_sum(Trial& trial) {
   const Atoms atoms = random_atoms(131, kAtomBox, 1);
   const std::vector<Vec3> points = random_points(133, kCheckGrid.box(), 2);
   const Targets targets = kOnGrid ? Targets{kCheckGrid} : Targets{std::nullopt, points};
-  for (const PairLaw& law : kCheckLaws) {
+  for (const PairLaw& law : summed_laws()) {
     const PotentialProblem problem{atoms, targets, law};
     PotentialSum sum(trial.backend());
     sum.load(problem, choose_plan(problem, kMethod, grade_for(1e-4), trial.backend().info()));
@@ -25,10 +32,11 @@ void check_sum(Trial& trial) {
   }
 }
 
+template <Method kMethod>
 void check_field(Trial& trial) {
   const Atoms atoms = random_atoms(131, kAtomBox, 3);
   const std::vector<Vec3> points = random_points(67, kCheckGrid.box(), 4);
-  for (const PairLaw& law : kCheckLaws) {
+  for (const PairLaw& law : summed_laws()) {
     Values expected;
     const auto potential = [&](const Values& at) {
       return Values{reference_potential(atoms, law, {at[0], at[1], at[2]})};
@@ -37,9 +45,9 @@ void check_field(Trial& trial) {
       for (const double part : reference_gradient(potential, {point.begin(), point.end()}, {-1}))
         expected.push_back(part);
     }
-    std::vector<float> values(expected.size(), NAN);
-    ElectricField().compute(trial, {atoms, {std::nullopt, points}, law}, values);
-    trial.compare(widened(values), expected);
+    std::vector<float> values(points.size()), electric(expected.size(), NAN);
+    sum_unchecked(trial, kMethod, {atoms, {std::nullopt, points}, law}, {values, electric});
+    trial.compare(widened(electric), expected);
   }
 }
 
@@ -83,7 +91,8 @@ double reference_potential(const Atoms& atoms, const PairLaw& law, const Vec3& p
     const double r =
         std::sqrt(distance_squared(atoms.positions[i], point) + law.softening * law.softening);
     if (r < 1e-4) continue;
-    total += atoms.charges[i] * (law.kappa > 0 ? std::exp(-law.kappa * r) : 1) /
+    const double within = law.smeared() ? std::erf(r / law.smearing / std::numbers::sqrt2) : 1;
+    total += atoms.charges[i] * within * (law.kappa > 0 ? std::exp(-law.kappa * r) : 1) /
              (law.squared ? r * r : r);
   }
   return law.scale * total;
@@ -96,12 +105,23 @@ Values potentials(const Atoms& atoms, const PairLaw& law, const Targets& targets
   return values;
 }
 
+void sum_unchecked(Trial& trial, Method method, const PotentialProblem& problem,
+                   const SumOutputs& out) {
+  Observer observer;
+  Potential potential(method, 1e-4, observer);
+  potential.skip_checks();
+  potential.compute(trial, problem, out);
+}
+
 std::vector<Check> field_checks() {
   return {{"direct-grid", 1e-5, {check_sum<Method::direct, true>}},
           {"direct-points", 1e-5, {check_sum<Method::direct, false>}},
           {"fast-grid", 2e-4, {check_sum<Method::fast, true>}},
           {"fast-points", 2e-4, {check_sum<Method::fast, false>}},
-          {"field", 1e-5, {check_field}},
+          {"field", 1e-5, {check_field<Method::direct>}},
+          {"fast-field", 1e-3, {check_field<Method::fast>}},
+          {"periodic-grid", 5e-4, {check_periodic_grids}},
+          {"periodic-points", 1e-3, {check_periodic_points}},
           {"ions", 1e-5, {check_ions}}};
 }
 

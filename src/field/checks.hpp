@@ -3,6 +3,7 @@
 
 #include "base/atoms.hpp"
 #include "device/trial.hpp"
+#include "field/coulomb/potential_sum.hpp"
 #include "field/pair_law.hpp"
 #include "field/targets.hpp"
 
@@ -17,6 +18,15 @@ Atoms random_atoms(std::size_t count, const Box& box, std::uint64_t seed);
 
 double reference_potential(const Atoms& atoms, const PairLaw& law, const Vec3& point);
 Values potentials(const Atoms& atoms, const PairLaw& law, const Targets& targets);
+
+// The sum at the default tolerance as the backend first gives it, with no second try.
+void sum_unchecked(Trial& trial, Method method, const PotentialProblem& problem,
+                   const SumOutputs& out);
+
+// Ewald's sum as textbooks have it, for a periodic problem without exclusions.
+std::vector<ExactValue> reference_ewald(const PotentialProblem& problem);
+void check_periodic_grids(Trial& trial);
+void check_periodic_points(Trial& trial);
 
 std::vector<Check> field_checks();
 

@@ -61,7 +61,7 @@ void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<
                  field.surface_by_map
                      ? PotentialProblem{source.atoms, targets, field.law, source.boundary, cell}
                      : PotentialProblem{shown, targets, viewer},
-                 colours);
+                 {colours});
     return colours;
   };
   write_potential_picture(file, picture);

@@ -26,6 +26,13 @@ struct PotentialProblem {
   }
 };
 
+// One target's result in float64.
+struct ExactValue {
+  double potential = 0;
+  double nearest_squared = 0;  // to the nearest atom; in a cell, to the cutoff if that is nearer
+  Vec3 electric{};
+};
+
 // In the law's units. Only `values` must be given.
 struct SumOutputs {
   std::span<float> values;
@@ -33,6 +40,25 @@ struct SumOutputs {
   std::span<float> electric = {};
   // For targets that are the atoms, with `electric`: minus the energy's derivative by strain.
   Matrix3* virial = nullptr;
+
+  // The outputs of some of the targets.
+  SumOutputs part(Range range) const {
+    return {values.subspan(range.first, range.count),
+            electric.empty() ? electric : electric.subspan(3 * range.first, 3 * range.count),
+            virial};
+  }
+  void add_virial(const Matrix3& more) const {
+    for (int a = 0; virial != nullptr && a < 3; ++a) (*virial)[a] = moved((*virial)[a], more[a], 1);
+  }
+  ExactValue get(std::size_t i) const {
+    ExactValue value{values[i]};
+    if (!electric.empty()) std::copy_n(&electric[3 * i], 3, value.electric.begin());
+    return value;
+  }
+  void set(std::size_t i, const ExactValue& value) const {
+    values[i] = static_cast<float>(value.potential);
+    if (!electric.empty()) std::ranges::copy(value.electric, &electric[3 * i]);
+  }
 };
 
 }  // namespace darkfield

@@ -36,6 +36,12 @@ OptionTable FieldTuning::options() {
       {"cost_atom", Type::real, "1", "Binning, sending and spreading an atom.", 0},
       {"cost_grid_point", Type::real, "1", "Interpolating the mesh at a grid point.", 0},
       {"cost_fast_setup", Type::real, "0", "Planning, and loading the fast method's kernels.", 0},
+      {"cost_periodic_pair", Type::real, "1", "A pair of a cell's near field at scattered points.",
+       0},
+      {"cost_periodic_atom", Type::real, "1", "Spreading or interpolating at a point of a cell.",
+       0},
+      {"cost_periodic_node", Type::real, "1", "A node of a cell's mesh, besides its transform.", 0},
+      {"cost_transform", Type::real, "1", "A multiply-add in the transform of that mesh.", 0},
   };
 }
 
@@ -49,6 +55,10 @@ FieldTuning::FieldTuning(const Options& given)
             given.real("cost_mesh_node"),
             given.real("cost_atom"),
             given.real("cost_grid_point"),
-            given.real("cost_fast_setup")} {}
+            given.real("cost_fast_setup"),
+            given.real("cost_periodic_pair"),
+            given.real("cost_periodic_atom"),
+            given.real("cost_periodic_node"),
+            given.real("cost_transform")} {}
 
 }  // namespace darkfield

@@ -15,6 +15,10 @@ struct Costs {
   double atom = 0;  // binning, transfer and spreading
   double grid_point = 0;
   double fast_setup = 0;
+  double periodic_pair = 0;
+  double periodic_atom = 0;  // spreading or interpolation
+  double periodic_node = 0;
+  double transform = 0;  // a multiply-add
 };
 
 struct FieldTuning {

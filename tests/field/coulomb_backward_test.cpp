@@ -48,7 +48,11 @@ std::vector<double> expected_field(const Atoms& atoms, const PairLaw& law,
 std::vector<float> field_on(Scheduler& scheduler, const Atoms& atoms, const PairLaw& law,
                             std::span<const Vec3> points) {
   std::vector<float> values(3 * points.size(), NAN);
-  ElectricField().compute(scheduler, {atoms, {std::nullopt, points}, law}, values);
+  std::vector<float> potentials(points.size());
+  Observer observer;
+  Potential direct(Method::direct, 1e-4, observer);
+  direct.skip_checks();
+  direct.compute(scheduler, {atoms, {std::nullopt, points}, law}, {potentials, values});
   return values;
 }
 
@@ -120,7 +124,8 @@ TEST_P(Backward, GradientsOfEveryLawOnAGridAndAtPoints) {
         backward.compute(device, {atoms, targets, law}, upstream, by_charge, by_position);
         EXPECT_EQ(backward.used_fast(), method == Method::fast);
         EXPECT_LT(error_of(by_charge, expected.by_charge), method == Method::fast ? 1e-4 : 3e-6);
-        EXPECT_LT(error_of(by_position, expected.by_position), 3e-6);
+        EXPECT_LT(error_of(by_position, expected.by_position),
+                  method == Method::fast ? 1e-4 : 3e-6);
       }
     }
   }

@@ -3,7 +3,7 @@
 
 #include "app/systems.hpp"
 #include "base/threads.hpp"
-#include "field/coulomb/error_sample.hpp"
+#include "field/coulomb/exact_sum.hpp"
 #include "support/backends.hpp"
 #include "support/reference.hpp"
 

@@ -1,5 +1,6 @@
 // The promise of `tolerance`, on the shapes that strain it.
 #include "app/systems.hpp"
+#include "field/coulomb/exact_sum.hpp"
 #include "field/coulomb/gaussian_sum.hpp"
 #include "field/coulomb/potential.hpp"
 #include "io/molecules/molecule_files.hpp"
@@ -23,7 +24,7 @@ Outcome compute(Scheduler& scheduler, Observer& observer, const Atoms& atoms, co
   const Targets targets{grid};
   std::vector<float> values(grid.count(), NAN);
   Potential potential(method, tolerance, observer);
-  potential.compute(scheduler, {atoms, targets, law}, values);
+  potential.compute(scheduler, {atoms, targets, law}, {values});
   return {relative_error(atoms, law, targets, values, 1), potential.used_fast()};
 }
 
@@ -96,7 +97,7 @@ TEST_P(Tolerance, HoldsWhereChargesCancelAndBlamesNoDevice) {
   for (std::uint64_t seed = 1; seed <= 8; ++seed) {
     const Atoms water = water_box({25, 25, 25}, seed);
     std::vector<float> values(far.count());
-    Potential(Method::fast, 1e-5, warnings).compute(scheduler, {water, far, {}}, values);
+    Potential(Method::fast, 1e-5, warnings).compute(scheduler, {water, far, {}}, {values});
     EXPECT_LT(relative_error(water, {}, far, values, 1), 1e-5) << seed;
     ASSERT_FALSE(scheduler.fell_back()) << seed;
   }
@@ -120,12 +121,18 @@ TEST_P(Tolerance, AutoPicksByTheSizeOfTheJob) {
   EXPECT_TRUE(choose_plan({many, large, {}}, Method::automatic, grade_for(1e-4), info));
 }
 
+double sampled_error(const PotentialProblem& problem, std::size_t wanted,
+                     std::vector<float> values) {
+  PreparedSum sum(problem);
+  return ErrorSample(sum, wanted).error(SumOutputs{values}).relative;
+}
+
 TEST(SampledError, CountsZerosAsWrongWhereverAFloatCouldHoldTheValues) {
   const Atoms atom{{{0, 0, 0}}, {1}, {}, {}};
   const Targets targets{Grid{{2, 0, 0}, {1, 1, 1}, {3, 3, 3}}};
   const std::vector<float> zeros(targets.count());
   const auto error = [&](double scale) {
-    return ErrorSample({atom, targets, {scale}}, 128).error(zeros).relative;
+    return sampled_error({atom, targets, {scale}}, 128, zeros);
   };
   EXPECT_DOUBLE_EQ(error(1e-28), 1);
   EXPECT_DOUBLE_EQ(error(1e-36), 1);
@@ -135,8 +142,8 @@ TEST(SampledError, CountsZerosAsWrongWhereverAFloatCouldHoldTheValues) {
 TEST(NearField, EndsWithNoJumpAndNoKink) {
   for (const PairLaw& law : {PairLaw{}, {1, true}, {1, false, 0.3}, {1, true, 0.3}}) {
     const Grade& grade = kGrades[0];
-    const NearField near = fit_near_field(
-        law, gaussian_sum(law, grade.narrowest, grade.per_octave, 100), grade.cutoff, grade.degree);
+    const auto far = [&](double s2) { return std::erf(std::sqrt(s2) / 2) * law(s2); };
+    const NearField near = fit_near_field(law, far, grade.cutoff, grade.degree);
     for (const double x : {1.0, 0.999}) {
       double value = 0;
       for (int k = near.degree; k >= 0; --k) value = value * x + near.coefficients[k];
@@ -157,8 +164,8 @@ TEST(SampledError, SeesAnErrorRoundOneLargeChargeAmongMany) {
       const bool close = distance_squared(all[values.size()], atoms.positions[4000]) < 16;
       values.push_back(static_cast<float>(exact.potential * (close ? 1.01 : 1)));
     }
-    const double actual = ErrorSample({atoms, targets, {}}, all.size()).error(values).relative;
-    EXPECT_NEAR(ErrorSample({atoms, targets, {}}, 128).error(values).relative, actual, actual / 2);
+    const double actual = sampled_error({atoms, targets, {}}, all.size(), values);
+    EXPECT_NEAR(sampled_error({atoms, targets, {}}, 128, values), actual, actual / 2);
   }
 }
 
@@ -172,7 +179,7 @@ TEST(SampledError, SeesAnErrorThatOnlyASmallMoleculeInALargeGridHas) {
     values[i] = static_cast<float>(reference_potential(atoms, {}, point) * (inside ? 1.01 : 1));
   }
   const double actual = relative_error(atoms, {}, targets, values, 1, values.size());
-  EXPECT_NEAR(ErrorSample({atoms, targets, {}}, 128).error(values).relative, actual, 0.4 * actual);
+  EXPECT_NEAR(sampled_error({atoms, targets, {}}, 128, values), actual, 0.4 * actual);
 }
 
 }  // namespace

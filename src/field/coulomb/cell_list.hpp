@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "device/buffer.hpp"
+#include "field/counting_sort.hpp"
 #include "field/fixed_point.hpp"
 
 namespace darkfield {
@@ -32,15 +33,13 @@ struct CellList {
   Array<std::uint32_t> starts;  // cell c holds atoms starts[c] to starts[c + 1] - 1
 };
 
-// A stable counting sort, so the order does not depend on the threads. It keeps its work space.
+// It keeps its work space.
 class CellSorter {
  public:
   void sort(const Atoms& atoms, double scale, const CellLayout& layout, CellList& list);
 
  private:
-  HostArray<std::uint32_t> cells_;
-  HostArray<std::uint32_t> by_bucket_;
-  HostArray<std::uint32_t> starts_;
+  CountingSort sort_;
   HostArray<Particle> sorted_;
 };
 

@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "field/coulomb/electric_field.hpp"
 #include "field/coulomb/potential.hpp"
 
 namespace darkfield {
@@ -13,7 +12,6 @@ namespace darkfield {
 // its charge, and the force on it minus the gradient for its position. Targets are constants.
 class CoulombBackward {
  public:
-  // The method and the tolerance are for the charges; positions always take the direct sum.
   CoulombBackward(Method method, double tolerance, Observer& observer)
       : potential_(method, tolerance, observer) {
     potential_.skip_checks();  // at a minimum the gradient is 0
@@ -31,9 +29,9 @@ class CoulombBackward {
     at_atoms_.points = forward.atoms.positions;
     const PotentialProblem reverse{sources_, at_atoms_, forward.law};
 
-    if (!by_charge.empty()) potential_.compute(scheduler, reverse, by_charge);
-    if (by_position.empty()) return;
-    field_.compute(scheduler, reverse, by_position);
+    unwanted_.resize(by_charge.empty() ? forward.atoms.size() : 0);
+    potential_.compute(scheduler, reverse,
+                       {by_charge.empty() ? unwanted_ : by_charge, by_position});
     for (std::size_t i = 0; i < by_position.size(); ++i)
       by_position[i] = static_cast<float>(-forward.atoms.charges[i / 3] * by_position[i]);
   }
@@ -42,7 +40,7 @@ class CoulombBackward {
 
  private:
   Potential potential_;
-  ElectricField field_;
+  std::vector<float> unwanted_;
   Atoms sources_;
   Targets at_atoms_;
 };

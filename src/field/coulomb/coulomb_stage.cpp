@@ -6,7 +6,6 @@
 #include "base/profile.hpp"
 #include "base/readable.hpp"
 #include "field/coulomb/coulomb_options.hpp"
-#include "field/coulomb/electric_field.hpp"
 #include "field/coulomb/potential.hpp"
 #include "field/coulomb/probes.hpp"
 #include "field/field.hpp"
@@ -25,6 +24,7 @@ class CoulombStage final : public Stage {
         exclusions_(setup.options, field_),
         tolerance_(setup.options.real("tolerance")),
         potential_(read_method(setup.options), tolerance_, observer_),
+        has_electric_(wants_electric_field(setup.options, field_)),
         verify_(setup.verify) {
     field_.values = &values_;
     addend_file_ = plan_addend(setup.options, field_);
@@ -33,8 +33,7 @@ class CoulombStage final : public Stage {
     add_field_formats(
         setup.results, field_, true,
         observer_, [this](const Output& output) -> auto& { return open(output); });
-    const bool has_electric = wants_electric_field(setup.options, field_);
-    if (!field_.where.targets.grid) points_.emplace(setup, field_, has_electric);
+    if (!field_.where.targets.grid) points_.emplace(setup, field_, has_electric_);
     setup.accumulators.insert(setup.accumulators.end(),
                               {&statistics_, &used_fast_, &seconds_, &verified_});
   }
@@ -42,7 +41,8 @@ class CoulombStage final : public Stage {
   std::any value() const override { return &field_; }
 
   Footprint footprint(const BackendInfo& backend) const override {
-    const auto [fast, cost, work_bytes] = potential_.estimate(probes_->problem(), backend);
+    const auto [fast, cost, work_bytes] =
+        potential_.estimate(probes_->problem(), backend, has_electric_);
     const Targets& targets = field_.where.targets;
     std::size_t per_point = sizeof(float) + (frame_count() > 1 ? sizeof(double) : 0);
     if (statistics_.has_deviation()) per_point += sizeof(float) + sizeof(double);
@@ -68,8 +68,7 @@ class CoulombStage final : public Stage {
     const std::span<float> values = values_.mutable_host();
     const SumOutputs outputs = points_ ? points_->outputs(values) : SumOutputs{values};
     const SampledError error =
-        potential_.compute(scheduler, problem, outputs.values, samples(frame), &values_);
-    if (!outputs.electric.empty()) electric_.compute(scheduler, problem, outputs.electric);
+        potential_.compute(scheduler, problem, outputs, samples(frame), &values_);
     seconds_.value += watch.seconds();
     used_fast_.add(potential_.used_fast() ? 1 : 0);
     verified_.add(error.relative, error.points);
@@ -175,7 +174,7 @@ class CoulombStage final : public Stage {
   std::optional<Probes> probes_;
   double tolerance_;
   Potential potential_;
-  ElectricField electric_;
+  bool has_electric_;
   bool verify_;
   AddendFile addend_file_;
   HostArray<float> addend_;

@@ -26,8 +26,8 @@ struct SampledBox {
 
 // Systematic sample of `count` atoms weighted by squared charge, or none if all are zero. It runs
 // for every frame, so the prefix sum is over SIMD blocks, and only the blocks hit are scanned.
-std::vector<std::size_t> atoms_by_squared_charge(std::span<const double> charges,
-                                                 std::size_t count) {
+std::vector<std::size_t> atoms_by_squared_charge(std::span<const double> charges, std::size_t count,
+                                                 double* total = nullptr) {
   constexpr std::size_t kAtomsInBlock = 128;
   std::vector<double> starts{0};
   for (std::size_t first = 0; first < charges.size(); first += kAtomsInBlock) {
@@ -37,6 +37,7 @@ std::vector<std::size_t> atoms_by_squared_charge(std::span<const double> charges
     for (std::size_t i = first; i < end; ++i) sum += charges[i] * charges[i];
     starts.push_back(starts.back() + sum);
   }
+  if (total != nullptr) *total = starts.back();
   std::vector<std::size_t> atoms;
   for (std::size_t k = 0; k < count && starts.back() > 0; ++k) {
     const double wanted =
@@ -52,17 +53,24 @@ std::vector<std::size_t> atoms_by_squared_charge(std::span<const double> charges
 
 // An atom's share of the squared error is proportional to its squared charge, and so is its share
 // of the boxes. Their sizes are log-uniform, since errors occur at every length scale.
+// On a grid they are in its own axes, from its origin.
 std::vector<SampledBox> boxes_around_atoms(const PotentialProblem& problem, std::size_t count) {
   constexpr double kLeastReach = 2, kGoldenRatio = 0.6180339887;
   if (count == 0) return {};
-  const Box all = problem.targets.box();
+  const std::optional<Grid>& grid = problem.targets.grid;
+  const Box all = grid ? Grid{{}, grid->spacing, grid->size}.box() : problem.targets.box();
   const double longest = std::max({all.side(0), all.side(1), all.side(2)});
   const double range = std::max(longest / 4 / kLeastReach, 2.0);
+  const Vec3 middle = moved(all.low, difference(all.high, all.low), 0.5);
+  const Vec3 in_space = grid ? moved(grid->origin, times(middle, grid->axes), 1) : middle;
+  const Matrix3 to_axes = grid ? Cell{grid->axes}.reciprocal() : kIdentity;
+  const NearestImage nearest(problem.cell, problem.boundary);
   std::vector<SampledBox> boxes;
   for (const std::size_t atom : atoms_by_squared_charge(problem.atoms.charges, count)) {
     const double phase = std::fmod(static_cast<double>(boxes.size()) * kGoldenRatio, 1);
     const double reach = kLeastReach * std::pow(range, phase);
-    Vec3 centre = problem.atoms.positions[atom];
+    const Vec3 offset = nearest(difference(problem.atoms.positions[atom], in_space));
+    Vec3 centre = moved(middle, times(to_axes, offset), 1);
     for (int a = 0; a < 3; ++a) centre[a] = std::clamp(centre[a], all.low[a], all.high[a]);
     boxes.push_back({centre, {reach, reach, reach}});
   }
@@ -74,14 +82,14 @@ void draw_in_box(const Grid& grid, std::size_t draws, Random& random, SampledBox
   Size3 first, size;
   for (int a = 0; a < 3; ++a) {
     const auto nearest = [&](double at) {
-      return std::clamp(std::round((at - grid.origin[a]) / grid.spacing[a]), 0.0,
+      return std::clamp(std::round(at / grid.spacing[a]), 0.0,
                         static_cast<double>(grid.size[a] - 1));
     };
     const double low = nearest(part.centre[a] - part.reach[a]);
     const double high = nearest(part.centre[a] + part.reach[a]);
     first[a] = static_cast<std::size_t>(low);
     size[a] = static_cast<std::size_t>(high - low) + 1;
-    part.centre[a] = grid.origin[a] + (low + high) / 2 * grid.spacing[a];
+    part.centre[a] = (low + high) / 2 * grid.spacing[a];
     part.reach[a] = (high - low + 1) / 2 * grid.spacing[a];
   }
   part.members = volume(size);
@@ -103,15 +111,21 @@ void draw_in_box(std::span<const Vec3> points, std::size_t draws, Random& random
     part.drawn.push_back(inside[random.below(inside.size())]);
 }
 
-// Each weight is the inverse of its target's expected number of draws, so the sums are unbiased.
-std::vector<ErrorSample::Drawn> draw_samples(const PotentialProblem& problem, std::size_t wanted) {
+// The extra draws. Returns how many of them a target can expect.
+using Expectation = std::function<double(std::size_t)>;
+
+Expectation draw_charged_atoms(const Atoms& atoms, std::size_t wanted,
+                               std::vector<std::size_t>& drawn) {
+  double total = 0;
+  drawn = atoms_by_squared_charge(atoms.charges, wanted / 4, &total);
+  const double share = drawn.empty() ? 0 : static_cast<double>(drawn.size()) / total;
+  return [&atoms, share](std::size_t i) { return share * atoms.charges[i] * atoms.charges[i]; };
+}
+
+Expectation draw_round_atoms(const PotentialProblem& problem, std::size_t wanted,
+                             std::vector<std::size_t>& drawn) {
   const Targets& targets = problem.targets;
   const std::size_t count = targets.count();
-  std::vector<ErrorSample::Drawn> samples;
-  if (count <= wanted) {
-    for (std::size_t i = 0; i < count; ++i) samples.push_back({i, 1});
-    return samples;
-  }
   // A box takes a pass over scattered points, which must cost little beside the sum itself.
   constexpr std::size_t kMostBoxes = 64, kPairsPerBox = 32768;
   const std::size_t affordable =
@@ -129,69 +143,106 @@ std::vector<ErrorSample::Drawn> draw_samples(const PotentialProblem& problem, st
   } else {
     for (std::size_t b = 0; b < boxes.size(); ++b) draw(b);
   }
-  for (const SampledBox& part : boxes) {
-    for (const std::size_t target : part.drawn) samples.push_back({target, 0});
-  }
-
-  Random random{count, wanted};
-  const std::size_t even = wanted - samples.size();
-  for (std::size_t i = 0; i < even; ++i) {
-    const std::size_t first = i * count / even;
-    samples.push_back({first + random.below((i + 1) * count / even - first), 0});
-  }
-  for (auto& [target, weight] : samples) {
-    const Vec3 point = targets.point(target);
-    double expected = static_cast<double>(even) / static_cast<double>(count);
+  for (const SampledBox& part : boxes)
+    drawn.insert(drawn.end(), part.drawn.begin(), part.drawn.end());
+  return [&targets, boxes = std::move(boxes)](std::size_t i) {
+    const std::optional<Grid>& grid = targets.grid;
+    const Vec3 point = grid ? Grid{{}, grid->spacing, grid->size}.point(i) : targets.points[i];
+    double expected = 0;
     for (const SampledBox& part : boxes) {
       if (part.contains(point))
         expected += static_cast<double>(part.drawn.size()) / static_cast<double>(part.members);
     }
-    weight = 1 / expected;
-  }
-  return samples;
+    return expected;
+  };
 }
+
+// Weighted squares of an error and of the value that it is measured by.
+class ErrorRatio {
+ public:
+  void add(double weight, double squared_error, double squared_value) {
+    terms_.emplace_back(weight * squared_error, weight * squared_value);
+    error_ += terms_.back().first;
+    value_ += terms_.back().second;
+    weight_ += weight;
+  }
+
+  SampledError result(bool is_whole) const {
+    constexpr double kLeastFloat = std::numeric_limits<float>::min();
+    if (terms_.empty()) return {};
+    const double relative =
+        std::sqrt(error_ / weight_) / std::max(std::sqrt(value_ / weight_), kLeastFloat);
+    double variance = 0;  // of the logarithm of error / value
+    if (!is_whole && error_ > 0 && value_ > 0) {
+      for (const auto& [above, below] : terms_)
+        variance += std::pow(above / error_ - below / value_, 2);
+    }
+    return {relative, terms_.size(), std::sqrt(variance) / 2};
+  }
+
+ private:
+  std::vector<std::pair<double, double>> terms_;
+  double error_ = 0, value_ = 0, weight_ = 0;
+};
 
 }  // namespace
 
-ErrorSample::ErrorSample(const PotentialProblem& problem, std::size_t wanted,
+// Each weight is the inverse of its target's expected number of draws, so the sums are unbiased.
+ErrorSample::ErrorSample(PreparedSum& sum, std::size_t wanted, double accuracy,
                          const Observer& observer)
-    : drawn_(draw_samples(problem, wanted)), is_whole_(problem.targets.count() <= wanted) {
-  points_.reserve(drawn_.size());
-  for (const Drawn& sample : drawn_) points_.push_back(problem.targets.point(sample.target));
-  exact_ = exact_sum(problem.atoms, problem.law, points_, observer);
+    : is_whole_(sum.problem().targets.count() <= wanted) {
+  const PotentialProblem& problem = sum.problem();
+  const std::size_t count = problem.targets.count();
+  Expectation extra = [](std::size_t) { return 0.0; };
+  if (!is_whole_) {
+    extra = problem.on_atoms() ? draw_charged_atoms(problem.atoms, wanted, targets_)
+                               : draw_round_atoms(problem, wanted, targets_);
+  }
+  Random random{count, wanted};
+  const std::size_t even = std::min(count, wanted - targets_.size());
+  for (std::size_t i = 0; i < even; ++i) {
+    const std::size_t first = i * count / even;
+    targets_.push_back(first + random.below((i + 1) * count / even - first));
+  }
+  for (const std::size_t target : targets_) {
+    weights_.push_back(1 /
+                       (static_cast<double>(even) / static_cast<double>(count) + extra(target)));
+    if (sum.with_field())
+      charges_.push_back(problem.on_atoms() ? problem.atoms.charges[target] : 1);
+  }
+  sum.begin_exact(targets_.size(), accuracy, observer);
+  exact_ = sum.exact(targets_, observer);
 }
 
-SampledError ErrorSample::error(std::span<const float> values) const {
-  std::vector<float> sampled;
-  sampled.reserve(drawn_.size());
-  for (const Drawn& sample : drawn_) sampled.push_back(values[sample.target]);
-  return error_at_points(sampled);
+SampledError ErrorSample::error(const SumOutputs& all) const {
+  std::vector<ExactValue> sampled;
+  sampled.reserve(targets_.size());
+  for (const std::size_t target : targets_) sampled.push_back(all.get(target));
+  return error(sampled);
 }
 
-SampledError ErrorSample::error_at_points(std::span<const float> values) const {
+SampledError ErrorSample::error(std::span<const ExactValue> sampled) const {
+  // A perfect crystal has no field, so the field of its potential falling over this many Å, plus
+  // the distance to the atoms, is the least that an error is measured by.
+  constexpr double kLongestFall = 30;
   const auto is_clear = [](const ExactValue& value) { return value.nearest_squared >= 1; };
   const bool use_all = 16 * std::size_t(std::ranges::count_if(exact_, is_clear)) < exact_.size();
-  std::vector<std::pair<double, double>> terms;
-  double error = 0, potential = 0, weight = 0;
-  for (std::size_t i = 0; i < drawn_.size(); ++i) {
-    const double value = values[i];
-    if (!std::isfinite(value)) return {Box::kInfinity, drawn_.size()};
-    if (!use_all && !is_clear(exact_[i])) continue;
-    terms.emplace_back(drawn_[i].weight * std::pow(value - exact_[i].potential, 2),
-                       drawn_[i].weight * std::pow(exact_[i].potential, 2));
-    error += terms.back().first;
-    potential += terms.back().second;
-    weight += drawn_[i].weight;
+  ErrorRatio potential, field;
+  for (std::size_t i = 0; i < sampled.size(); ++i) {
+    const ExactValue &value = sampled[i], &exact = exact_[i];
+    if (!std::isfinite(value.potential + length_of(value.electric)))
+      return {Box::kInfinity, sampled.size()};
+    if (!use_all && !is_clear(exact)) continue;
+    potential.add(weights_[i], std::pow(value.potential - exact.potential, 2),
+                  std::pow(exact.potential, 2));
+    if (charges_.empty()) continue;
+    const double least = exact.potential / (kLongestFall + std::sqrt(exact.nearest_squared));
+    const double squared_charge = charges_[i] * charges_[i];
+    field.add(weights_[i], squared_charge * distance_squared(value.electric, exact.electric),
+              squared_charge * std::max(dot(exact.electric, exact.electric), least * least));
   }
-  constexpr double kLeastFloat = std::numeric_limits<float>::min();
-  const double relative =
-      std::sqrt(error / weight) / std::max(std::sqrt(potential / weight), kLeastFloat);
-  double variance = 0;  // of the logarithm of error / potential
-  if (!is_whole_ && error > 0 && potential > 0) {
-    for (const auto& [above, below] : terms)
-      variance += std::pow(above / error - below / potential, 2);
-  }
-  return {relative, terms.size(), std::sqrt(variance) / 2};
+  return std::ranges::max(potential.result(is_whole_), field.result(is_whole_), {},
+                          &SampledError::relative);
 }
 
 }  // namespace darkfield

@@ -1,53 +1,43 @@
-// Measuring a finished potential against float64 at a sample of its targets.
+// Measuring a finished sum against float64 at a sample of its targets.
 #pragma once
 
 #include <cstddef>
 #include <span>
 #include <vector>
 
-#include "base/observer.hpp"
-#include "field/coulomb/fast_plan.hpp"
+#include "field/coulomb/prepared_sum.hpp"
 
 namespace darkfield {
 
-struct ExactValue {
-  double potential;
-  double nearest_squared;  // the distance to the nearest atom, squared
-};
-
-// The direct sum in float64 on the host: the reference for every result, and the last fallback.
-std::vector<ExactValue> exact_sum(const Atoms& atoms, const PairLaw& law,
-                                  std::span<const Vec3> points, const Observer& observer = {});
-
 struct SampledError {
-  double relative = 0;  // RMS error over RMS potential; infinite if a sampled value is not finite
+  // RMS error over RMS potential, or the same of the field if that is larger. It is infinite if a
+  // sampled value is not finite.
+  double relative = 0;
   std::size_t points = 0;
   // The standard error of log(relative). It is high if a few points hold most of the error, and 0
   // if every target is in the sample.
   double spread = 0;
 };
 
-// About `wanted` targets, the same on every run, with their exact potentials.
+// About `wanted` targets, the same on every run, with their values in float64.
 class ErrorSample {
  public:
-  struct Drawn {
-    std::size_t target;
-    double weight;  // how many targets it stands for
-  };
+  // `accuracy` is that of PreparedSum::begin_exact.
+  ErrorSample(PreparedSum& sum, std::size_t wanted, double accuracy = 1e-7,
+              const Observer& observer = {});
 
-  ErrorSample(const PotentialProblem& problem, std::size_t wanted, const Observer& observer = {});
+  std::span<const std::size_t> targets() const { return targets_; }
 
-  // Uses the targets at least 1 Å from every atom, or all if hardly any is. The RMS potential is
-  // clamped to the least normal float, below which floats lose relative precision.
-  SampledError error(std::span<const float> values) const;
-
-  // Where the sampled targets lie, and the error of values that are given for those alone.
-  std::span<const Vec3> points() const { return points_; }
-  SampledError error_at_points(std::span<const float> values) const;
+  // Uses the targets at least 1 Å from every atom, or all if hardly any is. At the atoms, fields
+  // are weighted as forces. The RMS potential is clamped to the least normal float, below which
+  // floats lose relative precision. `sampled` has a value for each of `targets`.
+  SampledError error(std::span<const ExactValue> sampled) const;
+  SampledError error(const SumOutputs& all) const;
 
  private:
-  std::vector<Drawn> drawn_;
-  std::vector<Vec3> points_;
+  std::vector<std::size_t> targets_;
+  std::vector<double> weights_;  // how many targets each stands for
+  std::vector<double> charges_;  // by which fields are weighted; empty without fields
   std::vector<ExactValue> exact_;
   bool is_whole_;  // every target is drawn
 };

@@ -1,80 +1,72 @@
-// The direct sum in float64. Each lane is a point, and atoms are broadcast. 1/sqrt starts from the
-// float32 estimate and takes Newton steps, so there is no division or square root.
+// Each lane is a point, and atoms are broadcast.
+#include "field/coulomb/exact_sum.hpp"
+
 #include "base/threads.hpp"
 #include "device/cpu/simd_targets.hpp"
-#include "field/coulomb/error_sample.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "field/coulomb/exact_sum.cpp"
 #include <hwy/foreach_target.h>
-// Highway needs these after foreach_target.h.
-#include <hwy/contrib/math/math-inl.h>
-#include <hwy/highway.h>
+// Highway needs this after foreach_target.h.
+#include "field/exact_law-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace darkfield::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
+namespace darkfield::cpu::HWY_NAMESPACE {
 
 // Sums atoms[range] at each of `points`, a vector of points at a time.
-void exact_block(const Atoms& atoms, Range range, const PairLaw& law, std::span<const Vec3> points,
-                 ExactValue* out) {
-  const hn::CappedTag<double, 8> d;
-  const hn::Rebind<float, decltype(d)> narrow;
-  constexpr std::size_t kLanes = hn::MaxLanes(decltype(d)());
-  // x86's estimate has 12 bits or more, and others' 8.
-  constexpr int kNewtonSteps = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4 ? 2 : 3;
-  const auto softening = hn::Set(d, law.softening * law.softening);
-  const auto ignored = hn::Set(d, law.ignored_squared()), half = hn::Set(d, 0.5);
-
-  for (std::size_t first = 0; first < points.size(); first += kLanes) {
-    double lanes[3][kLanes];
-    for (std::size_t i = 0; i < kLanes; ++i) {
+template <bool kField>
+void sum_exactly(const Atoms& atoms, Range range, const PairLaw& pair_law,
+                 std::span<const Vec3> points, ExactValue* out) {
+  const ExactLaw law(pair_law);
+  for (std::size_t first = 0; first < points.size(); first += kExactLanes) {
+    double lanes[5][kExactLanes];
+    for (std::size_t i = 0; i < kExactLanes; ++i) {
       for (int a = 0; a < 3; ++a) lanes[a][i] = points[std::min(first + i, points.size() - 1)][a];
     }
-    const auto x = hn::LoadU(d, lanes[0]), y = hn::LoadU(d, lanes[1]), z = hn::LoadU(d, lanes[2]);
-    auto sum = hn::Zero(d), nearest = hn::Set(d, Box::kInfinity);
+    const Exact x = load(lanes[0]), y = load(lanes[1]), z = load(lanes[2]);
+    Exact sums[5] = {exact(0), exact(0), exact(0), exact(0), exact(Box::kInfinity)};
     for (std::size_t i = range.first; i < range.first + range.count; ++i) {
       const Vec3& atom = atoms.positions[i];
-      const auto dx = x - hn::Set(d, atom[0]), dy = y - hn::Set(d, atom[1]);
-      const auto dz = z - hn::Set(d, atom[2]);
-      const auto r2 = hn::MulAdd(dx, dx, hn::MulAdd(dy, dy, dz * dz));
-      nearest = hn::Min(nearest, r2);
-      const auto s2 = r2 + softening, half_s2 = half * s2;
-      auto inverse = hn::PromoteTo(d, hn::ApproximateReciprocalSqrt(hn::DemoteTo(narrow, s2)));
-      for (int step = 0; step < kNewtonSteps; ++step) {
-        inverse = hn::MulAdd(inverse, hn::NegMulAdd(half_s2 * inverse, inverse, half), inverse);
+      const Exact dx = x - exact(atom[0]), dy = y - exact(atom[1]), dz = z - exact(atom[2]);
+      const Exact r2 = hn::MulAdd(dx, dx, hn::MulAdd(dy, dy, dz * dz));
+      const Exact charge = exact(atoms.charges[i]);
+      Exact slope;
+      sums[3] = hn::MulAdd(charge, law.at(r2, kField ? &slope : nullptr), sums[3]);
+      sums[4] = hn::Min(sums[4], r2);
+      if constexpr (kField) {
+        sums[0] = hn::MulAdd(charge * slope, dx, sums[0]);
+        sums[1] = hn::MulAdd(charge * slope, dy, sums[1]);
+        sums[2] = hn::MulAdd(charge * slope, dz, sums[2]);
       }
-      inverse = hn::IfThenZeroElse(r2 < ignored, inverse);
-      auto value = law.squared ? inverse * inverse : inverse;
-      if (law.screened()) {
-        const auto exponent = hn::Set(d, -law.kappa) * s2 * inverse;
-        value = value * hn::Exp(d, hn::Max(exponent, hn::Set(d, -600.0)));
-      }
-      sum = hn::MulAdd(hn::Set(d, atoms.charges[i]), value, sum);
     }
-    hn::StoreU(sum, d, lanes[0]);
-    hn::StoreU(nearest, d, lanes[1]);
-    for (std::size_t i = 0; i < std::min(kLanes, points.size() - first); ++i) {
-      out[first + i] = {law.scale * lanes[0][i], lanes[1][i]};
+#pragma GCC unroll 5
+    for (int n = 0; n < 5; ++n) hn::StoreU(sums[n], Doubles(), lanes[n]);
+    for (std::size_t i = 0; i < std::min(kExactLanes, points.size() - first); ++i) {
+      out[first + i] = {pair_law.scale * lanes[3][i], lanes[4][i],
+                        moved({}, {lanes[0][i], lanes[1][i], lanes[2][i]}, pair_law.scale)};
     }
   }
 }
 
-}  // namespace darkfield::HWY_NAMESPACE
+void exact_block(const Atoms& atoms, Range range, const PairLaw& law, std::span<const Vec3> points,
+                 bool with_field, ExactValue* out) {
+  (with_field ? sum_exactly<true> : sum_exactly<false>)(atoms, range, law, points, out);
+}
+
+}  // namespace darkfield::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace darkfield {
+namespace cpu {
+namespace {
 
 HWY_EXPORT(exact_block);
-
-namespace {
 
 constexpr std::size_t kBlock = 64;  // points
 
 std::vector<ExactValue> sum_on_all_threads(const Atoms& atoms, const PairLaw& law,
-                                           std::span<const Vec3> points) {
+                                           std::span<const Vec3> points, bool with_field) {
   // Where points are few the atoms are split too, in a way that does not depend on the threads.
   constexpr std::size_t kEnoughTasks = 128, kFewestAtoms = 2048;
   const std::size_t blocks = ceil_div(points.size(), kBlock);
@@ -88,11 +80,12 @@ std::vector<ExactValue> sum_on_all_threads(const Atoms& atoms, const PairLaw& la
     const Range range{part * per_part, std::min(per_part, atoms.size() - part * per_part)};
     const auto block = points.subspan(first, std::min(kBlock, points.size() - first));
     HWY_DYNAMIC_DISPATCH(exact_block)
-    (atoms, range, law, block, &values[part * points.size() + first]);
+    (atoms, range, law, block, with_field, &values[part * points.size() + first]);
   });
   for (std::size_t i = points.size(); i < values.size(); ++i) {
     ExactValue& total = values[i % points.size()];
     total.potential += values[i].potential;
+    total.electric = moved(total.electric, values[i].electric, 1);
     total.nearest_squared = std::min(total.nearest_squared, values[i].nearest_squared);
   }
   values.resize(points.size());
@@ -100,17 +93,19 @@ std::vector<ExactValue> sum_on_all_threads(const Atoms& atoms, const PairLaw& la
 }
 
 }  // namespace
+}  // namespace cpu
 
 std::vector<ExactValue> exact_sum(const Atoms& atoms, const PairLaw& law,
-                                  std::span<const Vec3> points, const Observer& observer) {
+                                  std::span<const Vec3> points, const Observer& observer,
+                                  bool with_field) {
   constexpr std::size_t kPairsBetweenChecks = std::size_t{1} << 27;
-  const std::size_t at_once = round_up(kPairsBetweenChecks / (atoms.size() + 1) + 1, kBlock);
+  const std::size_t at_once = round_up(kPairsBetweenChecks / (atoms.size() + 1) + 1, cpu::kBlock);
   std::vector<ExactValue> values;
   values.reserve(points.size());
   for (std::size_t first = 0; first < points.size(); first += at_once) {
     if (first > 0) observer.check_cancelled();
-    const std::vector<ExactValue> some = sum_on_all_threads(
-        atoms, law, points.subspan(first, std::min(at_once, points.size() - first)));
+    const std::vector<ExactValue> some = cpu::sum_on_all_threads(
+        atoms, law, points.subspan(first, std::min(at_once, points.size() - first)), with_field);
     values.insert(values.end(), some.begin(), some.end());
   }
   return values;

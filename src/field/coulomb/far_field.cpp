@@ -33,7 +33,7 @@ FarField::FarField(Backend& backend)
     : backend_(backend),
       mesh_bands_(backend, backend.info().tuning.of<FieldTuning>().band_rows),
       slab_bands_(backend, backend.info().tuning.of<FieldTuning>().band_rows),
-      between_{Array<float>(backend), Array<float>(backend)} {}
+      product_(backend) {}
 
 void FarField::set_plan(const FastPlan& plan) {
   if (plan == plan_) return;
@@ -42,7 +42,12 @@ void FarField::set_plan(const FastPlan& plan) {
   const std::vector<Gaussian> terms =
       gaussian_sum(plan.law, grade.narrowest / plan.spacing(), grade.per_octave,
                    longest_distance(plan.sources, plan.targets) * plan.spacing());
-  near_ = fit_near_field(plan.law, terms, plan.cutoff(), grade.degree);
+  const auto far = [&](double s2) {
+    double sum = 0;
+    for (const auto& [t, weight] : terms) sum += weight * std::exp(-t * t * s2);
+    return sum;
+  };
+  near_ = fit_near_field(plan.law, far, plan.cutoff(), grade.degree);
 
   mesh_bands_.clear();
   add_level(0);
@@ -121,46 +126,22 @@ void FarField::add_gaussian(Level& level, const MeshGaussian& kernel, double wei
   level.gaussians.push_back(matrices);
 }
 
-// The axis that shrinks most goes first, so no intermediate is larger than both input and output.
-void FarField::apply(const BandSet& set, const Separable& matrices, const Array<float>& in,
-                     Array<float>& out, bool accumulate) {
-  std::array<int, 3> axes{2, 1, 0};
-  std::ranges::stable_sort(axes, {}, [&](int a) {
-    return static_cast<double>(matrices[a].rows) / static_cast<double>(matrices[a].columns);
-  });
-  Size3 size{matrices[0].columns, matrices[1].columns, matrices[2].columns};
-  const Array<float>* from = &in;
-  for (int pass = 0; pass < 3; ++pass) {
-    const int axis = axes[pass];
-    size[axis] = matrices[axis].rows;
-    std::size_t outer = 1, inner = 1;
-    for (int a = 0; a < 3; ++a) {
-      if (a != axis) (a < axis ? outer : inner) *= size[a];
-    }
-    const bool last = pass == 2;
-    if (!last) between_[pass].reset(volume(size));
-    Array<float>& to = last ? out : between_[pass];
-    backend_.ops<PotentialOps>().multiply({set, matrices[axis], outer, inner, last && accumulate},
-                                          *from, to);
-    from = &to;
-  }
-}
-
 void FarField::solve(const CellList& cells) {
   backend_.ops<PotentialOps>().spread(cells, plan_.lattice(plan_.sources),
                                       kGrades[plan_.grade].order, levels_[0].charge);
   for (std::size_t l = 1; l < depth_; ++l) {
-    apply(mesh_bands_, levels_[l].restriction, levels_[l - 1].charge, levels_[l].charge, false);
+    product_.apply(mesh_bands_, levels_[l].restriction, levels_[l - 1].charge, levels_[l].charge,
+                   false);
   }
   for (std::size_t l = depth_; l-- > 0;) {
     Level& level = levels_[l];
     bool written = l + 1 < depth_;
     if (written) {
       const Level& coarse = levels_[l + 1];
-      apply(mesh_bands_, coarse.prolongation, coarse.potential, level.potential, false);
+      product_.apply(mesh_bands_, coarse.prolongation, coarse.potential, level.potential, false);
     }
     for (const Separable& gaussian : level.gaussians) {
-      apply(mesh_bands_, gaussian, level.charge, level.potential, written);
+      product_.apply(mesh_bands_, gaussian, level.charge, level.potential, written);
       written = true;
     }
   }
@@ -183,12 +164,12 @@ void FarField::evaluate(const Lattice& targets, Array<float>& out) {
         [&](auto i, auto node) { return rows[i].weights[node - rows[i].first]; });
   }
   slab_bands_.upload();
-  apply(slab_bands_, matrices, levels_[0].potential, out, false);
+  product_.apply(slab_bands_, matrices, levels_[0].potential, out, false);
 }
 
-void FarField::evaluate(const Array<Particle>& targets, Array<float>& out) {
+void FarField::evaluate(const Array<Particle>& targets, Array<float>& out, Array<float>* electric) {
   backend_.ops<PotentialOps>().interpolate(levels_[0].potential, plan_.lattice(plan_.targets),
-                                           kGrades[plan_.grade].order, targets, out);
+                                           kGrades[plan_.grade].order, targets, out, electric);
 }
 
 }  // namespace darkfield

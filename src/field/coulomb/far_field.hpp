@@ -10,6 +10,8 @@
 
 #include "field/coulomb/fast_plan.hpp"
 #include "field/coulomb/gaussian_sum.hpp"
+#include "field/coulomb/potential_ops.hpp"
+#include "field/coulomb/separable.hpp"
 
 namespace darkfield {
 
@@ -25,11 +27,9 @@ class FarField {
 
   void solve(const CellList& cells);
   void evaluate(const Lattice& targets, Array<float>& out);
-  void evaluate(const Array<Particle>& targets, Array<float>& out);
+  void evaluate(const Array<Particle>& targets, Array<float>& out, Array<float>* electric);
 
  private:
-  using Separable = std::array<Band, 3>;
-
   struct Level {
     Array<float> charge;
     Array<float> potential;
@@ -42,8 +42,6 @@ class FarField {
 
   void add_level(std::size_t index);
   void add_gaussian(Level& level, const MeshGaussian& kernel, double weight);
-  void apply(const BandSet& set, const Separable& matrices, const Array<float>& in,
-             Array<float>& out, bool accumulate);
 
   Backend& backend_;
   FastPlan plan_;
@@ -52,7 +50,7 @@ class FarField {
   BandSet slab_bands_;
   std::vector<Level> levels_;  // those past `depth_` are kept to reuse their buffers
   std::size_t depth_ = 0;
-  std::array<Array<float>, 2> between_;
+  SeparableProduct product_;
 };
 
 }  // namespace darkfield

@@ -91,9 +91,9 @@ double node_count(const NodeRange& nodes) {
   return static_cast<double>(size[0]) * static_cast<double>(size[1]) * static_cast<double>(size[2]);
 }
 
-// Screening adds an exponential to every pair.
+// Screening adds an exponential to every pair, and smearing a polynomial to many.
 double law_cost(const PairLaw& law) {
-  return law.screened() ? 2.5 : 0;
+  return law.screened() || law.smeared() ? 2.5 : 0;
 }
 
 double spline_cost(std::size_t grade, const Costs& costs) {
@@ -165,6 +165,9 @@ std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t
   std::optional<CostedPlan> best;
   for (int k = 0; k < kStepsTried; ++k) {
     FastPlan plan{problem.law, grade, to_fixed(kFinestStep * std::exp2(k / 4.0)), {}, {}};
+    // The meshes carry point charges, so the near field must reach past the smearing.
+    if (plan.cutoff() < problem.law.smearing * std::sqrt(2 * std::log(10 / setting.error)))
+      continue;
     // Rounding the sources outward lets most frames of a trajectory share a plan.
     plan.sources = nodes_round(atom_box, plan.spacing(), setting.order, 4);
     plan.targets = nodes_round(target_box, plan.spacing(), setting.order, 1);

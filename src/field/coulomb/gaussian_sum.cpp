@@ -29,28 +29,6 @@ double deconvolution(double k, int order) {
   return power(0) / (total * total);
 }
 
-using Series = std::array<double, kMaxNearDegree + 1>;  // of Chebyshev polynomials
-
-// Changes the series as little as possible so that the near field and its slope end at zero. A jump
-// at the cutoff is as large for a tight dipole that straddles it as for a whole charge.
-void close_at_cutoff(const PairLaw& law, double cutoff, int degree, Series& series) {
-  const double at_cutoff = PairLaw{1, law.squared, law.kappa}(cutoff * cutoff);
-  double jump = at_cutoff, kink = -at_cutoff * (law.kappa * cutoff + (law.squared ? 2 : 1)) / 4;
-  double ones = 0, squares = 0, fourths = 0;
-  for (int n = 0; n <= degree; ++n) {
-    // At 1, T(n) is 1 and its slope is n².
-    jump += series[n];
-    kink += series[n] * n * n;
-    ones += 1;
-    squares += n * n;
-    fourths += n * n * n * n;
-  }
-  const double determinant = ones * fourths - squares * squares;
-  const double constant = (fourths * jump - squares * kink) / determinant;
-  const double growth = (ones * kink - squares * jump) / determinant;
-  for (int n = 0; n <= degree; ++n) series[n] -= constant + growth * n * n;
-}
-
 }  // namespace
 
 std::vector<Gaussian> gaussian_sum(const PairLaw& law, double narrowest, int per_octave,
@@ -74,40 +52,6 @@ std::vector<Gaussian> gaussian_sum(const PairLaw& law, double narrowest, int per
   }
   if (curvature > 0) terms.push_back({std::sqrt(curvature / weight), weight});
   return terms;
-}
-
-// Interpolates minus the far part at Chebyshev nodes, then expands the series in powers.
-NearField fit_near_field(const PairLaw& law, const std::vector<Gaussian>& far, double cutoff,
-                         int degree) {
-  constexpr int kNodes = 2 * (kMaxNearDegree + 1);
-  using Polynomial = std::array<double, kMaxNearDegree + 2>;
-  std::array<double, kNodes> values{};
-  for (int i = 0; i < kNodes; ++i) {
-    const double s2 = cutoff * cutoff * (std::cos(pi * (i + 0.5) / kNodes) + 1) / 2;
-    for (const auto& [t, weight] : far) values[i] -= weight * std::exp(-t * t * s2);
-  }
-
-  Series series{};
-  for (int n = 0; n <= degree; ++n) {
-    for (int i = 0; i < kNodes; ++i) series[n] += values[i] * std::cos(n * pi * (i + 0.5) / kNodes);
-    series[n] *= (n == 0 ? 1.0 : 2.0) / kNodes;
-  }
-  close_at_cutoff(law, cutoff, degree, series);
-
-  Polynomial powers{}, previous{0, 1}, chebyshev{1};  // T(-1) = T(1) starts the recurrence
-  for (int n = 0; n <= degree; ++n) {
-    Polynomial next{};
-    for (int k = 0; k <= kMaxNearDegree + 1; ++k) {
-      powers[k] += series[n] * chebyshev[k];
-      next[k] = (k > 0 ? 2 * chebyshev[k - 1] : 0) - previous[k];
-    }
-    previous = chebyshev;
-    chebyshev = next;
-  }
-
-  NearField near{law, cutoff, degree};
-  for (int k = 0; k <= degree; ++k) near.coefficients[k] = static_cast<float>(powers[k]);
-  return near;
 }
 
 // The inverse Fourier transform of Gaussian times filter, by the trapezoid rule. That makes the

@@ -1,4 +1,5 @@
 // The fast method's mesh operators: B-spline spreading and interpolation, and banded products.
+#include <numeric>
 #include <vector>
 
 #include "base/threads.hpp"
@@ -73,24 +74,32 @@ void HostPotential::spread(const CellList& cells, const Lattice& mesh, int order
 }
 
 void HostPotential::interpolate(const Array<float>& values, const Lattice& mesh, int order,
-                                const Array<Particle>& targets, Array<float>& out) {
+                                const Array<Particle>& targets, Array<float>& out,
+                                Array<float>* electric) {
   const std::span<const Particle> points = host_span(targets);
   const float* const from = host(values);
-  float* const to = host(out);
+  float *const to = host(out), *const fields = electric != nullptr ? host(*electric) : nullptr;
 #pragma omp parallel for
   for (std::size_t p = 0; p < points.size(); ++p) {
     const auto [sx, sy, sz] = stencil_at(points[p].position, mesh, order);
     double total = 0;
+    Vec3 gradient{};
     for (int i = 0; i < order; ++i) {
       for (int j = 0; j < order; ++j) {
         const float* nodes =
             from + ((sx.first + i) * mesh.size[1] + sy.first + j) * mesh.size[2] + sz.first;
-        double line = 0;
-        for (int k = 0; k < order; ++k) line += sz.weights[k] * nodes[k];
+        const double line = std::inner_product(nodes, nodes + order, sz.weights.begin(), 0.0);
         total += sx.weights[i] * sy.weights[j] * line;
+        if (fields == nullptr) continue;
+        gradient[0] += sx.slopes[i] * sy.weights[j] * line;
+        gradient[1] += sx.weights[i] * sy.slopes[j] * line;
+        gradient[2] += sx.weights[i] * sy.weights[j] *
+                       std::inner_product(nodes, nodes + order, sz.slopes.begin(), 0.0);
       }
     }
     to[p] = static_cast<float>(total);
+    for (int a = 0; fields != nullptr && a < 3; ++a)
+      fields[3 * p + a] = static_cast<float>(-gradient[a]) / to_float(mesh.step[a]);
   }
 }
 

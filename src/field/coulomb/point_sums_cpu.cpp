@@ -33,18 +33,14 @@ struct SplitBatch {
   float high[3][kBatch] = {}, low[3][kBatch] = {};
 };
 
-// With one component it sums the potential. With three it sums minus the gradient, which for a pair
-// is its value times (power / s + kappa) / s times its offset.
+// With one component it sums the potential. With three it sums minus the gradient.
 template <class L, int kComponents>
 struct AllPairs {
   static void run(std::span<const Particle> atoms, const PairLaw& pair_law,
                   std::span<const Particle> targets, double* totals) {
     const L law(pair_law);
-    const Law<false, false> root(pair_law);
     const Vector softening2 = splat(static_cast<float>(pair_law.softening * pair_law.softening));
     const Vector ignored2 = splat(static_cast<float>(pair_law.ignored_squared()));
-    const Vector power = splat(pair_law.squared ? 0.5F : 0.25F);
-    const Vector kappa = splat(static_cast<float>(pair_law.kappa / 2));
     SplitBatch points, sources;
     points.fill(targets, targets[0].position);
     for (std::size_t first = 0; first < atoms.size(); first += kBatch) {
@@ -64,9 +60,7 @@ struct AllPairs {
           if constexpr (kComponents == 1) {
             sums[0] = hn::MulAdd(charge, hn::IfThenZeroElse(r2 < ignored2, law.apart(s2)), sums[0]);
           } else {
-            const Vector twice_inverse = root.apart(s2);
-            const Vector slope =
-                law.apart(s2) * twice_inverse * hn::MulAdd(power, twice_inverse, kappa);
+            const Vector slope = law.slope(s2, law.apart(s2));
             const Vector factor = charge * hn::IfThenZeroElse(r2 < ignored2, slope);
 #pragma GCC unroll 3
             for (int a = 0; a < 3; ++a) sums[a] = hn::MulAdd(factor, delta[a], sums[a]);
@@ -91,36 +85,44 @@ using FieldPoints = AllPairs<L, 3>;
 template <class L>
 struct NearPoints {
   static void run(const Cells& cells, const NearField& field, std::span<const Particle> targets,
-                  float* out) {
+                  float* out, float* electric) {
     const Near<L> near(field);
     const Fixed reach = to_fixed(field.cutoff);
     const auto softening2 = static_cast<float>(field.law.softening * field.law.softening);
     const auto self2 = static_cast<float>(field.law.skips_self ? kSelfSquared : 0);
+    const Vector touching2 = splat(field.law.smeared() ? 0 : kTouchingSquared);
     const double self_term = L::kGain * field.self_term();
-    float s2[kBatch + kLanes] = {}, charges[kBatch + kLanes];
+    float s2[kBatch + kLanes] = {}, offsets[3][kBatch + kLanes] = {}, charges[kBatch + kLanes];
     for (std::size_t p = 0; p < targets.size(); ++p) {
       const Fixed3& at = targets[p].position;
-      double total = 0;
+      double totals[4] = {};
       std::size_t count = 0;
       const auto flush = [&]() HWY_ATTR {
         store(splat(0), charges + count);
-        Vector sum = splat(0);
+        Vector sums[4] = {splat(0), splat(0), splat(0), splat(0)};
         for (std::size_t i = 0; i < count; i += kLanes) {
-          const Vector distances = load(s2 + i);
-          near.template add<1>(&distances, load(charges + i), &sum);
+          const Vector distances = load(s2 + i), charge = load(charges + i);
+          if (electric == nullptr) {
+            near.template add<1>(&distances, charge, &sums[3]);
+            continue;
+          }
+          Vector slope;
+          sums[3] = hn::MulAdd(charge, near.at(distances, distances < touching2, &slope), sums[3]);
+          for (int a = 0; a < 3; ++a)
+            sums[a] = hn::MulAdd(charge * slope, load(offsets[a] + i), sums[a]);
         }
-        total += hn::GetLane(hn::SumOfLanes(Floats(), sum));
+        for (int a = 0; a < 4; ++a) totals[a] += hn::GetLane(hn::SumOfLanes(Floats(), sums[a]));
         count = 0;
       };
       cells.for_each({at[0] - reach, at[1] - reach, at[2] - reach},
                      {at[0] + reach, at[1] + reach, at[2] + reach},
                      [&](const Particle& atom) HWY_ATTR {
-                       const float dx = to_float(atom.position[0] - at[0]);
-                       const float dy = to_float(atom.position[1] - at[1]);
-                       const float dz = to_float(atom.position[2] - at[2]);
+                       const float dx = offsets[0][count] = to_float(at[0] - atom.position[0]);
+                       const float dy = offsets[1][count] = to_float(at[1] - atom.position[1]);
+                       const float dz = offsets[2][count] = to_float(at[2] - atom.position[2]);
                        const float r2 = dx * dx + dy * dy + dz * dz;
                        if (r2 < self2) {
-                         total += atom.charge * self_term;
+                         totals[3] += atom.charge * self_term;
                          return;
                        }
                        s2[count] = r2 + softening2;
@@ -129,7 +131,9 @@ struct NearPoints {
                        if (count == kBatch) flush();
                      });
       flush();
-      out[p] += static_cast<float>(total / L::kGain);
+      out[p] += static_cast<float>(totals[3] / L::kGain);
+      for (int a = 0; electric != nullptr && a < 3; ++a)
+        electric[3 * p + a] += static_cast<float>(totals[a] / L::kGain);
     }
   }
 };
@@ -153,8 +157,8 @@ void field_batch(std::span<const Particle> atoms, const PairLaw& law,
 }
 
 void near_batch(const Cells& cells, const NearField& near, std::span<const Particle> targets,
-                float* out) {
-  with_law<NearPoints>(near.law, cells, near, targets, out);
+                float* out, float* electric) {
+  with_law<NearPoints>(near.law, cells, near, targets, out, electric);
 }
 
 }  // namespace darkfield::cpu::HWY_NAMESPACE
@@ -200,10 +204,13 @@ void HostPotential::field(const Array<Particle>& atoms, Range range, const PairL
 }
 
 void HostPotential::add_near(const CellList& cells, const NearField& near,
-                             const Array<Particle>& targets, Array<float>& out) {
+                             const Array<Particle>& targets, Array<float>& out,
+                             Array<float>* electric) {
   const Cells on_host(cells);
   for_each_batch(targets, out, 1, [&](std::span<const Particle> batch, float* values) {
-    HWY_DYNAMIC_DISPATCH(near_batch)(on_host, near, batch, values);
+    float* const fields =
+        electric != nullptr ? host(*electric) + 3 * (values - host(out)) : nullptr;
+    HWY_DYNAMIC_DISPATCH(near_batch)(on_host, near, batch, values, fields);
   });
 }
 

@@ -1,6 +1,9 @@
 #include "field/coulomb/potential.hpp"
 
 #include <cfloat>
+#include <numeric>
+
+#include "field/coulomb/exact_sum.hpp"
 
 namespace darkfield {
 namespace {
@@ -9,73 +12,109 @@ constexpr std::size_t kSamples = 128, kEnoughSamples = 4096;
 // The sampled error must be under this share of the tolerance, since the sample has its own spread.
 constexpr double kErrorMargin = 0.7;
 
+// The accuracy of the Ewald sum in float64 where it gives the result, and as a share of the
+// tolerance where it is the reference.
+constexpr double kEwaldAccuracy = 2e-8, kReferenceShare = 0.1;
+
 // A sample that costs little beside even the set-up of the fast method.
 std::size_t cheap_samples(const Atoms& atoms) {
   constexpr std::size_t kPairs = std::size_t{1} << 20, kMost = 2048;
   return std::min(kPairs / atoms.size(), kMost);
 }
 
+// With no images, it follows from the forces, about any origin.
+Matrix3 open_virial(const Atoms& atoms, std::span<const float> electric) {
+  const Box box = bounding_box(atoms.positions);
+  const Vec3 middle = moved(box.low, difference(box.high, box.low), 0.5);
+  Matrix3 sum{};
+  for (std::size_t i = 0; i < atoms.size(); ++i) {
+    const Vec3 arm = difference(atoms.positions[i], middle);
+    for (int a = 0; a < 3; ++a) {
+      for (int b = 0; b < 3; ++b)
+        sum[a][b] +=
+            atoms.charges[i] * (arm[a] * electric[3 * i + b] + arm[b] * electric[3 * i + a]) / 2;
+    }
+  }
+  return sum;
+}
+
 }  // namespace
 
 class Potential::SumWorker final : public Worker {
  public:
-  SumWorker(Potential& task, Backend& backend) : task_(task), backend_(backend), sum_(backend) {}
+  SumWorker(Potential& task, Backend& backend) : task_(task), backend_(backend), loaded_(backend) {}
 
   std::size_t piece(Range remaining) override {
-    if (task_.float64_) {
+    if (task_.is_exact_) {
       constexpr std::size_t kEvaluations = std::size_t{1} << 30;
-      const std::size_t points = kEvaluations / task_.problem_->atoms.size();
-      return std::min(remaining.count, std::clamp<std::size_t>(points, 64, 1 << 18));
+      const std::size_t points = kEvaluations / task_.sum_->problem().atoms.size();
+      return std::min(remaining.count, std::clamp<std::size_t>(points, 256, 1 << 18));
     }
     if (round_ != task_.round_) load();
-    return sum_.piece(remaining);
+    return sum_->piece(remaining);
   }
 
   void run(Range piece, const Tick& tick) override {
-    const std::span<float> out = task_.values_.subspan(piece.first, piece.count);
-    if (task_.float64_) return run_exact(piece, out);
-    const auto meanwhile = [&] {
-      const std::lock_guard lock(*task_.mutex_);
-      if (task_.checked_ && !task_.sample_)
-        task_.sample_.emplace(*task_.problem_, task_.samples_, task_.observer_);
-      task_.used_fast_ |= fast_;
-    };
-    const Array<float>* const on_backend = sum_.evaluate(piece, tick, meanwhile, out);
-    if (on_backend == nullptr || task_.map_ == nullptr) return;
+    Matrix3 virial{};
+    SumOutputs out = task_.out_.part(piece);
+    out.virial = out.virial != nullptr && task_.sum_->in_cell() ? &virial : nullptr;
+    const Array<float>* const on_backend =
+        task_.is_exact_ ? run_exact(piece, out) : run_loaded(piece, tick, out);
     const std::lock_guard lock(*task_.mutex_);
-    task_.map_->offer(backend_, piece, *on_backend);
+    if (on_backend != nullptr && task_.map_ != nullptr)
+      task_.map_->offer(backend_, piece, *on_backend);
+    SumOutputs{{}, {}, &task_.own_virial_}.add_virial(virial);
   }
 
  private:
   void load() {
     std::unique_lock lock(*task_.mutex_);
-    std::vector<SumPart> parts =
-        plan_parts(*task_.problem_, task_.method_, task_.grade_, backend_.info(), task_.observer_);
-    fast_ = std::ranges::any_of(parts, &SumPart::is_fast);
+    const PreparedSum& sum = *task_.sum_;
+    const SumPlan plan = task_.plan_ =
+        SumPlan(sum, task_.method_, task_.grade_, backend_.info(), task_.observer_);
+    fast_ = plan.is_fast();
+    if (sum.in_cell() && !fast_) {
+      if (backend_.info().gpu_index >= 0)
+        throw DeviceError("no mesh of this cell fits in its memory");
+      fail(
+          "the cell is too long or too thin for a mesh; repeat the atoms along its shortest edge, "
+          "or use method=direct");
+    }
     if (!fast_ && task_.method_ == Method::fast) {
       task_.observer_.warn("no mesh fits atoms and targets this far apart; using the direct sum");
       task_.method_ = Method::direct;
     }
-    if (fast_) task_.samples_ = std::max(task_.samples_, cheap_samples(task_.problem_->atoms));
-    task_.parts_ = parts;
+    if (fast_ && !sum.in_cell())
+      task_.samples_ = std::max(task_.samples_, cheap_samples(sum.problem().atoms));
     lock.unlock();
-    sum_.load(*task_.problem_, std::move(parts), task_.observer_);
+    sum_ = &loaded_.load(sum.problem(), sum, plan, task_.observer_);
     round_ = task_.round_;
   }
 
-  void run_exact(Range piece, std::span<float> out) const {
-    const PotentialProblem& problem = *task_.problem_;
-    std::vector<Vec3> points(piece.count);
-    for (std::size_t i = 0; i < piece.count; ++i)
-      points[i] = problem.targets.point(piece.first + i);
-    std::ranges::transform(exact_sum(problem.atoms, problem.law, points, task_.observer_),
-                           out.begin(),
-                           [](const ExactValue& v) { return static_cast<float>(v.potential); });
+  const Array<float>* run_loaded(Range piece, const Tick& tick, const SumOutputs& out) {
+    const auto meanwhile = [&] {
+      const std::lock_guard lock(*task_.mutex_);
+      if (task_.checked_) task_.draw_sample();
+      task_.used_fast_ |= fast_;
+    };
+    const Array<float>* const on_backend = sum_->evaluate(piece, tick, meanwhile, out);
+    const Corrections& corrections = task_.sum_->corrections();
+    corrections.add(piece, out, task_.observer_);
+    return corrections.empty() ? on_backend : nullptr;
+  }
+
+  const Array<float>* run_exact(Range piece, const SumOutputs& out) const {
+    std::vector<std::size_t> targets(piece.count);
+    std::iota(targets.begin(), targets.end(), piece.first);
+    const std::vector<ExactValue> values = task_.sum_->exact(targets, task_.observer_, out.virial);
+    for (std::size_t i = 0; i < piece.count; ++i) out.set(i, values[i]);
+    return nullptr;
   }
 
   Potential& task_;
   Backend& backend_;
-  SumOfParts sum_;
+  LoadedSum loaded_;
+  BackendSum* sum_ = nullptr;
   std::size_t round_ = 0;
   bool fast_ = false;
 };
@@ -88,32 +127,73 @@ std::unique_ptr<Worker> Potential::bind(Backend& backend) {
 }
 
 std::size_t Potential::grain() const {
-  const std::optional<Grid>& grid = problem_->targets.grid;
+  const std::optional<Grid>& grid = sum_->problem().targets.grid;
   if (!grid) return 1;
   return grid->size[0] > 1 ? grid->size[1] * grid->size[2] : grid->size[2];
 }
 
+void Potential::exchange(Ranks& ranks, int owner, Range share) {
+  const SumOutputs part = out_.part(share);
+  ranks.broadcast(owner, part.values);
+  if (!part.electric.empty()) ranks.broadcast(owner, part.electric);
+  if (out_.virial == nullptr) return;
+  Matrix3 owners = own_virial_;
+  ranks.broadcast(owner, std::span(&owners, 1));
+  out_.add_virial(owners);
+  has_exchanged_ = true;
+}
+
+// For a few targets, or a few atoms, the sum in float64 costs little more than its use as the
+// check.
+bool Potential::prefers_ewald(const PreparedSum& sum) const {
+  constexpr double kMeshSetup = 3e6;
+  if (!sum.in_cell() || method_ != Method::automatic)
+    return sum.in_cell() && method_ == Method::direct;
+  const std::size_t count = sum.problem().targets.count();
+  return count <= kSamples ||
+         sum.ewald_cost(count, kEwaldAccuracy) <
+             2 * sum.ewald_cost(kSamples, kReferenceShare * tolerance_) + kMeshSetup;
+}
+
 SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& problem,
-                                std::span<float> values, std::optional<std::size_t> samples,
+                                const SumOutputs& out, std::optional<std::size_t> samples,
                                 Map* map) {
-  values_ = values;
+  out_ = out;
   map_ = map;
-  problem_ = &problem;
   samples_ = samples.value_or(kSamples);
   sample_.reset();
+  sum_->reset(problem, !out.electric.empty());
+  const SampledError error = keep_tolerance(scheduler, samples.has_value());
+  if (out.virial != nullptr && !sum_->in_cell())
+    *out.virial = open_virial(problem.atoms, out.electric);
+  return error;
+}
+
+void Potential::run_round(Scheduler& scheduler) {
+  ++round_;
+  if (map_ != nullptr) map_->mutable_host();  // drops the device's copy of an earlier round
+  used_fast_ = has_exchanged_ = false;
+  own_virial_ = {};
+  if (out_.virial != nullptr) *out_.virial = {};
+  is_exact_ = float64_ || prefers_ewald(*sum_);
+  if (is_exact_) sum_->begin_exact(units(), kEwaldAccuracy, observer_);
+  scheduler.run(*this);
+  if (!has_exchanged_) out_.add_virial(own_virial_);
+}
+
+SampledError Potential::keep_tolerance(Scheduler& scheduler, bool always_measure) {
   const std::size_t first_grade = grade_;
   const auto on_any_rank = [&](bool is_so) { return scheduler.largest(is_so ? 1 : 0) > 0; };
   while (true) {
-    ++round_;
-    if (map_ != nullptr) map_->mutable_host();  // drops the device's copy of an earlier round
-    used_fast_ = false;
     Backend* const standby = scheduler.standby();
-    scheduler.run(*this);
+    run_round(scheduler);
     used_fast_ = on_any_rank(used_fast_);
-    if (!checked_ || (float64_ && !samples)) return {};
+    if (!checked_ || (is_exact_ && !always_measure)) return {};
     const SampledError error = measure(scheduler);
-    if (meets_tolerance(error)) return error;
-    if (float64_) {
+    // Where symmetry leaves nothing but rounding, two Ewald sums need not agree.
+    if (meets_tolerance(error) || (is_exact_ && sum_->in_cell() && std::isfinite(error.relative)))
+      return error;
+    if (is_exact_) {
       fail("the potential cannot be held in float32 to tolerance={:g}: its error is {:.1e}",
            tolerance_, error.relative);
     }
@@ -132,6 +212,10 @@ SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& pr
   }
 }
 
+void Potential::draw_sample() {
+  if (!sample_) sample_.emplace(*sum_, samples_, kReferenceShare * tolerance_, observer_);
+}
+
 bool Potential::meets_tolerance(const SampledError& error) const {
   return error.relative <= tolerance_ * std::min(kErrorMargin, std::exp(-3 * error.spread));
 }
@@ -145,8 +229,8 @@ SampledError Potential::measure(Scheduler& scheduler) {
   // Ranks whose plans differ must still make the same collective calls.
   samples_ = static_cast<std::size_t>(scheduler.largest(static_cast<double>(samples_)));
   for (;; samples_ = std::min(kGrowth * samples_, kEnoughSamples), sample_.reset()) {
-    if (!sample_) sample_.emplace(*problem_, samples_, observer_);
-    SampledError error = sample_->error(values_);
+    draw_sample();
+    SampledError error = sample_.value().error(out_);
     error.relative = scheduler.largest(error.relative);
     error.spread = scheduler.largest(error.spread);
     if (error.spread == 0 || error.relative > kErrorMargin * tolerance_ ||
@@ -175,46 +259,68 @@ bool Potential::refine(const SampledError& error) {
 // parts is not tested; the direct sum that replaces it is.
 bool Potential::device_is_wrong(Backend& standby, const SampledError& error) const {
   constexpr double kRoundingSpread = 16;
-  if (parts_.size() != 1) return false;
+  if (plan_.parts.size() > 1) return false;
   const ErrorSample& sample = sample_.value();
-  const Targets targets{std::nullopt, sample.points()};
-  PotentialSum sum(standby);
-  sum.load({problem_->atoms, targets, problem_->law}, parts_[0].plan);
-  std::vector<float> values(targets.count());
-  sum.evaluate({0, values.size()}, [&](double) { observer_.check_cancelled(); }).download(values);
-  const double second = sample.error_at_points(values).relative;
+  const PotentialProblem& whole = sum_->problem();
+  std::vector<Vec3> points;
+  for (const std::size_t target : sample.targets()) points.push_back(whole.targets.point(target));
+  const Targets targets{std::nullopt, points};
+  const PotentialProblem problem{whole.atoms, targets, whole.law, whole.boundary, whole.cell};
+  std::vector<float> potentials(points.size()), fields(sum_->with_field() ? 3 * points.size() : 0);
+  const SumOutputs out{potentials, fields};
+  LoadedSum(standby)
+      .load(problem, *sum_, plan_, observer_)
+      .evaluate(
+          {0, points.size()}, [&](double) { observer_.check_cancelled(); }, [] {}, out);
+  std::vector<ExactValue> values;
+  for (const std::size_t target : sample.targets()) {
+    values.push_back(out.get(values.size()));
+    sum_->corrections().add(target, values.back());
+  }
+  const double second = sample.error(values).relative;
   if (!(second <= kErrorMargin * tolerance_ && error.relative > kRoundingSpread * second))
     return false;
+  if (sum_->in_cell()) return true;
 
-  Atoms sizes{problem_->atoms.positions, problem_->atoms.charges, {}, {}};
+  Atoms sizes{whole.atoms.positions, whole.atoms.charges, {}, {}};
   for (double& charge : sizes.charges) charge = std::abs(charge) * FLT_EPSILON / 2;
-  const std::vector<ExactValue> rounding =
-      exact_sum(sizes, problem_->law, sample.points(), observer_);
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] += static_cast<float>(rounding[i].potential);
-  return error.relative > sample.error_at_points(values).relative;
+  const std::vector<ExactValue> rounding = exact_sum(sizes, whole.law, points, observer_);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i].potential += rounding[i].potential;
+  return error.relative > sample.error(values).relative;
 }
 
 void Potential::give_up_method(const SampledError& error) {
-  if (used_fast_) {
+  if (used_fast_ && !sum_->in_cell()) {
     method_ = Method::direct;
   } else {
     float64_ = true;
   }
   observer_.warn(fmt::format(
-      "{} cannot be trusted to keep tolerance={:g} here (sampled error {:.1e}); using the direct "
-      "sum{}",
+      "{} cannot be trusted to keep tolerance={:g} here (sampled error {:.1e}); using the {} sum{}",
       used_fast_ ? "the fast method" : "float32", tolerance_, error.relative,
-      float64_ ? " in float64 on the CPU" : ""));
+      sum_->in_cell() ? "Ewald" : "direct", float64_ ? " in float64 on the CPU" : ""));
 }
 
-Potential::Estimate Potential::estimate(const PotentialProblem& problem,
-                                        const BackendInfo& info) const {
+Potential::Estimate Potential::estimate(const PotentialProblem& problem, const BackendInfo& info,
+                                        bool with_field) const {
+  const PreparedSum sum(problem, with_field);
+  const std::size_t targets = problem.targets.count();
+  const auto atoms = static_cast<double>(problem.atoms.size());
+  const double slab_bytes =
+      sizeof(float) * static_cast<double>(std::min(targets, info.tuning.slab_points));
+  const SumPlan plan(sum, method_, grade_, info, observer_);
+  if (sum.in_cell()) {
+    constexpr double kAtomBytes = 100;  // sorted, in fixed point and in float64
+    // The host does all of the Ewald sum, so it is no reason to open a device.
+    if (!plan.mesh || prefers_ewald(sum)) return {false, 0, kAtomBytes * atoms};
+    return {true, plan.mesh->cost, kAtomBytes * atoms + plan.mesh->bytes() + slab_bytes};
+  }
+  constexpr double kWithField = 2.5;
   Estimate total{false, 0, 0};
-  for (const SumPart& part : plan_parts(problem, method_, grade_, info, observer_)) {
-    const PotentialProblem own = part.of(problem);
+  for (const SumPart& part : plan.parts) {
+    const PotentialProblem own = part.of(sum.problem());
     total.fast |= part.is_fast();
-    total.cost += part.cost;
+    total.cost += part.cost * (with_field ? kWithField : 1);
     total.bytes +=
         static_cast<double>(2 * sizeof(Particle) * own.atoms.size() +
                             sizeof(float) * std::min(own.targets.count(), info.tuning.slab_points));

@@ -1,4 +1,4 @@
-// The potential at every target, in host memory, to a promised tolerance.
+// The potential and the field at every target, in host memory, to a promised tolerance.
 #pragma once
 
 #include <mutex>
@@ -7,25 +7,25 @@
 
 #include "base/observer.hpp"
 #include "field/coulomb/error_sample.hpp"
-#include "field/coulomb/sum_parts.hpp"
+#include "field/coulomb/sum_plan.hpp"
 #include "field/map.hpp"
 
 namespace darkfield {
 
 // Every result is checked against float64 on a sample. One that is not safely within the tolerance
-// is recomputed, escalating to a finer grade, the direct sum, and the direct sum in float64. Later
-// calls start from the last level that passed. Before a method is abandoned, the standby backend
-// runs it on the sample, and takes over if the device was at fault.
+// is recomputed, escalating to a finer grade, the direct sum, and the direct sum in float64. In a
+// cell the last two are one, the Ewald sum in float64. Later calls start from the last level that
+// passed. Before a method is abandoned, the standby backend runs it on the sample, and takes over
+// if the device was at fault.
 class Potential final : private Task {
  public:
   Potential(Method method, double tolerance, Observer& observer);
 
   // Returns the error of the result, at `samples` targets or more. Where the sum is in float64 it
-  // is measured only if `samples` is given. If `values` are a `map`'s, it may also keep them on the
-  // device.
-  SampledError compute(Scheduler& scheduler, const PotentialProblem& problem,
-                       std::span<float> values, std::optional<std::size_t> samples = {},
-                       Map* map = nullptr);
+  // is measured only if `samples` is given. If the values are a `map`'s, it may also keep them on
+  // the device.
+  SampledError compute(Scheduler& scheduler, const PotentialProblem& problem, const SumOutputs& out,
+                       std::optional<std::size_t> samples = {}, Map* map = nullptr);
 
   // For a sum that is meant to cancel, whose error relative to itself says nothing.
   void skip_checks() { checked_ = false; }
@@ -39,19 +39,22 @@ class Potential final : private Task {
     double cost;
     double bytes;
   };
-  Estimate estimate(const PotentialProblem& problem, const BackendInfo& info) const;
+  Estimate estimate(const PotentialProblem& problem, const BackendInfo& info,
+                    bool with_field = false) const;
 
  private:
   class SumWorker;
 
-  std::size_t units() const override { return values_.size(); }
+  std::size_t units() const override { return out_.values.size(); }
   std::string_view activity() const override { return "potential"; }
   bool can_be_shared() const override { return true; }
   std::size_t grain() const override;
-  void exchange(Ranks& ranks, int owner, Range share) override {
-    ranks.broadcast(owner, values_.subspan(share.first, share.count));
-  }
+  void exchange(Ranks& ranks, int owner, Range share) override;
   std::unique_ptr<Worker> bind(Backend& backend) override;
+  bool prefers_ewald(const PreparedSum& sum) const;
+  void run_round(Scheduler& scheduler);
+  SampledError keep_tolerance(Scheduler& scheduler, bool always_measure);
+  void draw_sample();
   SampledError measure(Scheduler& scheduler);
   bool meets_tolerance(const SampledError& error) const;
   bool refine(const SampledError& error);
@@ -62,16 +65,19 @@ class Potential final : private Task {
   double tolerance_;
   Observer& observer_;
   std::size_t grade_;
-  bool float64_ = false;
+  bool float64_ = false;  // nothing else has kept the tolerance
   bool checked_ = true;
 
   // The run in progress. Workers load again when `round_` changes.
-  const PotentialProblem* problem_ = nullptr;
-  std::span<float> values_;
-  Map* map_ = nullptr;  // if `values_` are a map's
+  std::unique_ptr<PreparedSum> sum_ = std::make_unique<PreparedSum>();
+  SumOutputs out_;
+  bool is_exact_ = false;
+  Matrix3 own_virial_{};  // of this rank's pieces
+  bool has_exchanged_ = false;
+  Map* map_ = nullptr;  // if the values are a map's
   std::size_t samples_ = 0;
   std::optional<ErrorSample> sample_;
-  std::vector<SumPart> parts_;  // of the last worker to load
+  SumPlan plan_;  // of the last worker to load
   std::size_t round_ = 0;
   bool used_fast_ = false;
   // Guards the members that workers write. It is a pointer so that the task can move.

@@ -52,10 +52,11 @@ class HostPotential final : public PotentialOps {
   void add_near(const CellList& cells, const NearField& near, const Lattice& targets,
                 Array<float>& out) override;
   void add_near(const CellList& cells, const NearField& near, const Array<Particle>& targets,
-                Array<float>& out) override;
+                Array<float>& out, Array<float>* electric) override;
   void spread(const CellList& cells, const Lattice& mesh, int order, Array<float>& out) override;
   void interpolate(const Array<float>& values, const Lattice& mesh, int order,
-                   const Array<Particle>& targets, Array<float>& out) override;
+                   const Array<Particle>& targets, Array<float>& out,
+                   Array<float>* electric) override;
   void multiply(const AxisProduct& product, const Array<float>& in, Array<float>& out) override;
   double take_roots() override;
 };

@@ -6,22 +6,7 @@
 namespace darkfield::opencl {
 namespace {
 
-// The structs of kernels/field/near.cl and kernels/field/band.cl.
-struct NearArgument {
-  explicit NearArgument(const NearField& near)
-      : reach(to_fixed(near.cutoff)),
-        cutoff_squared(static_cast<float>(near.cutoff * near.cutoff)),
-        scale(2 / cutoff_squared),
-        coefficients(near.coefficients),
-        self_term(static_cast<float>(near.self_term())) {}
-  Fixed reach;
-  float cutoff_squared;
-  float scale;
-  std::array<float, 16> coefficients;
-  float self_term;
-  float padding = 0;
-};
-
+// The struct of kernels/field/band.cl.
 struct ProductArgument {
   cl_uint rows, columns, width, weights_at, firsts_at, outer, inner;
   cl_int accumulate;
@@ -33,8 +18,8 @@ std::size_t blocks_over(const Lattice& lattice, const TileShape& shape) {
   return blocks;
 }
 
-std::string near_options(const NearField& near) {
-  return law_options(near.law) + fmt::format(" -DDEGREE={}", near.degree);
+std::string field_option(const Array<float>* electric) {
+  return fmt::format(" -DFIELD={:d}", electric != nullptr);
 }
 
 class DevicePotential final : public PotentialOps {
@@ -72,14 +57,15 @@ class DevicePotential final : public PotentialOps {
   }
 
   void add_near(const CellList& cells, const NearField& near, const Array<Particle>& targets,
-                Array<float>& out) override {
+                Array<float>& out, Array<float>* electric) override {
     kernels_
         .get("near_points",
              {"common", "field/common", "field/keep", "field/cells", "field/near",
               "field/near_points"},
-             near_options(near), kernels_.line())
+             near_options(near) + field_option(electric), kernels_.line())
         .launch_items(targets.size(), cells.atoms, cells.starts, cells.layout, NearArgument(near),
-                      LawArgument(near.law), targets, narrow(targets.size()), out);
+                      LawArgument(near.law), targets, narrow(targets.size()), out,
+                      electric != nullptr ? *electric : out);
   }
 
   void spread(const CellList& cells, const Lattice& mesh, int order, Array<float>& out) override {
@@ -94,11 +80,14 @@ class DevicePotential final : public PotentialOps {
   }
 
   void interpolate(const Array<float>& values, const Lattice& mesh, int order,
-                   const Array<Particle>& targets, Array<float>& out) override {
+                   const Array<Particle>& targets, Array<float>& out,
+                   Array<float>* electric) override {
     kernels_
-        .get("interpolate", {"common", "field/common", "field/spline", "field/interpolate"},
-             fmt::format(" -DORDER={}", order), kernels_.line())
-        .launch_items(targets.size(), values, mesh, targets, narrow(targets.size()), out);
+        .get("interpolate",
+             {"common", "field/common", "field/spline", "field/gather_nodes", "field/interpolate"},
+             fmt::format(" -DORDER={}", order) + field_option(electric), kernels_.line())
+        .launch_items(targets.size(), values, mesh, targets, narrow(targets.size()), out,
+                      electric != nullptr ? *electric : out);
   }
 
   void multiply(const AxisProduct& product, const Array<float>& in, Array<float>& out) override {

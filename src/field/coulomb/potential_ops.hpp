@@ -7,30 +7,9 @@
 #include "device/backend.hpp"
 #include "field/coulomb/band.hpp"
 #include "field/coulomb/cell_list.hpp"
-#include "field/pair_law.hpp"
+#include "field/near_field.hpp"
 
 namespace darkfield {
-
-inline constexpr int kMaxNearDegree = 15;
-
-// The short-range correction to the mesh. Where s² < cutoff² it is the pair law plus a polynomial
-// in 2 s² / cutoff² - 1, and beyond that zero. s is the softened distance.
-struct NearField {
-  PairLaw law;
-  double cutoff = 0;
-  int degree = 0;
-  std::array<float, kMaxNearDegree + 1> coefficients{};
-
-  // For a law that skips the self pair: the term that cancels a unit charge's self-interaction
-  // through the mesh. If the softening exceeds the cutoff, the mesh carries the whole law.
-  double self_term() const {
-    const double x = 2 * std::pow(law.softening / cutoff, 2) - 1;
-    if (x >= 1) return -law.at_source() / law.scale;
-    double value = 0;
-    for (int k = degree; k >= 0; --k) value = value * x + coefficients[k];
-    return value;
-  }
-};
 
 inline constexpr int kMaxSplineOrder = 10;
 
@@ -38,6 +17,7 @@ inline constexpr int kMaxSplineOrder = 10;
 struct SplineWeights {
   std::int64_t first;
   std::array<double, kMaxSplineOrder> weights;
+  std::array<double, kMaxSplineOrder> slopes = {};  // per mesh step
 };
 
 // Cox-de Boor recurrence. `order` is even, and `offset`, from the mesh's first node, is >= 0.
@@ -46,6 +26,8 @@ inline SplineWeights spline_weights(int order, Fixed offset, Fixed step) {
   SplineWeights result{offset / step - order / 2 + 1, {1}};
   auto& w = result.weights;
   for (int n = 1; n < order; ++n) {
+    for (int k = 0; n + 1 == order && k < order; ++k)
+      result.slopes[k] = (k > 0 ? w[k - 1] : 0) - w[k];
     const double scale = 1.0 / n;
     w[n] = scale * t * w[n - 1];
     for (int k = n - 1; k > 0; --k) {
@@ -56,7 +38,8 @@ inline SplineWeights spline_weights(int order, Fixed offset, Fixed step) {
   return result;
 }
 
-// Charges already carry the law's scale. Outputs are sized by the caller.
+// Charges already carry the law's scale. Outputs are sized by the caller. An `electric` array,
+// unless null, gets minus the gradient of `out`: x, y and z for each target.
 class PotentialOps {
  public:
   static std::unique_ptr<PotentialOps> on_cpu(Backend& backend);
@@ -69,19 +52,21 @@ class PotentialOps {
   virtual void direct(const Array<Particle>& atoms, Range range, const PairLaw& law,
                       const Array<Particle>& targets, Array<float>& out) = 0;
 
-  // As `direct`, for minus the potential's gradient: x, y and z for each target.
+  // As `direct`, for minus the potential's gradient.
   virtual void field(const Array<Particle>& atoms, Range range, const PairLaw& law,
                      const Array<Particle>& targets, Array<float>& out) = 0;
 
   virtual void add_near(const CellList& cells, const NearField& near, const Lattice& targets,
                         Array<float>& out) = 0;
   virtual void add_near(const CellList& cells, const NearField& near,
-                        const Array<Particle>& targets, Array<float>& out) = 0;
+                        const Array<Particle>& targets, Array<float>& out,
+                        Array<float>* electric) = 0;
 
   // B-spline spreading and interpolation. The mesh must cover every spline's whole support.
   virtual void spread(const CellList& cells, const Lattice& mesh, int order, Array<float>& out) = 0;
   virtual void interpolate(const Array<float>& values, const Lattice& mesh, int order,
-                           const Array<Particle>& targets, Array<float>& out) = 0;
+                           const Array<Particle>& targets, Array<float>& out,
+                           Array<float>* electric) = 0;
 
   // The band's width is not zero.
   virtual void multiply(const AxisProduct& product, const Array<float>& in, Array<float>& out) = 0;

@@ -13,23 +13,13 @@ std::optional<CostedPlan> choose_plan(const PotentialProblem& problem, Method me
   return plan;
 }
 
-void launch_by_atoms(Backend& backend, std::size_t atoms, double cost, const Tick& tick,
-                     const std::function<void(Range)>& launch, std::size_t most_atoms) {
-  constexpr std::size_t kFewestAtoms = 512;
-  const auto launches = static_cast<std::size_t>(
-      std::clamp(cost / backend.info().tuning.launch_evaluations, 1.0, 1e9));
-  const std::size_t step = std::min(round_up(ceil_div(atoms, launches), kFewestAtoms), most_atoms);
-  for (std::size_t first = 0; first < atoms; first += step) {
-    if (first > 0) {
-      backend.finish();
-      tick(static_cast<double>(first) / static_cast<double>(atoms));
-    }
-    launch({first, std::min(step, atoms - first)});
-  }
-}
-
 PotentialSum::PotentialSum(Backend& backend)
-    : backend_(backend), cells_(backend), far_(backend), points_(backend), values_(backend) {}
+    : backend_(backend),
+      cells_(backend),
+      far_(backend),
+      points_(backend),
+      values_(backend),
+      electric_(backend) {}
 
 void PotentialSum::load(const PotentialProblem& problem, const std::optional<CostedPlan>& plan) {
   const Atoms& atoms = problem.atoms;
@@ -68,27 +58,51 @@ std::size_t PotentialSum::piece(Range remaining) const {
                      std::min({most, backend_.slab_points(), remaining.count}));
 }
 
-template <class Where>
-void PotentialSum::evaluate_at(const Where& targets, const Tick& tick) {
-  if (fast_) {
-    far_.evaluate(targets, values_);
-    backend_.ops<PotentialOps>().add_near(cells_, far_.near_field(), targets, values_);
-    return;
+// Short launches stay under a display driver's watchdog and keep the progress bar moving. A
+// work-item loops over all of a launch's atoms, so even with few points they need a limit.
+void PotentialSum::launch_by_atoms(const Tick& tick,
+                                   const std::function<void(Range)>& launch) const {
+  constexpr std::size_t kFewestAtoms = 512, kMostAtoms = std::size_t{1} << 20;
+  const std::size_t atoms = cells_.atoms.size();
+  const double cost = cost_per_target_ * static_cast<double>(values_.size() + electric_.size() / 2);
+  const auto launches = static_cast<std::size_t>(
+      std::clamp(cost / backend_.info().tuning.launch_evaluations, 1.0, 1e9));
+  const std::size_t step = std::min(round_up(ceil_div(atoms, launches), kFewestAtoms), kMostAtoms);
+  for (std::size_t first = 0; first < atoms; first += step) {
+    if (first > 0) {
+      backend_.finish();
+      tick(static_cast<double>(first) / static_cast<double>(atoms));
+    }
+    launch({first, std::min(step, atoms - first)});
   }
-  const double cost = cost_per_target_ * static_cast<double>(values_.size());
-  launch_by_atoms(backend_, cells_.atoms.size(), cost, tick, [&](Range atoms) {
-    backend_.ops<PotentialOps>().direct(cells_.atoms, atoms, law_, targets, values_);
-  });
 }
 
-const Array<float>& PotentialSum::evaluate(Range piece, const Tick& tick) {
+const Array<float>& PotentialSum::evaluate(Range piece, const Tick& tick, bool with_field) {
+  PotentialOps& ops = backend_.ops<PotentialOps>();
   values_.reset(piece.count);
+  electric_.reset(with_field ? 3 * piece.count : 0);
   if (const std::optional<Grid>& grid = targets_->grid) {
-    evaluate_at(lattice_of(*grid, slab_of(grid->size, piece)), tick);
+    const Lattice lattice = lattice_of(*grid, slab_of(grid->size, piece));
+    if (fast_) {
+      far_.evaluate(lattice, values_);
+      ops.add_near(cells_, far_.near_field(), lattice, values_);
+    } else {
+      launch_by_atoms(
+          tick, [&](Range atoms) { ops.direct(cells_.atoms, atoms, law_, lattice, values_); });
+    }
+    return values_;
+  }
+  pack_particles(targets_->points.subspan(piece.first, piece.count), {}, 0, packed_);
+  points_.upload(packed_);
+  if (fast_) {
+    Array<float>* const electric = with_field ? &electric_ : nullptr;
+    far_.evaluate(points_, values_, electric);
+    ops.add_near(cells_, far_.near_field(), points_, values_, electric);
   } else {
-    pack_particles(targets_->points.subspan(piece.first, piece.count), {}, 0, packed_);
-    points_.upload(packed_);
-    evaluate_at(points_, tick);
+    launch_by_atoms(tick, [&](Range atoms) {
+      ops.direct(cells_.atoms, atoms, law_, points_, values_);
+      if (with_field) ops.field(cells_.atoms, atoms, law_, points_, electric_);
+    });
   }
   return values_;
 }

@@ -14,11 +14,6 @@ enum class Method { automatic, direct, fast };
 std::optional<CostedPlan> choose_plan(const PotentialProblem& problem, Method method,
                                       std::size_t grade, const BackendInfo& backend);
 
-// Splits a direct sum of this `cost` by atoms into launches, and calls `launch` with each range.
-// Short launches stay under a display driver's watchdog and keep the progress bar moving.
-void launch_by_atoms(Backend& backend, std::size_t atoms, double cost, const Tick& tick,
-                     const std::function<void(Range)>& launch, std::size_t most_atoms = SIZE_MAX);
-
 class PotentialSum {
  public:
   explicit PotentialSum(Backend& backend);
@@ -30,12 +25,13 @@ class PotentialSum {
   void forget_plan() { far_.forget_plan(); }
   // How many of the targets `remaining` to evaluate at once.
   std::size_t piece(Range remaining) const;
-  // The values stay on the backend, and last until the next call.
-  const Array<float>& evaluate(Range piece, const Tick& tick);
+  // The values stay on the backend, and last until the next call. So does the field, which only
+  // scattered targets have.
+  const Array<float>& evaluate(Range piece, const Tick& tick, bool with_field = false);
+  const Array<float>& electric() const { return electric_; }
 
  private:
-  template <class Where>
-  void evaluate_at(const Where& targets, const Tick& tick);
+  void launch_by_atoms(const Tick& tick, const std::function<void(Range)>& launch) const;
 
   Backend& backend_;
   const Targets* targets_ = nullptr;
@@ -47,7 +43,7 @@ class PotentialSum {
   CellList cells_;  // the direct sum uses its atoms alone, unsorted
   FarField far_;
   Array<Particle> points_;
-  Array<float> values_;
+  Array<float> values_, electric_;
 };
 
 }  // namespace darkfield

@@ -159,9 +159,12 @@ std::size_t SumOfParts::piece(Range remaining) const {
 
 const Array<float>* SumOfParts::evaluate(Range piece, const Tick& tick,
                                          const std::function<void()>& meanwhile,
-                                         std::span<float> out) {
+                                         const SumOutputs& out) {
   const bool is_whole = parts_.size() == 1;
-  if (!is_whole) std::ranges::fill(out, 0);
+  if (!is_whole) {
+    std::ranges::fill(out.values, 0);
+    std::ranges::fill(out.electric, 0);
+  }
   for (std::size_t p = 0; p < parts_.size(); ++p) {
     const Range own = own_targets(parts_[p], piece);
     if (own.count == 0) continue;
@@ -169,16 +172,23 @@ const Array<float>* SumOfParts::evaluate(Range piece, const Tick& tick,
       tick((static_cast<double>(p) + share) / static_cast<double>(parts_.size()));
     };
     if (p > 0) part_tick(0);
-    const Array<float>& values = sums_[p]->evaluate(own, part_tick);
+    const Array<float>& values = sums_[p]->evaluate(own, part_tick, !out.electric.empty());
     meanwhile();
     if (is_whole) {
-      values.download(out);
+      values.download(out.values);
+      sums_[p]->electric().download(out.electric);
       return &values;
     }
-    addend_.reset(own.count);
-    values.download(addend_);
-    for (std::size_t i = 0; i < own.count; ++i)
-      out[among_all(parts_[p], own.first + i) - piece.first] += addend_[i];
+    const auto add = [&](const Array<float>& from, std::span<float> to) {
+      const std::size_t width = from.size() / own.count;
+      addend_.reset(from.size());
+      from.download(addend_);
+      for (std::size_t i = 0; i < from.size(); ++i)
+        to[(among_all(parts_[p], own.first + i / width) - piece.first) * width + i % width] +=
+            addend_[i];
+    };
+    add(values, out.values);
+    add(sums_[p]->electric(), out.electric);
   }
   return nullptr;
 }

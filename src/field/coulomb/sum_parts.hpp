@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/observer.hpp"
+#include "field/coulomb/backend_sum.hpp"
 #include "field/coulomb/potential_sum.hpp"
 
 namespace darkfield {
@@ -36,17 +37,16 @@ std::vector<SumPart> plan_parts(const PotentialProblem& problem, Method method, 
                                 const BackendInfo& backend, const Observer& observer);
 
 // The parts of a sum on one backend, added up a piece of the targets at a time.
-class SumOfParts {
+class SumOfParts final : public BackendSum {
  public:
   explicit SumOfParts(Backend& backend) : backend_(backend) {}
 
   void load(const PotentialProblem& problem, std::vector<SumPart> parts, const Observer& observer);
-  // How many of the targets `remaining` to evaluate at once.
-  std::size_t piece(Range remaining) const;
-  // `meanwhile` is called whenever the host would only be waiting for a device. Returns the
-  // backend's copy of `out`, or null if the parts were added on the host.
+  std::size_t piece(Range remaining) const override;
+  // Several parts are added on the host.
   const Array<float>* evaluate(Range piece, const Tick& tick,
-                               const std::function<void()>& meanwhile, std::span<float> out);
+                               const std::function<void()>& meanwhile,
+                               const SumOutputs& out) override;
 
  private:
   Backend& backend_;

@@ -122,7 +122,7 @@ class IonsStage final : public Stage {
           .compute(scheduler,
                    {atoms, targets, field_.law, source_.boundary, source_.cell.value_or(Cell{}),
                     exclusions},
-                   values);
+                   {values});
     };
     if (!waters_.empty()) {
       replace_waters(sum);

@@ -154,7 +154,7 @@ double Descent::evaluate(Scheduler& scheduler, std::span<const float> values,
     const Atoms atoms{sites, {charges.begin(), charges.end()}, {}, {}};
     const Targets targets{std::nullopt, conformer.points};
     std::vector<float> potential(targets.count());
-    forward_.compute(scheduler, {atoms, targets, law_}, potential);
+    forward_.compute(scheduler, {atoms, targets, law_}, {potential});
     std::vector<float> upstream(targets.count());
     for (std::size_t i = 0; i < potential.size(); ++i) {
       const double error = potential[i] - conformer.values[i];

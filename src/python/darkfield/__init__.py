@@ -9,10 +9,11 @@ from ._errors import DarkfieldWarning, DeviceError, Error, UsageError
 from ._jobs import run, train
 from ._map import Map
 from ._network import Network
-from ._potential import potential
+from ._potential import AtAtoms, coulomb, potential
 from ._solver import Solution, Solver
 
 __all__ = [
+    "AtAtoms",
     "DarkfieldWarning",
     "Device",
     "DeviceError",
@@ -22,6 +23,7 @@ __all__ = [
     "Solution",
     "Solver",
     "UsageError",
+    "coulomb",
     "devices",
     "potential",
     "run",

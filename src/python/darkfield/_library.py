@@ -9,6 +9,7 @@ from pathlib import Path
 SONAME = "libdarkfield.so.0"
 AUTO = 2**31 - 1
 FLOAT, DOUBLE = 0, 1
+BONDS, EXCLUDED = 0, 1
 
 MessageCallback = CFUNCTYPE(None, c_void_p, c_char_p)
 ProgressCallback = CFUNCTYPE(c_int, c_void_p, c_void_p, c_double)
@@ -77,6 +78,10 @@ def _load() -> ctypes.CDLL:
     declare("df_potential_set_atoms", c_int, data, size, data, c_int, data, c_int, POINTER(Grid))
     declare("df_potential_on_grid", c_int, data, POINTER(Grid), data)
     declare("df_potential_at_points", c_int, data, size, data, c_int, data)
+    declare("df_potential_set_cell", c_int, data, size, data)
+    declare("df_potential_grid_axes", c_int, data, data)
+    declare("df_potential_set_pairs", c_int, data, c_int, size, data)
+    declare("df_potential_at_atoms", c_int, data, data, data, POINTER(c_double), data)
     declare("df_network_load", c_int, text, texts, made)
     declare("df_network_free", None, data)
     declare("df_network_shapes", None, data, POINTER(Shape), POINTER(Shape))

@@ -1,0 +1,31 @@
+#include "molecule/given_cell.hpp"
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/readable.hpp"
+
+namespace darkfield {
+
+Cell cell_from_numbers(std::span<const double> numbers) {
+  const std::size_t count = numbers.size();
+  if (count != 3 && count != 6 && count != 9) {
+    fail<UsageError>("cell takes a,b,c, or a,b,c,α,β,γ, or the nine numbers of three edges, not {}",
+                     counted(count, "number"));
+  }
+  Cell cell{};
+  for (std::size_t i = 0; i < 9; ++i) cell.edges[i / 3][i % 3] = i < count ? numbers[i] : 90;
+  if (count < 9) {
+    const Vec3 lengths = cell.edges[0], angles = cell.edges[1];
+    if (std::ranges::min(lengths) <= 0) fail<UsageError>("a cell's lengths must be above 0");
+    if (std::ranges::min(angles) < 4 || std::ranges::max(angles) >= 180)
+      fail<UsageError>("a cell's angles are in degrees, from 4 to under 180");
+    cell = Cell::from_degrees(lengths, angles);
+  }
+  if (!cell.is_solid()) fail<UsageError>("these {} make no cell", count < 9 ? "angles" : "edges");
+  if (std::ranges::max(cell.lengths()) > limits::kCoordinate ||
+      std::ranges::min(cell.heights()) < 0.01)
+    fail<UsageError>("a cell must be from 0.01 to {:g} Å across", limits::kCoordinate);
+  return cell;
+}
+
+}  // namespace darkfield

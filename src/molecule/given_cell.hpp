@@ -1,0 +1,14 @@
+// A cell as a user writes it.
+#pragma once
+
+#include <span>
+
+#include "base/cell.hpp"
+
+namespace darkfield {
+
+// From three lengths, those and three angles in degrees, or three edges. Throws a UsageError with
+// the cause if they make no cell.
+Cell cell_from_numbers(std::span<const double> numbers);
+
+}  // namespace darkfield
