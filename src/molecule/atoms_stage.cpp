@@ -163,8 +163,9 @@ StageType atoms_stage() {
        {
            {.key = "file",
             .type = Type::files,
-            .help = "Charges: .pqr .pdbqt .mol2 .psf .prmtop, or a table or .npy of x y z q. "
-                    "Coordinates: .pdb .cif .inpcrd .rst7 .dcd .xtc.",
+            .help = "Charges: .pqr .pdbqt .mol2 .psf .prmtop .tpr .top .data, or a table or .npy "
+                    "of x y z q. Coordinates: .pdb .cif .gro .rst7 .crd .coor .xsc .dcd .xtc .trr "
+                    ".nc .mdcrd .lammpstrj .xyz.",
             .claim = claim_molecule},
            {"frames", Type::text, "",
             "N, or FIRST:LAST:STEP with any part left out. Frames count from 0, LAST is included, "

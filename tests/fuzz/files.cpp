@@ -17,6 +17,7 @@
 #include "io/models/idx.hpp"
 #include "io/models/sample_table.hpp"
 #include "io/models/weights_file.hpp"
+#include "io/molecules/gromacs_system.hpp"
 #include "io/molecules/molecule_files.hpp"
 #include "io/molecules/readers.hpp"
 #include "io/npy.hpp"
@@ -51,6 +52,13 @@ void check(const Atoms& atoms) {
     require(size == 0 || size == count, "the arrays of atoms are as long as each other");
 }
 
+void check(const Topology& topology) {
+  check(static_cast<const Atoms&>(topology));
+  for (const auto& [a, b] : topology.bonds)
+    require(std::max(a, b) < topology.count(), "a bond joins atoms");
+  require(!topology.stated.cell || topology.stated.cell->is_solid(), "a cell has a volume");
+}
+
 void check(const Coordinates& file) {
   const std::size_t frames = file.trajectory->frames();
   require(frames > 0 && file.atoms > 0, "there are frames and atoms");
@@ -59,6 +67,9 @@ void check(const Coordinates& file) {
     file.trajectory->read(index, frame);
     require(frame.positions.size() == file.atoms, "a frame has every atom");
     check(frame.positions);
+    require(!frame.cell || frame.cell->is_solid(), "a cell has a volume");
+    require(frame.charges.empty() || frame.charges.size() == file.atoms, "each atom has a charge");
+    for (const double q : frame.charges) require(std::abs(q) <= limits::kCharge, "q is in range");
   }
 }
 
@@ -142,6 +153,46 @@ void trajectories(std::string_view bytes) {
   const Path file = as_file("a.dcd", bytes);
   attempt([&] { check(open_dcd(file, quiet)); });
   attempt([&] { check(open_xtc(file, quiet)); });
+  attempt([&] { check(open_trr(file, quiet)); });
+  attempt([&] { check(open_netcdf(file, quiet)); });
+  attempt([&] { check(open_namd_coor(file, quiet)); });
+}
+
+void gromacs_files(std::string_view bytes) {
+  const Path file = as_file("a.top", bytes);
+  attempt([&] { check(read_tpr(file)); });
+  attempt([&] { check(open_gro(file, quiet)); });
+  attempt([&] {
+    // A few bytes may rightly ask for millions of molecules.
+    GromacsSystem system = read_top_system(file, quiet);
+    if (system.atoms() < 1e4) check(expand_system("a.top", std::move(system)));
+  });
+}
+
+void lammps_files(std::string_view bytes) {
+  attempt_lines(bytes, [](LineReader& lines) { check(read_lammps_data(lines, quiet)); });
+  attempt([&] { check(open_lammps_dump(as_file("a.dump", bytes), quiet)); });
+  // A data file, then after a form feed its dump.
+  const std::size_t cut = bytes.find('\f');
+  if (cut == std::string_view::npos) return;
+  const std::array files{as_file("a.data", bytes.substr(0, cut)),
+                         as_file("a.dump", bytes.substr(cut + 1))};
+  attempt([&] {
+    Molecule molecule = open_molecule(files, quiet);
+    check(molecule.atoms);
+    check(Coordinates{molecule.atoms.size(), std::move(molecule.trajectory), {}});
+  });
+}
+
+void text_frames(std::string_view bytes) {
+  const Path file = as_file("a.crd", bytes);
+  attempt([&] { check(open_charmm_crd(file, quiet)); });
+  attempt([&] { check(open_xyz(file, quiet)); });
+  attempt([&] { read_xsc(file); });
+  for (const std::size_t atoms : {1, 4, 150})
+    attempt([&] { check(open_mdcrd(file, quiet, {.atoms = atoms})); });
+  molecule_file_kind(file);
+  molecule_file_kind(as_file("a.xyz", bytes));
 }
 
 void tables(std::string_view bytes) {
@@ -233,6 +284,9 @@ const Register file_targets({{"pdb", pdb_family},
                              {"topologies", topologies},
                              {"lists", lists},
                              {"trajectories", trajectories},
+                             {"gromacs", gromacs_files},
+                             {"lammps", lammps_files},
+                             {"frames", text_frames},
                              {"maps", maps},
                              {"arrays", arrays},
                              {"esp", potentials},

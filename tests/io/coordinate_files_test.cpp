@@ -34,6 +34,7 @@ struct Dcd {
   std::vector<double> cell;
   float start = 0;
   int claimed_atoms = 3;
+  int version = 24;
 
   std::string record(const std::string& data) const {
     const std::string marker = long_markers ? bytes_of<std::uint64_t>({data.size()}, big)
@@ -46,7 +47,7 @@ struct Dcd {
     control[0] = 999;
     control[8] = fixed ? 1 : 0;
     control[10] = !charmm || !cell.empty() ? 1 : 0;
-    control[19] = charmm ? 24 : 0;
+    control[19] = charmm ? version : 0;
     std::string file = record("CORD" + bytes_of(control, big)) +
                        record(bytes_of<int>({1}, big) + std::string(80, ' ')) +
                        record(bytes_of<int>({claimed_atoms}, big));
@@ -104,6 +105,12 @@ TEST_F(CoordinateFiles, SkewedCellsKeepTheirAngles) {
   expect("cosines.dcd", dcd.bytes(1), skewed);
   dcd.cell = {24, -7, 24, 0, 0, 50};
   expect("matrix.dcd", dcd.bytes(1), {{Vec3{24, -7, 0}, Vec3{-7, 24, 0}, Vec3{0, 0, 50}}});
+  dcd.version = 36;
+  dcd.cell = {24, -0.5, 24, 0, 0, 50};
+  expect("slight.dcd", dcd.bytes(1), {{Vec3{24, -0.5, 0}, Vec3{-0.5, 24, 0}, Vec3{0, 0, 50}}});
+  dcd.cell = {140, 31.5, 140, 31.5, 31.5, 140};
+  expect("large.dcd", dcd.bytes(1),
+         {{Vec3{140, 31.5, 31.5}, Vec3{31.5, 140, 31.5}, Vec3{31.5, 31.5, 140}}});
   expect("a.pdb",
          "CRYST1   30.000   50.000   70.000  59.05  73.40  53.13 P 1\n" +
              pdb_line("N", "A   1", 0) + pdb_line("CA", "A   1", 1) + pdb_line("C", "A   1", 2),

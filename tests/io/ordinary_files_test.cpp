@@ -178,6 +178,16 @@ std::vector<TextSample> clean_files() {
        "%FLAG CHARGE\n%FORMAT(5E16.8)\n -9.11115000E+00  4.55557500E+00\n"},
       {"a.inpcrd", structure, places + ";",
        "water\n    2\n   1.5000000  -2.0000000   3.0000000   4.0000000   5.2500000  -6.0000000\n"},
+      {"a.crd", structure, places + "; O H1",
+       "* water\n*\n 2\n 1 1 HOH O 1.5 -2.0 3.0 W 1\n 2 1 HOH H1 4.0 5.25 -6.0 W 1\n"},
+      {"a.data", structure, atoms + " 1 2",
+       "water\n\n2 atoms\n0 9 xlo xhi\n0 9 ylo yhi\n0 9 zlo zhi\n\nAtoms # full\n\n1 1 1 -0.5 1.5 "
+       "-2 3\n2 1 2 0.25 4 5.25 -6\n"},
+      {"a.dump", structure, atoms + " 1 2",
+       "ITEM: NUMBER OF ATOMS\n2\nITEM: BOX BOUNDS pp pp pp\n0 9\n0 9\n0 9\nITEM: ATOMS id type q "
+       "x y z\n1 1 -0.5 1.5 -2 3\n2 2 0.25 4 5.25 -6\n"},
+      {"a.extxyz", structure, atoms + " O H",
+       "2\nLattice=\"9 0 0 0 9 0 0 0 9\"\nO 1.5 -2 3 -0.5\nH 4 5.25 -6 0.25\n"},
       {"a.txt", structure, atoms, "1.5 -2 3 -0.5\n4 5.25 -6 0.25\n"},
       {"a.csv", structure, atoms, "x,y,z,charge\n1.5,-2,3,-0.5\n4,5.25,-6,0.25\n", kSheet},
       {"points.csv", points, places, "name,x,y,z\nO,1.5,-2,3\nH,4,5.25,-6\n", kSheet},

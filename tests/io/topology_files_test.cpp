@@ -92,7 +92,7 @@ TEST_F(Topology, PrmtopWithARestart) {
   }
   const Path chamber = scratch.write("c.prmtop", prmtop("CTITLE", 2));
   EXPECT_NEAR(open({chamber, scratch / "a.rst7"}).atoms.charges[1], -18.2223 / 18.22283184, 1e-8);
-  EXPECT_ERROR(open({top, scratch.write("n.rst", "CDF\x02")}), "NetCDF");
+  EXPECT_ERROR(open({top, scratch.write("n.rst", "CDF\x02")}), "cut off");
   EXPECT_ERROR(open({top, scratch.write("s.crd", "t\n2\n1 2 3\n")}), "claims 2 atoms");
   EXPECT_ERROR(atoms_of("b.top", prmtop("TITLE", 99000000)), "but CHARGE has 2");
   EXPECT_ERROR(atoms_of("g.top", "[ atoms ]\n"), "GROMACS");
@@ -106,7 +106,7 @@ TEST_F(Topology, FilesThatDoNotMakeAMolecule) {
   EXPECT_ERROR(read_points(psf, warnings), "no coordinates");
   EXPECT_ERROR(open({psf, pdb}), psf.string() + " has 2 atoms, but " + pdb.string() + " has 1");
   EXPECT_ERROR(open({psf, charges(2)}), "points.file=");
-  EXPECT_ERROR(open({"a.gro"}), ".pqr .pdbqt");
+  EXPECT_ERROR(open({"a.abc"}), ".pqr .pdbqt");
   EXPECT_ERROR(open({scratch / "absent.pdb"}), "cannot open");
   EXPECT_EQ(molecule_file_kind("A.PSF.gz"), MoleculeFile::topology);
   EXPECT_EQ(molecule_file_kind("a.ent"), MoleculeFile::structure);

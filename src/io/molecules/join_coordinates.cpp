@@ -62,8 +62,9 @@ class CoordinateJoiner {
                   topology_.scales} {
     joined_.stated = topology_.stated;
     if (files_.cells.size() == 1) joined_.stated = read_xsc(files_.cells[0]);
-    // A file of frames that is its own topology has no bonds that must last.
-    if (choice.check_order && !files_.open) joined_.order.emplace(source_, topology_);
+    // A reactive run lists no bonds, and those of one frame need not last.
+    const bool may_react = files_.open || (!topology_.ids.empty() && topology_.bonds.empty());
+    if (choice.check_order && !may_react) joined_.order.emplace(source_, topology_);
   }
 
   Molecule join() {
@@ -272,7 +273,7 @@ class CoordinateJoiner {
     file.trajectory->read(0, first);
     std::exception_ptr misfit;
     std::erase_if(sets, [&](const AtomSubset& some) {
-      if (!choice_.check_order) return false;
+      if (!joined_.order) return false;
       Topology part = part_of_topology(topology_, some.atoms);
       try {
         const OrderCheck order(source_, part);

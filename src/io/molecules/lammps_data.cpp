@@ -1,6 +1,8 @@
 // LAMMPS's data files.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "base/elements.hpp"
@@ -36,8 +38,8 @@ class DataReader {
       split_words(line.substr(0, mark), words_);
       comment_ = trim(line.substr(std::min(mark + 1, line.size())));
       if (words_.empty()) continue;
-      if (starts_section()) {
-        section_ = trim(line.substr(0, mark));
+      if (atoms_claimed_ > 0 && starts_section()) {
+        section_ = fmt::to_string(fmt::join(words_, " "));
         if (section_ == "Atoms") take_style();
       } else if (section_.empty()) {
         take_header();
@@ -196,7 +198,7 @@ class DataReader {
   Topology finish(Observer& observer) {
     const std::string& file = reader_.name();
     if (atoms_.ids.empty())
-      fail("{}: the LAMMPS data file has no Atoms section, so no atoms", file);
+      fail("{}: the LAMMPS data file has no count of atoms, or no Atoms section", file);
     if (atoms_claimed_ != std::ssize(atoms_.ids))
       fail("{}: the header claims {} atoms, but Atoms has {}", file, atoms_claimed_,
            atoms_.ids.size());

@@ -17,7 +17,7 @@ namespace darkfield {
 enum class MoleculeFile {
   none,
   topology,      // has charges, as PQR, PSF and tpr files do
-  structure,     // has coordinates, as PDB and gro files do; or is of a format that is refused
+  structure,     // has coordinates, as PDB and gro files do
   trajectory,    // has frames that outrank a structure's
   charge_table,  // x y z q
   point_table,   // x y z
@@ -25,7 +25,7 @@ enum class MoleculeFile {
 };
 
 // By extension and content, and for tables by their columns. A table that cannot be read counts as
-// a `charge_table`, so that reading it gives the reason.
+// a `charge_table`, and a format that we lack as its like, so that reading it gives the reason.
 MoleculeFile molecule_file_kind(const Path& path);
 
 // The topology of which the frames hold only a part.

@@ -86,7 +86,7 @@ constexpr UnreadFormat kUnreadFormats[]{
     {".cpt", "a GROMACS checkpoint", "convert it with: gmx trjconv -f IN -s topol.tpr -o OUT.gro"},
     {".g96", "GROMOS-96", "convert it with: gmx trjconv -f IN -s topol.tpr -o OUT.gro"},
     {".tpa .tpb", "a run input of GROMACS 3", "give the .top file with a .gro file"},
-    {".h5md", "H5MD", kByMdanalysis},
+    {".h5md .h5", "a trajectory in HDF5, such as H5MD,", kByMdanalysis},
     {".gsd", "GSD", kByMdanalysis},
     {".trz", "TRZ", kByMdanalysis},
     {".trc", "a GROMOS trajectory", kByMdanalysis},
@@ -228,6 +228,12 @@ std::string reason_unread(const Path& path) {
   return "";
 }
 
+// A fit claims structures, and should refuse these by name too.
+MoleculeFile kind_of_unread(const Path& path) {
+  return is_among(format_extension(path), ".sdf .sd .mol") ? MoleculeFile::structure
+                                                           : MoleculeFile::trajectory;
+}
+
 MoleculeFile kind_of_table(const Path& path) {
   // Peeking at a pipe would consume its first rows.
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
@@ -259,7 +265,7 @@ MoleculeFormat molecule_format(const Path& path) {
 
 MoleculeFile molecule_file_kind(const Path& path) {
   const auto format = find_molecule_format(path);
-  if (!format) return reason_unread(path).empty() ? MoleculeFile::none : MoleculeFile::structure;
+  if (!format) return reason_unread(path).empty() ? MoleculeFile::none : kind_of_unread(path);
   return format->kind == MoleculeFile::charge_table && format->read != nullptr ? kind_of_table(path)
                                                                                : format->kind;
 }

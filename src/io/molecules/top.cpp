@@ -20,7 +20,7 @@ class TopReader {
                     [&](const LineReader& reader, Fields fields) { take(reader, fields); });
     const std::string file = path.string();
     if (system_.types.empty())
-      fail("{}: not a GROMACS topology of any molecule: it has no [ moleculetype ]{}", file,
+      fail("{}: has neither GROMACS's [ moleculetype ] nor Amber's %FLAG lines{}", file,
            missing_text());
     if (!lists_molecules_ && system_.types.size() > 1) {
       fail(
@@ -106,8 +106,8 @@ class TopReader {
       reader.fail(
           "expected number, type, residue number and name, atom name, charge group, charge, mass");
     if (reader.integer(fields[0], "the atom's number") != std::ssize(molecule.labels) + 1)
-      reader.fail("expected atom {}; a molecule's atoms are numbered from 1, in order",
-                  molecule.labels.size() + 1);
+      reader.fail("expected atom {}; a molecule's atoms are numbered from 1, in order{}",
+                  molecule.labels.size() + 1, missing_text());
     if (fields.size() > 5 && has_point(fields[5]))
       reader.fail("expected a charge group's number before the charge, not {}", quote(fields[5]));
     check_atom_count(reader, molecule.labels.size() + 1);

@@ -1,4 +1,7 @@
 // GROMACS's gro files.
+#include <algorithm>
+#include <cstdint>
+
 #include "base/text.hpp"
 #include "io/text/atom_record.hpp"
 #include "io/trajectories/text_trajectory.hpp"
@@ -65,7 +68,8 @@ class GroTrajectory final : public TextTrajectory {
     AtomLabel& label = found.labels.emplace_back();
     label.residue = static_cast<std::int32_t>(parse_integer(columns(line, 1, 5)).value_or(0));
     if (before % kWrap == kWrap - 1 && label.residue == 0) label.residue = kWrap;
-    if (label.residue >= before % kWrap) label.residue += before / kWrap * kWrap;
+    if (label.residue >= before % kWrap && before < INT32_MAX - 2 * kWrap)
+      label.residue += before / kWrap * kWrap;
     label.residue_name = ShortName(columns(line, 6, 10));
     label.name = ShortName(columns(line, 11, 15));
   }

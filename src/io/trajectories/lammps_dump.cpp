@@ -1,4 +1,7 @@
 // LAMMPS's text dumps, of the styles atom and custom.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -36,9 +39,9 @@ class DumpTrajectory final : public TextTrajectory {
     std::size_t atoms = 0;
     std::optional<double> time;
     stated_ = {};
-    for (line = trim(line); !line.starts_with("ITEM: ATOMS"); line = trim(needed_line())) {
+    for (line = squeezed(line); !line.starts_with("ITEM: ATOMS"); line = squeezed(needed_line())) {
       if (line.starts_with("ITEM: BOX BOUNDS")) {
-        take_box(std::string(line.substr(16)));
+        take_box(line.substr(16));
       } else if (line == "ITEM: NUMBER OF ATOMS") {
         atoms = take_count(reader().integer(needed_line(), "the number of atoms"));
       } else if (line == "ITEM: UNITS") {
@@ -67,8 +70,15 @@ class DumpTrajectory final : public TextTrajectory {
     return true;
   }
 
+  // The line with single blanks between its words, valid until the next call.
+  std::string_view squeezed(std::string_view line) {
+    split_words(line, words);
+    item_ = fmt::to_string(fmt::join(words, " "));
+    return item_;
+  }
+
   // A tilted box is given by the bounds of its corners, and a general one by its edges and origin.
-  void take_box(const std::string& heading) {
+  void take_box(std::string_view heading) {
     split_words(heading, words);
     const bool is_general = !words.empty() && words[0] == "abc";
     const bool is_tilted = !words.empty() && words[0] == "xy";
@@ -217,6 +227,7 @@ class DumpTrajectory final : public TextTrajectory {
   bool has_topology_;
   bool has_ids_ = false, has_charges_ = false;
   std::vector<std::int64_t> ids_;
+  std::string item_;
   Columns at_;
   StatedCell stated_;
   Matrix3 edges_{};  // as written, though they may span no volume

@@ -1,5 +1,6 @@
 // XYZ files with a cell or with several frames. Others are read as tables.
 #include <algorithm>
+#include <utility>
 
 #include "base/elements.hpp"
 #include "base/text.hpp"
@@ -36,6 +37,11 @@ std::optional<std::string> xyz_value(std::string_view title, std::string_view ke
   return std::nullopt;
 }
 
+// Such a line is the title even after a blank one.
+bool is_extended_title(std::string_view line) {
+  return line.find('=') != std::string_view::npos;
+}
+
 // Without Properties=, a row is a name, x, y and z. One more number is the charge.
 Headings xyz_columns(const LineReader& reader, std::string_view title, Cells row) {
   Headings columns = extended_xyz_columns(reader, title);
@@ -65,6 +71,10 @@ class XyzTrajectory final : public TextTrajectory {
     }
     const std::size_t atoms = take_count(*count);
     if (!next_line(line)) line = needed_line();
+    if (trim(line).empty()) {
+      line = needed_line();
+      if (!is_extended_title(line)) put_back(std::exchange(line, ""));
+    }
     if (frame == nullptr) {
       for (std::size_t i = 0; i < atoms; ++i) needed_line();
       return true;
@@ -157,8 +167,12 @@ XyzContents peek_xyz(const Path& path) {
   };
   const auto count = next_filled() ? parse_integer(trim(line)).value_or(0) : 0;
   if (count < 1 || !reader.next(line)) return {};
-  const std::string title(line);
+  std::string title(line);
   if (!next_filled()) return {};
+  if (trim(title).empty() && is_extended_title(line)) {
+    title = line;
+    if (!next_filled()) return {};
+  }
   std::vector<std::string_view> row;
   split_words(line, row);
   XyzContents contents{
