@@ -1,4 +1,4 @@
-"""The files of simulation programs give the potential of the atoms that MDAnalysis finds in them."""
+"""Simulation files give the potential of the atoms that MDAnalysis finds in them."""
 
 import gzip
 import struct
@@ -20,7 +20,9 @@ def box_of(cell):
 
 
 def frames_of(universe):
-    return [(step.positions.astype(float), step.triclinic_dimensions) for step in universe.trajectory]
+    return [
+        (step.positions.astype(float), step.triclinic_dimensions) for step in universe.trajectory
+    ]
 
 
 @pytest.fixture
@@ -88,12 +90,28 @@ def test_single_frames(check, system, tmp_path, name):
 def test_big_endian_namd_coordinates(check, system, tmp_path):
     xyz = system.atoms.positions
     (tmp_path / "b.coor").write_bytes(struct.pack(">i", len(xyz)) + xyz.astype(">f8").tobytes())
-    check(["a.psf", "b.coor"], system.atoms.charges, [(xyz, np.diag([15, 16, 17]))], "cell=15,16,17")
+    check(
+        ["a.psf", "b.coor"], system.atoms.charges, [(xyz, np.diag([15, 16, 17]))], "cell=15,16,17"
+    )
 
 
 def test_trr_in_double_precision_with_frames_of_velocities(check, system, tmp_path):
     def record(xyz, cell, has_positions):
-        sizes = [0, 0, 72, 0, 0, 0, 0, 8 * xyz.size * has_positions, 8 * xyz.size, 0, len(xyz), 0, 0]
+        sizes = [
+            0,
+            0,
+            72,
+            0,
+            0,
+            0,
+            0,
+            8 * xyz.size * has_positions,
+            8 * xyz.size,
+            0,
+            len(xyz),
+            0,
+            0,
+        ]
         numbers = [[0, 0], cell / 10, *[xyz / 10] * has_positions, 0 * xyz]
         header = struct.pack(">3i12s13i", 1993, 13, 12, b"GMX_trn_file", *sizes)
         return header + b"".join(np.array(part, ">f8").tobytes() for part in numbers)
@@ -136,7 +154,7 @@ def test_netcdf_with_wide_counts(check, system, tmp_path):
 
 def test_lammps_data(check, system, tmp_path):
     system.atoms.types = ["1", "2", "2"] * MOLECULES
-    system.del_TopologyAttr("bonds")
+    system.delete_bonds(system.bonds)
     system.atoms.write(str(tmp_path / "b.data"))
     written = MDAnalysis.Universe(str(tmp_path / "b.data"))
     check(["b.data"], written.atoms.charges, frames_of(written))
