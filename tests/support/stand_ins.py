@@ -1,6 +1,7 @@
 """Tiny files under the names that the manual's commands use."""
 
 import shutil
+import struct
 
 import esp_files as esp
 import numpy as np
@@ -8,7 +9,7 @@ from network_files import CLASSIFIER, DETECTOR, Model, write_noise
 from peers import fclib
 from peers.darknet_weights import write_weights
 from periodic_systems import bilayer, solvated_peptide
-from reference import grid_points, potential, write_dcd
+from reference import ROOT, grid_points, potential, write_dcd
 from scipy import sparse
 from training_files import mol2_text, write_molecules
 
@@ -38,6 +39,8 @@ def molecules(folder):
     frames = XYZ + np.random.default_rng(0).normal(0, 0.02, (12, 10, 3))
     for name in ("run.dcd", "part1.dcd", "part2.dcd"):
         write_dcd(folder / name, frames)
+    drug = mol2_text(XYZ + 8, esp.CHARGES, SYMBOLS, NAMES)
+    (folder / "drug.mol2").write_text(drug)
     (folder / "sites.txt").write_text("5 0 0\n0 5 0\n")
     (folder / "ligand.pdb").write_text(
         "HETATM    1  C1  LIG A   1       5.000   0.000   0.000  1.00  0.00           C\n"
@@ -45,6 +48,13 @@ def molecules(folder):
 
 
 def simulations(folder):
+    for name in ("topol.tpr", "topol.top", "conf.gro"):
+        shutil.copy(ROOT / f"tests/io/samples/mixture{name[-4:]}", folder / name)
+    # The five atoms of the run's output group, which are too few for XTC to compress.
+    lines = (folder / "conf.gro").read_text().splitlines()
+    xyz = [float(x) for line in (*lines[2:6], lines[14]) for x in line[20:].split()]
+    frame = struct.pack(">3i10fi15f", 1995, 5, 0, 0, *3 * np.eye(3).ravel(), 5, *xyz)
+    (folder / "traj.xtc").write_bytes(2 * frame)
     for name, write in ("peptide", solvated_peptide), ("membrane", bilayer):
         write(folder)
         for suffix in (".psf", ".dcd"):
