@@ -50,8 +50,11 @@ void TimeSeries::write_table(OutputFile& file) const {
   std::vector<double> row(kLeading + columns_.size());
   for (std::size_t frame = 0; frame < source_.frames; ++frame) {
     rows_.get(frame, row);
-    file.write(
-        csv_line(fmt::format("{:.0f},{:.10g}", row[0], row[1]), std::span(row).subspan(kLeading)));
+    // Most files keep the time in float32, whose last digits would only be noise.
+    const auto brief = static_cast<float>(row[1]);
+    const std::string time =
+        brief == row[1] ? fmt::format("{}", brief) : fmt::format("{:.12g}", row[1]);
+    file.write(csv_line(fmt::format("{:.0f},{}", row[0], time), std::span(row).subspan(kLeading)));
   }
 }
 

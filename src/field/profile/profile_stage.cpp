@@ -202,7 +202,7 @@ class ProfileStage final : public Stage {
     }
   }
 
-  // The planes round which the water is nearly at its densest.
+  // The planes round which the water is nearly at its densest, less their edges if it is deep.
   std::vector<std::size_t> bulk_water() const {
     constexpr double kReach = 5, kNearly = 0.95;
     const std::size_t count = planes_.count;
@@ -218,7 +218,11 @@ class ProfileStage final : public Stage {
     for (std::size_t i = 0; i < count; ++i) {
       if (smooth[i] > least) bulk.push_back(i);
     }
-    return bulk;
+    std::vector<std::size_t> deep = bulk;
+    std::erase_if(deep, [&](std::size_t i) {
+      return std::min(smooth[(i + reach) % count], smooth[(count + i - reach) % count]) <= least;
+    });
+    return deep.empty() ? bulk : deep;
   }
 
   const AtomsValue& source_;
