@@ -24,7 +24,7 @@ class PointsStage final : public Stage {
     if (chosen == "file") {
       points_ = read_points(options.file("file"), setup.observer);
     } else if (!chosen.empty()) {
-      value_.riders = &riders_.emplace(options, source_);
+      value_.riders = &riders_.emplace(options, source_, setup.observer);
     }
     follow();
   }

@@ -104,11 +104,21 @@ class CoulombStage final : public Stage {
     report.json["method"] = fast ? "fast" : "direct";
     report.json["evaluations_per_second"] = rate;
     report.lines.push_back({"potential", fmt::format("{}, {}", field_.unit.name, field_.medium)});
+    const bool is_open = field_.source.boundary == Boundary::open;
     report.lines.push_back(
-        {"method", fast ? fmt::format("fast, to a tolerance of {:g}", tolerance_) : "direct"});
-    report.lines.push_back(
-        {"speed", fmt::format("{} evaluations a second{}", readable_si(rate),
-                              fast ? ", as a direct sum would count them" : "")});
+        {"method", fast      ? fmt::format("fast{}, to a tolerance of {:g}",
+                                      is_open ? "" : " (particle-mesh Ewald)", tolerance_)
+                   : is_open ? "direct"
+                             : "direct (Ewald's sum in float64)"});
+    if (is_open) {
+      report.lines.push_back(
+          {"speed", fmt::format("{} evaluations a second{}", readable_si(rate),
+                                fast ? ", as a direct sum would count them" : "")});
+    } else if (frame_count() > 1) {
+      report.lines.push_back(
+          {"speed", fmt::format("{:.1f} frames a second, in the sum alone",
+                                static_cast<double>(frame_count()) / seconds_.value)});
+    }
     if (verify_) {
       report.json["verify"] = {{"error", verified_.value}, {"points", verified_.count}};
       report.lines.push_back({"error",

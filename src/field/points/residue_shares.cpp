@@ -95,13 +95,10 @@ void ResidueShares::add_probe(const PotentialProblem& problem, std::size_t probe
     for (std::size_t i = 0; i < members.size(); ++i) {
       if (is_excluded[members[i]]) continue;
       const Vec3 offset = moved(anchor, nearest(difference(offsets[i], anchor)), 1);
-      const double r2 = dot(offset, offset), charge = atoms.charges[members[i]];
-      potential += charge * problem.law(r2);
-      electric = moved(
-          electric, offset,
-          charge *
-              (r2 > 0 ? (problem.law(r2 * 0.9999) - problem.law(r2 * 1.0001)) / (1e-4 * r2) : 0) *
-              field_.electric_unit.scale);
+      const double charge = atoms.charges[members[i]];
+      const auto [value, slope] = problem.law.at(dot(offset, offset));
+      potential += charge * value;
+      electric = moved(electric, offset, charge * slope * field_.electric_unit.scale);
     }
     columns_.add(probe, potential, electric, row(residue.row));
   }

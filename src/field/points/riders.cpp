@@ -58,18 +58,21 @@ bool is_written_reversed(std::string_view selection, const FollowedAtoms& group,
   return false;
 }
 
-// Whether the atoms are two from each of several residues.
-bool are_pairs_by_residue(const FollowedAtoms& group) {
-  const std::vector<AtomLabel>& labels = group.labels;
-  for (std::size_t i = 0; i < labels.size(); i += 2) {
-    if (residue_end(labels, i) != i + 2) return false;
+// The first atom of each pair: of the only two, or of each residue that has two, if none has more.
+std::vector<std::size_t> pair_starts(const FollowedAtoms& group) {
+  if (group.indices.size() == 2) return {0};
+  std::vector<std::size_t> starts;
+  for (std::size_t i = 0, end = 0; i < group.labels.size(); i = end) {
+    end = residue_end(group.labels, i);
+    if (end > i + 2) return {};
+    if (end == i + 2) starts.push_back(i);
   }
-  return !labels.empty();
+  return starts.size() > 1 ? starts : std::vector<std::size_t>();
 }
 
 }  // namespace
 
-Riders::Riders(const Options& options, const AtomsValue& source)
+Riders::Riders(const Options& options, const AtomsValue& source, Observer& observer)
     : source_(source), are_bonds_(options.given("bond")) {
   const std::string_view key = are_bonds_ ? "bond" : "select";
   const std::string text = options.text(key);
@@ -79,7 +82,7 @@ Riders::Riders(const Options& options, const AtomsValue& source)
     for (std::size_t i = 0; i < group.indices.size(); ++i)
       ends_.push_back({End{&group, i}, End{&group, i}});
   } else if (const std::size_t arrow = text.find(kArrow); arrow == std::string::npos) {
-    pair_within(follow_some(source, text, place), text, place);
+    pair_within(follow_some(source, text, place), text, place, observer);
   } else {
     const FollowedAtoms& from = follow_some(source, text.substr(0, arrow), place);
     pair_across(from, follow_some(source, text.substr(arrow + kArrow.size()), place), place);
@@ -87,16 +90,21 @@ Riders::Riders(const Options& options, const AtomsValue& source)
   follow();
 }
 
-void Riders::pair_within(const FollowedAtoms& group, std::string_view selection,
-                         const Place& place) {
+void Riders::pair_within(const FollowedAtoms& group, std::string_view selection, const Place& place,
+                         Observer& observer) {
   const std::size_t count = group.indices.size();
-  if (count != 2 && !are_pairs_by_residue(group)) {
+  const std::vector<std::size_t> starts = pair_starts(group);
+  if (starts.empty()) {
     fail(
         "{}: this matches {}, and a bond needs two; select two, or two in each residue, or write "
         "'FIRST -> SECOND' with a selection on each side",
         place.text(), counted(count, "atom"));
   }
-  for (std::size_t i = 0; i < count; i += 2) {
+  if (count > 2 * starts.size()) {
+    observer.warn(fmt::format("{}: skipped {} with only one of these atoms", place.text(),
+                              counted(count - 2 * starts.size(), "residue")));
+  }
+  for (const std::size_t i : starts) {
     auto& [from, to] = ends_.emplace_back(std::array{End{&group, i}, End{&group, i + 1}});
     if (is_written_reversed(selection, group, i, i + 1)) std::swap(from, to);
   }

@@ -1,11 +1,13 @@
 // Targets that move with atoms: on each of a selection, or at the midpoints of bonds.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/observer.hpp"
 #include "config/options.hpp"
 #include "field/values.hpp"
 
@@ -14,7 +16,7 @@ namespace darkfield {
 class Riders {
  public:
   // Takes the key select or bond of [points].
-  Riders(const Options& options, const AtomsValue& source);
+  Riders(const Options& options, const AtomsValue& source, Observer& observer);
 
   // Moves to the source's present frame.
   void follow();
@@ -42,7 +44,8 @@ class Riders {
     std::string name() const;
   };
 
-  void pair_within(const FollowedAtoms& group, std::string_view selection, const Place& place);
+  void pair_within(const FollowedAtoms& group, std::string_view selection, const Place& place,
+                   Observer& observer);
   void pair_across(const FollowedAtoms& from, const FollowedAtoms& to, const Place& place);
 
   const AtomsValue& source_;
