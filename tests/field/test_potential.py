@@ -96,7 +96,7 @@ def test_a_softened_atom_does_not_feel_itself(darkfield, tmp_path):
 @pytest.mark.parametrize(("softening", "power"), [(0.001, 2), (0.001, 1), (2, 1), (60, 1)])
 def test_softened_atoms_keep_the_tolerance(darkfield, backend, small_pqr, method, softening, power):
     keys = [f"softening={softening}", f"distance_dependent={power - 1}", f"method={method}"]
-    result = darkfield("run", "probe", small_pqr, *keys, *backend, "--verify", "--json")
+    result = darkfield("run", "probe", small_pqr, *keys, "field=0", *backend, "--verify", "--json")
     xyz, q = read_pqr(small_pqr)
     expected = potential(xyz, q, xyz, law=lambda r: np.hypot(r, softening) ** -power)
     error = relative_error(result.json["potentials"], expected)

@@ -4,8 +4,8 @@ import csv
 
 import numpy as np
 import pytest
-from periodic_reference import VOLTS, ewald, nearest_shares, wrapped
-from periodic_systems import solvated_peptide
+from periodic_reference import SKEWED, VOLTS, ewald, nearest_shares, wrapped
+from periodic_systems import GLYCINE, GLYCINE_XYZ, solvated_peptide, write_simulation
 from reference import read_pqr, relative_error
 
 BOND = "bond=resid 2 and name C O"
@@ -129,6 +129,26 @@ def test_probes_ride_on_atoms_whether_or_not_those_count(probe, run, tmp_path, s
     _, means = read_rows(tmp_path / "m.csv")
     assert means[:, :3].astype(float) == pytest.approx(run.frames[0, atoms], abs=1e-6)
     assert relative_error(means[:, [3, -3, -2, -1]].astype(float), expected.mean(0)) < 1e-4
+
+
+def test_a_ligand_that_does_not_count_stays_by_its_protein(darkfield, tmp_path):
+    ligand = ("LIG", {"C": 0.5, "O": -0.5}, ["C O"])
+    xyz = np.vstack([GLYCINE_XYZ, [[5, 3, 0], [6.2, 3, 0]]])
+    frames = [xyz + np.array([x, 9, 9]) for x in range(34, 46)]
+    run = write_simulation(tmp_path, [GLYCINE, ligand], frames, [3 * SKEWED] * len(frames))
+    keys = "select=resid 1", "bond=resname LIG", "units=V/Å", "-nogpu", "--json"
+    (bond,) = darkfield("run", "probe", *run.files, *keys).json["bonds"]
+    expected = VOLTS * nearest_shares(xyz[:5], run.q[:5], None, [xyz[5:].mean(0)])[0, :, 1].sum()
+    assert [bond["field"], bond["field_std"]] == pytest.approx([expected, 0], abs=1e-5)
+
+
+@pytest.mark.parametrize("targets", [[], ["points.select=all"]])
+@pytest.mark.parametrize(("exclude", "share"), [("none", 1), ("residue", 0)])
+def test_smeared_atoms_in_one_place(darkfield, tmp_path, targets, exclude, share):
+    (tmp_path / "a.pqr").write_text("ATOM 1 O LIG 1 0 0 0 1 1\nATOM 2 DO LIG 1 0 0 0 -2 1\n")
+    keys = "smearing=1", f"exclude={exclude}", "units=V", "-nogpu", "--json"
+    got = darkfield("run", "probe", "a.pqr", *targets, *keys).json["potentials"]
+    assert got == pytest.approx(share * VOLTS * np.sqrt(2 / np.pi) * np.array([-2, 1]), rel=1e-5)
 
 
 def test_the_shares_of_residues_sum_to_the_total(probe, run, tmp_path):

@@ -121,10 +121,12 @@ class CoulombStage final : public Stage {
     }
     if (verify_) {
       report.json["verify"] = {{"error", verified_.value}, {"points", verified_.count}};
-      report.lines.push_back({"error",
-                              fmt::format("{:.2e} of the RMS potential, against float64 at {}",
-                                          verified_.value, counted(verified_.count, "point")),
-                              true});
+      report.lines.push_back(
+          {"error",
+           fmt::format("{:.2e} of the RMS potential{}, against float64 at {}", verified_.value,
+                       field_.electric.empty() ? "" : " or field",
+                       counted(verified_.count, "point")),
+           true});
     }
     if (!points_) return;
     points_->report(report);
