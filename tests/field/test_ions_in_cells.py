@@ -25,8 +25,12 @@ def solvated(tmp_path):
         atoms = [("C1", "LIG", 1, -1), ("C2", "LIG", 1, -1)]
         atoms += [(name, "SOL", i + 1, q) for i in range(1, side**3) for name, q in WATER]
         with open(tmp_path / "a.pqr", "w") as file:
-            for i, ((name, residue, number, q), (x, y, z)) in enumerate(zip(atoms, xyz, strict=True)):
-                file.write(f"ATOM {i + 1} {name} {residue} {number} {x:.4f} {y:.4f} {z:.4f} {q} 1.5\n")
+            for i, ((name, residue, number, q), (x, y, z)) in enumerate(
+                zip(atoms, xyz, strict=True)
+            ):
+                file.write(
+                    f"ATOM {i + 1} {name} {residue} {number} {x:.4f} {y:.4f} {z:.4f} {q} 1.5\n"
+                )
         return read_pqr(tmp_path / "a.pqr")
 
     return write
