@@ -58,6 +58,8 @@ struct Field {
 
   double tolerance = 1e-4;
   Map* values = nullptr;
+  // For the constructor of a later stage that will not read `values`, so that they are not summed.
+  std::function<void()> forgo_values = {};
   bool has_addend = false;  // the values include a stored map's
   // The ions whose potential the values include, in the order placed; null before any [ions] stage.
   // The list is filled only when those stages run, so planning uses `planned_ion_charge`.

@@ -27,6 +27,7 @@ class CoulombStage final : public Stage {
         has_electric_(wants_electric_field(setup.options, field_)),
         verify_(setup.verify) {
     field_.values = &values_;
+    field_.forgo_values = [this] { is_forgone_ = !verify_; };
     addend_file_ = plan_addend(setup.options, field_);
     match_probes();
     check_fixed_points(setup.options);
@@ -62,6 +63,7 @@ class CoulombStage final : public Stage {
   }
 
   void forward(std::size_t frame, Scheduler& scheduler) override {
+    if (is_forgone_) return;
     const Stopwatch watch;
     if (frame > 0) match_probes();
     const PotentialProblem problem = probes_->problem();
@@ -101,9 +103,10 @@ class CoulombStage final : public Stage {
     const double rate = static_cast<double>(field_.source.atoms.size()) *
                         static_cast<double>(values_.size() * frame_count()) / seconds_.value;
     const bool fast = used_fast_.value > 0;
+    report.lines.push_back({"potential", fmt::format("{}, {}", field_.unit.name, field_.medium)});
+    if (is_forgone_) return;
     report.json["method"] = fast ? "fast" : "direct";
     report.json["evaluations_per_second"] = rate;
-    report.lines.push_back({"potential", fmt::format("{}, {}", field_.unit.name, field_.medium)});
     const bool is_open = field_.source.boundary == Boundary::open;
     report.lines.push_back(
         {"method", fast      ? fmt::format("fast{}, to a tolerance of {:g}",
@@ -193,6 +196,7 @@ class CoulombStage final : public Stage {
   std::optional<PointResults> points_;  // unless the targets are a grid
 
   bool written_ = false;
+  bool is_forgone_ = false;
   FrameStatistics statistics_;
   Map deviation_;
 

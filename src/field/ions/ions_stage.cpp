@@ -85,6 +85,7 @@ class IonsStage final : public Stage {
         options.given("solute") ? options.flag("solute") : !waters_.empty();
     for (const IonSpecies& ion : plan_.order) field_.planned_ion_charge += ion.charge;
     if (!is_in_cell()) before_.values->keep_on_device();
+    if (!waters_.empty()) before_.forgo_values();
     field_.values = &values_;
     add_field_formats(
         setup.results, field_, false, observer_, [this](const Output&) -> auto& {

@@ -60,7 +60,7 @@ Grid upright_view(const Grid& map, const Box& box) {
   return view;
 }
 
-// The half voxel round `view` has the values of its faces.
+// Where the map ends, the half voxel round `view` has the values of its faces.
 void sample(Panel& panel, const Grid& view, const MapSampler& map, const Surface* surface) {
   const Box box = view.box();
   const Rect& rect = panel.rect;
@@ -73,8 +73,9 @@ void sample(Panel& panel, const Grid& view, const MapSampler& map, const Surface
       point[panel.up] -= (y + 0.5 - rect.height / 2.0) / panel.scale;
       panel.distances[y * rect.width + x] =
           surface != nullptr ? surface->distance(surface->pose().posed(point)) : 1;
+      const float value = map(point);
       for (int a = 0; a < 3; ++a) point[a] = std::clamp(point[a], box.low[a], box.high[a]);
-      panel.values[y * rect.width + x] = map(point);
+      panel.values[y * rect.width + x] = std::isnan(value) ? map(point) : value;
     }
   });
 }
