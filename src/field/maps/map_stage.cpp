@@ -16,7 +16,7 @@
 #include "field/picture/potential_picture.hpp"
 #include "io/molecules/molecule_files.hpp"
 #include "io/npy.hpp"
-#include "molecule/selection.hpp"
+#include "molecule/arranger.hpp"
 
 namespace darkfield {
 namespace {
@@ -82,12 +82,24 @@ Atoms atoms_of_cube(const StoredMap& map) {
   Atoms atoms;
   if (!map.period.edges.empty() || map.elements == std::vector<std::uint8_t>{0}) return atoms;
   atoms.positions = map.nuclei;
-  atoms.charges.resize(map.nuclei.size());
   for (const std::uint8_t element : map.elements) {
     atoms.radii.push_back(vdw_radius(element));
     atoms.labels.emplace_back().atomic_number = element;
   }
   return atoms;
+}
+
+// Without water and free ions, and whole in the map's cell. Water alone is a molecule unless it
+// fills a cell.
+Atoms solute_of(const Atoms& atoms, const MapPeriod& period) {
+  if (atoms.positions.empty()) return atoms;
+  const bool is_open = period.edges.empty();
+  const Structure structure(
+      atoms, {}, is_open ? Periodicity() : Periodicity(period.cell(), period.boundary()));
+  Atoms whole = atoms;
+  const Indices kept =
+      gather_solute(structure, indices_below(atoms.size()), whole.positions, structure.lattice());
+  return kept.empty() && is_open ? whole : subset(whole, kept);
 }
 
 class MapStage final : public Stage {
@@ -167,6 +179,7 @@ class MapStage final : public Stage {
   void read_places(const Options& options) {
     atoms_ = options.given("atoms") ? read_structure(options.file("atoms"), observer_)
                                     : atoms_of_cube(map_);
+    atoms_.charges.resize(atoms_.positions.size());
     points_file_ = options.given("points")  ? options.file("points")
                    : options.given("atoms") ? options.file("atoms")
                                             : Path();
@@ -251,9 +264,7 @@ class MapStage final : public Stage {
 
   void draw(OutputFile& file) const {
     const MapSampler sampler(map_.grid, values(), map_.period);
-    const bool is_named = !atoms_.labels.empty() && !atoms_.labels[0].name.view().empty();
-    const Atoms solute =
-        is_named ? subset(atoms_, select_atoms("not water and not ions", atoms_)) : atoms_;
+    const Atoms solute = solute_of(atoms_, map_.period);
     PotentialPicture picture;
     picture.atoms = &solute;
     picture.grid = map_.grid;
