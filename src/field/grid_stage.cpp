@@ -1,6 +1,7 @@
 // [grid]: regular targets, which stay where they are or follow a periodic cell.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/limits.hpp"
 #include "base/readable.hpp"
@@ -108,12 +109,12 @@ class GridStage final : public Stage {
     if (follows_cell()) {
       Grid& now = value_.targets.grid.emplace(carried(grid_, home_, value_.period));
       // With no mean to share points with, a frame's file keeps axes that its format can show.
-      if (has_frame_files_ && !has_mean_ && cover_->upright && !now.is_upright()) {
+      if (writes_only_frames() && cover_->upright && !now.is_upright()) {
         CellCover own = *cover_;
         own.size = grid_.size;
         now = grid_over_cell(value_.period, own, source_.atoms.positions);
       }
-      if (has_frame_files_ && !has_mean_ && needs_lattice_) now = on_lattice(now);
+      if (writes_only_frames() && needs_lattice_) now = on_lattice(now);
     }
     if (frame > 0) warn_of_leavers(frame);
   }
@@ -122,7 +123,8 @@ class GridStage final : public Stage {
     if (source_.frames == 1) return;
     const bool repeats = !source_.aligned && (follows_cell() || mean_cell_.is_constant());
     value_.period = repeats ? mean_cell_.mean(first_, source_.frames) : MapPeriod();
-    if (follows_cell()) value_.targets.grid = carried(grid_, home_, value_.period);
+    if (follows_cell())
+      value_.targets.grid = writes_only_frames() ? grid_ : carried(grid_, home_, value_.period);
   }
 
   void describe(Report& report) const override {
@@ -132,6 +134,7 @@ class GridStage final : public Stage {
     if (!cover_) return;
     std::string text = source_.aligned            ? "the first frame's cell"
                        : mean_cell_.is_constant() ? "the cell"
+                       : writes_only_frames()     ? "each frame's cell"
                                                   : "the mean cell, at fixed fractions of each";
     if (!grid.is_upright()) {
       text += ", along its edges; GridDataFormats needs axes=xyz";
@@ -151,6 +154,8 @@ class GridStage final : public Stage {
   }
   bool follows_cell() const { return cover_ && !source_.aligned && source_.frames > 1; }
 
+  bool writes_only_frames() const { return !frame_maps_.empty() && !has_mean_; }
+
   void plan(const Grid& grid) {
     check_grid(grid);
     value_.targets.grid = grid_ = grid;
@@ -165,8 +170,24 @@ class GridStage final : public Stage {
   }
 
   void suit(const Output& output) {
-    (output.each_frame ? has_frame_files_ : has_mean_) = true;
-    if (!is_map_file(output.path)) return;
+    has_mean_ |= !output.each_frame;
+    if (is_map_file(output.path)) {
+      if (output.each_frame) frame_maps_.push_back(output);
+      suit_format(output);
+    }
+    if (!follows_cell() || !has_mean_ || !chooses_axes_) return;
+    for (const Output& frames : frame_maps_) {
+      if (!would_lose_form(frames)) continue;
+      const std::string message =
+          frames.path.string() +
+          ": as the cell changes, the frames cannot share the mean's grid and each be placed "
+          "rightly in this format; write them as .cube, or in a run of their own";
+      if (format_extension(frames.path) != ".dx") throw Error(message);
+      if (!std::exchange(has_warned_, true)) observer_.warn(message);
+    }
+  }
+
+  void suit_format(const Output& output) {
     needs_lattice_ |= is_free_ && starts_on_lattice(output.path);
     const auto make = [&] {
       if (cover_) grid_ = grid_over_cell(home_, *cover_, source_.atoms.positions);
@@ -192,12 +213,14 @@ class GridStage final : public Stage {
   // Whether following the cell would take the grid off the axes or the lattice that an output
   // needs, as shear does. The grid is then fitted to the mean cell, at the cost of reading ahead.
   bool would_lose_form(const Output& output) const {
-    if (!grid_.is_upright() && !needs_lattice_) return false;
+    if (!grid_.is_upright() && !starts_on_lattice(output.path)) return false;
     return std::ranges::any_of(
         std::array{source_.frames / 2, source_.frames - 1}, [&](std::size_t frame) {
-          const MapPeriod cell = cell_of(frame);
-          return !shows_axes(output.path, carried(grid_, home_, cell)) ||
-                 (needs_lattice_ && (cell.corner != Vec3{} || first_.corner != Vec3{}));
+          constexpr double kOnLattice = 1e-5;  // Å
+          const Grid there = carried(grid_, home_, cell_of(frame));
+          const double off = length_of(difference(on_lattice(there).origin, there.origin));
+          return !shows_axes(output.path, there) ||
+                 (starts_on_lattice(output.path) && off > kOnLattice);
         });
   }
 
@@ -240,7 +263,8 @@ class GridStage final : public Stage {
 
   // What the outputs ask for.
   bool has_mean_ = false;
-  bool has_frame_files_ = false;
+  std::vector<Output> frame_maps_;
+  bool has_warned_ = false;
   bool needs_lattice_ = false;
   bool knows_mean_ = false;  // `home_` is the mean cell
 };

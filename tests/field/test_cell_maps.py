@@ -57,6 +57,12 @@ def read_dx(path):
     return np.stack(np.meshgrid(*grid.midpoints, indexing="ij"), -1), grid.grid
 
 
+def write_shearing(folder):
+    cells = [SKEWED + shear * np.tril(np.ones((3, 3))) for shear in (0, 0.9, -0.3)]
+    write_periodic_dcd(folder / "a.dcd", [FRACTIONS @ cell for cell in cells], cells)
+    return cells
+
+
 def edges_of(grid):
     return np.multiply(grid["spacing"], grid["size"])[:, None] * grid["axes"]
 
@@ -107,13 +113,9 @@ def test_an_mrc_has_the_cell_and_gives_it_back(run, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["m.dx", "m.npy"])
-@pytest.mark.parametrize("devices", [[], ["-i", "0,-1"]], ids=["one", "two"])
-def test_a_mean_is_taken_at_fixed_fractions_in_the_mean_cell(darkfield, tmp_path, name, devices):
-    cells = [SKEWED + shear * np.tril(np.ones((3, 3))) for shear in (0, 0.9, -0.3)]
-    np.savetxt(tmp_path / "a.txt", np.column_stack([FRACTIONS @ SKEWED, CHARGES]))
-    write_periodic_dcd(tmp_path / "a.dcd", [FRACTIONS @ cell for cell in cells], cells)
-    keys = ["boundary=periodic", "spacing=3", "-o", name, "--json", *(devices or ["-nogpu"])]
-    grid = darkfield("run", "potential", "a.txt", "a.dcd", *keys).json["grid"]
+def test_a_mean_is_taken_at_fixed_fractions_in_the_mean_cell(run, tmp_path, name):
+    cells = write_shearing(tmp_path)
+    grid = run(FRACTIONS @ SKEWED, "a.dcd", "spacing=3", "-o", name).json["grid"]
     if name == "m.dx":
         points, values = read_dx(tmp_path / name)
     else:
@@ -124,9 +126,19 @@ def test_a_mean_is_taken_at_fixed_fractions_in_the_mean_cell(darkfield, tmp_path
     assert relative_error(values, np.mean(frames, axis=0)) < 2e-4
 
 
+def test_shared_frames_give_the_mean_cell(run, shared, tmp_path):
+    write_shearing(tmp_path)
+    one = run(FRACTIONS @ SKEWED, "a.dcd", "size=3").json["grid"]
+    two = shared("run", "potential", "a.txt", "a.dcd", "boundary=periodic", "size=3", "--json")
+    assert np.allclose(grid_points(two.json["grid"]), grid_points(one))
+
+
 def test_each_frames_file_has_its_own_cell(run, tmp_path):
-    cells = [SKEWED, SKEWED + 0.8 * np.tril(np.ones((3, 3)))]
-    write_periodic_dcd(tmp_path / "a.dcd", [FRACTIONS @ cell for cell in cells], cells)
+    cells = write_shearing(tmp_path)
+    assert (
+        "a run of their own"
+        in run(FRACTIONS @ SKEWED, "a.dcd", "spacing=3", "-o", "f%d.dx", "-o", "m.dx").stderr
+    )
     run(FRACTIONS @ SKEWED, "a.dcd", "spacing=3", "-o", "f%d.dx")
     for frame, cell in enumerate(cells):
         points, values = read_dx(tmp_path / f"f{frame}.dx")

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from MDAnalysis.lib.distances import distance_array
 from MDAnalysis.lib.mdamath import triclinic_box
-from periodic_reference import cell_key, ewald, nearest_shares, waters
-from reference import KT_PER_E, grid_points, read_pqr, relative_error
+from periodic_reference import cell_key, ewald, nearest_shares, slab, waters
+from reference import KT_PER_E, grid_points, potential, read_pqr, relative_error
 
 CELL = np.array([[16.0, 0, 0], [4, 15, 0], [-3, 5, 16]])
 SYMMETRIC = np.array([[16.0, 3, 2], [3, 15, -1], [2, -1, 17]])
@@ -42,24 +42,34 @@ def apart(a, b, cell):
         return 1 / nearest_shares(b, np.ones(len(b)), cell, a)[..., 0]
 
 
-def test_each_ion_replaces_the_water_of_lowest_energy(darkfield, backend, solvated, tmp_path):
+@pytest.mark.parametrize(("boundary", "lattice_sum"), [("periodic", ewald), ("slab", slab)])
+def test_each_ion_replaces_the_water_of_lowest_energy(
+    darkfield, solvated, tmp_path, boundary, lattice_sum
+):
     xyz, q = solvated(CELL, 4)
-    keys = [cell_key(CELL), "boundary=periodic", "count=4", "solute_distance=5", "ion_distance=6"]
+    images = CELL if boundary == "periodic" else CELL * [[1], [1], [100]]
+    keys = [
+        cell_key(CELL),
+        f"boundary={boundary}",
+        "count=4",
+        "solute_distance=5",
+        "ion_distance=6",
+    ]
     outputs = ["spacing=4", "-o", "b.pqr", "-o", "m.npy", "--json"]
-    report = darkfield("run", "ions", "a.pqr", *keys, *backend, *outputs).json
+    report = darkfield("run", "ions", "a.pqr", *keys, "-nogpu", *outputs).json
     oxygens = np.arange(2, len(q), 3)
-    free = oxygens[apart(xyz[oxygens], xyz[:2], CELL).min(axis=1) >= 5]
+    free = oxygens[apart(xyz[oxygens], xyz[:2], images).min(axis=1) >= 5]
     for oxygen, ion in zip(report["replaced_waters"], report["ions"], strict=True):
-        shares = nearest_shares(xyz, q, CELL, xyz[free])[..., 0]
+        shares = nearest_shares(xyz, q, images, xyz[free])[..., 0]
         own = [shares[row, first : first + 3].sum() for row, first in enumerate(free)]
-        assert oxygen == free[np.argmin(ewald(xyz, q, CELL, xyz[free])[:, 0] - own)]
+        assert oxygen == free[np.argmin(lattice_sum(xyz, q, CELL, xyz[free])[:, 0] - own)]
         assert np.allclose(ion, xyz[oxygen])
         q[oxygen : oxygen + 3] = 1, 0, 0
         free = free[free != oxygen]
-        free = free[apart(xyz[free], xyz[[oxygen]], CELL)[:, 0] >= 6]
+        free = free[apart(xyz[free], xyz[[oxygen]], images)[:, 0] >= 6]
     written, charges = read_pqr(tmp_path / "b.pqr")
     assert len(charges) == len(q) - 8 and charges.sum() == pytest.approx(2)
-    expected = ewald(written, charges, CELL, grid_points(report["grid"]).reshape(-1, 3))[:, 0]
+    expected = lattice_sum(written, charges, CELL, grid_points(report["grid"]).reshape(-1, 3))[:, 0]
     assert relative_error(np.load(tmp_path / "m.npy").ravel(), KT_PER_E * expected) < 3e-4
 
 
@@ -121,3 +131,28 @@ def test_without_water_ions_take_the_lowest_grid_points(darkfield, tmp_path, axe
 
 def test_a_concentration_needs_a_cell(darkfield, small_pqr):
     assert "periodic" in darkfield("run", "ions", small_pqr, "concentration=1", status=2).stderr
+
+
+def test_an_ion_from_a_water_that_has_strayed_lies_in_the_cell(darkfield, solvated, tmp_path):
+    xyz, _ = solvated(16 * np.eye(3), 4)
+    keys = ["a.pqr", "cell=16,16,16", "count=1", "-nogpu", "--json"]
+    first = darkfield("run", "ions", *keys).json
+    lines = (tmp_path / "a.pqr").read_text().splitlines()
+    for atom in first["replaced_waters"][0] + np.arange(3):
+        lines[atom] = lines[atom].replace(f" {xyz[atom, 0]:.4f} ", f" {xyz[atom, 0] - 32:.4f} ", 1)
+    (tmp_path / "a.pqr").write_text("\n".join(lines))
+    assert np.allclose(darkfield("run", "ions", *keys).json["ions"], first["ions"])
+
+
+def test_ions_on_a_skewed_grid_in_the_open(darkfield, tmp_path):
+    steps = "".join("delta {} {} {}\n".format(*step) for step in CELL / 5)
+    header = f"object 1 class gridpositions counts 6 6 6\norigin -9 -9 -9\n{steps}"
+    (tmp_path / "g.dx").write_text(header + "object 3 class array data follows\n" + "0\n" * 216)
+    (tmp_path / "a.txt").write_text("0 0 0 -2\n")
+    keys = ["like=g.dx", "-nogpu", "-o", "m.npy", "--json"]
+    report = darkfield("run", "ions", "a.txt", *keys).json
+    points = grid_points(report["grid"])
+    distances = np.linalg.norm(points, axis=-1)
+    assert np.linalg.norm(report["ions"][0]) == pytest.approx(distances[distances >= 6].min())
+    expected = potential([[0, 0, 0], *report["ions"]], [-2, 1, 1], points)
+    assert relative_error(np.load(tmp_path / "m.npy"), expected) < 1e-4

@@ -6,6 +6,7 @@
 #include "base/elements.hpp"
 #include "base/labels.hpp"
 #include "base/readable.hpp"
+#include "base/text.hpp"
 #include "field/coulomb/potential.hpp"
 #include "field/field.hpp"
 #include "field/ions/ion_placement.hpp"
@@ -262,6 +263,10 @@ class IonsStage final : public Stage {
     std::string text =
         fmt::format("{:g} Å from the solute and {:g} Å from other ions", kept_.solute, kept_.ion);
     if (!waters_.empty()) {
+      if (!writes_map_) {
+        std::erase_if(report.lines,
+                      [](const Report::Line& line) { return is_among(line.label, "grid covers"); });
+      }
       Json& oxygens = report.json["replaced_waters"] = Json::array();
       for (const Ion& ion : ions_) oxygens.push_back(ion.replaces.at(0));
       text = fmt::format("in place of {} of {}, {}", readable_count(placed_),

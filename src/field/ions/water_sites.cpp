@@ -56,16 +56,17 @@ class LatticePotential {
  private:
   // The law less the even polynomial that meets 1/r at the reach with two derivatives.
   double pole(double r2) const {
-    const double s2 = r2 / (reach_ * reach_);
+    const double s2 = r2 * per_reach_ * per_reach_;
     if (s2 >= 1) return 0;
     const bool is_bare = law_.smearing == 0 && r2 > kTouchingSquared;
     return (is_bare ? law_.scale / std::sqrt(r2) : law_(r2)) -
-           law_.scale / reach_ * (15.0 / 8 + s2 * (-5.0 / 4 + s2 * 3 / 8));
+           law_.scale * per_reach_ * (15.0 / 8 + s2 * (-5.0 / 4 + s2 * 0.375));
   }
 
   Matrix3 edges_;
   PairLaw law_;
   double reach_;
+  double per_reach_ = 1 / reach_;
   Vec3 intervals_;
   Size3 size_;
   std::vector<float> rest_;
