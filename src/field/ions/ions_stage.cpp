@@ -39,23 +39,24 @@ const Field& potential_map(const StageSetup& setup) {
 
 // Brings places into the cell as the atoms fill it. That may be as the parallelepiped, as the
 // upright brick, or as the space nearest to its centre; a place in any of these stays where it is.
-void bring_into_cell(std::span<Ion> ions, const MapPeriod& period, std::span<const Vec3> atoms) {
+void bring_into_cell(std::span<Ion> ions, const AtomsValue& source) {
   constexpr std::size_t kSide = 1000;
+  const Cell& cell = source.cell.value();
+  const MapPeriod period(Boundary::periodic, cell, source.corner);
   const auto centre_of = [&](bool upright) {
-    const Grid grid =
-        grid_over_cell(period, {{1, 1, 1}, Size3{kSide, kSide, kSide}, 0, upright}, atoms);
+    const Grid grid = grid_over_cell(period, {{1, 1, 1}, Size3{kSide, kSide, kSide}, 0, upright},
+                                     source.atoms.positions);
     return grid.point(Size3{kSide / 2, kSide / 2, kSide / 2});
   };
-  const Cell cell = period.cell();
   const bool has_brick = has_standard_orientation(cell.edges);
   const Vec3 centre = centre_of(false), brick_centre = centre_of(has_brick);
-  const NearestImage nearest(cell, period.boundary());
+  const NearestImage nearest(cell, source.boundary);
   for (Ion& ion : ions) {
     const Vec3 offset = difference(ion.position, centre);
     Vec3 turns = times(cell.reciprocal(), offset);
     bool in_brick = has_brick;
     for (std::size_t a = 0; a < 3; ++a) {
-      const bool repeats = a < period.edges.size();
+      const bool repeats = a < 2 || source.boundary == Boundary::periodic;
       turns[a] = repeats ? std::floor(turns[a] + 0.5 + 1e-9) : 0;
       in_brick &= !repeats || std::abs(ion.position[a] - brick_centre[a]) <= cell.edges[a][a] / 2;
     }
@@ -141,7 +142,7 @@ class IonsStage final : public Stage {
     std::stable_partition(ions_.begin() + static_cast<std::ptrdiff_t>(earlier), ions_.end(),
                           [](const Ion& ion) { return ion.charge > 0; });
     if (is_in_cell() && (!waters_.empty() || !field_.where.is_fixed))
-      bring_into_cell(std::span(ions_).last(placed_), period_, source_.atoms.positions);
+      bring_into_cell(std::span(ions_).last(placed_), source_);
   }
 
   void report(Report& report) const override {
