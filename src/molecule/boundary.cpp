@@ -10,6 +10,8 @@
 #include "base/text.hpp"
 #include "molecule/atoms_stage.hpp"
 #include "molecule/gathering.hpp"
+#include "molecule/given_cell.hpp"
+#include "molecule/wrapping.hpp"
 
 namespace darkfield {
 namespace {
@@ -33,23 +35,11 @@ Cell read_cell(const Options& options) {
       place.fail("cell takes numbers of Å and degrees, not {}", quote(word));
     numbers.push_back(*number);
   }
-  const std::size_t count = numbers.size();
-  if (count != 3 && count != 6 && count != 9) {
-    place.fail("cell takes a,b,c, or a,b,c,α,β,γ, or the nine numbers of three edges, not {}",
-               counted(count, "number"));
+  try {
+    return cell_from_numbers(numbers);
+  } catch (const Error& error) {
+    place.fail("{}", error.what());
   }
-  numbers.resize(9, 90);
-  Cell cell{};
-  for (std::size_t i = 0; i < 9; ++i) cell.edges[i / 3][i % 3] = numbers[i];
-  if (count < 9) {
-    const Vec3 lengths = cell.edges[0], angles = cell.edges[1];
-    if (std::ranges::min(lengths) <= 0) place.fail("a cell's lengths must be above 0");
-    if (std::ranges::min(angles) < 4 || std::ranges::max(angles) >= 180)
-      place.fail("a cell's angles are in degrees, from 4 to under 180");
-    cell = Cell::from_degrees(lengths, angles);
-  }
-  if (!cell.is_solid()) place.fail("these {} make no cell", count < 9 ? "angles" : "edges");
-  return cell;
 }
 
 // Biomolecules and water have 0.1 atoms in each Å³. Other atoms may be in reduced units.
@@ -57,6 +47,14 @@ bool is_too_small(const Cell& cell, std::span<const AtomLabel> labels) {
   const auto is_named = [](const AtomLabel& label) { return is_water(label) || is_protein(label); };
   return static_cast<double>(labels.size()) > 0.5 * cell.volume() &&
          std::ranges::any_of(labels, is_named);
+}
+
+// A file may keep a cell that its protein has outgrown, as when subunits were added.
+bool is_stale(const Frame& frame, std::span<const AtomLabel> labels) {
+  constexpr std::size_t kMostAtoms = 1'000'000;
+  if (is_too_small(frame.cell.value(), labels)) return true;
+  return frame.cell_kind == CellKind::simulation && labels.size() < kMostAtoms &&
+         image_overlap(ResidueKind::protein, labels, frame.positions, *frame.cell) > 0.01;
 }
 
 // The quick test for dense systems. It cuts the cell into voxels with room for a dozen atoms each,
@@ -198,6 +196,7 @@ BoundaryRequest boundary_request(std::span<const Consumer> consumers) {
 FirstCell first_cell(const Options& options, const Frame& frame, std::span<const AtomLabel> labels,
                      const BoundaryRequest& request) {
   if (lower(trim(options.text("cell"))) == "none") return {};
+  const bool wants_cell = request.boundary.value_or(Boundary::open) != Boundary::open;
   FirstCell first{frame.cell, frame.cell_kind};
   if (frame.cell && first.kind == CellKind::crystal && is_solvated_box(frame, labels))
     first.kind = CellKind::simulation;
@@ -210,11 +209,11 @@ FirstCell first_cell(const Options& options, const Frame& frame, std::span<const
       options.place("cell").fail("{} cannot fit in {:.4g} Å³; give the cell in Å, not in nm",
                                  counted(labels.size(), "atom"), first.cell->volume());
     }
-  } else if (first.cell && is_too_small(*first.cell, labels)) {
+  } else if (first.cell && !wants_cell && is_stale(frame, labels)) {
     first.cell.reset();
   }
   if (!first.cell) return first;
-  if (request.boundary.value_or(Boundary::open) != Boundary::open) {
+  if (wants_cell) {
     // The faces of a simulation's cell may have split the molecules of a slab too.
     const bool may_wrap = first.kind == CellKind::simulation || first.kind == CellKind::periodic;
     first.images = may_wrap ? Boundary::periodic : *request.boundary;

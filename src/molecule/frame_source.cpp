@@ -1,6 +1,7 @@
 #include "molecule/frame_source.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <tuple>
 #include <utility>
 
@@ -51,7 +52,8 @@ FrameSource::FrameSource(const Options& options, const BoundaryRequest& request,
     account_.merged = partly_held_.emplace(std::move(*molecule.whole)).unite(all_.charges);
   if (!first_frame_.charges.empty()) all_.charges = first_frame_.charges;
   structure_.emplace(all_, bonds_,
-                     cell_.cell ? Periodicity(*cell_.cell, cell_.images) : Periodicity());
+                     cell_.cell ? Periodicity(*cell_.cell, cell_.images) : Periodicity(),
+                     molecule.are_bonds_inferred);
 
   select(options);
   settle_boundary(options, request);
@@ -209,6 +211,25 @@ void FrameSource::refuse_split(std::size_t index, const std::string& evidence) c
       value_.title, in_file(index), evidence, advice);
 }
 
+// A few frames are enough: a fit turns the later ones most.
+void FrameSource::check_overlap(std::size_t index, const Prepared& frame) const {
+  constexpr std::size_t kMostAtoms = 1'000'000;
+  if (index == 0 ? all_.size() > kMostAtoms
+                 : !std::has_single_bit(index) && index + 1 < value_.frames)
+    return;
+  // A box that was packed without regard to its images starts with a few clashes.
+  const double share = image_overlap(ResidueKind::water, structure_->labels(), frame.all.positions,
+                                     frame.cell.value());
+  if (share < (index == 0 ? 0.1 : 0.02)) return;
+  fail(
+      "{}: in frame {}, {:.0f}% of the waters overlap another's periodic image, so the cell is "
+      "wrong "
+      "or the atoms were turned without it, as by a fit; use the frames as they were simulated, "
+      "with "
+      "align=, or select the solute",
+      value_.title, in_file(index), 100 * share);
+}
+
 // Returns the atoms that a changing selection takes in this frame.
 std::vector<bool> FrameSource::prepare_charges(Prepared& frame, const Periodicity& lattice) const {
   std::vector<double> charges = frame.all.charges.empty() ? all_.charges : frame.all.charges;
@@ -236,6 +257,7 @@ void FrameSource::prepare(std::size_t index, Prepared& frame) {
   if (!value_.charges_vary && index > 0 && !frame.all.charges.empty())
     fail("{}: frame {} has charges of its own, but the first has none", value_.title,
          in_file(index));
+  if (checks_ && value_.boundary == Boundary::periodic) check_overlap(index, frame);
   Indices selected;
   if (value_.charges_vary)
     selected = indices_of(prepare_charges(

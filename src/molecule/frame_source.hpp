@@ -71,6 +71,7 @@ class FrameSource {
 
   void prepare(std::size_t index, Prepared& frame);
   std::vector<bool> prepare_charges(Prepared& frame, const Periodicity& lattice) const;
+  void check_overlap(std::size_t index, const Prepared& frame) const;
   void show(std::size_t index);
   [[noreturn]] void refuse_split(std::size_t index, const std::string& evidence) const;
 

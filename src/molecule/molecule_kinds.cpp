@@ -72,7 +72,8 @@ ResidueKind kind_by_bonds(const Structure& structure, std::span<const std::uint3
   if (is_nameless(structure.labels()[molecule[0]])) {
     const std::ptrdiff_t residues =
         count([&](std::uint32_t atom) { return patterns.is_alpha_carbon(atom); });
-    if (residues > 0 && 15 * (residues + 1) >= heavy) return ResidueKind::protein;
+    if (residues > 0 && heavy <= (residues == 1 ? 20 : 15 * (residues + 1)))
+      return ResidueKind::protein;
   }
 
   const std::ptrdiff_t tails = count([&](std::uint32_t atom) { return patterns.ends_tail(atom); });

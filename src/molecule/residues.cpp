@@ -278,7 +278,9 @@ bool has_water(const Structure& structure, std::span<const std::uint32_t> atoms)
 }
 
 bool is_nameless(const AtomLabel& label) {
-  return same_name(label.residue_name, {}) || same_name(label.residue_name, ShortName("UNK"));
+  static const ShortName kUnknown("UNK"), kNumbered("MOL");
+  return same_name(label.residue_name, {}) || same_name(label.residue_name, kUnknown) ||
+         (same_name(label.residue_name, kNumbered) && same_name(label.segment, kNumbered));
 }
 
 // Amber writes Na+ and Cl-, CHARMM ZN2 and SOD, and GROMACS NA and CU1.

@@ -295,13 +295,23 @@ class Selector {
     return [this, kind](const AtomLabel& label) { return kind_of(label) == kind; };
   }
 
-  // The words up to the next keyword. The first may be spelled like one, as in "segid WATER".
+  bool is_a_name(std::string_view word) const {
+    const ShortName name(upper(word));
+    return std::ranges::any_of(labels_, [&](const AtomLabel& label) {
+      return same_name(label.segment, name) || same_name(label.residue_name, name);
+    });
+  }
+
+  // The words up to the next keyword. The first, or a name that the file has, may be spelled like
+  // one, as in "segid WATER IONS".
   std::vector<std::string_view> values() {
     const std::string_view keyword = words_[next_ - 1].text;
     std::vector<std::string_view> found;
     for (; next_ < words_.size(); ++next_) {
       if (at("and") || at("or") || at("not") || at("(") || at(")")) break;
-      if (!found.empty() && std::ranges::count(keywords(), words_[next_].key) > 0) break;
+      if (!found.empty() && std::ranges::count(keywords(), words_[next_].key) > 0 &&
+          !is_a_name(words_[next_].text))
+        break;
       found.push_back(words_[next_].text);
     }
     if (found.empty()) refuse("{} needs at least one value", quote(keyword));

@@ -59,12 +59,14 @@ Indices Molecules::atoms_of(std::span<const std::uint32_t> molecules) const {
   return all;
 }
 
-Structure::Structure(const Atoms& atoms, std::span<const Bond> given, Periodicity lattice)
+Structure::Structure(const Atoms& atoms, std::span<const Bond> given, Periodicity lattice,
+                     bool are_inferred)
     : positions_(atoms.positions),
       charges_(atoms.charges),
       labels_(atoms.labels),
       given_(given),
-      lattice_(std::move(lattice)) {}
+      lattice_(std::move(lattice)),
+      are_given_inferred_(are_inferred) {}
 
 double Structure::distance(std::uint32_t a, std::uint32_t b) const {
   if (positions_.empty()) return 0;
@@ -104,7 +106,8 @@ std::vector<Bond> Structure::inferred_bonds() const {
     if (i < size() && j < size()) {
       bonds.push_back({a, b});
     } else if (a != b && (elements[j] == kHydrogen ? j : i) < size()) {
-      across.push_back({std::min(a, b), std::max(a, b)});
+      const bool keeps_order = elements[j] == kHydrogen || a < b;
+      across.push_back(keeps_order ? Bond{a, b} : Bond{b, a});
     }
   }
   std::ranges::sort(across);
@@ -136,12 +139,14 @@ std::uint32_t Structure::nearest_parent(std::uint32_t atom) const {
 const Structure::Bonding& Structure::bonding() const {
   if (bonding_) return *bonding_;
   Bonding found{{given_.begin(), given_.end()}, indices_below(size())};
-  if (!has_listed_bonds()) {
-    DisjointSets pieces = joined_by(given_, size());
-    for (const Bond& bond : inferred_bonds()) {
-      const AtomLabel &a = labels_[bond[0]], &b = labels_[bond[1]];
-      const bool is_clash = !same_residue(a, b) && (is_water(a) || is_water(b));
-      if (!is_clash && pieces.first(bond[0]) != pieces.first(bond[1])) found.bonds.push_back(bond);
+  if (!has_listed_bonds() || (are_given_inferred_ && !lattice_.is_open())) {
+    const Lists known = Lists::of_bonds(given_, size());
+    for (const auto& [a, b] : inferred_bonds()) {
+      const bool is_clash =
+          !same_residue(labels_[a], labels_[b]) && (is_water(labels_[a]) || is_water(labels_[b]));
+      const bool has_own = element(b) == kHydrogen && !known[b].empty();
+      if (!is_clash && !has_own && std::ranges::count(known[a], b) == 0)
+        found.bonds.push_back({a, b});
     }
   }
   if (labels_.empty()) return bonding_.emplace(std::move(found));

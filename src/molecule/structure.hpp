@@ -33,7 +33,9 @@ struct Molecules {
 // is first asked for, which only one thread may do. The atoms may lack positions or labels.
 class Structure {
  public:
-  Structure(const Atoms& atoms, std::span<const Bond> given, Periodicity lattice = {});
+  // Bonds that `are_inferred` came from distances, without regard to the lattice.
+  Structure(const Atoms& atoms, std::span<const Bond> given, Periodicity lattice = {},
+            bool are_inferred = false);
 
   std::size_t size() const { return charges_.size(); }
   std::span<const Vec3> positions() const { return positions_; }
@@ -82,6 +84,7 @@ class Structure {
   std::span<const AtomLabel> labels_;
   std::span<const Bond> given_;
   Periodicity lattice_;
+  bool are_given_inferred_;
 
   mutable std::optional<bool> has_listed_bonds_;
   mutable std::optional<Bonding> bonding_;

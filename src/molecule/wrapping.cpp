@@ -94,6 +94,31 @@ std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec
                      length_of(difference(positions[a], positions[b])));
 }
 
+double image_overlap(ResidueKind kind, std::span<const AtomLabel> labels,
+                     std::span<const Vec3> positions, const Cell& cell) {
+  constexpr std::size_t kLeastAtoms = 100;
+  const bool of_water = kind == ResidueKind::water;
+  const double reach = of_water ? 1.6 : 1.0;  // Å
+  std::vector<Vec3> heavy;
+  bool is_taken = false;
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    if (i == 0 || !same_name(labels[i].residue_name, labels[i - 1].residue_name))
+      is_taken = of_water ? is_water(labels[i]) : is_protein(labels[i]);
+    if (is_taken && labels[i].atomic_number > kHydrogen) heavy.push_back(positions[i]);
+  }
+  if (heavy.size() < kLeastAtoms) return 0;
+  const Periodicity::Images images = Periodicity(cell, Boundary::periodic).images(heavy, reach);
+  const PointGrid grid(images.positions, reach);
+  std::size_t with_images = 0, as_they_stand = 0;
+  for (std::uint32_t i = 0; i < heavy.size(); ++i) {
+    grid.visit_near(images.positions[i], [&](std::uint32_t j, double /*squared*/) {
+      if (j != i) ++(images.shifts[j] == images.shifts[i] ? as_they_stand : with_images);
+    });
+  }
+  if (10 * as_they_stand > with_images) return 0;
+  return std::min(1.0, static_cast<double>(with_images) / static_cast<double>(heavy.size()));
+}
+
 SplitDetector::SplitDetector(const Structure& structure, std::span<const std::uint32_t> considered)
     : labels_(structure.labels()) {
   const std::vector<bool> wanted = mask_of(considered, structure.size());

@@ -1,4 +1,4 @@
-// Detects molecules that periodic wrapping has split, where there is no cell to mend them by.
+// Detects coordinates that cannot be mended: split without a cell, or at odds with their cell.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,11 @@ namespace darkfield {
 // "atom 4 (N of GLY 1) and atom 5 (CA of GLY 1) are 50.0 Å apart"
 std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec3> positions,
                           std::size_t a, std::size_t b);
+
+// The share of the heavy atoms of water, or of protein, that overlap the image of another. It is 0
+// if they also overlap as they stand, as in a model that is not meant to be physical.
+double image_overlap(ResidueKind kind, std::span<const AtomLabel> labels,
+                     std::span<const Vec3> positions, const Cell& cell);
 
 // Watches every residue that has an atom among `considered`, and the listed bonds of its molecule.
 // It finds nothing without labels. The positions are those of all of the structure's atoms.

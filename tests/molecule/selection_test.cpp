@@ -43,6 +43,8 @@ TEST(Selection, Language) {
       {"chain a", {3}},
       {"chain ''", {4, 5}},
       {"segid WATER", {4}},
+      {"segid IONS WATER", {4}},
+      {"ions or index 1", {1, 5}},
       {"resname hsd CA", {2, 5}},
       {"resid -2 30:31", {0, 1, 4, 5}},
       {"resid -5--1 20-30", {0, 1, 3, 4}},

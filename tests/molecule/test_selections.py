@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+from periodic_reference import cell_key
 from reference import KT_PER_E, write_dcd
+from scipy.spatial import cKDTree
+from wrapped_systems import IMAGES, pqr_text
 
 # Residue, atom, x, y, charge, mass. A cap and two residues with unknown names, then a free ligand
 # with a backbone's names, a water with an unknown name and an extra point, and an ion.
@@ -131,3 +134,64 @@ def test_a_sugar_on_a_side_chain_is_not_protein(darkfield, tmp_path):
     lines = (f"ATOM 1 {atom} {1.4 * i:.3f} 0 0 -0.25 1.5\n" for i, atom in enumerate(atoms))
     (tmp_path / "a.pqr").write_text("".join(lines))
     assert darkfield("run", "probe", "a.pqr", "select=protein", "--json").json["atoms"] == 5
+
+
+@pytest.mark.parametrize(
+    ("text", "atoms"),
+    [
+        ("index 0", 1),
+        ("index 9:11 16", 4),
+        ("index 12 to 99", 5),
+        ("ions", 1),
+        ("same residue as name HA or index 16", 6),
+        ("within 1.4 of index 1", 4),
+        ("not within 4 of resname LIG", 11),
+        ("(within 4.1 of resname LIG) and not resname LIG", 3),
+    ],
+)
+def test_indices_residues_and_distances(select, text, atoms):
+    assert select(text, "--json").json["atoms"] == atoms
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("within 5 of protein and water", "put it in parentheses"),
+        ("within five of protein", "a distance in Å"),
+        ("same chain as protein", "write 'same residue as'"),
+        ("index 3 17", "no atom has the index '17'; they count from 0"),
+        ("index -1", "not an index from 0"),
+    ],
+)
+def test_refusals_of_indices_and_distances(select, text, cause):
+    assert cause in select(text, status=2).stderr
+
+
+@pytest.mark.parametrize("reach", [2, 7, 13])
+def test_within_takes_the_nearest_image(darkfield, tmp_path, reach):
+    cell = np.array([[30.0, 0, 0], [41, 28, 0], [-12, 9, 26]])
+    xyz = np.random.default_rng(reach).uniform(-60, 60, (1500, 3))
+    np.savetxt(tmp_path / "a.txt", np.column_stack([xyz, np.arange(1500) % 7 + 1]))
+    centres = 40 if reach < 10 else 2
+    images = xyz[:centres] + (IMAGES @ cell)[:, None]
+    moved = xyz - ((xyz - xyz[0]) @ np.linalg.inv(cell)).round() @ cell
+    images -= ((xyz[:centres] - xyz[0]) @ np.linalg.inv(cell)).round() @ cell
+    near = cKDTree(images.reshape(-1, 3)).query(moved)[0] <= reach
+    keys = cell_key(cell), f"select=within {reach} of index 0:{centres - 1}", "--json"
+    report = darkfield("check", "probe", "a.txt", *keys).json
+    assert report["atoms"] == near.sum() < 1500
+    assert report["total_charge"] == (np.arange(1500) % 7 + 1)[near].sum()
+
+
+def test_lipids_by_name_and_by_their_tails(darkfield, tmp_path):
+    glycerol = [("C", 0, 0), ("O", -1.4, 0), ("O", 1.4, 0), ("O", 0, 1.4)]
+    tails = [("C", side * (2.8 + 1.5 * i), 0) for side in (-1, 1) for i in range(12)]
+    rows = [
+        (f"{element}{i}", residue, number, (x, y, 9 * number), 0.125)
+        for number, (residue, atoms) in enumerate(
+            [("XYZ", glycerol + tails), ("FAT", glycerol + tails[:12]), ("DOPE", glycerol)]
+        )
+        for i, (element, x, y) in enumerate(atoms)
+    ]
+    (tmp_path / "a.pqr").write_text(pqr_text(rows))
+    assert darkfield("check", "probe", "a.pqr", "select=lipid", "--json").json["atoms"] == 28 + 4

@@ -90,6 +90,7 @@ OrderCheck::OrderCheck(std::string file, Topology& topology) : file_(std::move(f
   const std::span own(topology.positions);
   const bool found = topology.bonds.empty() && !own.empty();
   if (found) topology.bonds = bonds_by_distance(elements, own);
+  topology.are_bonds_inferred |= found;
   may_be_beads_ = own.empty() && std::ranges::count(elements, kHydrogen) == 0;
 
   std::size_t odd = 0;

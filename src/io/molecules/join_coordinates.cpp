@@ -87,8 +87,9 @@ class CoordinateJoiner {
       joined_.charges = topology_.charges;
     complete_elements(topology_);
     std::vector<Bond> bonds = std::move(topology_.bonds);
+    const bool are_inferred = topology_.are_bonds_inferred;
     return {std::move(topology_), join_files(std::move(joined_), std::move(first_)),
-            std::move(bonds), std::move(whole_)};
+            std::move(bonds), std::move(whole_), are_inferred};
   }
 
  private:

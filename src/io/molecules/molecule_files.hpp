@@ -40,6 +40,7 @@ struct Molecule {
   std::unique_ptr<Trajectory> trajectory;   // never null
   std::vector<Bond> bonds = {};             // empty if they are to be found from `atoms`
   std::optional<WholeTopology> whole = {};  // if set, the members above have only its `held` atoms
+  bool are_bonds_inferred = false;          // without regard to any cell
 };
 
 // One of `files` gives the charges, or several PQR, PDBQT and MOL2 files do. The frames are those

@@ -19,7 +19,8 @@ namespace darkfield {
 struct Topology : Atoms {
   std::vector<Bond> bonds = {};         // empty where the file lists none
   std::vector<Frame> later_poses = {};  // only if frames were asked for
-  bool has_masses = false;  // if so, element 0 is a bead or virtual site, whatever its name
+  bool has_masses = false;          // if so, element 0 is a bead or virtual site, whatever its name
+  bool are_bonds_inferred = false;  // from `positions`, without regard to any cell
   StatedCell stated = {};
   std::optional<Vec3> angles = Expected().angles;  // for boxes that have only lengths
   std::vector<std::uint32_t> output_group = {};  // a tpr's atoms for XTC files, unless that is all
