@@ -132,3 +132,10 @@ def test_pictures_of_a_map(run, write_dx, tmp_path, small_pqr):
         pixels = np.asarray(Image.open(tmp_path / "a.png"), int)
         redness = pixels[rows, :1600, 0] - pixels[rows, :1600, 2]
         assert len(pixels) == height and min((redness > 60).sum(), (redness < -60).sum()) > 3000
+
+
+def test_maps_on_one_grid_are_paired_point_by_point_whatever_their_cells(run, write_dx):
+    for name, cell in (("a.dx", SKEWED), ("b.dx", 1.02 * SKEWED)):
+        write_dx(name, ramp, [1, 2, 3], np.eye(3), (4, 4, 4), cell=cell)
+    report = run("difference", "a.dx", "b.dx", "--json").json
+    assert (report["values"]["rms"], report["boundary"]) == (0, "open")

@@ -26,7 +26,9 @@ AddendFile plan_addend(const Options& options, Field& field) {
     if (has_units) options.place("add_units").fail("add_units needs add=MAP");
     return {};
   }
-  if (!field.where.targets.grid) options.place("add").fail("add needs a [grid], not [points]");
+  if (!field.where.targets.grid)
+    options.place("add").fail(
+        "add needs a [grid], not [points]; darkfield run map gives a map's own values at points");
   field.has_addend = true;
   AddendFile file{
       options.file("add"),

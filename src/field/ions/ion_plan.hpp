@@ -1,6 +1,7 @@
 // Which ions the keys of [ions] ask for, and in what order they are placed.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <vector>
 
 #include "base/readable.hpp"
 #include "base/threads.hpp"
@@ -57,6 +58,7 @@ std::optional<StoredMap> upright_map(const StoredMap& map) {
     grid.origin[2] = old.box().low[2];
     grid.size[2] = old.size[2];
   }
+  check_grid(grid);
   auto values =
       values_on(grid, MapSampler(old, {map.values.data(), map.values.size()}, map.period));
   if (!values) return std::nullopt;
@@ -70,7 +72,8 @@ std::optional<std::string> subtract_map(StoredMap& first, const StoredMap& secon
   // Cells that differ by no more than this are taken for those of one system under pressure.
   constexpr double kSameSystem = 0.05, kSameCell = 1e-6;
   const double strain = strain_between(first.period, second.period);
-  const bool by_fractions = strain <= kSameSystem;
+  const bool by_fractions =
+      strain <= (is_same_grid(first.grid, second.grid) ? kSameCell : kSameSystem);
   const Grid theirs =
       by_fractions ? carried(second.grid, second.period, first.period) : second.grid;
   std::string pairing = "point by point";

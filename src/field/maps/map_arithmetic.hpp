@@ -1,6 +1,7 @@
 // Maps that were read: put on other grids, and subtracted.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "io/maps/map_files.hpp"

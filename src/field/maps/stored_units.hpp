@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/units.hpp"
 #include "io/maps/map_files.hpp"
