@@ -24,8 +24,8 @@ void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<
   // A cell of solvent alone has only slices, but a few waters in the open are a molecule.
   const AtomsValue& source = field.source;
   const bool is_open = source.boundary == Boundary::open;
-  const Atoms solute = is_open && !source.has_water ? Atoms{} : source.solute();
-  const Atoms& shown = is_open && solute.size() == 0 ? source.atoms : solute;
+  Atoms solute = is_open && !source.has_water ? Atoms{} : source.solute();
+  const Atoms& shown = is_open && solute.size() == 0 ? source.present(solute) : solute;
   const Cell cell = source.cell.value_or(Cell{});
 
   PotentialPicture picture;
@@ -90,8 +90,9 @@ void add_field_formats(Results& results, const Field& field, bool has_deviation,
       const std::string title =
           over_frames.empty() ? "electrostatic potential" : "potential (" + over_frames + ")";
       *has_warned = *has_warned || warn_of_axes(output.path, *grid, observer);
+      Atoms storage;
       write_map(file, output.path,
-                {*grid, values, title, std::string(field.unit.name), &field.source.atoms,
+                {*grid, values, title, std::string(field.unit.name), &field.source.present(storage),
                  field.temperature, field.period()});
     });
     add(".png", [&](OutputFile& file, const Output& output, Values values, Scheduler& scheduler) {

@@ -91,7 +91,8 @@ class GridStage final : public Stage {
       cover_->upright |= chooses_axes_ && source_.aligned;
       plan(grid_over_cell(home_, *cover_, source_.atoms.positions));
     } else {
-      plan(make_grid(setup.options, source_.atoms));
+      Atoms storage;
+      plan(make_grid(setup.options, source_.present(storage)));
     }
     value_.is_fixed = !cover_;
     value_.suit_output = [this](const Output& output) { suit(output); };
@@ -160,7 +161,9 @@ class GridStage final : public Stage {
     check_grid(grid);
     value_.targets.grid = grid_ = grid;
     watched_.clear();
-    if (source_.frames == 1 || (cover_ && source_.boundary == Boundary::periodic)) return;
+    if (source_.frames == 1 || !source_.is_in.empty() ||
+        (cover_ && source_.boundary == Boundary::periodic))
+      return;
     const Matrix3 to_index = index_matrix(grid_);
     for (std::size_t i = 0; i < source_.atoms.size(); ++i) {
       if (holds(to_index, source_.atoms.positions[i])) watched_.push_back(i);

@@ -58,8 +58,7 @@ Arranger::Arranger(const Structure& structure, const FirstCell& first, Boundary 
   structure.kinds();
   structure.contact_reach();
   fit_fills_ = fills_cell(structure, roles_.fit).has_value();
-  if (boundary == Boundary::open) counted_fill_ = fills_cell(structure, roles_.counted).has_value();
-  if (counted_fill_) chains_ = compact_chains(structure, molecules.holding(roles_.counted));
+  if (roles_.counted_fill) chains_ = compact_chains(structure, molecules.holding(roles_.counted));
   plan_ = plan_for(roles_.counted);
   if (boundary == Boundary::open && roles_.fit.empty())
     home_atoms_ = roles_.counted_vary ? roles_.anchors : molecules.atoms_of(plan_.gathered);
@@ -73,7 +72,7 @@ Arranger::Plan Arranger::plan_for(std::span<const std::uint32_t> counted) const 
   const Indices own = union_of(core, molecules.holding(counted));
   Plan plan{union_of(own, molecules.holding(roles_.followed))};
   if (!gathers_) return plan;
-  if (counted_fill_) {
+  if (roles_.counted_fill) {
     plan.gathered = union_of(chains_, fitted);
     return plan;
   }
@@ -93,7 +92,7 @@ Arranger::Plan Arranger::plan_for(std::span<const std::uint32_t> counted) const 
 // another cell, goes to the image nearest its first place. One that has drifted is left there.
 void Arranger::keep_at_home(Mender& mender, std::span<const Vec3> positions,
                             const Periodicity& lattice, const Plan& plan) const {
-  if (!home_ || home_atoms_.empty() || counted_fill_) return;
+  if (!home_ || home_atoms_.empty() || roles_.counted_fill) return;
   const Vec3 offset = difference(centre_of(positions, home_atoms_), *home_);
   if (mender.has_moved() ||
       4 * length_of(lattice.nearest(offset)) < std::ranges::min(lattice.cell().heights()))

@@ -25,6 +25,7 @@ class Arranger {
     Indices fit = {};       // to superpose by
     Indices followed = {};  // to be brought near the others, without moving those
     bool counted_vary = false;
+    bool counted_fill = false;  // the cell, so that no place is nearer to them than another
   };
   struct Outcome {
     std::optional<Pose> pose = {};  // that it gave the atoms
@@ -60,7 +61,6 @@ class Arranger {
   Boundary boundary_;
   bool gathers_;
   Roles roles_;
-  bool counted_fill_ = false;  // the cell, so that no place is nearer to them than another
   bool fit_fills_ = false;
   Indices chains_;  // if the counted atoms fill the cell, the molecules to gather all the same
   Plan plan_;

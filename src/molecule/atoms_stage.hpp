@@ -52,6 +52,8 @@ struct AtomsValue {
   std::vector<bool> is_in = {};
   FrameSource* source = nullptr;
 
+  // `atoms`, or if some are not in, the rest, which it keeps in `storage`.
+  const Atoms& present(Atoms& storage) const;
   // For a later stage's constructor. The selection is evaluated on the first frame, and refused at
   // `place` if it is wrong. It may match nothing. [atoms] keeps the result up to date.
   const FollowedAtoms& follow(std::string_view selection, const Place& place) const;

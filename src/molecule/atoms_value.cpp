@@ -33,6 +33,10 @@ Exclusions among_all_atoms(const Structure& structure, Exclude what,
 
 }  // namespace
 
+const Atoms& AtomsValue::present(Atoms& storage) const {
+  return is_in.empty() ? atoms : storage = subset(atoms, indices_of(is_in));
+}
+
 const FollowedAtoms& AtomsValue::follow(std::string_view selection, const Place& place) const {
   return source->follow(source->matching(selection, place, true));
 }
@@ -68,10 +72,10 @@ std::vector<std::uint32_t> AtomsValue::residues() const {
 
 Atoms AtomsValue::solute() const {
   if (source == nullptr || (!has_water && !cell && is_in.empty())) return atoms;
-  const Indices present = values_at(
+  const Indices counted = values_at(
       source->counted_atoms(), is_in.empty() ? indices_below(atoms.size()) : indices_of(is_in));
   std::vector<Vec3> positions = source->all_positions();
-  const Indices kept = gather_solute(source->structure(), present, positions,
+  const Indices kept = gather_solute(source->structure(), counted, positions,
                                      cell ? Periodicity(*cell, boundary) : Periodicity());
   Indices among_counted(kept.size());
   std::ranges::transform(kept, among_counted.begin(),

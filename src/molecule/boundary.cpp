@@ -121,25 +121,33 @@ bool is_water_a_shell(const Structure& structure, const Indices& atoms) {
   return 10 * empty > volume(probes);
 }
 
-// A few chains, or one molecule, make a solute even where it touches its own image, as it does in
-// the tight box that some programs write by default.
-bool is_one_solute(const Structure& structure, const Indices& some) {
-  const Molecules& molecules = structure.molecules();
-  std::size_t chains = 0, in_chains = 0, largest = 0, in_ions = 0, all = 0;
-  for (const std::uint32_t molecule : some) {
-    const std::span<const std::uint32_t> atoms = molecules.atoms[molecule];
-    const bool is_chain = structure.is_polymer(atoms[0]);
-    chains += is_chain ? 1 : 0;
-    in_chains += is_chain ? atoms.size() : 0;
-    in_ions += structure.kinds()[atoms[0]] == ResidueKind::ion ? atoms.size() : 0;
-    largest = std::max(largest, atoms.size());
-    all += atoms.size();
-  }
-  if (chains > 0 && chains < kManyMolecules && 2 * in_chains > all - in_ions) return true;
+// A few chains, or one molecule, that have most of the atoms make a solute even where it touches
+// its own image, as it does in the tight box that some programs write by default. If there is one,
+// this returns the molecules other than it and the ions.
+std::optional<Indices> beside_one_solute(const Structure& structure, const Indices& some) {
+  const Lists& molecules = structure.molecules().atoms;
+  const auto atoms_in = [&](const Indices& list) {
+    std::size_t count = 0;
+    for (const std::uint32_t i : list) count += molecules[i].size();
+    return count;
+  };
+  const Indices real = those_of(some, [&](std::uint32_t i) {
+    return structure.kinds()[molecules[i][0]] != ResidueKind::ion;
+  });
+  if (real.empty()) return std::nullopt;
+  const Indices small =
+      those_of(real, [&](std::uint32_t i) { return !structure.is_polymer(molecules[i][0]); });
+  if (real.size() - small.size() < kManyMolecules && 2 * atoms_in(small) < atoms_in(real))
+    return small;
   // Ions that were taken out of water along with a molecule are only its counterions.
   const bool from_water = std::ranges::count(structure.kinds(), ResidueKind::water) > 0;
-  return largest > 4 && 2 * largest > all - (from_water ? in_ions : 0) &&
-         std::ranges::min(structure.lattice().cell().heights()) > 6;
+  const std::uint32_t largest =
+      std::ranges::max(real, {}, [&](std::uint32_t i) { return molecules[i].size(); });
+  const std::size_t size = molecules[largest].size();
+  if (size <= 4 || 2 * size <= atoms_in(from_water ? real : some) ||
+      std::ranges::min(structure.lattice().cell().heights()) <= 6)
+    return std::nullopt;
+  return those_of(real, [&](std::uint32_t i) { return i != largest; });
 }
 
 // Whether the atoms have no thin neck along `winding`, as a rod has none.
@@ -240,7 +248,9 @@ std::optional<std::string_view> fills_cell(const Structure& structure,
       return structure.kinds()[molecules.atoms[i][0]] == ResidueKind::water;
     });
   }
-  if (is_one_solute(structure, some)) return std::nullopt;
+  const std::optional<Indices> beside = beside_one_solute(structure, some);
+  if (beside && beside->size() < kManyMolecules) return std::nullopt;
+  if (beside) some = *beside;
 
   std::vector<Vec3> positions(structure.positions().begin(), structure.positions().end());
   Mender mender(structure, positions, lattice);
@@ -254,7 +264,7 @@ std::optional<std::string_view> fills_cell(const Structure& structure,
         is_even_along(cluster.windings[0], positions, molecules.atoms_of(cluster.molecules)))
       return "the atoms span the cell";
   }
-  if (clusters.size() >= kManyMolecules && 3 * clusters[0].atoms < 2 * all.size() &&
+  if (!beside && clusters.size() >= kManyMolecules && 3 * clusters[0].atoms < 2 * all.size() &&
       is_spread(lattice.cell(), positions, all))
     return "the molecules are spread through the cell";
   return std::nullopt;

@@ -169,6 +169,8 @@ void FrameSource::settle_boundary(const Options& options, const BoundaryRequest&
                       is_picked, value_.title);
   value_.boundary = choice.boundary;
   account_.boundary_reason = std::move(choice.reason);
+  roles_.counted_fill =
+      request.boundary == Boundary::open && fills_cell(*structure_, roles_.counted);
   account_.mends = value_.boundary != cell_.images;
   if (value_.boundary != Boundary::open || fills_cell(*structure_, roles_.anchors))
     roles_.anchors.clear();

@@ -64,6 +64,14 @@ def test_a_protein_alone_or_in_its_shell_is_open(check, helices):
     assert check(protein, cell=np.diag(np.ptp(xyz, axis=0) + 2)).json["boundary"] == "open"
 
 
+def test_a_large_protein_in_a_thin_membrane(check, helices):
+    protein, sites, distances = helices
+    layer = sites[(np.abs(sites[:, 2] - np.median(sites[:, 2])) < 1.6) & (distances > 3)]
+    rows = [("C1", "OIL", 100 + i, site, 0) for i, site in enumerate(layer)]
+    assert len(rows) < protein.count("\n")
+    assert check(protein + pqr_text(rows)).json["boundary"] == "periodic"
+
+
 def test_water_as_a_droplet_a_film_a_thread_and_a_gas(check):
     sites = water_sites(CELL)
     fractions = sites @ np.linalg.inv(CELL)

@@ -248,3 +248,19 @@ def test_a_real_protein_is_whole_in_every_frame(darkfield, real_data, tmp_path):
     got = placed(darkfield, tmp_path, *files, "select=name CA")[1]
     assert np.linalg.norm(np.diff(got, axis=1), axis=2).max() < 4.1
     assert np.sqrt(((got - got[0]) ** 2).sum(axis=2).mean(axis=1)).max() < 3
+
+
+def test_a_map_of_a_shell_lies_round_the_first_frames(darkfield, ion_in_water):
+    command = "run", "potential", "a.pqr", "a.dcd", "select=same residue as within 4 of ions"
+    keys = "spacing=2", "-nogpu", "--json"
+    mean, first = darkfield(*command, *keys), darkfield(*command, *keys, "frames=0")
+    assert mean.json["grid"] == first.json["grid"] and mean.stderr == ""
+
+
+def test_results_do_not_depend_on_the_reading_threads(darkfield, real_data, tmp_path):
+    files = [real_data(f"periodic/membrane/ua.{kind}") for kind in ("tpr", "xtc")]
+    keys = "select=same residue as within 4 of resid 5", "frames=::5", "spacing=4", "-nogpu"
+    for threads in "15":
+        command = "run", "potential", *files, *keys, "-o", f"{threads}.npy"
+        darkfield(*command, env={"OMP_NUM_THREADS": threads})
+    assert (tmp_path / "1.npy").read_bytes() == (tmp_path / "5.npy").read_bytes()

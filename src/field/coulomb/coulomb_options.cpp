@@ -68,8 +68,13 @@ PairLaw law_in(const PotentialUnit& unit, const Options& options) {
 bool has_solvent(const AtomsValue& source) {
   constexpr std::size_t kLeastAtoms = 150;
   if (!source.has_water) return false;
-  const auto wet = static_cast<std::size_t>(std::ranges::count(source.matches("water"), true));
-  return source.boundary != Boundary::open || (wet >= kLeastAtoms && 2 * wet > source.atoms.size());
+  if (source.boundary != Boundary::open) return true;
+  const std::vector<bool> is_water = source.matches("water");
+  std::size_t wet = 0, dry = 0;
+  for (std::size_t i = 0; i < is_water.size(); ++i) {
+    if (source.is_in.empty() || source.is_in[i]) ++(is_water[i] ? wet : dry);
+  }
+  return wet >= kLeastAtoms && wet > dry;
 }
 
 void refuse_double_screening(const Options& options, const Field& field) {
