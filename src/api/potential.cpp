@@ -5,8 +5,8 @@
 #include "api/kept_runtime.hpp"
 #include "base/limits.hpp"
 #include "field/coulomb/coulomb_options.hpp"
-#include "field/coulomb/probes.hpp"
 #include "field/field.hpp"
+#include "field/points/probes.hpp"
 #include "molecule/given_cell.hpp"
 
 using namespace darkfield;

@@ -48,6 +48,7 @@ std::vector<bool> AtomsValue::matches(std::string_view selection, const Place& p
 
 Exclusions AtomsValue::exclusions(Exclude what, std::span<const Bond> targets) const {
   const Structure& structure = source->structure();
+  source->use_labels();
   if (atoms.size() == structure.size()) return among_all_atoms(structure, what, targets);
   std::vector<Bond> own;
   if (targets.empty()) {
@@ -67,6 +68,7 @@ Exclusions AtomsValue::exclusions(Exclude what, std::span<const Bond> targets) c
 }
 
 std::vector<std::uint32_t> AtomsValue::residues() const {
+  source->use_labels();
   return renumbered(source->structure().residues(), source->counted_atoms());
 }
 

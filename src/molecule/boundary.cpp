@@ -281,6 +281,7 @@ BoundaryChoice choose_boundary(const BoundaryRequest& request, const FirstCell& 
   }
   if (request.boundary) return {*request.boundary, "as asked"};
   if (!first.cell) return {Boundary::open, "as there is no cell"};
+  if (needs_cell && first.images == Boundary::slab) return {first.images, "as the file says"};
   if (needs_cell) return {first.images, fmt::format("as [{}] always is", request.needs_cell)};
   if (first.kind == CellKind::crystal) return {Boundary::open, "as the cell is a crystal's"};
   if (first.kind == CellKind::open) return {Boundary::open, "as the file says"};

@@ -39,6 +39,7 @@ FrameSource::FrameSource(const Options& options, const BoundaryRequest& request,
                          AtomsValue& value, Observer& observer)
     : value_(value),
       checks_(options.flag("check_order")),
+      is_boundary_auto_(!request.boundary && !options.given("cell")),
       all_(std::move(molecule.atoms)),
       bonds_(std::move(molecule.bonds)) {
   value.source = this;
@@ -232,6 +233,36 @@ void FrameSource::check_overlap(std::size_t index, const Prepared& frame) const 
       value_.title, in_file(index), 100 * share);
 }
 
+// The boundary and the atoms' names are settled on the first frame. A set of structures may change
+// its species all the same, if each has its charges and nothing goes by name.
+void FrameSource::check_like_first(std::size_t index, const Frame& frame) const {
+  const auto repeats = [](const Frame& one) {
+    if (one.cell_kind != CellKind::simulation && one.cell_kind != CellKind::crystal)
+      return one.cell_kind;
+    return one.cell ? CellKind::periodic : CellKind::open;
+  };
+  if (is_boundary_auto_ && frame.cell_kind != CellKind::simulation &&
+      repeats(frame) != repeats(first_frame_)) {
+    fail(
+        "{}: frame {} repeats along other edges than frame {}; choose like frames with frames=, or "
+        "set boundary= for all",
+        value_.title, in_file(index), first_);
+  }
+  if (!frame.has_other_types || !checks_) return;
+  if (!value_.charges_vary) {
+    fail(
+        "{}: the atoms' types change by frame {}; write each frame's charges, or set check_order=0 "
+        "if they stay the same",
+        value_.title, in_file(index));
+  }
+  if (uses_labels_ || value_.is_selection || value_.aligned) {
+    fail(
+        "{}: the atoms' types change by frame {}, but selections, exclusions and superposition go "
+        "by the first frame's; do without them{}",
+        value_.title, in_file(index), value_.aligned ? ", with align=none" : "");
+  }
+}
+
 // Returns the atoms that a changing selection takes in this frame.
 std::vector<bool> FrameSource::prepare_charges(Prepared& frame, const Periodicity& lattice) const {
   std::vector<double> charges = frame.all.charges.empty() ? all_.charges : frame.all.charges;
@@ -256,6 +287,7 @@ void FrameSource::prepare(std::size_t index, Prepared& frame) {
     fail("{}: frame {} has no cell, which a periodic sum needs; cell= gives every frame one",
          value_.title, in_file(index));
   }
+  if (index > 0) check_like_first(index, frame.all);
   if (!value_.charges_vary && index > 0 && !frame.all.charges.empty())
     fail("{}: frame {} has charges of its own, but the first has none", value_.title,
          in_file(index));
@@ -333,6 +365,7 @@ std::uint32_t FrameSource::counted_index(std::uint32_t atom) const {
 }
 
 const FollowedAtoms& FrameSource::follow(Indices atoms) {
+  if (!atoms.empty()) use_labels();
   roles_.followed = union_of(roles_.followed, atoms);
   FollowedAtoms& some = followed_.emplace_back();
   for (const std::uint32_t atom : atoms) {

@@ -49,6 +49,8 @@ class FrameSource {
   const std::vector<Vec3>& all_positions() const;
   Indices matching(std::string_view expression, const Place& place, bool needs_all) const;
   const FollowedAtoms& follow(Indices atoms);
+  // While the job is planned: a result will depend on which atom is which.
+  void use_labels() { uses_labels_ = true; }
   std::pair<Cell, Vec3> cell_of(std::size_t index);
 
  private:
@@ -71,6 +73,7 @@ class FrameSource {
 
   void prepare(std::size_t index, Prepared& frame);
   std::vector<bool> prepare_charges(Prepared& frame, const Periodicity& lattice) const;
+  void check_like_first(std::size_t index, const Frame& frame) const;
   void check_overlap(std::size_t index, const Prepared& frame) const;
   void show(std::size_t index);
   [[noreturn]] void refuse_split(std::size_t index, const std::string& evidence) const;
@@ -80,6 +83,8 @@ class FrameSource {
   std::size_t step_ = 1;
   std::size_t threads_ = 1;
   bool checks_;  // for split molecules
+  bool is_boundary_auto_;
+  bool uses_labels_ = false;
   Account account_;
 
   Atoms all_;  // in the first frame, as read; the value has the labels if it has every atom

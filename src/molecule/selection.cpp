@@ -135,6 +135,28 @@ class Selector {
     return root;
   }
 
+  std::vector<Mask> masks_of_values() {
+    std::vector<Mask> masks;
+    const std::vector<Word> words = std::move(words_);
+    const Word* keyword = nullptr;
+    for (const Word& word : words) {
+      if (std::ranges::count(keywords(), word.key) > 0 || is_among(word.key, "( )")) {
+        const bool has_values =
+            is_among(word.key, "chain segment segid segname resname resid index name element");
+        keyword = has_values ? &word : nullptr;
+      } else if (keyword != nullptr) {
+        words_ = {*keyword, word};
+        next_ = 0;
+        try {
+          masks.push_back(term(0).mask);
+        } catch (const Error&) {
+          continue;  // such as the "to" of a range
+        }
+      }
+    }
+    return masks;
+  }
+
  private:
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) const {
@@ -451,5 +473,10 @@ class Selector {
 Selection::Selection(std::string_view expression, const Structure& structure,
                      std::span<const std::uint32_t> numbers)
     : structure_(structure), root_(Selector(expression, structure, numbers).run()) {}
+
+std::vector<Mask> masks_of_values(std::string_view expression, const Structure& structure,
+                                  std::span<const std::uint32_t> numbers) {
+  return Selector(expression, structure, numbers).masks_of_values();
+}
 
 }  // namespace darkfield

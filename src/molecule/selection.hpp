@@ -47,6 +47,12 @@ class Selection {
   Term root_;
 };
 
+// The atoms that each of an expression's values matches by itself, in the order written: for
+// "resid 7 and name O C*", those of "resid 7", of "name O" and of "name C*".
+std::vector<Selection::Mask> masks_of_values(std::string_view expression,
+                                             const Structure& structure,
+                                             std::span<const std::uint32_t> numbers);
+
 // Indices in increasing order, possibly none. Without `bonds`, they are found from the positions
 // where a keyword needs them.
 std::vector<std::uint32_t> select_atoms(std::string_view expression, const Atoms& atoms,

@@ -1,11 +1,13 @@
 """The library's exports, its examples, and [kernel]."""
 
+import json
 import re
 
 import numpy as np
 import pytest
 from network_files import last_layer
 from peers.darknet_weights import read_weights, write_weights
+from periodic_reference import SKEWED, VOLTS, ewald, excluded_shares, nearest_shares
 from programs import build, output
 from reference import PROGRAM, ROOT, relative_error
 from training_files import write_arrays, write_cfg
@@ -26,6 +28,24 @@ def test_the_examples_in_c_and_cpp(tmp_path):
     assert output(build(EXAMPLES / "potential.c", tmp_path)) == "7.1998 -2.3999\n"
     printed = output(build(EXAMPLES / "kernel.cpp", tmp_path))
     assert re.match(r"12 24 36\nkernel +axpy +1 call", printed)
+
+
+def test_periodic_sums_in_c_and_cpp(tmp_path):
+    got = json.loads(output(build(ROOT / "tests/api/periodic.cpp", tmp_path)))
+    xyz, q = np.array([[1.0, 1, 1], [2, 1, 1], [7, 5, 9]]), np.array([-0.8, 0.5, 1])
+    points = got["origin"] + np.indices((3, 3, 3)).reshape(3, -1).T / 3 @ SKEWED
+    assert relative_error(got["map"], VOLTS * ewald(xyz, q, SKEWED, points)[:, 0]) < 1e-4
+    assert got["axes"] == pytest.approx((SKEWED / np.linalg.norm(SKEWED, axis=1)[:, None]).ravel())
+
+    left_out = excluded_shares(xyz, q, SKEWED, [[0, 1, 0], [1, 0, 0], [0, 0, 0]])
+    rows = VOLTS * (ewald(xyz, q, SKEWED, xyz) - left_out)
+    for name in "potentials", "bonded":
+        assert relative_error(got[name], rows[:, 0]) < 1e-4
+    assert relative_error(got["forces"], (q[:, None] * rows[:, 1:]).ravel()) < 1e-4
+    alone = VOLTS * nearest_shares(xyz, q, None, xyz).sum(axis=1)
+    assert got["energies"] == pytest.approx([q @ rows[:, 0] / 2, q @ alone[:, 0] / 2], rel=1e-4)
+    assert sum(got["virial"][::4]) == pytest.approx(got["energies"][0], rel=1e-3)
+    assert got["succeeded"] == [1, 1, 1, 1, 0, 0, 0, 0, 1]
 
 
 def one_step(folder, middle, train):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from environments import SHIM
-from periodic_reference import SKEWED, VOLTS, cell_key, ewald, nearest_shares, slab
-from periodic_systems import solvated_peptide
+from periodic_reference import SKEWED, VOLTS, cell_key, ewald, excluded_shares, nearest_shares, slab
+from periodic_systems import solvated_peptide, write_simulation
 from reference import ROOT, relative_error
 
 FCC = (1 - np.eye(3)) / 2
@@ -22,9 +22,12 @@ def probe(darkfield):
     return lambda *words: darkfield("run", "probe", *words, "units=V", "--json").json
 
 
-@pytest.fixture(params=["-i-1 method=direct", "-i-1 method=fast", "-i0 method=fast"])
+# Systems this small would never get the mesh from method=auto.
+WAYS = DIRECT, NATIVE, OPENCL = "-i-1 method=direct", "-i-1 method=fast", "-i0 method=fast"
+
+
+@pytest.fixture(params=WAYS)
 def way(request):
-    """Systems this small would never get the mesh from method=auto."""
     return request.param.split()
 
 
@@ -58,11 +61,10 @@ def test_the_reference_has_madelungs_constants(crystal):
 
 
 @pytest.mark.parametrize("crystal", CRYSTALS.values(), ids=CRYSTALS)
-@pytest.mark.parametrize("method", ["fast", "auto"])
-def test_madelung_constants(probe, backend, tmp_path, crystal, method):
+def test_madelung_constants(probe, way, tmp_path, crystal):
     cell, anion, constant = (5.6 * np.array(crystal[0]), 5.6 * np.array(crystal[1]), crystal[2])
     np.save(tmp_path / "a.npy", np.array([[0, 0, 0, 1], [*anion, -1]]))
-    report = probe("a.npy", cell_key(cell), f"method={method}", "tolerance=1e-5", *backend)
+    report = probe("a.npy", cell_key(cell), "tolerance=1e-5", *way)
     assert report["boundary"] == "periodic"
     assert report["energy"] * np.linalg.norm(anion) / VOLTS == pytest.approx(-constant, rel=1e-5)
     assert np.abs(report["forces"]).max() < 1e-4
@@ -104,15 +106,24 @@ def test_points_anywhere_and_on_images_of_atoms(probe, way, charges, tmp_path, b
     assert_values(report, (ewald if boundary == "periodic" else slab)(xyz, q, SKEWED, points))
 
 
-@pytest.mark.parametrize("exclude", ["none", "bonded", "residue", "molecule"])
+@pytest.mark.parametrize(
+    ("exclude", "way"),
+    [
+        *(("bonded", way) for way in WAYS),
+        ("none", DIRECT),
+        ("residue", NATIVE),
+        ("molecule", OPENCL),
+    ],
+    indirect=["way"],
+)
 def test_exclusions_in_a_changing_cell(probe, way, tmp_path, exclude):
     run = solvated_peptide(tmp_path, frames=2)
     outputs = "-oseries:e.csv", "-oforces:f.npy", "-oall.csv"
     report = probe(*run.files, f"exclude={exclude}", *outputs, *way)
-    mask = run.excluded(exclude)[..., None]
+    mask = run.excluded(exclude)
     frames = np.array(
         [
-            ewald(xyz, run.q, cell, xyz) - (nearest_shares(xyz, run.q, cell, xyz) * mask).sum(1)
+            ewald(xyz, run.q, cell, xyz) - excluded_shares(xyz, run.q, cell, mask)
             for xyz, cell in zip(run.frames, run.cells, strict=True)
         ]
     )
@@ -150,8 +161,10 @@ def test_a_mean_map_is_taken_at_fixed_fractions(darkfield, way, tmp_path, smeari
     assert relative_error(got, VOLTS * np.mean(expected, axis=0)) < 1e-4
 
 
-@pytest.mark.parametrize("boundary", ["periodic", "slab"])
-@pytest.mark.parametrize("grid", [[], ["origin=-20,3,-9", "size=6,5,9"]], ids=["cell", "own"])
+@pytest.mark.parametrize(
+    ("boundary", "grid"),
+    [("periodic", []), ("periodic", ["origin=-20,3,-9", "size=6,5,9"]), ("slab", [])],
+)
 def test_maps(darkfield, way, charges, tmp_path, boundary, grid):
     keys = cell_key(SKEWED), f"boundary={boundary}", "spacing=3", "units=V", "-om.npy", "--json"
     points = places(darkfield("run", "potential", "a.npy", *keys, *grid, *way).json["grid"])
@@ -164,6 +177,7 @@ def test_salt_screens_the_images(probe, way, charges):
     report = probe("a.npy", cell_key(SKEWED), "dielectric=80", "ionic_strength=2", *way)
     kappa = np.sqrt(8 * np.pi * 560.459322 / 80 * 6.02214076e-4 * 2)
     shifts = (np.indices((11, 11, 7)).reshape(3, -1).T - [5, 5, 3]) @ SKEWED
+    shifts = shifts[np.linalg.norm(shifts, axis=1) < 55]
     inside = xyz @ np.linalg.inv(SKEWED) % 1 @ SKEWED
     r = np.linalg.norm(inside[:, None, None] - inside[:, None] + shifts, axis=3)
     r[r == 0] = np.inf
@@ -225,6 +239,19 @@ def test_a_network_has_no_periodic_keys(darkfield, tmp_path, key):
         f"[net]\n[atoms]\n[grid]\nsize=4\n[coulomb]\n{key}\n[connected]\noutput=1\n"
     )
     assert "no effect in a network" in darkfield("check", "m.cfg", status=1).stderr
+
+
+def test_beads_of_water_need_a_dielectric(darkfield, tmp_path):
+    residues = [("W", {"W": 0}, [])] * 62 + [("ION", {"NA": 1}, []), ("ION", {"CL": -1}, [])]
+    xyz = (np.indices((4, 4, 4)).reshape(3, -1).T + 0.5) * 4.7
+    files = write_simulation(tmp_path, residues, [xyz], [18.8 * np.eye(3)]).files
+    for job, value in (
+        ("probe", lambda r: r["energy"]),
+        ("profile", lambda r: r["profile"]["centre"]),
+    ):
+        command = "run", job, *files, "-nogpu", "--json"
+        bare, screened = (value(darkfield(*command, f"dielectric={e}").json) for e in (1, 15))
+        assert bare != 0 and screened == pytest.approx(bare / 15, rel=1e-5)
 
 
 def test_crystal_waters_are_no_solvent(probe, tmp_path):

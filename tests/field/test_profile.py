@@ -120,7 +120,14 @@ def test_what_has_no_profile_is_refused(profile, small_pqr, tmp_path):
     run, _ = bilayer(tmp_path, frames=1)
     assert "cell" in profile(small_pqr, status=1).stderr
     assert "matches no atom" in profile(*run.files, "centre=name XX", status=1).stderr
+    assert "screen twice" in profile(*run.files, "dielectric=2", status=1).stderr
     assert "units must be" in profile(*run.files, "units=MV/cm", status=2).stderr
+
+
+def test_every_frame_is_held_to_the_limit(profile, tmp_path):
+    frame = '1\nLattice="9 0 0 0 9 0 0 0 {}"\nNa 0 0 0 1\n'
+    (tmp_path / "a.xyz").write_text(frame.format(9) + frame.format(9e6))
+    assert "too small for frame 1" in profile("a.xyz", status=1).stderr
 
 
 def test_a_real_membrane(profile, real_data):

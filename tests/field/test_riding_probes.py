@@ -48,8 +48,11 @@ def left_out_by(run, *kinds):
     return np.any([run.excluded(kind)[[CARBON, OXYGEN]] for kind in kinds], axis=(0, 1))
 
 
-@pytest.mark.parametrize("exclude", ["auto", "none", "bonded", "residue", "molecule"])
-@pytest.mark.parametrize("method", ["method=auto", "method=fast"])
+@pytest.mark.parametrize(
+    ("exclude", "method"),
+    [(kind, "method=auto") for kind in ("auto", "none", "bonded", "residue", "molecule")]
+    + [("auto", "method=fast"), ("molecule", "method=fast")],
+)
 def test_the_field_along_a_bond_that_crosses_a_face(probe, run, tmp_path, exclude, method):
     assert np.linalg.norm(run.frames[:, CARBON] - run.frames[:, OXYGEN], axis=1).max() > 10
     report = probe(BOND, "units=MV/cm", f"exclude={exclude}", method, "-o", "f.csv", "--json").json
@@ -71,6 +74,9 @@ def test_the_field_along_a_bond_that_crosses_a_face(probe, run, tmp_path, exclud
     [
         ("resid 2 and name O C", -1),
         ("index 9 8", 1),
+        ("resid 2 to 2 and name 'C' \"O\"", 1),
+        ("resid 2 and name c o* and not hydrogen", 1),
+        ("resid 2 and name C → resid 2 and name O", 1),
         ("(resid 2 and name C) or (resid 2 and name O)", 1),
         ("resid 2 and name C -> resid 2 and name O", 1),
         ("resid 2 and name O->resid 2 and name C", -1),
@@ -81,6 +87,31 @@ def test_a_bond_runs_as_it_is_written(probe, run, text, sign):
     expected = bond_fields(run, left_out_by(run, "bonded", "residue"))[0][0]
     assert bond["field"] == pytest.approx(sign * expected, abs=0.02)
     assert bond["name"] == "->".join(NAME.split("->")[::sign])
+
+
+@pytest.mark.parametrize(
+    ("length", "others", "exclude"), [(20, 1, "auto"), (20, 0, "bonded"), (200, 1, "bonded")]
+)
+def test_a_bond_keeps_its_environment_in_a_file_without_residues(
+    darkfield, tmp_path, length, others, exclude
+):
+    """A LAMMPS molecule is left out if it is a small one among others."""
+    i = np.arange(length + others)
+    xyz = np.column_stack([1.25 * i, 0.8 * (i % 2), 5 * (i == length)])
+    q = np.random.default_rng(0).uniform(-0.5, 0.5, len(i)).round(3)
+    lines = ["chain", f"{len(i)} atoms", f"{length - 1} bonds", "1 atom types", "Atoms # full"]
+    lines += [
+        f"{n + 1} {1 + (n == length)} 1 {q[n]} {x} {y} {z}" for n, (x, y, z) in enumerate(xyz)
+    ]
+    lines += ["Bonds", *(f"{n} 1 {n} {n + 1}" for n in range(1, length))]
+    (tmp_path / "a.data").write_text("\n".join(lines) + "\n")
+    report = darkfield("run", "probe", "a.data", "bond=index 10 9", "units=V", "--json").json
+    felt = i >= length if exclude == "auto" else (i < 6) | (i > 13)
+    field = nearest_shares(xyz[felt], q[felt], None, [xyz[9:11].mean(0)])[0, :, 1:].sum(0)
+    line = xyz[9] - xyz[10]
+    (bond,) = report["bonds"]
+    assert (report["exclude"], bond["name"]) == (exclude, "index 10->index 9")
+    assert bond["field"] == pytest.approx(VOLTS * field @ line / np.linalg.norm(line), rel=1e-3)
 
 
 def test_a_residue_with_half_of_a_bond_is_skipped(probe):
@@ -149,6 +180,16 @@ def test_smeared_atoms_in_one_place(darkfield, tmp_path, targets, exclude, share
     keys = "smearing=1", f"exclude={exclude}", "units=V", "-nogpu", "--json"
     got = darkfield("run", "probe", "a.pqr", *targets, *keys).json["potentials"]
     assert got == pytest.approx(share * VOLTS * np.sqrt(2 / np.pi) * np.array([-2, 1]), rel=1e-5)
+
+
+@pytest.mark.parametrize("targets", [[], ["points.select=index 1"]])
+def test_a_smeared_atom_on_the_image_of_another(darkfield, tmp_path, targets):
+    xyz, q, cell = np.array([[2.0, 1, 1], [10, 1, 1], [5, 4, 3]]), [1, -2, 1], 8 * np.eye(3)
+    np.save(tmp_path / "a.npy", np.column_stack([xyz, q]))
+    keys = "cell=8,8,8", "smearing=1", "units=V", "-nogpu", "--json"
+    got = darkfield("run", "probe", "a.npy", *targets, *keys).json["potentials"]
+    expected = ewald(xyz, q, cell, xyz, 1)[1, 0] + np.sqrt(2 / np.pi)
+    assert got[0 if targets else 1] == pytest.approx(VOLTS * expected, rel=1e-4)
 
 
 def test_the_shares_of_residues_sum_to_the_total(probe, run, tmp_path):

@@ -65,7 +65,13 @@ void words(std::string_view bytes) {
   plan("resp", {"a.pqr", "a.esp", word}, Purpose::training);
 }
 
-const Register setting_targets({{"cfg", cfg}, {"words", words}});
+// The value of bond=, with its arrow or its order of atoms.
+void bond(std::string_view bytes) {
+  const std::string text(bytes.substr(0, bytes.find_first_of({"\r\n\0", 3})));
+  plan("probe", {"a.pqr", "bond=" + text}, Purpose::running);
+}
+
+const Register setting_targets({{"cfg", cfg}, {"words", words}, {"bond", bond}});
 
 }  // namespace
 }  // namespace darkfield::fuzz

@@ -336,7 +336,7 @@ TEST_F(SimulationFiles, LammpsDumps) {
     EXPECT_EQ(first.cell.value().edges, (Matrix3{{{10, 0, 0}, {2, 20, 0}, {-3, 1, 30}}}));
     EXPECT_THAT(first.positions, ElementsAre(Vec3{-1, 0, 0}, Vec3{3.5, 10.5, 15}));
     EXPECT_EQ(first.time, 0.5);
-    EXPECT_EQ(first.cell_kind, CellKind::simulation);
+    EXPECT_EQ(first.cell_kind, CellKind::periodic);
     EXPECT_EQ(second.cell_kind, CellKind::slab);
     EXPECT_EQ(second.positions[0], (Vec3{21, 2, 3}));
     EXPECT_THAT(second.charges, ElementsAre(0.25, -0.75));

@@ -4,7 +4,9 @@ One charge gives q/r. The boundary is tin foil, a background cancels any net cha
 potential is zero. A cell's rows are its edges.
 """
 
+import pickle
 import struct
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -19,7 +21,7 @@ SKEWED = np.array([[14.0, 0, 0], [4, 13, 0], [-3, 5, 15]])
 def lattice(basis, radius):
     """The lattice's vectors that are no longer than `radius`."""
     most = (radius * np.linalg.norm(np.linalg.inv(basis), axis=0)).astype(int)
-    vectors = np.array(list(product(*(range(-n, n + 1) for n in most)))) @ basis
+    vectors = (np.indices(2 * most + 1).reshape(3, -1).T - most) @ basis
     return vectors[np.linalg.norm(vectors, axis=1) <= radius]
 
 
@@ -50,23 +52,31 @@ def pair_terms(offsets, sigma=0.0, split=0.0):
 
 def ewald(xyz, q, cell, points, sigma=0.0):
     """Rows of the potential and the field's x, y and z."""
-    xyz, q, cell, points = (np.asarray(a, float) for a in (xyz, q, cell, points))
+    arrays = [np.array(a, float, order="C") for a in (xyz, q, cell, points)]
+    return remembered_ewald(pickle.dumps(arrays), sigma).copy()
+
+
+@cache
+def remembered_ewald(arrays, sigma):
+    """Each backend and method is tested on the same systems."""
+    xyz, q, cell, points = pickle.loads(arrays)
     volume = abs(np.linalg.det(cell))
     split = 4.5 / volume ** (1 / 3)
     k = lattice(2 * np.pi * np.linalg.inv(cell).T, 2 * DECAY * split)
-    k = k[k.any(axis=1)]
+    k = k[len(k) // 2 + 1 :]  # one of each ± pair
     k2 = (k * k).sum(axis=1)
-    waves = 4 * np.pi / volume * np.exp(-k2 / (4 * split**2)) / k2 * (q @ np.exp(-1j * xyz @ k.T))
+    waves = 8 * np.pi / volume * np.exp(-k2 / (4 * split**2)) / k2 * (q @ np.exp(-1j * xyz @ k.T))
     factors = np.column_stack([np.ones(len(k)), -1j * k])
     rows = (np.exp(1j * points @ k.T) @ (waves[:, None] * factors)).real
     rows[:, 0] += np.pi * q.sum() / volume * (2 * sigma**2 - split**-2)
 
     offsets = wrapped(points[:, None] - xyz, cell)
     cutoff = DECAY * max(1 / split, np.sqrt(2) * sigma)
-    for shift in lattice(cell, cutoff + np.linalg.norm(offsets, axis=2).max()):
-        moved = offsets + shift
-        point, atom = np.nonzero((moved * moved).sum(axis=2) < cutoff**2)
-        np.add.at(rows, point, q[atom, None] * pair_terms(moved[point, atom], sigma, split))
+    shifts = lattice(cell, cutoff + np.linalg.norm(offsets, axis=2).max())
+    for row, own in zip(rows, offsets, strict=True):
+        squares = 2 * own @ shifts.T + (own * own).sum(axis=1)[:, None] + (shifts**2).sum(axis=1)
+        atom, shift = np.nonzero(squares < cutoff**2)
+        row += q[atom] @ pair_terms(own[atom] + shifts[shift], sigma, split)
     return rows
 
 
@@ -94,6 +104,16 @@ def nearest_shares(xyz, q, cell, points, sigma=0.0):
         nearest = np.linalg.norm(images, axis=3).argmin(axis=2)
         offsets = np.take_along_axis(images, nearest[..., None, None], axis=2)[:, :, 0]
     return np.asarray(q)[:, None] * pair_terms(offsets, sigma)
+
+
+def excluded_shares(xyz, q, cell, mask, sigma=0.0):
+    """What each atom gets from the nearby atoms in its row of `mask`."""
+    target, source = np.nonzero(mask)
+    offsets = xyz[target] - xyz[source]
+    rows = np.zeros((len(xyz), 4))
+    terms = nearest_shares(np.zeros((1, 3)), [1], cell, offsets, sigma)[:, 0]
+    np.add.at(rows, target, q[source, None] * terms)
+    return rows
 
 
 def plane_means(xyz, q, cell, axis, centre, fractions, sigma):

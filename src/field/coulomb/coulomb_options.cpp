@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/elements.hpp"
 #include "field/maps/stored_units.hpp"
 #include "field/points/riders.hpp"
 #include "io/maps/map_files.hpp"
@@ -20,6 +21,7 @@ struct FieldUnit {
 };
 
 constexpr std::size_t kVolts = 3, kHartrees = 4;
+static_assert(kPotentialUnits[kVolts].name == "V" && kPotentialUnits[kHartrees].name == "au");
 constexpr std::array<FieldUnit, 7> kFieldUnits{{{"MV/cm", kVolts, 100},
                                                 {"V/nm", kVolts, 10},
                                                 {"V/Å", kVolts, 1},
@@ -77,15 +79,13 @@ bool has_solvent(const AtomsValue& source) {
   return wet >= kLeastAtoms && wet > dry;
 }
 
-void refuse_double_screening(const Options& options, const Field& field) {
-  const std::string_view key = field.law.screened() ? "ionic_strength"
-                               : field.law.squared  ? "distance_dependent"
-                                                    : "dielectric";
-  if ((key == "dielectric" && options.real(key) == 1) || !has_solvent(field.source)) return;
-  fail(
-      "{}: {} stands for a solvent, and {} has explicit water, so it would screen twice; drop it, "
-      "or leave the solvent out with select='not water and not ions'",
-      options.place(key).text(), key, field.source.title);
+// The beads of a coarse-grained water leave the screening to a dielectric constant.
+bool has_atomic_water(const AtomsValue& source) {
+  return std::ranges::any_of(source.waters(), [&](const std::vector<std::uint32_t>& water) {
+    return source.atoms.labels[water[0]].atomic_number == kOxygen &&
+           std::ranges::any_of(water,
+                               [&](std::uint32_t i) { return source.atoms.charges[i] != 0; });
+  });
 }
 
 // In e. Rounded charges leave less.
@@ -99,8 +99,7 @@ void warn_of_charged_selection(const Field& field, Observer& observer) {
     return;
   observer.warn(
       fmt::format("the selected atoms have a net charge of {:+.4g} e, which a uniform background "
-                  "cancels; select "
-                  "the counter-ions too, or use boundary=open",
+                  "cancels; select the counter-ions too, or use boundary=open",
                   charge));
 }
 
@@ -124,18 +123,21 @@ Option potential_units_option() {
           .choices = potential_unit_names()};
 }
 
+Option dielectric_option() {
+  return {"dielectric", Type::real, "1", "The relative permittivity, the same everywhere.",
+          0.001,        1e6};
+}
+
 OptionTable coulomb_options() {
   Option units = potential_units_option();
   units.help =
       "Of the potential, with the field in that per Å. From MV/cm on: of the field at [points], "
-      "with "
-      "the potential in V or au.";
+      "with the potential in V or au.";
   for (const FieldUnit& unit : kFieldUnits) units.choices.emplace_back(unit.name);
   return {
       units,
       {"temperature", Type::real, "298.15", "In K, for kT/e and for screening.", 0.01, 1e6},
-      {"dielectric", Type::real, "1", "The relative permittivity, the same everywhere.", 0.001,
-       1e6},
+      dielectric_option(),
       {"distance_dependent", Type::flag, "0", "1 makes the permittivity dielectric times r in Å."},
       {"ionic_strength", Type::real, "0",
        "In mol/l. Screens each charge by exp(-κr), and needs dielectric to be given.", 0, 100},
@@ -160,16 +162,19 @@ OptionTable coulomb_options() {
       {.key = "method",
        .type = Type::choice,
        .fallback = "auto",
-       .help = "direct sums every pair; fast takes linear time; auto picks the quicker.",
+       .help =
+           "direct sums every pair, or in a cell is Ewald's sum; fast takes linear time, in a cell "
+           "by particle-mesh Ewald; auto picks the quicker.",
        .choices = {"auto", "direct", "fast"}},
       {"tolerance", Type::real, "1e-4",
-       "The most RMS error over RMS potential, at points 1 Å or more from every atom.", 1e-5, 1e-2},
+       "The most RMS error over RMS potential, at points 1 Å or more from every atom; "
+       "and likewise for the field and the forces.",
+       1e-5, 1e-2},
       {.key = "field",
        .type = Type::choice,
        .fallback = "0",
        .help = "1 also gives the electric field at [points], and at the atoms the forces and the "
-               "virial. auto "
-               "does so wherever there are [points].",
+               "virial. auto does so wherever there are [points].",
        .choices = {"0", "1", "auto"}},
       {.key = "add",
        .type = Type::file,
@@ -208,6 +213,17 @@ void check_law(const Options& options, const PairLaw& law, Boundary boundary) {
   if (law.screened() && boundary == Boundary::slab) refuse("ionic_strength", "drop it");
 }
 
+void refuse_double_screening(const Options& options, std::string_view key,
+                             const AtomsValue& source) {
+  if ((key == "dielectric" && options.real(key) == 1) || !has_solvent(source) ||
+      !has_atomic_water(source))
+    return;
+  fail(
+      "{}: {} stands for a solvent, and {} has explicit water, so it would screen twice; drop it, "
+      "or leave the solvent out with select='not water and not ions'",
+      options.place(key).text(), key, source.title);
+}
+
 Field read_field(const StageSetup& setup) {
   const Options& options = setup.options;
   if (options.given("scale"))
@@ -232,7 +248,10 @@ Field read_field(const StageSetup& setup) {
   field.electric_unit = electric != nullptr
                             ? ElectricUnit{std::string(electric->name), electric->scale}
                             : ElectricUnit{fmt::format("{}/Å", unit.name)};
-  refuse_double_screening(options, field);
+  const std::string_view screening = field.law.screened() ? "ionic_strength"
+                                     : field.law.squared  ? "distance_dependent"
+                                                          : "dielectric";
+  refuse_double_screening(options, screening, source);
   check_law(options, field.law, source.boundary);
   warn_of_charged_selection(field, setup.observer);
   return field;

@@ -9,11 +9,15 @@ namespace darkfield {
 OptionTable coulomb_options();
 // The key units, without the units of a field.
 Option potential_units_option();
+Option dielectric_option();
 
 // For a potential alone, so the units of a field are refused.
 PairLaw read_law(const Options& options);
 // Refuses a law that has no sum with this boundary.
 void check_law(const Options& options, const PairLaw& law, Boundary boundary);
+// Refuses `key`, which stands for a solvent, if the atoms have their own.
+void refuse_double_screening(const Options& options, std::string_view key,
+                             const AtomsValue& source);
 Field read_field(const StageSetup& setup);
 Method read_method(const Options& options);
 bool wants_electric_field(const Options& options, const Field& field);

@@ -7,10 +7,10 @@
 #include "base/readable.hpp"
 #include "field/coulomb/coulomb_options.hpp"
 #include "field/coulomb/potential.hpp"
-#include "field/coulomb/probes.hpp"
 #include "field/field.hpp"
 #include "field/points/point_results.hpp"
 #include "field/points/probe_exclusions.hpp"
+#include "field/points/probes.hpp"
 #include "field/points/riders.hpp"
 
 namespace darkfield {

@@ -18,6 +18,17 @@ Exclusions united_sets(const Exclusions& some, const Exclusions& others) {
   return both;
 }
 
+// Whether each bond's residue is a part of the system that has an environment. A file without
+// residues has whole molecules in their place, which may be proteins or frameworks.
+bool are_small_parts(const Exclusions& residues, const Riders& bonds, std::size_t atoms) {
+  constexpr std::size_t kLargestLigand = 150;  // atoms
+  for (std::size_t i = 0; i < residues.set_of.size(); ++i) {
+    const std::size_t size = residues.of(i).size();
+    if (size == atoms || (size > kLargestLigand && !bonds.has_named_residue(i))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 ProbeExclusions::ProbeExclusions(const Options& options, const Field& field) : where_(field.where) {
@@ -38,9 +49,15 @@ ProbeExclusions::ProbeExclusions(const Options& options, const Field& field) : w
 
   const std::vector<Bond> carriers =
       where_.riders != nullptr ? where_.riders->carriers() : std::vector<Bond>();
-  sets_ = what_ ? source.exclusions(*what_, carriers)
-                : united_sets(source.exclusions(Exclude::residue, carriers),
-                              source.exclusions(Exclude::bonded, carriers));
+  sets_ = source.exclusions(what_.value_or(Exclude::bonded), carriers);
+  if (!what_) {
+    const Exclusions residues = source.exclusions(Exclude::residue, carriers);
+    if (are_small_parts(residues, *where_.riders, source.atoms.size())) {
+      sets_ = united_sets(residues, *sets_);
+    } else {
+      what_ = Exclude::bonded;
+    }
+  }
   if (where_.on_atoms || where_.riders != nullptr) return;
   set_of_atom_.swap(sets_->set_of);
   sets_->starts.push_back(sets_->members.size());

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "config/options.hpp"
-#include "field/coulomb/probes.hpp"
+#include "field/points/probes.hpp"
 #include "field/values.hpp"
 
 namespace darkfield {

@@ -69,39 +69,46 @@ std::span<double> ResidueShares::row(std::size_t index) {
 }
 
 void ResidueShares::add(const PotentialProblem& problem, std::span<const double> totals) {
-  parallel_for(problem.targets.count(), [&](std::size_t probe) { add_probe(problem, probe); });
+  constexpr std::size_t kBlock = 512;  // residues
+  const NearestImage nearest(problem.cell, problem.boundary);
+  std::vector<Share> shares(residues_.size());
+  for (std::size_t probe = 0; probe < problem.targets.count(); ++probe) {
+    parallel_for(ceil_div(shares.size(), kBlock), [&](std::size_t block) {
+      std::vector<Vec3> offsets;
+      for (std::size_t i = block * kBlock; i < std::min(shares.size(), (block + 1) * kBlock); ++i)
+        shares[i] = share_of(residues_[i], problem, probe, nearest, offsets);
+    });
+    for (std::size_t i = 0; i < shares.size(); ++i)
+      columns_.add(probe, shares[i].potential, shares[i].electric, row(residues_[i].row));
+  }
   if (problem.boundary == Boundary::open) return;
   const std::span<double> last = row(names_.size() - 1);
   for (std::size_t i = 0; i < last.size(); ++i) last[i] += totals[i];
 }
 
-void ResidueShares::add_probe(const PotentialProblem& problem, std::size_t probe) {
+ResidueShares::Share ResidueShares::share_of(const Residue& residue,
+                                             const PotentialProblem& problem, std::size_t probe,
+                                             const NearestImage& nearest,
+                                             std::vector<Vec3>& offsets) const {
   const Atoms& atoms = problem.atoms;
-  const NearestImage nearest(problem.cell, problem.boundary);
-  std::vector<bool> is_excluded(atoms.size());
-  if (problem.exclusions != nullptr) {
-    for (const std::uint32_t atom : problem.exclusions->of(probe)) is_excluded[atom] = true;
+  const std::span members = std::span(order_).subspan(residue.begin, residue.end - residue.begin);
+  offsets.clear();
+  for (const std::uint32_t atom : members)
+    offsets.push_back(nearest(difference(problem.targets.points[probe], atoms.positions[atom])));
+  // The residue stays whole, round its atom that is nearest to the probe.
+  const Vec3 anchor = std::ranges::min(offsets, {}, [](const Vec3& a) { return dot(a, a); });
+  Share share;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (problem.exclusions != nullptr &&
+        std::ranges::binary_search(problem.exclusions->of(probe), members[i]))
+      continue;
+    const Vec3 offset = moved(anchor, nearest(difference(offsets[i], anchor)), 1);
+    const double charge = atoms.charges[members[i]];
+    const auto [value, slope] = problem.law.at(dot(offset, offset));
+    share.potential += charge * value;
+    share.electric = moved(share.electric, offset, charge * slope * field_.electric_unit.scale);
   }
-  std::vector<Vec3> offsets;
-  for (const Residue& residue : residues_) {
-    const std::span members = std::span(order_).subspan(residue.begin, residue.end - residue.begin);
-    offsets.clear();
-    for (const std::uint32_t atom : members)
-      offsets.push_back(nearest(difference(problem.targets.points[probe], atoms.positions[atom])));
-    // The residue stays whole, round its atom that is nearest to the probe.
-    const Vec3 anchor = std::ranges::min(offsets, {}, [](const Vec3& a) { return dot(a, a); });
-    double potential = 0;
-    Vec3 electric{};
-    for (std::size_t i = 0; i < members.size(); ++i) {
-      if (is_excluded[members[i]]) continue;
-      const Vec3 offset = moved(anchor, nearest(difference(offsets[i], anchor)), 1);
-      const double charge = atoms.charges[members[i]];
-      const auto [value, slope] = problem.law.at(dot(offset, offset));
-      potential += charge * value;
-      electric = moved(electric, offset, charge * slope * field_.electric_unit.scale);
-    }
-    columns_.add(probe, potential, electric, row(residue.row));
-  }
+  return share;
 }
 
 void ResidueShares::write(OutputFile& file) {

@@ -32,9 +32,15 @@ class ResidueShares {
     std::size_t begin, end;  // in `order_`
     std::size_t row;
   };
+  struct Share {
+    double potential = 0;
+    Vec3 electric{};
+  };
 
   void plan(const Output& output);
-  void add_probe(const PotentialProblem& problem, std::size_t probe);
+  // `offsets` is scratch space.
+  Share share_of(const Residue& residue, const PotentialProblem& problem, std::size_t probe,
+                 const NearestImage& nearest, std::vector<Vec3>& offsets) const;
   std::span<double> row(std::size_t index);
   void write(OutputFile& file);
 

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
-#include "base/elements.hpp"
 #include "base/labels.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "molecule/residues.hpp"
+#include "molecule/selection.hpp"
 
 namespace darkfield {
 namespace {
 
-constexpr std::string_view kArrow = "->";
+constexpr std::string_view kArrow = "->", kTypesetArrow = "→";
 
 const FollowedAtoms& follow_some(const AtomsValue& source, std::string_view selection,
                                  const Place& place) {
@@ -19,40 +20,14 @@ const FollowedAtoms& follow_some(const AtomsValue& source, std::string_view sele
   return group;
 }
 
-// What a selection's `keyword` calls the atom, in lower case, or "" if it is not such a keyword.
-std::string value_for(std::string_view keyword, const FollowedAtoms& group, std::size_t atom) {
-  if (keyword == "index") return std::to_string(group.indices[atom]);
-  if (group.labels.empty()) return "";
-  const AtomLabel& label = group.labels[atom];
-  if (keyword == "name") return lower(label.name.view());
-  if (keyword == "element") return lower(element_symbol(label.atomic_number));
-  if (keyword == "resname") return lower(label.residue_name.view());
-  if (keyword == "chain") return lower(label.chain.view());
-  if (keyword.starts_with("seg")) return lower(label.segment.view());
-  return keyword == "resid" ? std::to_string(label.residue) : "";
-}
-
-// Whether a selection spells out both atoms, and `second` before `first`. Only words that tell the
-// two apart count, so "resid 7 and name O C" has O first wherever the file has it.
-bool is_written_reversed(std::string_view selection, const FollowedAtoms& group, std::size_t first,
+// Whether a selection's `values` name both atoms, and the second before the first. Only values
+// that tell the two apart count, so "resid 7 and name O C" has O first wherever the file has it.
+bool is_written_reversed(std::span<const Selection::Mask> values, std::size_t first,
                          std::size_t second) {
-  std::string text = lower(selection);
-  std::ranges::replace_if(
-      text, [](char c) { return c == ',' || c == '(' || c == ')'; }, ' ');
-  std::vector<std::string_view> words;
-  split_words(text, words);
-  std::string_view keyword;
   bool has_second = false;
-  for (const std::string_view word : words) {
-    if (is_among(
-            word,
-            "index name element resname resid chain segment segid segname within and or not")) {
-      keyword = word;
-      continue;
-    }
-    const bool is_first = word == value_for(keyword, group, first);
-    if (is_first == (word == value_for(keyword, group, second))) continue;
-    if (is_first) return has_second;
+  for (const Selection::Mask& matches : values) {
+    if (matches[first] == matches[second]) continue;
+    if (matches[first]) return has_second;
     has_second = true;
   }
   return false;
@@ -75,7 +50,9 @@ std::vector<std::size_t> pair_starts(const FollowedAtoms& group) {
 Riders::Riders(const Options& options, const AtomsValue& source, Observer& observer)
     : source_(source), are_bonds_(options.given("bond")) {
   const std::string_view key = are_bonds_ ? "bond" : "select";
-  const std::string text = options.text(key);
+  std::string text = options.text(key);
+  if (const std::size_t at = text.find(kTypesetArrow); are_bonds_ && at != std::string::npos)
+    text.replace(at, kTypesetArrow.size(), kArrow);
   const Place& place = options.place(key);
   if (!are_bonds_) {
     const FollowedAtoms& group = follow_some(source, text, place);
@@ -104,9 +81,11 @@ void Riders::pair_within(const FollowedAtoms& group, std::string_view selection,
     observer.warn(fmt::format("{}: skipped {} with only one of these atoms", place.text(),
                               counted(count - 2 * starts.size(), "residue")));
   }
+  const Atoms atoms{{}, std::vector<double>(count), {}, group.labels};
+  const auto values = masks_of_values(selection, Structure(atoms, {}), group.indices);
   for (const std::size_t i : starts) {
     auto& [from, to] = ends_.emplace_back(std::array{End{&group, i}, End{&group, i + 1}});
-    if (is_written_reversed(selection, group, i, i + 1)) std::swap(from, to);
+    if (is_written_reversed(values, i, i + 1)) std::swap(from, to);
   }
 }
 
@@ -138,8 +117,13 @@ void Riders::follow() {
 }
 
 std::string Riders::End::name() const {
-  if (group->labels.empty()) return fmt::format("index {}", group->indices[atom]);
-  const AtomLabel& label = group->labels[atom];
+  const AtomLabel label = group->labels.empty() ? AtomLabel{} : group->labels[atom];
+  if (is_nameless(label)) {  // its name may be only a type, which many atoms share
+    const std::string_view own = label.name.view();
+    const bool is_word = !own.empty() && is_letter(own[0]);
+    return fmt::format("index {}{}{}", group->indices[atom], is_word ? ":" : "",
+                       is_word ? own : "");
+  }
   const std::string_view chain = chain_or_segment(label);
   return fmt::format("{}{}{}{}:{}", chain, chain.empty() ? "" : ":", label.residue_name.view(),
                      residue_number(label), label.name.view());
@@ -153,6 +137,11 @@ std::string Riders::name(std::size_t rider) const {
 const AtomLabel* Riders::label(std::size_t rider) const {
   const End& end = ends_[rider][0];
   return are_bonds_ || end.group->labels.empty() ? nullptr : &end.group->labels[end.atom];
+}
+
+bool Riders::has_named_residue(std::size_t rider) const {
+  const End& end = ends_[rider][0];
+  return !end.group->labels.empty() && !is_nameless(end.group->labels[end.atom]);
 }
 
 std::vector<Bond> Riders::carriers() const {

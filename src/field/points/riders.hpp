@@ -29,6 +29,7 @@ class Riders {
   std::string name(std::size_t rider) const;
   // Of the atom that a rider is on, if the files have labels.
   const AtomLabel* label(std::size_t rider) const;
+  bool has_named_residue(std::size_t rider) const;
 
   // The two atoms that each rides on, as AtomsValue::exclusions takes them.
   std::vector<Bond> carriers() const;

@@ -24,6 +24,12 @@ std::complex<double> resultant(const FollowedAtoms& atoms, const Heights& height
   return sum / static_cast<double>(ceil_div(count, step));
 }
 
+// Whether a circular mean has less than `least` along a clear, rough direction of the centre.
+bool misleads(std::complex<double> own, std::complex<double> rough, double least) {
+  return std::abs(rough) > kClearResultant &&
+         (own * std::conj(rough)).real() < least * std::abs(rough);
+}
+
 }  // namespace
 
 Heights::Heights(const AtomsValue& source, int axis)
@@ -73,6 +79,8 @@ ProfileCentre::ProfileCentre(const Options& options, const AtomsValue& source, c
     observer.warn(fmt::format(
         "{}: these atoms are spread along the axis, so their centre will wander", place.text()));
   }
+  // The two means differ for a lopsided bilayer, so the first frame chooses for all.
+  if (periodic_) is_plain_ = misleads(resultant(*atoms_, first), guide(first), kClearResultant);
   text_ = selection.empty() ? "the lipids" : quote(selection);
 }
 
@@ -92,8 +100,7 @@ double ProfileCentre::height(const Heights& heights) const {
   double near = 0;
   if (periodic_) {
     const std::complex<double> own = resultant(*atoms_, heights), rough = guide(heights);
-    const bool is_misled = std::abs(rough) > kClearResultant &&
-                           (own * std::conj(rough)).real() < kClearResultant * std::abs(rough);
+    const bool is_misled = is_plain_ || misleads(own, rough, kFaintResultant);
     near = std::arg(is_misled ? rough : own) / kFullTurn * heights.length;
     if (!is_misled) return near;
   }

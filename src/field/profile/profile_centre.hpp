@@ -36,6 +36,7 @@ class ProfileCentre {
   std::complex<double> guide(const Heights& heights) const;
 
   bool periodic_;
+  bool is_plain_ = false;  // the centre is a plain mean, not a circular one
   std::string text_ = "the middle of the cell";
   const FollowedAtoms* atoms_ = nullptr;  // null for the cell's middle
   const FollowedAtoms* residues_ = nullptr;

@@ -30,7 +30,9 @@ class ProfileStage final : public Stage {
         centre_(setup.options, source_, Heights(source_, axis_), waters_, setup.observer),
         blocks_(std::min<std::size_t>(setup.options.integer("blocks"), source_.frames)) {
     const PotentialUnit& unit = kPotentialUnits.at(setup.options.choice("units"));
-    scale_ = coulomb_constant(unit, setup.options.real("temperature"));
+    scale_ = coulomb_constant(unit, setup.options.real("temperature")) /
+             setup.options.real("dielectric");
+    refuse_double_screening(setup.options, "dielectric", source_);
     curves_.title = source_.title;
     curves_.units = unit.name;
     plan_planes(setup.options);
@@ -45,7 +47,7 @@ class ProfileStage final : public Stage {
     add(".txt", [this](OutputFile& file) { file.write(curves_.table()); });
     add(".png", [this](OutputFile& file) { curves_.plot(file); });
     setup.accumulators.insert(setup.accumulators.end(),
-                              {&potentials_, &densities_, &wetness_, &length_});
+                              {&potentials_, &densities_, &water_counts_, &length_});
   }
 
   std::any value() const override { return &curves_; }
@@ -58,7 +60,7 @@ class ProfileStage final : public Stage {
 
   void prepare() override {
     for (auto* values : {&curves_.positions, &curves_.potentials, &curves_.densities,
-                         &densities_.values, &wetness_.values})
+                         &densities_.values, &water_counts_.values})
       values->resize(planes_.count);
     potentials_.values.resize(blocks_ * planes_.count);
   }
@@ -67,6 +69,7 @@ class ProfileStage final : public Stage {
     const Heights heights(source_, axis_);
     const double centre = centre_.height(heights);
     if (planes_.periodic) planes_.length = heights.length;
+    check_smearing();
     planes_.area = source_.cell.value().volume() / heights.length;
     heights_.resize(source_.atoms.size());
     for (std::size_t i = 0; i < heights_.size(); ++i)
@@ -99,7 +102,7 @@ class ProfileStage final : public Stage {
     reference_name_ = has_water          ? "the water"
                       : planes_.periodic ? "the point half a cell away"
                                          : "the lower end";
-    rise_ = estimate([&](std::span<const double> sums) {
+    centre_potential_ = estimate([&](std::span<const double> sums) {
       double level = 0;
       for (const std::size_t i : reference) level += sums[i];
       return sums[planes_.count / 2] - level / static_cast<double>(reference.size());
@@ -120,17 +123,19 @@ class ProfileStage final : public Stage {
     json = {{"positions", curves_.positions},
             {"potentials", curves_.potentials},
             {"charge_densities", curves_.densities},
-            {"centre", rise_.mean}};
+            {"centre", centre_potential_.mean}};
     std::string error, blocks;
     if (blocks_ > 1) {
-      json.update({{"errors", curves_.errors}, {"centre_error", rise_.error}, {"blocks", blocks_}});
-      error = fmt::format(" ± {:.2g}", rise_.error);
+      json.update({{"errors", curves_.errors},
+                   {"centre_error", centre_potential_.error},
+                   {"blocks", blocks_}});
+      error = fmt::format(" ± {:.2g}", centre_potential_.error);
       blocks = fmt::format(" (standard error of {} blocks)", blocks_);
     }
     report.lines.push_back(
         {"centre",
-         fmt::format("{:.4g}{} {} {} {}{}", std::abs(rise_.mean), error, curves_.units,
-                     rise_.mean < 0 ? "below" : "above", reference_name_, blocks),
+         fmt::format("{:.4g}{} {} {} {}{}", std::abs(centre_potential_.mean), error, curves_.units,
+                     centre_potential_.mean < 0 ? "below" : "above", reference_name_, blocks),
          true});
     if (!written_) report.table = [this] { return curves_.table(); };
   }
@@ -142,7 +147,7 @@ class ProfileStage final : public Stage {
 
   // A slab's planes stay where they are, and reach past the first frame's atoms.
   void plan_planes(const Options& options) {
-    constexpr double kMostPlanes = 1e5, kMostNodes = 1e7, kWidthsBeyond = 5;
+    constexpr double kMostPlanes = 1e5, kWidthsBeyond = 5;
     const Heights heights(source_, axis_);
     planes_ = {0, heights.length, 0, options.real("smearing"),
                source_.boundary == Boundary::periodic};
@@ -160,9 +165,16 @@ class ProfileStage final : public Stage {
           "a profile of {:.4g} Å would have over 100,000 planes; raise spacing", planes_.length);
     }
     planes_.count = static_cast<std::size_t>(std::max(count, 2.0));
-    if (count * static_cast<double>(planes_.refinement()) > kMostNodes)
-      options.place("smearing")
-          .fail("smearing is too small for a profile of {:.4g} Å", planes_.length);
+    check_smearing();
+  }
+
+  void check_smearing() const {
+    constexpr double kMostNodes = 1e7;
+    if (static_cast<double>(planes_.count) * static_cast<double>(planes_.refinement()) <=
+        kMostNodes)
+      return;
+    fail("{}: smearing={:g} is too small for frame {}, which is {:.4g} Å across", source_.title,
+         planes_.smearing, source_.file_frame, planes_.length);
   }
 
   void place_planes() {
@@ -198,7 +210,7 @@ class ProfileStage final : public Stage {
     for (const Vec3& position : waters_->positions) {
       double at = std::floor((heights(position) - centre) * per_length + count / 2 + 0.5);
       if (planes_.periodic) at -= count * std::floor(at / count);
-      if (at >= 0 && at < count) ++wetness_.values[static_cast<std::size_t>(at)];
+      if (at >= 0 && at < count) ++water_counts_.values[static_cast<std::size_t>(at)];
     }
   }
 
@@ -211,7 +223,7 @@ class ProfileStage final : public Stage {
     std::vector<double> smooth(count);
     for (std::size_t i = 0; i < count; ++i) {
       for (std::size_t j = 0; j <= 2 * reach; ++j)
-        smooth[i] += wetness_.values[(count + i + j - reach) % count];
+        smooth[i] += water_counts_.values[(count + i + j - reach) % count];
     }
     const double least = kNearly * std::ranges::max(smooth);
     std::vector<std::size_t> bulk;
@@ -237,11 +249,11 @@ class ProfileStage final : public Stage {
   bool written_ = false;
 
   Totals potentials_;  // for each block of consecutive frames
-  Totals densities_, wetness_;
+  Totals densities_, water_counts_;
   Total length_;
 
   std::string_view reference_name_;
-  Estimate rise_;  // of the centre above that
+  Estimate centre_potential_;  // relative to that
 };
 
 }  // namespace
@@ -269,6 +281,7 @@ StageType profile_stage() {
        .help = "slab is open along z. auto is periodic, unless the file declares a slab.",
        .choices = {"auto", "periodic", "slab"}},
       potential_units_option(),
+      dielectric_option(),
       {"temperature", Type::real, "298.15", "In K, for kT/e.", 0.01, 1e6},
   };
   StageType type{

@@ -110,7 +110,6 @@ class DumpTrajectory final : public TextTrajectory {
     edges_ = rows;
     stated_ = declared_cell(reader().place().text(), {rows}, corner, repeats);
     corner_ = corner;
-    if (stated_.kind == CellKind::periodic) stated_.kind = CellKind::simulation;
   }
 
   void find_columns(std::string_view heading) {
@@ -173,10 +172,11 @@ class DumpTrajectory final : public TextTrajectory {
     return value;
   }
 
+  std::string_view cell(std::size_t column) const { return column == kAbsent ? "" : words[column]; }
+  std::string_view type() const { return cell(at_.type == kAbsent ? at_.element : at_.type); }
+
   AtomLabel label(std::int64_t id) const {
-    const auto cell = [&](std::size_t column) { return column == kAbsent ? "" : words[column]; };
-    AtomLabel made = lammps_label(cell(at_.type == kAbsent ? at_.element : at_.type),
-                                  parse_integer(cell(at_.molecule)).value_or(0), id);
+    AtomLabel made = lammps_label(type(), parse_integer(cell(at_.molecule)).value_or(0), id);
     if (const auto mass = parse_real(cell(at_.mass))) made.atomic_number = element_from_mass(*mass);
     if (made.atomic_number == 0) made.atomic_number = element_from_symbol(cell(at_.element));
     return made;
@@ -188,10 +188,12 @@ class DumpTrajectory final : public TextTrajectory {
       ids_.push_back(has_ids_ ? reader().integer(words[at_.id], "the id") : row);
       frame.positions.push_back(position());
       if (has_charges_) frame.charges.push_back(charge());
+      types_.emplace_back(type());
       if (!has_topology_) found.labels.push_back(label(ids_.back()));
     }
     const std::vector<std::uint32_t> rows = rows_by_id(reader().name(), ids_);
     ids_ = values_at(ids_, rows);
+    types_ = values_at(types_, rows);
     frame.positions = values_at(frame.positions, rows);
     frame.charges = values_at(frame.charges, rows);
     found.labels = values_at(found.labels, rows);
@@ -217,6 +219,8 @@ class DumpTrajectory final : public TextTrajectory {
                       atom ? "comes twice" : "is not in frame 0");
       }
       seen[*atom] = true;
+      if (!type().empty() && types_[*atom] != ShortName() && types_[*atom] != ShortName(type()))
+        frame.has_other_types = true;
       frame.positions[*atom] = position();
       if (has_charges_) frame.charges[*atom] = charge();
     }
@@ -227,6 +231,7 @@ class DumpTrajectory final : public TextTrajectory {
   bool has_topology_;
   bool has_ids_ = false, has_charges_ = false;
   std::vector<std::int64_t> ids_;
+  std::vector<ShortName> types_;  // in the first frame
   std::string item_;
   Columns at_;
   StatedCell stated_;

@@ -80,6 +80,7 @@ void start_frame(Frame& frame, const StatedCell& stated, std::optional<double> t
   frame.corner = stated.corner;
   frame.time = time && std::isfinite(*time) ? time : std::nullopt;
   frame.charges.clear();
+  frame.has_other_types = false;
 }
 
 void load_positions(const char* bytes, std::size_t atoms, std::size_t width, double scale,

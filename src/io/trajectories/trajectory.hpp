@@ -24,6 +24,7 @@ struct Frame {
   Vec3 corner{};                     // where the cell's edges start, if the file says
   std::optional<double> time = {};   // ps
   std::vector<double> charges = {};  // empty unless they may change from frame to frame
+  bool has_other_types = false;      // of atoms than its file's first frame
 };
 
 class Trajectory {

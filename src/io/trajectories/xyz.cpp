@@ -90,7 +90,9 @@ class XyzTrajectory final : public TextTrajectory {
         reader().fail("expected an atom's {} columns, not {}", width_, words.size());
       frame->positions.push_back(read_position(reader(), words[x_], words[x_ + 1], words[x_ + 2]));
       if (charge_ < width_) frame->charges.push_back(read_charge(reader(), words[charge_]));
-      if (is_opening() && name_ < width_) add_label(words[name_]);
+      if (name_ >= width_) continue;
+      if (is_opening()) add_label(words[name_]);
+      if (i < names_.size() && names_[i] != ShortName(words[name_])) frame->has_other_types = true;
     }
     return true;
   }
@@ -116,7 +118,7 @@ class XyzTrajectory final : public TextTrajectory {
   // In capitals, CA may be calcium or a protein's carbon, and is left to be guessed.
   void add_label(std::string_view name) {
     AtomLabel& label = found.labels.emplace_back();
-    label.name = ShortName(name);
+    label.name = names_.emplace_back(name);
     label.residue_name = ShortName("UNK");
     label.residue = static_cast<std::int32_t>(found.labels.size());
     if (name.size() == 1 || name[1] >= 'a') label.atomic_number = element_from_symbol(name);
@@ -152,6 +154,7 @@ class XyzTrajectory final : public TextTrajectory {
 
   std::size_t width_ = 0, x_ = 0, name_ = 0, charge_ = 0;
   bool has_charges_ = false;
+  std::vector<ShortName> names_;  // in the first frame
 };
 
 }  // namespace

@@ -1,12 +1,14 @@
-#include "field/coulomb/probes.hpp"
+#include "field/points/probes.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cfloat>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/error.hpp"
+#include "base/threads.hpp"
 
 namespace darkfield {
 namespace {
@@ -178,6 +180,22 @@ class AtomFinder {
     return kNoAtom;
   }
 
+  // The charge of the other atoms that lie on this one, but for the `excluded`.
+  double charge_on(std::uint32_t atom, std::span<const std::uint32_t> excluded) const {
+    const Vec3& place = atoms_.positions[atom];
+    double charge = 0;
+    for (std::uint32_t at = heads_[hash_.slot(place)], last = kNoAtom; at != kNoAtom;
+         at = links_[at].next) {
+      const std::uint32_t i = links_[at].atom;
+      // Two cells round an atom may share a slot.
+      if (i == std::exchange(last, i) || i == atom) continue;
+      const Vec3 offset = nearest_(difference(atoms_.positions[i], place));
+      if (dot(offset, offset) < kSelfSquared && std::ranges::count(excluded, i) == 0)
+        charge += atoms_.charges[i];
+    }
+    return charge;
+  }
+
  private:
   struct Link {
     std::uint32_t atom, next;
@@ -250,31 +268,25 @@ PotentialProblem Probes::problem() const {
 
 void Probes::add_coincident(std::span<float> values) const {
   if (!given_.law.skips_self) return;
-  const auto place = [&](std::uint32_t i) -> const Vec3& { return atoms_.positions[i]; };
-  std::vector<std::uint32_t> order(atoms_.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, place);
-  std::vector<double> others(atoms_.size());
-  for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
-    double charge = 0;
-    for (; end < order.size() && place(order[end]) == place(order[first]); ++end) {
-      charge += atoms_.charges[order[end]];
-    }
-    for (const std::uint32_t i : std::span(order).subspan(first, end - first)) {
-      others[i] = charge - atoms_.charges[i];
-    }
+  std::vector<std::size_t> close;
+  if (targets_.count() < atoms_.size()) {
+    close = close_to_any(given_, atoms_.positions, targets_.points);
+  } else {
+    close.resize(atoms_.size());
+    std::iota(close.begin(), close.end(), 0);
   }
+  const AtomFinder finder(given_, close);
   const double at_source = given_.law.at_source();
-  for (std::size_t i = 0; i < atom_count_; ++i) {
-    const auto [point, atom] = match(i);
-    double charge = others[atom];
-    if (charge != 0 && given_.exclusions != nullptr) {
-      for (const std::uint32_t other : given_.exclusions->of(point)) {
-        if (other != atom && place(other) == place(atom)) charge -= atoms_.charges[other];
-      }
+  parallel_for(ceil_div(atom_count_, kWorthThreads), [&](std::size_t block) {
+    const std::size_t end = std::min(atom_count_, (block + 1) * kWorthThreads);
+    for (std::size_t i = block * kWorthThreads; i < end; ++i) {
+      const auto [point, atom] = match(i);
+      const double charge =
+          finder.charge_on(atom, given_.exclusions != nullptr ? given_.exclusions->of(point)
+                                                              : std::span<const std::uint32_t>());
+      values[point] = static_cast<float>(values[point] + charge * at_source);
     }
-    values[point] = static_cast<float>(values[point] + charge * at_source);
-  }
+  });
 }
 
 }  // namespace darkfield
