@@ -1,6 +1,7 @@
 #include "field/points/probes.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cfloat>
 #include <cmath>
@@ -129,6 +130,35 @@ std::vector<std::size_t> close_to_any(const PotentialProblem& problem, std::span
     if (taken[hash.slot(all[i])]) close.push_back(i);
   }
   return close;
+}
+
+template <class Body>
+void for_each_on_threads(std::size_t count, const Body& body) {
+  parallel_for(ceil_div(count, kWorthThreads), [&](std::size_t block) {
+    const std::size_t end = std::min(count, (block + 1) * kWorthThreads);
+    for (std::size_t i = block * kWorthThreads; i < end; ++i) body(i);
+  });
+}
+
+// Marks the atoms that lie within kProbeReach of another, and a few that do not.
+std::vector<std::uint8_t> crowded_atoms(const PotentialProblem& problem) {
+  const std::vector<Vec3>& positions = problem.atoms.positions;
+  const CellHash hash(problem, 16 * positions.size());
+  // A slot has a bit for its first atom, and the next bit for any more.
+  std::vector<std::atomic<std::uint64_t>> words(hash.slots() / 32);
+  const auto first_bit = [](std::size_t slot) { return std::uint64_t{1} << (slot % 32 * 2); };
+  for_each_on_threads(positions.size(), [&](std::size_t i) {
+    hash.for_slots_round(positions[i], [&](std::size_t slot) {
+      const std::uint64_t bit = first_bit(slot);
+      if ((words[slot / 32].fetch_or(bit) & bit) != 0) words[slot / 32] |= 2 * bit;
+    });
+  });
+  std::vector<std::uint8_t> is_crowded(positions.size());
+  for_each_on_threads(positions.size(), [&](std::size_t i) {
+    const std::size_t slot = hash.slot(positions[i]);
+    is_crowded[i] = (words[slot / 32] & 2 * first_bit(slot)) != 0 ? 1 : 0;
+  });
+  return is_crowded;
 }
 
 // Finds the atom at a point, among the `candidates`.
@@ -268,24 +298,20 @@ PotentialProblem Probes::problem() const {
 
 void Probes::add_coincident(std::span<float> values) const {
   if (!given_.law.skips_self) return;
-  std::vector<std::size_t> close;
-  if (targets_.count() < atoms_.size()) {
-    close = close_to_any(given_, atoms_.positions, targets_.points);
-  } else {
-    close.resize(atoms_.size());
-    std::iota(close.begin(), close.end(), 0);
+  const std::vector<std::uint8_t> is_crowded = crowded_atoms(given_);
+  std::vector<std::size_t> candidates;
+  for (std::size_t i = 0; i < is_crowded.size(); ++i) {
+    if (is_crowded[i] != 0) candidates.push_back(i);
   }
-  const AtomFinder finder(given_, close);
+  const AtomFinder finder(given_, candidates);
   const double at_source = given_.law.at_source();
-  parallel_for(ceil_div(atom_count_, kWorthThreads), [&](std::size_t block) {
-    const std::size_t end = std::min(atom_count_, (block + 1) * kWorthThreads);
-    for (std::size_t i = block * kWorthThreads; i < end; ++i) {
-      const auto [point, atom] = match(i);
-      const double charge =
-          finder.charge_on(atom, given_.exclusions != nullptr ? given_.exclusions->of(point)
-                                                              : std::span<const std::uint32_t>());
-      values[point] = static_cast<float>(values[point] + charge * at_source);
-    }
+  for_each_on_threads(atom_count_, [&](std::size_t i) {
+    const auto [point, atom] = match(i);
+    if (is_crowded[atom] == 0) return;
+    const double charge =
+        finder.charge_on(atom, given_.exclusions != nullptr ? given_.exclusions->of(point)
+                                                            : std::span<const std::uint32_t>());
+    values[point] = static_cast<float>(values[point] + charge * at_source);
   });
 }
 
