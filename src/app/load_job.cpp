@@ -38,11 +38,12 @@ bool asks_for_stored_map(const JobRequest& request) {
   for (const std::string& argument : request.arguments) {
     const std::string key = argument.substr(0, argument.find('='));
     if (key != argument && !is_file(argument)) {
-      if (is_among(key, "atoms.file 0.file")) return false;
+      if (is_among(key, "file atoms.file 0.file")) return false;
     } else if (is_map_file(argument)) {
       has_map = true;
     } else if (const MoleculeFile kind = molecule_file_kind(argument);
-               kind == MoleculeFile::topology || kind == MoleculeFile::charge_table) {
+               kind == MoleculeFile::topology || kind == MoleculeFile::charge_table ||
+               kind == MoleculeFile::trajectory) {
       return false;
     }
   }

@@ -138,9 +138,9 @@ class GridStage final : public Stage {
                        : writes_only_frames()     ? "each frame's cell"
                                                   : "the mean cell, at fixed fractions of each";
     if (!grid.is_upright()) {
-      text += ", along its edges; GridDataFormats needs axes=xyz";
+      text += ", along its edges";
     } else if (!grid_of_steps({}, first_.cell().edges, {}).is_upright()) {
-      text += ", as an upright box";
+      text += ", as an axis-aligned box";
     }
     report.lines.push_back({"covers", text});
   }
@@ -222,7 +222,7 @@ class GridStage final : public Stage {
           constexpr double kOnLattice = 1e-5;  // Å
           const Grid there = carried(grid_, home_, cell_of(frame));
           const double off = length_of(difference(on_lattice(there).origin, there.origin));
-          return !shows_axes(output.path, there) ||
+          return !(output.each_frame ? holds_axes : shows_axes)(output.path, there) ||
                  (starts_on_lattice(output.path) && off > kOnLattice);
         });
   }
@@ -317,8 +317,9 @@ StageType grid_stage() {
            {.key = "axes",
             .type = Type::choice,
             .fallback = "auto",
-            .help = "Over a skewed cell: along its edges, or an upright box. auto takes the edges "
-                    "if viewers can show them in the outputs' formats.",
+            .help =
+                "Over a skewed cell: along its edges, or an axis-aligned box. auto takes the edges "
+                "if viewers can show them in the outputs' formats.",
             .choices = {"auto", "cell", "xyz"}},
            {.key = "like",
             .type = Type::file,

@@ -21,7 +21,8 @@ Claim claim_molecule(const Path& path) {
 MoleculeChoice molecule_choice(const Options& options) {
   MoleculeChoice choice{.has_keys = true,
                         .frames = options.given("frames"),
-                        .check_order = options.flag("check_order")};
+                        .check_order = options.flag("check_order"),
+                        .replaces_cell = options.given("cell")};
   choice.subsets = [&options](const Atoms& atoms, std::span<const Bond> bonds) {
     return likely_subsets(options, atoms, bonds);
   };
@@ -118,12 +119,17 @@ class AtomsStage final : public Stage {
   void describe_boundary(Report& report) const {
     const FrameSource::Account& account = source_.account();
     report.json["boundary"] = name_of(value_.boundary);
+    if (account.has_stale_cell)
+      report.lines.push_back({"cell", "ignored, as the atoms do not fit in it; the sum is open"});
     if (!cell_) return;
     report.json["cell"] = cell_->edges;
     report.lines.push_back({"cell", describe_cell(*cell_)});
     report.lines.push_back(
         {"boundary", fmt::format("{}, {}", name_of(value_.boundary), account.boundary_reason)});
-    if (value_.boundary == Boundary::slab) {
+    if (account.is_turned) {
+      report.lines.push_back(
+          {"molecules", "left in place, as a fit has turned them without the cell"});
+    } else if (value_.boundary == Boundary::slab) {
       if (account.has_moved) report.lines.push_back({"slab", "joined across the cell's c face"});
     } else if (account.mends && (account.has_moved || value_.frames > 1)) {
       report.lines.push_back({"molecules", "made whole and gathered"});

@@ -66,6 +66,8 @@ struct AtomsValue {
   std::vector<std::uint32_t> residues() const;
   // The atoms of the present frame less water and free ions, whole and gathered. It may be empty.
   Atoms solute() const;
+  // Whether water has over half of the files' atoms, whatever is selected.
+  bool is_solvated() const;
   // Each water molecule, as indices in `atoms`, with its oxygen or only bead first.
   std::vector<std::vector<std::uint32_t>> waters() const;
   // The cell and the corner of any of the frames, which it may have to read. Not for open sums.

@@ -87,6 +87,11 @@ Atoms AtomsValue::solute() const {
   return found;
 }
 
+bool AtomsValue::is_solvated() const {
+  const std::vector<ResidueKind>& kinds = source->structure().kinds();
+  return 2 * std::size_t(std::ranges::count(kinds, ResidueKind::water)) > kinds.size();
+}
+
 std::vector<std::vector<std::uint32_t>> AtomsValue::waters() const {
   if (!has_water) return {};
   const Structure& structure = source->structure();

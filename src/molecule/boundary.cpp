@@ -51,10 +51,9 @@ bool is_too_small(const Cell& cell, std::span<const AtomLabel> labels) {
 
 // A file may keep a cell that its protein has outgrown, as when subunits were added.
 bool is_stale(const Frame& frame, std::span<const AtomLabel> labels) {
-  constexpr std::size_t kMostAtoms = 1'000'000;
   if (is_too_small(frame.cell.value(), labels)) return true;
-  return frame.cell_kind == CellKind::simulation && labels.size() < kMostAtoms &&
-         image_overlap(ResidueKind::protein, labels, frame.positions, *frame.cell) > 0.01;
+  return frame.cell_kind == CellKind::simulation &&
+         image_overlap(ResidueKind::protein, labels, frame.positions, *frame.cell).share > 0.01;
 }
 
 // The quick test for dense systems. It cuts the cell into voxels with room for a dozen atoms each,
@@ -219,6 +218,7 @@ FirstCell first_cell(const Options& options, const Frame& frame, std::span<const
     }
   } else if (first.cell && !wants_cell && is_stale(frame, labels)) {
     first.cell.reset();
+    first.is_stale = true;
   }
   if (!first.cell) return first;
   if (wants_cell) {
@@ -275,7 +275,8 @@ BoundaryChoice choose_boundary(const BoundaryRequest& request, const FirstCell& 
                                bool is_picked, const std::string& files) {
   const bool needs_cell = !request.needs_cell.empty();
   if (!first.cell && (needs_cell || request.boundary.value_or(Boundary::open) != Boundary::open)) {
-    fail("{}: there is no cell, and {} needs one; give it as cell=a,b,c in Å", files,
+    fail("{}: {}, and {} needs one; give it as cell=a,b,c in Å", files,
+         first.is_stale ? "the atoms do not fit in the file's cell" : "there is no cell",
          request.boundary ? fmt::format("boundary={}", name_of(*request.boundary))
                           : fmt::format("[{}]", request.needs_cell));
   }

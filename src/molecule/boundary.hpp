@@ -28,6 +28,7 @@ struct FirstCell {
   CellKind kind = CellKind::simulation;
   bool is_given = false;    // by cell=
   bool is_crystal = false;  // in the file, whatever cell= says
+  bool is_stale = false;    // the file has one, in which its atoms do not fit
   // How the atoms repeat for bonds and distances, even if the sum is open.
   Boundary images = Boundary::open;
 };

@@ -43,15 +43,19 @@ FrameSource::FrameSource(const Options& options, const BoundaryRequest& request,
       all_(std::move(molecule.atoms)),
       bonds_(std::move(molecule.bonds)) {
   value.source = this;
-  choose_frames(options, molecule.trajectory->frames(), observer);
+  std::unique_ptr<Trajectory> trajectory = std::move(molecule.trajectory);
+  choose_frames(options, trajectory->frames(), observer);
   first_frame_.positions = std::move(all_.positions);
-  molecule.trajectory->read(first_, first_frame_);
-  if (value.frames == 1) molecule.trajectory.reset();
+  trajectory->read(first_, first_frame_);
   cell_ = first_cell(options, first_frame_, all_.labels, request);
   all_.positions = std::exchange(first_frame_.positions, {});
   if (molecule.whole)
     account_.merged = partly_held_.emplace(std::move(*molecule.whole)).unite(all_.charges);
   if (!first_frame_.charges.empty()) all_.charges = first_frame_.charges;
+  account_.has_stale_cell = cell_.is_stale;
+  account_.is_turned = checks_ && is_turned_solute(options, request, *trajectory);
+  if (account_.is_turned) cell_.images = Boundary::open;
+  if (value.frames == 1) trajectory.reset();
   structure_.emplace(all_, bonds_,
                      cell_.cell ? Periodicity(*cell_.cell, cell_.images) : Periodicity(),
                      molecule.are_bonds_inferred);
@@ -63,9 +67,15 @@ FrameSource::FrameSource(const Options& options, const BoundaryRequest& request,
     detector_.emplace(*structure_, union_of(roles_.counted, roles_.fit));
   value.has_water = has_water(*structure_, roles_.counted);
   show_first();
+  if (account_.overlap > 0) {
+    observer.warn(fmt::format(
+        "{}: {:.1f}% of the waters overlap another's periodic image, as in a box that was packed "
+        "without its images, or whose atoms a fit has turned",
+        value.title, 100 * account_.overlap));
+  }
   if (value.frames == 1) return;
   threads_ = reading_threads(all_.size(), value.frames);
-  queue_.emplace(std::move(molecule.trajectory), value.frames, threads_,
+  queue_.emplace(std::move(trajectory), value.frames, threads_,
                  [this](Trajectory& reader, std::size_t index, Prepared& frame) {
                    reader.read(in_file(index), frame.all);
                    prepare(index, frame);
@@ -100,6 +110,31 @@ void FrameSource::choose_frames(const Options& options, std::size_t in_files, Ob
   first_ = first;
   step_ = step;
   value_.frames = (std::min(last, total - 1) - first) / step + 1;
+}
+
+// A fit such as trjconv's turns the atoms and not the cell, whose edges are then no translations of
+// the system. A solute in such frames is summed where it lies.
+bool FrameSource::is_turned_solute(const Options& options, const BoundaryRequest& request,
+                                   Trajectory& trajectory) const {
+  if (cell_.images != Boundary::periodic || cell_.is_given || !options.given("select") ||
+      request.boundary.value_or(Boundary::open) != Boundary::open || !request.needs_cell.empty())
+    return false;
+  // The fit turns later frames most, but those of a text file are slow to reach.
+  constexpr std::size_t kNearFrames = 16;
+  const std::size_t last = value_.frames - 1;
+  const std::size_t later = in_file(trajectory.reopen() ? last : std::min(last, kNearFrames));
+  if (later == 0 || std::ranges::none_of(all_.labels, [](auto& label) { return is_water(label); }))
+    return false;
+  Frame frame;
+  trajectory.read(later, frame);
+  if (!frame.cell ||
+      !image_overlap(ResidueKind::water, all_.labels, frame.positions, *frame.cell).is_at_faces)
+    return false;
+  const Structure structure(all_, bonds_, Periodicity(cell_.cell.value(), cell_.images));
+  const Selection selection =
+      parse_selection(options.text("select"), options.place("select"), structure,
+                      partly_held_ ? partly_held_->numbers() : std::span<const std::uint32_t>());
+  return !fills_cell(structure, indices_of(selection.atoms()));
 }
 
 Indices FrameSource::matching(std::string_view expression, const Place& place,
@@ -205,7 +240,9 @@ double FrameSource::bytes() const {
 
 void FrameSource::refuse_split(std::size_t index, const std::string& evidence) const {
   const char* advice =
-      cell_.images == Boundary::open
+      account_.is_turned ? "a fit has turned the atoms without their cell, so use the frames as "
+                           "they were simulated"
+      : cell_.images == Boundary::open
           ? "give the cell that it was wrapped into, as in cell=60,60,60 boundary=open"
           : "this frame's cell does not mend it, so give the right one with cell=";
   fail(
@@ -215,22 +252,22 @@ void FrameSource::refuse_split(std::size_t index, const std::string& evidence) c
 }
 
 // A few frames are enough: a fit turns the later ones most.
-void FrameSource::check_overlap(std::size_t index, const Prepared& frame) const {
-  constexpr std::size_t kMostAtoms = 1'000'000;
-  if (index == 0 ? all_.size() > kMostAtoms
-                 : !std::has_single_bit(index) && index + 1 < value_.frames)
-    return;
+void FrameSource::check_overlap(std::size_t index, const Prepared& frame) {
+  if (index > 0 && !std::has_single_bit(index) && index + 1 < value_.frames) return;
+  const ImageOverlap overlap = image_overlap(ResidueKind::water, structure_->labels(),
+                                             frame.all.positions, frame.cell.value());
   // A box that was packed without regard to its images starts with a few clashes.
-  const double share = image_overlap(ResidueKind::water, structure_->labels(), frame.all.positions,
-                                     frame.cell.value());
-  if (share < (index == 0 ? 0.1 : 0.02)) return;
+  constexpr double kMostPacked = 0.1, kMostLater = 0.02;
+  if (in_file(index) == 0 && overlap.share < kMostPacked) {
+    if (overlap.is_at_faces) account_.overlap = overlap.share;
+    return;
+  }
+  if (overlap.share < kMostLater && (!overlap.is_at_faces || cell_.is_given)) return;
   fail(
-      "{}: in frame {}, {:.0f}% of the waters overlap another's periodic image, so the cell is "
-      "wrong "
-      "or the atoms were turned without it, as by a fit; use the frames as they were simulated, "
-      "with "
-      "align=, or select the solute",
-      value_.title, in_file(index), 100 * share);
+      "{}: in frame {}, {:.1f}% of the waters overlap another's periodic image, so the cell is "
+      "wrong or the atoms were turned without it, as by a fit; use the frames as they were "
+      "simulated, with align=, or select the solute",
+      value_.title, in_file(index), 100 * overlap.share);
 }
 
 // The boundary and the atoms' names are settled on the first frame. A set of structures may change
@@ -385,6 +422,7 @@ std::pair<Cell, Vec3> FrameSource::cell_of(std::size_t index) {
   if (index == 0) return {cell_.cell.value(), first_frame_.corner};
   Prepared frame;
   queue_.value().take(index, frame);
+  queue_->expect_after(index);
   return {frame.cell.value(), frame.corner};
 }
 

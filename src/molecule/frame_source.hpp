@@ -32,10 +32,13 @@ class FrameSource {
   // What was done, for the summary.
   struct Account {
     std::string boundary_reason;
-    std::string fit;         // words for the atoms that frames are superposed by
-    std::size_t merged = 0;  // charges of unselected atoms, into selected ones
-    bool mends = false;      // each frame
-    bool has_moved = false;  // atoms of the first frame
+    std::string fit;              // words for the atoms that frames are superposed by
+    std::size_t merged = 0;       // charges of unselected atoms, into selected ones
+    bool mends = false;           // each frame
+    bool has_moved = false;       // atoms of the first frame
+    bool has_stale_cell = false;  // which is ignored
+    bool is_turned = false;       // without its cell, which then moves nothing
+    double overlap = 0;  // the share of waters that the file's first frame packs onto images
   };
   const Account& account() const { return account_; }
   double bytes() const;
@@ -65,6 +68,8 @@ class FrameSource {
   };
 
   void choose_frames(const Options& options, std::size_t in_files, Observer& observer);
+  bool is_turned_solute(const Options& options, const BoundaryRequest& request,
+                        Trajectory& trajectory) const;
   void select(const Options& options);
   void settle_boundary(const Options& options, const BoundaryRequest& request);
   void choose_fit(const Options& options, const BoundaryRequest& request);
@@ -74,7 +79,7 @@ class FrameSource {
   void prepare(std::size_t index, Prepared& frame);
   std::vector<bool> prepare_charges(Prepared& frame, const Periodicity& lattice) const;
   void check_like_first(std::size_t index, const Frame& frame) const;
-  void check_overlap(std::size_t index, const Prepared& frame) const;
+  void check_overlap(std::size_t index, const Prepared& frame);
   void show(std::size_t index);
   [[noreturn]] void refuse_split(std::size_t index, const std::string& evidence) const;
 

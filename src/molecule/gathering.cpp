@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <functional>
-#include <queue>
-#include <tuple>
+#include <map>
 
 #include "base/labels.hpp"
 #include "base/point_grid.hpp"
@@ -75,9 +75,15 @@ class Mender::Flood {
 
   Cluster from(std::uint32_t seed) {
     Cluster cluster;
-    for (offers_.push({0, 0, seed, {}}); !offers_.empty();) {
-      const Offer best = offers_.top();
-      offers_.pop();
+    offers_[0].push_back({seed, {}});
+    while (!offers_.empty()) {
+      std::deque<Offer>& equals = offers_.begin()->second;
+      if (equals.empty()) {
+        offers_.erase(offers_.begin());
+        continue;
+      }
+      const Offer best = equals.front();
+      equals.pop_front();
       if (!has_placed(best.member)) place(best, cluster);
     }
     return cluster;
@@ -94,13 +100,8 @@ class Mender::Flood {
     bool is_placed = false;
   };
   struct Offer {
-    std::size_t score;
-    std::size_t turn;
     std::uint32_t member;
     Vec3 shift;
-    bool operator<(const Offer& other) const {
-      return std::tie(score, other.turn) < std::tie(other.score, turn);
-    }
   };
 
   template <class Visit>
@@ -134,8 +135,7 @@ class Mender::Flood {
     for (const std::uint32_t other : touched_) {
       // Among equals, a molecule stays where it is.
       for (const auto& [shift, contacts] : members_[other].tallies)
-        offers_.push(
-            {2 * std::size_t{contacts} + (shift == Vec3{} ? 1 : 0), ++turn_, other, shift});
+        offers_[2 * std::size_t{contacts} + (shift == Vec3{} ? 1 : 0)].push_back({other, shift});
     }
   }
 
@@ -162,8 +162,8 @@ class Mender::Flood {
   Indices owners_;  // the member of each point
   Periodicity::Images images_;
   std::optional<PointGrid> grid_;
-  std::priority_queue<Offer> offers_;
-  std::size_t turn_ = 0;
+  // By score, and among equals the oldest first.
+  std::map<std::size_t, std::deque<Offer>, std::greater<>> offers_;
   Indices touched_;
 };
 
@@ -215,8 +215,26 @@ void Mender::bring_near(std::span<const std::uint32_t> together, const AtomTree&
 
 void Mender::bring_near(std::span<const std::uint32_t> some, std::span<const std::uint32_t> atoms) {
   if (some.empty()) return;
-  const AtomTree tree(positions_, atoms, lattice_);
-  for (const std::uint32_t& molecule : some) bring_near({&molecule, 1}, tree);
+  // Most lie in a thin shell. The rest are left to the tree.
+  constexpr double kShell = 6;  // Å
+  const NearAtoms shell(positions_, atoms, lattice_, kShell);
+  std::optional<AtomTree> tree;
+  for (const std::uint32_t& molecule : some) {
+    std::optional<AtomTree::Found> best;
+    Vec3 offset{};
+    for (const std::uint32_t atom : molecules_.atoms[molecule]) {
+      const std::optional<AtomTree::Found> found = shell.nearest(positions_[atom]);
+      if (!found || (best && best->distance <= found->distance)) continue;
+      best = found;
+      offset = difference(positions_[atom], positions_[found->atom]);
+    }
+    if (best) {
+      translate({&molecule, 1}, lattice_.shortening(offset));
+      continue;
+    }
+    if (!tree) tree.emplace(positions_, atoms, lattice_);
+    bring_near({&molecule, 1}, *tree);
+  }
 }
 
 SlabShape join_slab(std::span<Vec3> positions, std::span<const double> charges, const Cell& cell,

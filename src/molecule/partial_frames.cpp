@@ -29,6 +29,7 @@ std::vector<AtomSubset> likely_subsets(const Options& options, const Atoms& atom
   }
   if (atoms.labels.empty()) return subsets;
   for (const auto& [name, expression] : {std::pair{"the protein", "protein"},
+                                         {"the protein's heavy atoms", "protein and not hydrogen"},
                                          {"the nucleic acid", "nucleic"},
                                          {"the protein and nucleic acid", "protein or nucleic"},
                                          {"all but water and ions", "not (water or ions)"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace darkfield {
 namespace {
@@ -118,6 +119,78 @@ bool AtomTree::has_near(const Vec3& place, double reach) const {
   Search search{reach, true};
   descend(0, entries_, place, search);
   return search.found.has_value();
+}
+
+NearAtoms::NearAtoms(std::span<const Vec3> positions, std::span<const std::uint32_t> atoms,
+                     const Periodicity& lattice, double reach)
+    : lattice_(lattice), reach_(reach) {
+  constexpr double kLongestReach = 10, kLeastSide = 2;  // Å
+  const bool is_thin = !lattice.is_open() && std::ranges::min(lattice.cell().heights()) <= reach;
+  if (atoms.empty() || reach > kLongestReach || is_thin) {
+    tree_.emplace(positions, atoms, lattice);
+    return;
+  }
+  std::vector<Vec3> own;
+  own.reserve(atoms.size());
+  for (const std::uint32_t atom : atoms) own.push_back(positions[atom]);
+  const Periodicity::Images images = lattice.images(own, reach);
+  const double side = std::max(reach, kLeastSide);
+  for (const Vec3& point : images.positions) {
+    for (const double sign : {-1.0, 1.0}) box_.include(moved(point, {side, side, side}, sign));
+  }
+  per_side_ = 1 / side;
+  const auto bins = [&](int a) { return std::floor(box_.side(a) * per_side_) + 3; };
+  constexpr double kMostBinsEach = 32, kSparePoints = 8192;
+  if (bins(0) * bins(1) * bins(2) >
+      kMostBinsEach * (kSparePoints + static_cast<double>(images.positions.size()))) {
+    tree_.emplace(positions, atoms, lattice);
+    return;
+  }
+  for (int a = 0; a < 3; ++a) size_[a] = static_cast<std::size_t>(bins(a));
+  starts_.resize(volume(size_) + 1);
+  for (const Vec3& point : images.positions) ++starts_[flatten(bin_of(point), size_)];
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  points_.resize(images.positions.size());
+  atoms_.resize(points_.size());
+  for (std::size_t i = 0; i < points_.size(); ++i) {
+    const std::uint32_t at = --starts_[flatten(bin_of(images.positions[i]), size_)];
+    points_[at] = images.positions[i];
+    atoms_[at] = atoms[images.origins[i]];
+  }
+}
+
+Size3 NearAtoms::bin_of(const Vec3& place) const {
+  Size3 bin;
+  for (int a = 0; a < 3; ++a)
+    bin[a] = 1 + static_cast<std::int64_t>((place[a] - box_.low[a]) * per_side_);
+  return bin;
+}
+
+std::optional<AtomTree::Found> NearAtoms::find(Vec3 place, bool takes_any) const {
+  if (tree_ && !takes_any) return tree_->nearest(place, reach_);
+  if (tree_)
+    return tree_->has_near(place, reach_) ? std::optional(AtomTree::Found{}) : std::nullopt;
+  place = moved(place, lattice_.translation(lattice_.shift_into_cell(place)), 1);
+  for (int a = 0; a < 3; ++a) {
+    if (!(place[a] >= box_.low[a] && place[a] <= box_.high[a])) return std::nullopt;
+  }
+  const auto [x, y, z] = bin_of(place);
+  double least = reach_ * reach_;
+  std::optional<std::uint32_t> best;
+  for (const std::size_t i : {x, x - 1, x + 1}) {
+    for (const std::size_t j : {y, y - 1, y + 1}) {
+      const std::uint32_t* row = &starts_[flatten({i, j, z - 1}, size_)];
+      for (std::uint32_t at = row[0]; at < row[3]; ++at) {
+        const double squared = distance_squared(place, points_[at]);
+        if (squared > least) continue;
+        if (takes_any) return AtomTree::Found{};
+        least = squared;
+        best = atoms_[at];
+      }
+    }
+  }
+  if (!best) return std::nullopt;
+  return AtomTree::Found{*best, std::sqrt(least)};
 }
 
 }  // namespace darkfield

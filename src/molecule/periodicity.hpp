@@ -80,4 +80,29 @@ class AtomTree {
   std::vector<Ball> balls_;
 };
 
+// Finds atoms within one distance of many places, by the nearest image. For a short distance it is
+// a cell list, which is several times quicker than the tree. The lattice must outlive it.
+class NearAtoms {
+ public:
+  NearAtoms(std::span<const Vec3> positions, std::span<const std::uint32_t> atoms,
+            const Periodicity& lattice, double reach);
+
+  std::optional<AtomTree::Found> nearest(const Vec3& place) const { return find(place, false); }
+  bool has_near(const Vec3& place) const { return find(place, true).has_value(); }
+
+ private:
+  std::optional<AtomTree::Found> find(Vec3 place, bool takes_any) const;
+  Size3 bin_of(const Vec3& place) const;
+
+  const Periodicity& lattice_;
+  double reach_;
+  std::optional<AtomTree> tree_;  // in place of the rest
+  Box box_;                       // of the places in the cell that may have an atom near
+  double per_side_ = 0;           // of a bin
+  Size3 size_{};                  // with a border of empty bins
+  Indices starts_;                // of each bin in the next two
+  std::vector<Vec3> points_;
+  Indices atoms_;
+};
+
 }  // namespace darkfield

@@ -303,6 +303,14 @@ class Selector {
     if (key == "element") return element_test();
     if (key == "and" || key == "or" || key == ")")
       refuse("expected a keyword before {}", quote(word.text));
+    for (const auto& [theirs, ours] : {std::pair{"around", "within 5 of protein"},
+                                       {"exwithin", "within 5 of protein"},
+                                       {"pbwithin", "within 5 of protein"},
+                                       {"byres", "same residue as"},
+                                       {"noh", "not hydrogen"},
+                                       {"solvent", "water or ions"}}) {
+      if (key == theirs) refuse("unknown word {}; write it as in '{}'", quote(word.text), ours);
+    }
     const std::string hint = suggestion(word.text, keywords());
     refuse("unknown word {}{}", quote(word.text),
            hint.empty() ? "; the keywords are " + join(keywords(), ", ") : hint);

@@ -41,9 +41,9 @@ Selection::Mask widest(Selection::Mask part, double /*reach*/, bool is_negated) 
 
 Selection::Mask atoms_near(Selection::Mask part, double reach, std::span<const Vec3> positions,
                            const Periodicity& lattice) {
-  const AtomTree tree(positions, indices_of(part), lattice);
+  const NearAtoms centres(positions, indices_of(part), lattice, reach);
   for (std::size_t i = 0; i < part.size(); ++i) {
-    if (!part[i] && tree.has_near(positions[i], reach)) part[i] = true;
+    if (!part[i] && centres.has_near(positions[i])) part[i] = true;
   }
   return part;
 }

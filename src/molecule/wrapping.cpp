@@ -94,9 +94,9 @@ std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec
                      length_of(difference(positions[a], positions[b])));
 }
 
-double image_overlap(ResidueKind kind, std::span<const AtomLabel> labels,
-                     std::span<const Vec3> positions, const Cell& cell) {
-  constexpr std::size_t kLeastAtoms = 100;
+ImageOverlap image_overlap(ResidueKind kind, std::span<const AtomLabel> labels,
+                           std::span<const Vec3> positions, const Cell& cell) {
+  constexpr std::size_t kLeastAtoms = 100, kMostSamples = 100'000, kSeveral = 8;
   const bool of_water = kind == ResidueKind::water;
   const double reach = of_water ? 1.6 : 1.0;  // Å
   std::vector<Vec3> heavy;
@@ -106,17 +106,25 @@ double image_overlap(ResidueKind kind, std::span<const AtomLabel> labels,
       is_taken = of_water ? is_water(labels[i]) : is_protein(labels[i]);
     if (is_taken && labels[i].atomic_number > kHydrogen) heavy.push_back(positions[i]);
   }
-  if (heavy.size() < kLeastAtoms) return 0;
+  if (heavy.size() < kLeastAtoms) return {};
   const Periodicity::Images images = Periodicity(cell, Boundary::periodic).images(heavy, reach);
   const PointGrid grid(images.positions, reach);
   std::size_t with_images = 0, as_they_stand = 0;
-  for (std::uint32_t i = 0; i < heavy.size(); ++i) {
+  const std::size_t step = ceil_div(heavy.size(), kMostSamples);
+  const Vec3 middle = centre_of(heavy), edges = cell.lengths();
+  double spread = 0;
+  for (std::size_t i = 0; i < heavy.size(); i += step) {
+    spread += distance_squared(heavy[i], middle);
     grid.visit_near(images.positions[i], [&](std::uint32_t j, double /*squared*/) {
       if (j != i) ++(images.shifts[j] == images.shifts[i] ? as_they_stand : with_images);
     });
   }
-  if (10 * as_they_stand > with_images) return 0;
-  return std::min(1.0, static_cast<double>(with_images) / static_cast<double>(heavy.size()));
+  if (10 * as_they_stand > with_images) return {};
+  const auto samples = static_cast<double>(ceil_div(heavy.size(), step));
+  // The mean square distance from the middle of a full cell is a twelfth of this.
+  const bool is_compact = spread / samples < dot(edges, edges) / 8;
+  return {std::min(1.0, static_cast<double>(with_images) / samples),
+          is_compact && with_images >= kSeveral};
 }
 
 SplitDetector::SplitDetector(const Structure& structure, std::span<const std::uint32_t> considered)

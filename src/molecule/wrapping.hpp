@@ -15,10 +15,15 @@ namespace darkfield {
 std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec3> positions,
                           std::size_t a, std::size_t b);
 
-// The share of the heavy atoms of water, or of protein, that overlap the image of another. It is 0
-// if they also overlap as they stand, as in a model that is not meant to be physical.
-double image_overlap(ResidueKind kind, std::span<const AtomLabel> labels,
-                     std::span<const Vec3> positions, const Cell& cell);
+// How the heavy atoms of water, or of protein, run into the images of others. There is no overlap
+// if they also do as they stand, as in a model that is not meant to be physical.
+struct ImageOverlap {
+  double share = 0;  // of the atoms
+  // Several do, though they lie together as in one cell. No dynamics gives that.
+  bool is_at_faces = false;
+};
+ImageOverlap image_overlap(ResidueKind kind, std::span<const AtomLabel> labels,
+                           std::span<const Vec3> positions, const Cell& cell);
 
 // Watches every residue that has an atom among `considered`, and the listed bonds of its molecule.
 // It finds nothing without labels. The positions are those of all of the structure's atoms.

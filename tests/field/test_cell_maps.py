@@ -81,7 +81,7 @@ def test_the_grid_is_the_cell_where_the_atoms_are(run, shift):
 @pytest.mark.parametrize("cell", CELLS.values(), ids=CELLS)
 def test_griddataformats_finds_the_lattice_sum(run, tmp_path, cell):
     xyz = FRACTIONS @ cell
-    for keys in (["-o", "m.dx"], ["axes=xyz", "-o", "m.mrc"], ["axes=xyz", "-o", "m.ccp4"]):
+    for keys in (["-o", "m.dx"], ["-o", "m.mrc"], ["-o", "m.ccp4"]):
         grid = run(xyz, cell_key(cell), "spacing=2.5", *keys).json["grid"]
         points, values = read_dx(tmp_path / keys[-1])
         assert np.linalg.det(edges_of(grid)) > 0.9999 * np.linalg.det(cell)
@@ -103,7 +103,7 @@ def test_pymol_finds_the_charge_in_every_format(run, tmp_path):
 def test_an_mrc_has_the_cell_and_gives_it_back(run, tmp_path):
     cell = CELLS["dodecahedron"]
     xyz, keys = (FRACTIONS - 0.5) @ cell, [cell_key(cell), "-o", "m.npy"]
-    grid = run(xyz, *keys, "size=6", "-o", "m.mrc").json["grid"]
+    grid = run(xyz, *keys, "size=6", "axes=cell", "-o", "m.mrc").json["grid"]
     with mrcfile.open(tmp_path / "m.mrc") as mrc:
         assert np.allclose(mrc.header.cella.tolist(), 14)
         assert np.allclose(mrc.header.cellb.tolist(), [60, 60, 90])

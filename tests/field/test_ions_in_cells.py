@@ -7,6 +7,7 @@ from MDAnalysis.lib.distances import distance_array
 from MDAnalysis.lib.mdamath import triclinic_box
 from periodic_reference import cell_key, ewald, nearest_shares, slab, waters
 from reference import KT_PER_E, grid_points, potential, read_pqr, relative_error
+from wrapped_systems import pqr_text, water_sites
 
 CELL = np.array([[16.0, 0, 0], [4, 15, 0], [-3, 5, 16]])
 SYMMETRIC = np.array([[16.0, 3, 2], [3, 15, -1], [2, -1, 17]])
@@ -156,3 +157,31 @@ def test_ions_on_a_skewed_grid_in_the_open(darkfield, tmp_path):
     assert np.linalg.norm(report["ions"][0]) == pytest.approx(distances[distances >= 6].min())
     expected = potential([[0, 0, 0], *report["ions"]], [-2, 1, 1], points)
     assert relative_error(np.load(tmp_path / "m.npy"), expected) < 1e-4
+
+
+@pytest.mark.parametrize(("bead", "molecules"), [("W", 4), ("TW", 2)])
+def test_a_bead_of_water_counts_as_its_molecules(darkfield, tmp_path, bead, molecules):
+    rows = [(bead, bead, i, at, 0) for i, at in enumerate(water_sites(40 * np.eye(3), 5))]
+    rows[:2] = [("NA", "NA", 0, rows[0][3], 1), ("CL", "CL", 1, rows[1][3], -1)]
+    (tmp_path / "a.pqr").write_text(pqr_text(rows))
+    keys = "cell=40,40,40", "concentration=0.5", "-nogpu", "--json"
+    names = darkfield("run", "ions", "a.pqr", *keys).json["ion_names"]
+    assert names.count("NA") == round(0.5 * 510 * molecules / 55.5)
+
+
+def test_ions_that_go_in_rounds_feel_the_earlier_rounds(darkfield, tmp_path):
+    """A round that did not would screen the central charge a second time."""
+    sites = water_sites(84 * np.eye(3))
+    sites = sites[np.linalg.norm(sites - 42, axis=1) > 3]
+    rows = [("X", "BIG", 0, (42, 42, 42), 40)]
+    rows += [("O", "HOH", i + 1, at, 0) for i, at in enumerate(sites)]
+    (tmp_path / "a.pqr").write_text(pqr_text(rows))
+    keys = "cell=84,84,84", "concentration=1.5", "ion_distance=4", "-nogpu", "--json"
+    report = darkfield("run", "ions", "a.pqr", *keys).json
+    ions = np.array(report["ions"])
+    assert len(ions) * len(sites) > 2.1e7
+    charges = np.where(np.array(report["ion_names"]) == "NA", 1, -1)
+    waves = np.cos(2 * np.pi * (ions - 42) / 84)
+    assert np.abs(40 + charges @ waves).max() < 8
+    offsets = (ions[:, None] - ions + 42) % 84 - 42
+    assert np.sort(np.linalg.norm(offsets, axis=2), axis=1)[:, 1].min() >= 4

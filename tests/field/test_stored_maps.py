@@ -3,8 +3,10 @@
 import gridData
 import numpy as np
 import pytest
+from periodic_reference import write_periodic_dcd
 from PIL import Image
-from reference import KT_PER_E, grid_points
+from reference import KT_PER_E, grid_points, read_pqr
+from wrapped_systems import DODECAHEDRON, wrapped
 
 SKEWED = np.array([[12.0, 0, 0], [4, 11, 0], [-3, 5, 13]])
 VOLTS_PER_KT = 14.3996454784 / KT_PER_E
@@ -139,3 +141,23 @@ def test_maps_on_one_grid_are_paired_point_by_point_whatever_their_cells(run, wr
         write_dx(name, ramp, [1, 2, 3], np.eye(3), (4, 4, 4), cell=cell)
     report = run("difference", "a.dx", "b.dx", "--json").json
     assert (report["values"]["rms"], report["boundary"]) == (0, "open")
+
+
+def test_a_wrapped_molecule_lies_on_its_own_map(run, small_pqr, tmp_path):
+    xyz = read_pqr(small_pqr)[0]
+    write_periodic_dcd(
+        tmp_path / "a.dcd", [wrapped(xyz - xyz.mean(0), DODECAHEDRON)], [DODECAHEDRON]
+    )
+    run("potential", small_pqr, "a.dcd", "spacing=2", "-o", "a.dx")
+    run("probe", small_pqr, "a.dcd", "-o", "whole.txt")
+    result = run(
+        "map", "a.dx", small_pqr, "a.dcd", "select=index 5:300", "-o", "a.txt", "-o", "a.png"
+    )
+    assert "outside" not in result.stderr
+    whole, got = (np.loadtxt(tmp_path / name, usecols=range(3)) for name in ("whole.txt", "a.txt"))
+    assert np.abs(got - whole[5:301]).max() < 1e-3
+
+
+def test_a_map_beside_charges_does_not_change_the_job(run, small_pqr):
+    run("potential", small_pqr, "spacing=3", "-o", "a.dx")
+    assert "coulomb.add=" in run("potential", f"file={small_pqr}", "a.dx", status=2).stderr

@@ -190,3 +190,58 @@ def test_real_simulations(darkfield, real_data, files, select, atoms, boundary):
     paths = [real_data(f"periodic/{name}") for name in files.split()]
     report = darkfield("check", "probe", *paths, f"select={select}", "--json").json
     assert (report["atoms"], report["boundary"]) == (atoms, boundary)
+
+
+@pytest.mark.parametrize("files", [["flat.pqr"], ["a.pqr", "flat.pdb"], ["a.pqr", "flat.dcd"]])
+def test_cell_replaces_an_impossible_one(darkfield, tmp_path, files):
+    xyz = np.array([[0.0, 0, 0], [2, 2, 2]])
+    text = "".join(
+        f"ATOM  {i:5}  {name}   {name} {i:5}    {x:8.3f}{x:8.3f}{x:8.3f} {q:5.2f}  1.00\n"
+        for i, name, x, q in [(1, "CS", 0, 1), (2, "CL", 2, -1)]
+    )
+    (tmp_path / "a.pqr").write_text(text)
+    for name in "flat.pqr", "flat.pdb":
+        (tmp_path / name).write_text(
+            "CRYST1   30.000   40.000   50.000  20.00  20.00 170.00\n" + text
+        )
+    write_periodic_dcd(tmp_path / "flat.dcd", [xyz] * 3, [np.diag([4, 4, 1e-5])] * 3)
+    run = "run", "probe", *files, "units=V", "-nogpu", "--json"
+    assert "cell=none" in darkfield(*run, status=1).stderr
+    pair = -14.3996454784 / 12**0.5
+    assert darkfield(*run, "cell=none").json["energy"] == pytest.approx(pair, 1e-5)
+    assert darkfield(*run, "cell=4,4,4").json["energy"] == pytest.approx(1.762675 * pair, 1e-4)
+
+
+def test_each_xsc_file_goes_with_its_structure(darkfield, tmp_path):
+    atom = "ATOM      1  NA   NA     1       0.000   0.000   0.000  1.00  1.00\n"
+    (tmp_path / "ion.pqr").write_text(atom)
+    for name, side in ("a", 30), ("b", 40):
+        (tmp_path / f"{name}.pdb").write_text(
+            "CRYST1   45.000   45.000   45.000  90.00  90.00  90.00 P 1\n" + atom
+        )
+        for stem in name, f"box_{name}":
+            (tmp_path / f"{stem}.xsc").write_text(f"0 {side} 0 0 0 {side} 0 0 0 {side} 0 0 0\n")
+
+    def side(*files, frame):
+        return darkfield("check", "probe", "ion.pqr", *files, f"frames={frame}", "--json").json[
+            "cell"
+        ][0][0]
+
+    assert side("a.pdb", "b.xsc", frame=0) == 40
+    assert side("a.pdb", "b.pdb", "b.xsc", "a.xsc", frame=1) == 40
+    assert side("a.pdb", "b.pdb", "box_b.xsc", "box_a.xsc", frame=1) == 30
+    for files in ["a.pdb"], []:
+        refusal = darkfield("check", "probe", "ion.pqr", *files, "box_a.xsc", "box_b.xsc", status=1)
+        assert ".xsc file" in refusal.stderr
+
+
+def test_a_trajectory_of_the_proteins_heavy_atoms(darkfield, small_pqr, tmp_path):
+    names = [line.split()[2] for line in small_pqr.read_text().splitlines() if line[:4] == "ATOM"]
+    xyz, charges = read_pqr(small_pqr)[:2]
+    heavy = xyz[[not name.lstrip("123").startswith("H") for name in names]]
+    write_periodic_dcd(tmp_path / "a.dcd", [heavy], [CELL])
+    report = darkfield("check", "probe", small_pqr, "a.dcd", "--json").json
+    assert report["atoms"] == len(heavy)
+    assert report["total_charge"] == pytest.approx(charges.sum())
+    refusal = darkfield("check", "probe", small_pqr, "select=protein and noh", status=2)
+    assert "'not hydrogen'" in refusal.stderr

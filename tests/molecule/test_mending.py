@@ -117,6 +117,8 @@ def test_a_cell_that_the_protein_has_outgrown_is_ignored(darkfield, small_pqr, x
     write_periodic_dcd(tmp_path / "a.dcd", [xyz], [np.diag([6, 20, 20])])
     report, got = placed(darkfield, tmp_path, small_pqr, "a.dcd")
     assert "cell" not in report and np.abs(got - xyz).max() < 1e-3
+    assert "do not fit" in darkfield("check", "probe", small_pqr, "a.dcd").stdout
+    assert "do not fit" in darkfield("check", "profile", small_pqr, "a.dcd", status=1).stderr
 
 
 def test_water_that_was_turned_without_its_cell_is_refused(darkfield, tmp_path):
@@ -128,6 +130,56 @@ def test_water_that_was_turned_without_its_cell_is_refused(darkfield, tmp_path):
     write_periodic_dcd(tmp_path / "a.dcd", frames, [cell] * 2)
     message = darkfield("run", "probe", "a.pqr", "a.dcd", "-nogpu", status=1).stderr
     assert "in frame 1" in message and "turned without it" in message
+
+
+@pytest.fixture
+def fitted(tmp_path):
+    """Water with an ion at each end of a diagonal. Its second frame is turned by 7° in its cell."""
+    cell = 40 * np.eye(3)
+    rows = [("NA", "NA", 1, (3, 3, 3), 1), ("CL", "CL", 2, (37, 37, 37), -1)]
+    sites = water_sites(cell).reshape(13, -1, 3)
+    sites[..., 0] += np.random.default_rng(2).uniform(-1.5, 1.5, 169)  # as rough as a liquid's face
+    rows += water_rows(sites.reshape(-1, 3))
+    xyz = np.array([row[3] for row in rows])
+    cos, sin = np.cos(0.12), np.sin(0.12)
+    frames = [xyz, (xyz - 20) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]] + 20]
+    (tmp_path / "a.pqr").write_text(pqr_text(rows))
+    write_periodic_dcd(tmp_path / "a.dcd", frames, [cell] * 2)
+    write_periodic_dcd(tmp_path / "one.dcd", frames[1:], [cell])
+    return frames
+
+
+def test_a_slight_fit_is_found_in_any_frame(darkfield, fitted):
+    check = "check", "probe", "a.pqr"
+    assert "turned without it" in darkfield(*check, "a.dcd", "frames=1", status=1).stderr
+    assert "overlap" in darkfield(*check, "one.dcd").stderr
+    assert darkfield(*check, "a.dcd", "frames=0").stderr == ""
+
+
+def test_a_cell_that_a_fit_left_behind_moves_nothing(darkfield, fitted, tmp_path):
+    _, got = placed(darkfield, tmp_path, "a.pqr", "a.dcd", "select=ions", "align=none")
+    assert np.abs(got - np.array(fitted)[:, :2]).max() < 1e-3
+
+
+def test_a_shell_from_a_simulation_is_not_screened_again(darkfield, small_pqr, xyz, tmp_path):
+    sites = water_sites(36 * np.eye(3)) + xyz.mean(0) - 18
+    sites = sites[np.linalg.norm(sites[:, None] - xyz, axis=2).min(axis=1) > 2.8]
+    lines = [line for line in small_pqr.read_text().splitlines(True) if line.startswith("ATOM")]
+    (tmp_path / "a.pqr").write_text("".join(lines) + pqr_text(water_rows(sites)))
+    check = "check", "potential", "a.pqr", "dielectric=78"
+    assert "twice" in darkfield(*check, "select=protein or resid 1000:1059", status=1).stderr
+    darkfield(*check, "select=protein or resid 1000:1005")
+
+
+@pytest.mark.parametrize("reach", [0.5, 3, 9.5, 14])
+@pytest.mark.parametrize("cell", [CELL / 2, np.array([[8.0, 0, 0], [3, 30, 0], [-2, 9, 25]])])
+def test_within_by_cell_list_and_by_tree(darkfield, tmp_path, reach, cell):
+    xyz = np.random.default_rng(5).uniform(-1, 2, (400, 3)) @ cell
+    np.savetxt(tmp_path / "a.txt", np.column_stack([xyz, np.arange(400) - 99.5]))
+    keys = cell_key(cell), f"select=within {reach} of index 0:2"
+    report = darkfield("check", "probe", "a.txt", *keys, "--json").json
+    near = np.flatnonzero(nearest_distances(xyz, xyz[:3], cell) <= reach)
+    assert (report["atoms"], report["total_charge"]) == (len(near), (near - 99.5).sum())
 
 
 def test_a_droplet_is_gathered_but_not_turned(darkfield, tmp_path):

@@ -76,7 +76,7 @@ bool has_solvent(const AtomsValue& source) {
   for (std::size_t i = 0; i < is_water.size(); ++i) {
     if (source.is_in.empty() || source.is_in[i]) ++(is_water[i] ? wet : dry);
   }
-  return wet >= kLeastAtoms && wet > dry;
+  return wet >= kLeastAtoms && (wet > dry || source.is_solvated());
 }
 
 // The beads of a coarse-grained water leave the screening to a dielectric constant.

@@ -42,6 +42,7 @@ class CoulombStage final : public Stage {
   std::any value() const override { return &field_; }
 
   Footprint footprint(const BackendInfo& backend) const override {
+    if (is_forgone_) return {"not needed"};
     const auto [fast, cost, work_bytes] =
         potential_.estimate(probes_->problem(), backend, has_electric_);
     const Targets& targets = field_.where.targets;
@@ -57,6 +58,7 @@ class CoulombStage final : public Stage {
   }
 
   void prepare() override {
+    if (is_forgone_) return;
     if (!addend_file_.path.empty()) addend_ = read_addend(addend_file_, field_);
     values_.reset(field_.where.targets.count());
     if (points_) points_->prepare();

@@ -22,6 +22,13 @@ using Type = Option::Type;
 
 constexpr double kWaterVolume = 29.92;  // Å³ a molecule, at 55.5 mol/l
 
+// How many molecules a water of a coarse-grained model stands for.
+int molecules_in(const AtomLabel& water) {
+  const std::string name = upper(water.residue_name.view());
+  if (is_among(name, "W WF WN PW")) return 4;
+  return name == "SW" ? 3 : name == "TW" ? 2 : name == "WT4" ? 11 : 1;
+}
+
 // In a cell, a distance that is not given is the first of these that leaves room for every ion.
 constexpr std::array<IonDistances, 6> kUsualDistances{
     {{6, 10}, {6, 8}, {6, 6.5}, {5, 5}, {4, 4}, {3, 3}}};
@@ -107,14 +114,14 @@ class IonsStage final : public Stage {
 
   Footprint footprint(const BackendInfo& /*backend*/) const override {
     constexpr double kCostPerPoint = 15;  // a pass is bound by memory, not by the root
-    const auto points = static_cast<double>(grid_.count());
+    const auto points = static_cast<double>(map_points());
     // In a cell, the passes are the host's.
     return {
         ions_text(plan_.order, plan_.named), points * (2 * sizeof(float) + 2),
         is_in_cell() ? 0 : kCostPerPoint * points * static_cast<double>(plan_.order.size() + 1)};
   }
 
-  void prepare() override { values_.reset(grid_.count()); }
+  void prepare() override { values_.reset(map_points()); }
 
   void forward(std::size_t /*frame*/, Scheduler& scheduler) override {
     ions_ = before_.ions != nullptr ? *before_.ions : std::vector<Ion>();
@@ -173,9 +180,13 @@ class IonsStage final : public Stage {
  private:
   bool is_in_cell() const { return source_.boundary != Boundary::open; }
 
+  std::size_t map_points() const { return writes_map_ || waters_.empty() ? grid_.count() : 0; }
+
   // In Å³: that of the waters, or without any the cell's; 0 if there is neither.
   double solvent_volume() const {
-    if (!waters_.empty()) return kWaterVolume * static_cast<double>(waters_.size());
+    double molecules = 0;
+    for (const auto& water : waters_) molecules += molecules_in(source_.atoms.labels.at(water[0]));
+    if (molecules > 0) return kWaterVolume * molecules;
     return source_.boundary == Boundary::periodic ? period_.cell().volume() : 0;
   }
 

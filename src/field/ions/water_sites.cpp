@@ -95,6 +95,7 @@ class WaterSites final : public IonSites {
              const MapPeriod& period, const PairLaw& law, const IonSum& sum)
       : atoms_(atoms),
         waters_(waters),
+        sum_(sum),
         period_(period),
         cell_(cell_of_offsets(period, atoms.positions)),
         to_fractions_(cell_.reciprocal()),
@@ -121,15 +122,25 @@ class WaterSites final : public IonSites {
       free.push_back({times(to_fractions_, oxygens_[i]), potentials_[i], i});
     drop_near(obstacles.solute, distances.solute, free);
     drop_near(obstacles.ions, distances.ion, free);
+    // So that time stays linear, many ions among many waters are placed in rounds. Each round has
+    // every nth site to choose from, all through the cell, and feels all earlier rounds.
+    constexpr std::size_t kMostUpdates = 20'000'000, kSitesInRound = 16'384;
+    const std::size_t rounds =
+        1 + std::min(free.size() * charges.size() / kMostUpdates, free.size() / kSitesInRound);
     std::vector<std::size_t> sites;
-    for (const int charge : charges) {
-      observer.check_cancelled();
-      if (free.empty()) break;
-      const auto best = std::ranges::min_element(
-          free, {}, [charge](const Site& site) { return charge * site.potential; });
-      sites.push_back(best->water);
-      free.erase(best);
-      exchange(sites.back(), charge, distances.ion, free);
+    for (std::size_t round = 0; round < rounds; ++round) {
+      std::vector<Site> some;
+      for (std::size_t i = round; i < free.size(); i += rounds) some.push_back(free[i]);
+      catch_up(sites, charges, distances.ion, some);
+      while (sites.size() < charges.size() * (round + 1) / rounds && !some.empty()) {
+        observer.check_cancelled();
+        const int charge = charges[sites.size()];
+        const auto best = std::ranges::min_element(
+            some, {}, [charge](const Site& site) { return charge * site.potential; });
+        sites.push_back(best->water);
+        some.erase(best);
+        exchange(sites.back(), charge, distances.ion, some);
+      }
     }
     return sites;
   }
@@ -157,6 +168,28 @@ class WaterSites final : public IonSites {
     std::erase_if(free, [](const Site& site) { return site.is_blocked; });
   }
 
+  // Does at once what `exchange` would for each of `taken`.
+  void catch_up(std::span<const std::size_t> taken, std::span<const int> charges, double distance,
+                std::vector<Site>& free) const {
+    Atoms changes;
+    std::vector<Vec3> ions;
+    for (std::size_t i = 0; i < taken.size(); ++i) {
+      ions.push_back(oxygens_[taken[i]]);
+      for (const std::uint32_t atom : waters_[taken[i]]) {
+        changes.positions.push_back(atoms_.positions[atom]);
+        changes.charges.push_back((atom == waters_[taken[i]][0] ? charges[i] : 0) -
+                                  atoms_.charges[atom]);
+      }
+    }
+    drop_near(ions, distance, free);
+    if (taken.empty() || free.empty()) return;
+    std::vector<Vec3> places;
+    for (const Site& site : free) places.push_back(oxygens_[site.water]);
+    std::vector<float> added(free.size());
+    sum_(changes, {std::nullopt, places}, nullptr, added);
+    for (std::size_t i = 0; i < free.size(); ++i) free[i].potential += added[i];
+  }
+
   void exchange(std::size_t water, int charge, double distance, std::vector<Site>& free) const {
     std::vector<std::pair<Vec3, double>> changes;
     for (const std::uint32_t atom : waters_[water])
@@ -177,6 +210,7 @@ class WaterSites final : public IonSites {
 
   const Atoms& atoms_;
   std::span<const std::vector<std::uint32_t>> waters_;
+  IonSum sum_;
   MapPeriod period_;
   Cell cell_;
   Matrix3 to_fractions_;

@@ -4,19 +4,17 @@
 #include <iterator>
 #include <utility>
 
-#include "base/elements.hpp"
-#include "base/labels.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "field/field.hpp"
 #include "field/maps/grids.hpp"
 #include "field/maps/map_arithmetic.hpp"
+#include "field/maps/map_molecule.hpp"
 #include "field/maps/sampler.hpp"
 #include "field/maps/stored_units.hpp"
 #include "field/picture/potential_picture.hpp"
 #include "io/molecules/molecule_files.hpp"
 #include "io/npy.hpp"
-#include "molecule/arranger.hpp"
 
 namespace darkfield {
 namespace {
@@ -77,31 +75,6 @@ std::vector<Path> map_files(const Options& options, std::size_t count) {
                    options.place().text(), files.size());
 }
 
-// A cube's own atoms, unless they are a mere placeholder or fill a cell.
-Atoms atoms_of_cube(const StoredMap& map) {
-  Atoms atoms;
-  if (!map.period.edges.empty() || map.elements == std::vector<std::uint8_t>{0}) return atoms;
-  atoms.positions = map.nuclei;
-  for (const std::uint8_t element : map.elements) {
-    atoms.radii.push_back(vdw_radius(element));
-    atoms.labels.emplace_back().atomic_number = element;
-  }
-  return atoms;
-}
-
-// Without water and free ions, and whole in the map's cell. Water alone is a molecule unless it
-// fills a cell.
-Atoms solute_of(const Atoms& atoms, const MapPeriod& period) {
-  if (atoms.positions.empty()) return atoms;
-  const bool is_open = period.edges.empty();
-  const Structure structure(
-      atoms, {}, is_open ? Periodicity() : Periodicity(period.cell(), period.boundary()));
-  Atoms whole = atoms;
-  const Indices kept =
-      gather_solute(structure, indices_below(atoms.size()), whole.positions, structure.lattice());
-  return kept.empty() && is_open ? whole : subset(whole, kept);
-}
-
 class MapStage final : public Stage {
  public:
   MapStage(const StageSetup& setup, std::size_t maps)
@@ -134,7 +107,7 @@ class MapStage final : public Stage {
     if (!map_.period.edges.empty())
       report.lines.push_back({"boundary", std::string(name_of(map_.period.boundary()))});
     if (upright_)
-      report.lines.push_back({"upright", "interpolated onto " + grid_text(upright_->grid)});
+      report.lines.push_back({"resampled", "interpolated onto " + grid_text(upright_->grid)});
     if (probes_) report.json["points"] = points_.size();
   }
 
@@ -177,13 +150,12 @@ class MapStage final : public Stage {
   }
 
   void read_places(const Options& options) {
-    atoms_ = options.given("atoms") ? read_structure(options.file("atoms"), observer_)
-                                    : atoms_of_cube(map_);
-    atoms_.charges.resize(atoms_.positions.size());
+    molecule_ = map_molecule(options, map_, observer_);
     points_file_ = options.given("points")  ? options.file("points")
-                   : options.given("atoms") ? options.file("atoms")
+                   : options.given("atoms") ? options.files("atoms").at(0)
                                             : Path();
-    points_ = options.given("points") ? read_points(points_file_, observer_) : atoms_.positions;
+    points_ =
+        options.given("points") ? read_points(points_file_, observer_) : molecule_.atoms.positions;
     allows_outside_ = options.text("outside") == "nan";
     if (options.given("points")) probe();
   }
@@ -208,14 +180,17 @@ class MapStage final : public Stage {
     std::optional<StoredMap> upright = upright_map(map_);
     if (upright) return std::move(*upright);
     fail(
-        "{}: the map is skewed and does not fill a periodic cell, so no upright grid can replace "
+        "{}: the map is skewed and does not fill a periodic cell, so no axis-aligned grid can "
+        "replace "
         "it; write a .cube, or keep its axes with axes=cell",
         asker);
   }
 
   void add_map_formats(Results& results) {
     results.add({kMapExtensions, [this](const Output& output) -> Writer {
-                   const bool as_it_is = keeps_axes_ || shows_axes(output.path, map_.grid);
+                   const bool as_it_is =
+                       keeps_axes_ || (map_.period.edges.empty() ? holds_axes : shows_axes)(
+                                          output.path, map_.grid);
                    if (!as_it_is && !upright_) upright_ = made_upright(output.path.string());
                    const StoredMap& map = as_it_is ? map_ : *upright_;
                    check_map_writable(output.path, map.grid);
@@ -226,7 +201,7 @@ class MapStage final : public Stage {
                                 {map.values.data(), map.values.size()},
                                 title_,
                                 map_.units,
-                                &atoms_,
+                                &molecule_.atoms,
                                 map_.temperature,
                                 map_.period});
                    };
@@ -264,9 +239,8 @@ class MapStage final : public Stage {
 
   void draw(OutputFile& file) const {
     const MapSampler sampler(map_.grid, values(), map_.period);
-    const Atoms solute = solute_of(atoms_, map_.period);
     PotentialPicture picture;
-    picture.atoms = &solute;
+    picture.atoms = &molecule_.solute;
     picture.grid = map_.grid;
     picture.values = values();
     picture.period = map_.period;
@@ -289,7 +263,7 @@ class MapStage final : public Stage {
   StoredMap map_;
   std::optional<StoredMap> upright_;  // for formats that cannot show its axes
   std::string title_, pairing_;
-  Atoms atoms_;
+  MapMolecule molecule_;
 
   Path points_file_;
   std::vector<Vec3> points_;  // those given, or else the atoms
@@ -305,8 +279,10 @@ Claim claim_map(const Path& path) {
 
 Claim claim_structure(const Path& path) {
   const MoleculeFile kind = molecule_file_kind(path);
-  return kind == MoleculeFile::topology || kind == MoleculeFile::structure ? Claim::certain
-                                                                           : Claim::none;
+  return kind == MoleculeFile::topology || kind == MoleculeFile::structure ||
+                 kind == MoleculeFile::trajectory || kind == MoleculeFile::cell
+             ? Claim::certain
+             : Claim::none;
 }
 
 Claim claim_table(const Path& path) {
@@ -334,10 +310,13 @@ StageType stored_map_type(std::string_view name, std::string_view summary,
             .help = "Gives the values at the x y z of this table, .npy or molecule file.",
             .claim = claim_table},
            {.key = "atoms",
-            .type = Type::file,
-            .help = "A molecule, whose surface a picture colours by the map. Without points, a "
-                    "table has the values at its atoms.",
+            .type = Type::files,
+            .help = "A molecule, whose surface a picture colours by the map: a structure, or a "
+                    "topology and its first frame. Without points, a table has the values at its "
+                    "atoms.",
             .claim = claim_structure},
+           {"select", Type::text, "", "The molecule's atoms to use. All by default."},
+           {"cell", Type::text, "", "The molecule's cell, as in [atoms]."},
            {.key = "outside",
             .type = Type::choice,
             .fallback = "refuse",
@@ -356,8 +335,9 @@ StageType stored_map_type(std::string_view name, std::string_view summary,
            {.key = "axes",
             .type = Type::choice,
             .fallback = "auto",
-            .help = "Of a skewed periodic map: its own, or an upright box by interpolation. auto "
-                    "keeps them in each format in which viewers can show them.",
+            .help =
+                "Of a skewed periodic map: its own, or an axis-aligned box by interpolation. auto "
+                "keeps them in each format in which viewers can show them.",
             .choices = {"auto", "cell", "xyz"}},
            {"surface_range", Type::real, "0",
             "The surface's colours run over ± this, in units. 0 fits them.", 0, 1e12},

@@ -52,6 +52,7 @@ void read_geometries(const Path& path, Observer& observer, const std::function<v
     take(std::move(atoms));
   };
   const std::string extension = format_extension(path);
+  const ReplacedCells unused(true);
   if (extension != ".xyz" && extension != ".ac") return complete(read_structure(path, observer));
   LineReader reader(path);
   if (extension == ".ac") return complete(read_antechamber(reader));

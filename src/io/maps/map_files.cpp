@@ -37,14 +37,19 @@ bool starts_on_lattice(const Path& name) {
 
 // DX can state any steps, but PyMOL misplaces skewed ones, and GridDataFormats silently keeps only
 // their diagonal. MRC states lengths and angles.
-bool shows_axes(const Path& name, const Grid& grid) {
+bool holds_axes(const Path& name, const Grid& grid) {
   const std::string extension = map_extension(name);
   if (extension == ".dx") return grid.is_upright();
   return !is_among(extension, kMrcExtensions) || has_standard_orientation(grid.axes);
 }
 
+// GridDataFormats refuses a skewed MRC.
+bool shows_axes(const Path& name, const Grid& grid) {
+  return is_among(map_extension(name), kMrcExtensions) ? grid.is_upright() : holds_axes(name, grid);
+}
+
 bool warn_of_axes(const Path& name, const Grid& grid, Observer& observer) {
-  if (shows_axes(name, grid)) return false;
+  if (holds_axes(name, grid)) return false;
   observer.warn(name.string() +
                 ": PyMOL and GridDataFormats put a skewed DX map in the wrong place; PyMOL reads a "
                 "skewed .mrc or .cube");

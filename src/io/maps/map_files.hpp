@@ -44,9 +44,11 @@ bool is_map_file(const Path& path);
 // Whether the format needs an origin that is a whole number of voxels from zero.
 bool starts_on_lattice(const Path& name);
 
-// Whether viewers put a grid with these axes in its right place, from a file of this format.
+// Whether every viewer of this format opens a grid with these axes, in its right place.
 bool shows_axes(const Path& name, const Grid& grid);
-// Warns if they do not, and returns whether it has.
+// Whether none that opens it puts it in a wrong place.
+bool holds_axes(const Path& name, const Grid& grid);
+// Warns if one does, and returns whether it has.
 bool warn_of_axes(const Path& name, const Grid& grid, Observer& observer);
 
 // Throws the Error that `write_map` would if the format cannot describe `grid`. Touches no file.

@@ -61,6 +61,7 @@ class CoordinateJoiner {
         expected_{topology_.count(), topology_.stated.cell.has_value(), topology_.angles,
                   topology_.scales} {
     joined_.stated = topology_.stated;
+    joined_.replaces_cell = choice.replaces_cell;
     if (files_.cells.size() == 1) joined_.stated = read_xsc(files_.cells[0]);
     // A reactive run lists no bonds, and those of one frame need not last.
     const bool may_react = files_.open || (!topology_.ids.empty() && topology_.bonds.empty());
@@ -138,6 +139,8 @@ class CoordinateJoiner {
       advice = "; to probe at its atoms, write points.file=" + path.string();
     } else if (file.atoms < topology_.count() && !whole_ && !topology_.labels.empty()) {
       advice = "; if it holds only some of them, name those with select=";
+      if (candidates_ && !candidates_->empty() && candidates_->front().is_asked_for)
+        advice += ", which now takes " + readable_count(candidates_->front().atoms.size());
     }
     fail("{} has {}, but {} has {}{}", whole_ ? files_.trajectories[0].string() : source_,
          counted(topology_.count(), "atom"), path.string(), readable_count(file.atoms), advice);
@@ -166,8 +169,13 @@ class CoordinateJoiner {
     part.atoms = file.atoms;
     part.frames = file.trajectory->frames();
     part.closed = file.trajectory->reopen();
-    if (!first.cell) part.fallback = cell_for(path, first);
-    if (!first.cell) first.cell = part.fallback.cell;
+    // An .xsc file that is given outranks a structure's cell, but not a trajectory's.
+    part.ignores_own_cell = !files_.cells.empty() && part.frames == 1 &&
+                            molecule_format(path).kind != MoleculeFile::trajectory;
+    if (!first.cell || part.ignores_own_cell) {
+      part.fallback = cell_for(path, first);
+      first.cell = part.fallback.cell;
+    }
     if (file.atoms > topology_.count()) {
       first.positions = values_at(first.positions, joined_.held);
       first.charges = values_at(first.charges, joined_.held);
@@ -197,11 +205,23 @@ class CoordinateJoiner {
     return true;
   }
 
+  // Of several that are given: the one of its name, or else the one in its place.
+  const Path& xsc_of(const Path& path) const {
+    const auto stem = [](const Path& file) { return format_stem(file); };
+    if (std::ranges::count(files_.cells, stem(path), stem) == 1)
+      return *std::ranges::find(files_.cells, stem(path), stem);
+    if (files_.cells.size() == files_.trajectories.size())
+      return files_.cells[joined_.parts.size()];
+    fail("{}: which of the {} .xsc files has its cell? Give one, or one for each file of frames",
+         path.string(), files_.cells.size());
+  }
+
   // An .xsc file's cell is taken as it is. That of a structure or topology may be from before the
   // run, and is taken only if the atoms fit in it.
   StatedCell cell_for(const Path& path, const Frame& first) {
     constexpr double kDenseVolume = 50;  // Å³ an atom; in a sparser system the cell hardly matters
     if (files_.cells.size() == 1) return joined_.stated;
+    if (!files_.cells.empty()) return read_xsc(xsc_of(path));
     if (const Path beside = Path(path).replace_extension(".xsc");
         format_extension(path) == ".coor" && path_exists(beside)) {
       return read_xsc(beside);
@@ -216,6 +236,7 @@ class CoordinateJoiner {
       return {};
     if (lent_) return *lent_;
     const bool overlaps = overlaps_its_images(first.positions, *stated.cell);
+    if (choice_.replaces_cell) return lent_.emplace(overlaps ? StatedCell() : stated);
     if (overlaps ||
         kDenseVolume * static_cast<double>(first.positions.size()) > stated.cell->volume()) {
       observer_.warn(fmt::format(

@@ -34,6 +34,7 @@ class JoinedTrajectory final : public Trajectory {
     const std::size_t number =
         std::upper_bound(starts_.begin(), starts_.end(), index) - starts_.begin() - 1;
     const TrajectoryPart& part = files_->parts.at(number);
+    const ReplacedCells replaced(files_->replaces_cell);
     if (!open_ || number != open_part_) open_ = open_again(part);
     open_part_ = number;
     open_->read(index - starts_[number], frame);
@@ -60,7 +61,7 @@ class JoinedTrajectory final : public Trajectory {
   // A box that changes its size keeps its centre, in NAMD and LAMMPS.
   void complete_cell(const TrajectoryPart& part, Frame& frame) const {
     const StatedCell& stated = files_->stated;
-    if (!frame.cell && frame.cell_kind == CellKind::simulation) {
+    if (part.ignores_own_cell || (!frame.cell && frame.cell_kind == CellKind::simulation)) {
       frame.cell = part.fallback.cell;
       frame.cell_kind = part.fallback.kind;
       frame.corner = part.fallback.corner;

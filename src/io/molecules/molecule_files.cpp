@@ -131,14 +131,17 @@ Molecule with_own_frames(const Path& path, Topology atoms) {
   return {std::move(atoms), stored_frames(std::move(frames), {}).trajectory, std::move(bonds)};
 }
 
-Atoms first_frame_of(const Path& path, Coordinates coordinates, Observer& observer) {
+Topology first_frame_of(const Path& path, Coordinates coordinates, Observer& observer) {
   if (const std::size_t frames = coordinates.trajectory->frames(); frames > 1) {
     observer.warn(fmt::format("{}: the file has {}; using the first", path.string(),
                               counted(frames, "frame")));
   }
   Frame first;
   coordinates.trajectory->read(0, first);
-  return {std::move(first.positions), std::move(first.charges), {}, std::move(coordinates.labels)};
+  Topology atoms{
+      {std::move(first.positions), std::move(first.charges), {}, std::move(coordinates.labels)}};
+  atoms.stated = {first.cell, first.cell_kind, first.corner};
+  return atoms;
 }
 
 }  // namespace
@@ -146,6 +149,7 @@ Atoms first_frame_of(const Path& path, Coordinates coordinates, Observer& observ
 Molecule open_molecule(std::span<const Path> files, Observer& observer,
                        const MoleculeChoice& choice) {
   if (files.empty()) fail("no molecule file was given");
+  const ReplacedCells replaced(choice.replaces_cell);
   std::vector<Path> charges;
   FrameFiles frames;
   for (const Path& path : files) {
@@ -171,6 +175,8 @@ Molecule open_molecule(std::span<const Path> files, Observer& observer,
   std::string name = source.string();
   for (std::size_t i = 1; i < charges.size(); ++i) name += " with " + charges[i].string();
   const bool has_frames = !frames.structures.empty() || !frames.trajectories.empty();
+  if (!has_frames && frames.cells.size() > 1)
+    fail("{}: there is one frame, so give one .xsc file", frames.cells[1].string());
   if (!has_frames && !frames.cells.empty()) atoms.stated = read_xsc(frames.cells.back());
   Molecule molecule =
       has_frames ? join_coordinates(name, std::move(atoms), std::move(frames), choice, observer)
@@ -179,17 +185,18 @@ Molecule open_molecule(std::span<const Path> files, Observer& observer,
   return molecule;
 }
 
-Atoms read_structure(const Path& path, Observer& observer) {
+Topology read_structure(const Path& path, Observer& observer) {
   const MoleculeFormat format = molecule_format(path);
-  Atoms atoms = format.read == nullptr
-                    ? first_frame_of(path, open_coordinates(path, observer), observer)
-                    : format.read(path, observer, {});
+  Topology atoms = format.read == nullptr
+                       ? first_frame_of(path, open_coordinates(path, observer), observer)
+                       : format.read(path, observer, {});
   refuse_nanometres(path.string(), atoms.labels, atoms.positions);
   if (atoms.positions.empty()) fail("{}: the file has no coordinates to use", path.string());
   return atoms;
 }
 
 std::vector<Vec3> read_points(const Path& path, Observer& observer) {
+  const ReplacedCells unused(true);
   const MoleculeFormat format = molecule_format(path);
   if (format.open != nullptr) {
     Atoms atoms = first_frame_of(path, format.open(path, observer, {}), observer);

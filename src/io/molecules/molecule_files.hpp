@@ -49,8 +49,8 @@ struct Molecule {
 Molecule open_molecule(std::span<const Path> files, Observer& observer,
                        const MoleculeChoice& choice = {});
 
-// The first frame of any file that has coordinates, with whatever charges and labels it has.
-Atoms read_structure(const Path& path, Observer& observer);
+// The first frame of any file that has coordinates, with whatever else it has.
+Topology read_structure(const Path& path, Observer& observer);
 
 // The same as target points, keeping every alternate location of a PDB or mmCIF file.
 std::vector<Vec3> read_points(const Path& path, Observer& observer);

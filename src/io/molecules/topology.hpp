@@ -45,7 +45,8 @@ struct MoleculeChoice {
   bool all = false;                       // molecule=all
   bool frames = false;                    // whether frames= is given
   bool check_order = true;
-  bool among_files = false;  // if so, `index` does not apply to a file of one molecule
+  bool replaces_cell = false;  // cell= is given, or no cell is used
+  bool among_files = false;    // if so, `index` does not apply to a file of one molecule
   // Called only if a file has fewer atoms than the topology, whose positions may be empty.
   std::function<std::vector<AtomSubset>(const Atoms&, std::span<const Bond>)> subsets = {};
 };

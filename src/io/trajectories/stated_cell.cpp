@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
@@ -9,6 +10,8 @@
 
 namespace darkfield {
 namespace {
+
+thread_local bool are_cells_replaced = false;
 
 bool is_placeholder_cell(const Vec3& lengths) {
   return std::ranges::all_of(lengths, [](double length) { return length >= 0 && length < 1.001; });
@@ -20,11 +23,11 @@ bool is_possible_cell(const Cell& cell) {
          std::ranges::max(cell.lengths()) <= limits::kCoordinate;
 }
 
-[[noreturn]] void fail_impossible_cell(const std::string& where, const Vec3& lengths,
-                                       const Vec3& degrees) {
+std::nullopt_t refuse_cell(const std::string& where, const Vec3& lengths, const Vec3& degrees) {
+  if (are_cells_replaced) return std::nullopt;
   fail(
       "{}: the cell is impossible: it has edges of {:g}, {:g} and {:g} Å, at {:g}°, {:g}° and "
-      "{:g}°",
+      "{:g}°; a job takes another with cell=a,b,c, or none with cell=none",
       where, lengths[0], lengths[1], lengths[2], degrees[0], degrees[1], degrees[2]);
 }
 
@@ -39,9 +42,20 @@ Vec3 normal_to_edges(const Vec3& a, const Vec3& b) {
 
 }  // namespace
 
+ReplacedCells::ReplacedCells(bool are_replaced)
+    : before_(std::exchange(are_cells_replaced, are_replaced)) {}
+
+ReplacedCells::~ReplacedCells() {
+  are_cells_replaced = before_;
+}
+
+bool ReplacedCells::are_active() {
+  return are_cells_replaced;
+}
+
 std::optional<Cell> checked_cell(const std::string& where, const Cell& cell) {
   if (is_placeholder_cell(cell.lengths())) return std::nullopt;
-  if (!is_possible_cell(cell)) fail_impossible_cell(where, cell.lengths(), cell.degrees());
+  if (!is_possible_cell(cell)) return refuse_cell(where, cell.lengths(), cell.degrees());
   return cell;
 }
 
@@ -51,7 +65,7 @@ std::optional<Cell> checked_cell(const std::string& where, const Vec3& lengths,
   const Cell cell = Cell::from_degrees(lengths, degrees);
   if (!is_possible_cell(cell) || std::ranges::min(lengths) < 0 || std::ranges::min(degrees) < 0 ||
       std::ranges::max(degrees) >= 180) {
-    fail_impossible_cell(where, lengths, degrees);
+    return refuse_cell(where, lengths, degrees);
   }
   return cell;
 }
@@ -67,7 +81,7 @@ StatedCell declared_cell(const std::string& where, Cell cell, const Vec3& corner
     cell.edges[a] =
         moved({}, b == Vec3{} ? normal_to_edges(c, b) : normal_to_edges(b, c), kMadeUpEdge);
   }
-  if (!is_possible_cell(cell)) fail_impossible_cell(where, cell.lengths(), cell.degrees());
+  if (!is_possible_cell(cell)) return {refuse_cell(where, cell.lengths(), cell.degrees())};
   if (!(length_of(corner) <= limits::kCoordinate))
     fail("{}: the cell's corner is not within {:g} Å of zero", where, limits::kCoordinate);
   CellKind kind = CellKind::other;

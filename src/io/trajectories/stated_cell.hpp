@@ -28,6 +28,21 @@ struct StatedCell {
   Vec3 corner = {};
 };
 
+// While one lives, the readers on its thread give no cell for one that is impossible or incomplete,
+// as is right where the user replaces it.
+class ReplacedCells {
+ public:
+  explicit ReplacedCells(bool are_replaced);
+  ~ReplacedCells();
+  ReplacedCells(const ReplacedCells&) = delete;
+  ReplacedCells& operator=(const ReplacedCells&) = delete;
+
+  static bool are_active();
+
+ private:
+  bool before_;
+};
+
 // Each throws an Error that starts with `where` if no cell can be so.
 
 // Nothing for a placeholder, whose edges are all 0 or 1 Å.

@@ -68,9 +68,10 @@ Coordinates single_frame(Frame frame) {
 
 Vec3 Expected::needed_angles(const std::string& where) const {
   if (angles) return *angles;
+  if (ReplacedCells::are_active()) return {};
   fail(
       "{}: the box has no angles, and the topology has only one of them; add a restart file, which "
-      "has all three",
+      "has all three, or give cell=",
       where);
 }
 

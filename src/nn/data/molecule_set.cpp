@@ -25,7 +25,7 @@ void MoleculeSet::add(const Path& file, bool whole_library) {
       add(library[i].second, {file.string(), i, library[i].first});
     if (library.size() > 1) return;
   }
-  add(open_molecule({&file, 1}, observer_).atoms, Origin{file.string()});
+  add(open_molecule({&file, 1}, observer_, {.replaces_cell = true}).atoms, Origin{file.string()});
 }
 
 void MoleculeSet::add(const Atoms& atoms, Origin origin) {
