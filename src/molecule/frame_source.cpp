@@ -422,7 +422,8 @@ std::pair<Cell, Vec3> FrameSource::cell_of(std::size_t index) {
   if (index == 0) return {cell_.cell.value(), first_frame_.corner};
   Prepared frame;
   queue_.value().take(index, frame);
-  queue_->expect_after(index);
+  // Reading ahead of a lone frame would hold the readers until the run got there.
+  if (std::exchange(last_cell_, index) + 1 == index) queue_->expect_after(index);
   return {frame.cell.value(), frame.corner};
 }
 

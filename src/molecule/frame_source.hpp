@@ -109,6 +109,7 @@ class FrameSource {
 
   Prepared present_;
   std::size_t shown_ = 0;
+  std::size_t last_cell_ = 0;                  // the frame that `cell_of` read last
   std::optional<FrameQueue<Prepared>> queue_;  // last, as its threads use the rest
 };
 
