@@ -205,8 +205,12 @@ void FrameSource::settle_boundary(const Options& options, const BoundaryRequest&
                       is_picked, value_.title);
   value_.boundary = choice.boundary;
   account_.boundary_reason = std::move(choice.reason);
-  roles_.counted_fill =
-      request.boundary == Boundary::open && fills_cell(*structure_, roles_.counted);
+  // Loose atoms in a cell that is declared periodic are a crystal or a fluid, however few.
+  const bool is_declared = request.boundary == Boundary::open && !is_picked && !cell_.is_given &&
+                           cell_.kind != CellKind::simulation && cell_.images != Boundary::open &&
+                           structure_->bonds().empty();
+  roles_.counted_fill = request.boundary == Boundary::open &&
+                        (is_declared || fills_cell(*structure_, roles_.counted));
   account_.mends = value_.boundary != cell_.images;
   if (value_.boundary != Boundary::open || fills_cell(*structure_, roles_.anchors))
     roles_.anchors.clear();

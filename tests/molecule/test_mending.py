@@ -316,3 +316,10 @@ def test_results_do_not_depend_on_the_reading_threads(darkfield, real_data, tmp_
         command = "run", "potential", *files, *keys, "-o", f"{threads}.npy"
         darkfield(*command, env={"OMP_NUM_THREADS": threads})
     assert (tmp_path / "1.npy").read_bytes() == (tmp_path / "5.npy").read_bytes()
+
+
+def test_loose_atoms_of_a_declared_cell_stay_in_an_open_sum(darkfield, tmp_path):
+    title = 'Lattice="20 0 0 0 20 0 0 0 20" Properties=species:S:1:pos:R:3:charges:R:1'
+    (tmp_path / "a.xyz").write_text(f"2\n{title}\nNa 1 1 1 1\nCl 17 1 1 -1\n")
+    _, got = placed(darkfield, tmp_path, "a.xyz", "boundary=open")
+    assert np.array_equal(got[0], [[1, 1, 1], [17, 1, 1]])
