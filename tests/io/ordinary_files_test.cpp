@@ -44,7 +44,7 @@ std::string summary(const Atoms& atoms) {
 
 std::string structure(const Path& path) {
   Observer observer;
-  return summary(read_structure(path, observer));
+  return summary(Atoms(read_structure(path, observer)));
 }
 
 template <auto kRead>
