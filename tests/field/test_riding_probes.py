@@ -114,6 +114,11 @@ def test_a_bond_keeps_its_environment_in_a_file_without_residues(
     assert bond["field"] == pytest.approx(VOLTS * field @ line / np.linalg.norm(line), rel=1e-3)
 
 
+def test_a_residues_name_and_number_stay_apart(probe):
+    (bond,) = probe("bond=resid 7 and name OH2 H1", "frames=0", "--json").json["bonds"]
+    assert bond["name"] == "A:TIP3_7:OH2->A:TIP3_7:H1"
+
+
 def test_a_residue_with_half_of_a_bond_is_skipped(probe):
     result = probe("bond=name C O and not index 3", "frames=0", "--json")
     assert [bond["name"][:6] for bond in result.json["bonds"]] == ["A:GLY2", "A:GLY3"]

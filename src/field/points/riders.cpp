@@ -125,8 +125,9 @@ std::string Riders::End::name() const {
                        is_word ? own : "");
   }
   const std::string_view chain = chain_or_segment(label);
-  return fmt::format("{}{}{}{}:{}", chain, chain.empty() ? "" : ":", label.residue_name.view(),
-                     residue_number(label), label.name.view());
+  const std::string_view residue = label.residue_name.view();
+  return fmt::format("{}{}{}{}{}:{}", chain, chain.empty() ? "" : ":", residue,
+                     is_digit(residue.back()) ? "_" : "", residue_number(label), label.name.view());
 }
 
 std::string Riders::name(std::size_t rider) const {
