@@ -11,8 +11,10 @@ from pathlib import Path
 from peers import (
     amber,
     contacts,
+    forces,
     memory,
     networks,
+    periodic_maps,
     python_call,
     pytorch,
     ranks,
@@ -28,6 +30,12 @@ COMPARISONS: dict[str, Callable[[Session], None]] = {
     "cionize": vmd.ions,
     "memory": memory.peaks,
     "tenfold": memory.growth,
+    "openmm-gpu": forces.openmm_on_gpu,
+    "torch-pme": forces.torch_pme_on_gpu,
+    "openmm-cpu": forces.openmm_on_cpu,
+    "pmepot": periodic_maps.against_pmepot,
+    "xtc": periodic_maps.long_trajectory,
+    "periodic-growth": periodic_maps.growth,
     "resp": amber.fits,
     "resp-memory": amber.peak_memory,
     "sizes-cpu": sizes.on_cpu,
@@ -58,6 +66,9 @@ def main() -> None:
     about = f"a folder of darknet cfgs, searched before {DARKNET}/cfg; may be repeated"
     add("--models", type=Path, action="append", default=[], metavar="DIR", help=about)
     add("--problems", type=Path, metavar="DIR", help="a folder of FCLib files")
+    add(
+        "--adk", type=Path, metavar="DIR", help="a folder with MDAnalysis's adk_oplsaa.tpr and .xtc"
+    )
     add("--save", type=Path, help="also write the rows to this JSON file")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(COMPARISONS):
@@ -66,6 +77,7 @@ def main() -> None:
     models = [folder.resolve() for folder in arguments.models] + [DARKNET / "cfg"]
     with tempfile.TemporaryDirectory() as folder:
         session = Session(arguments.program.resolve(), Path(folder), arguments.threads, models)
+        session.adk = arguments.adk
         if arguments.problems:
             session.problems = sorted(arguments.problems.resolve().glob("*.hdf5"))
         for name in arguments.names or COMPARISONS:

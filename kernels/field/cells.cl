@@ -1,4 +1,4 @@
-// Traversal of a cell list (src/field/coulomb/cell_list.hpp). Needs common.cl and keep.cl.
+// Traversal of a cell list (src/field/coulomb/cell_list.hpp). Needs common.cl, keep.cl and walk.cl.
 
 typedef struct {
   long origin[3];
@@ -35,36 +35,10 @@ uint2 column_atoms(CellLayout cells, global const uint* starts, CellBox box, int
   return (uint2)(starts[cell], starts[cell + box.depth]);
 }
 
-// A work-group walks the atoms of up to GROUP columns as one list, so that no work-item idles at
-// the end of a column.
-typedef struct {
-  uint first_atom[GROUP];
-  uint length[GROUP];
-  uint before[GROUP + 1];  // atoms in the earlier columns
-  Kept kept;
-} Walk;
-
-// Prefix-sums the lengths of up to GROUP columns from `column` on, and returns their total.
-uint start_walk(local Walk* walk, CellLayout cells, global const uint* starts, CellBox box,
-                int column) {
+// Starts a walk over up to GROUP columns from `column` on, and returns how many atoms they have.
+uint walk_columns(local Walk* walk, CellLayout cells, global const uint* starts, CellBox box,
+                  int column) {
   const int item = get_local_id(0), columns = min(box.columns - column, GROUP);
-  uint2 range = (uint2)(0);
-  if (item < columns) range = column_atoms(cells, starts, box, column + item);
-  barrier(CLK_LOCAL_MEM_FENCE);
-  walk->first_atom[item] = range.x;
-  walk->length[item] = range.y - range.x;
-  forget_kept(&walk->kept);
-  barrier(CLK_LOCAL_MEM_FENCE);
-  uint before = 0;
-  for (int i = 0; i < min(item, columns); ++i) before += walk->length[i];
-  walk->before[item] = before;
-  if (item == GROUP - 1) walk->before[GROUP] = before + range.y - range.x;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  return walk->before[GROUP];
-}
-
-// The index of atom n of the list. `column` is a cursor: start it at 0, and call with rising n.
-uint walk_atom(local const Walk* walk, uint n, int* column) {
-  while (walk->before[*column + 1] <= n) ++*column;
-  return walk->first_atom[*column] + n - walk->before[*column];
+  return start_walk(
+      walk, item < columns ? column_atoms(cells, starts, box, column + item) : (uint2)(0), columns);
 }

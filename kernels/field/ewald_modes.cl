@@ -69,3 +69,24 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_modes(Influ
   }
   store_strain(virial, shared, strains);
 }
+
+typedef struct {
+  ulong per_row, per_point;
+  uint outer, orders, rows, points;
+} PhaseShift;
+
+// A work-item turns one pair of a cosine and a sine.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_shift(PhaseShift shift,
+                                                                           global float* modes) {
+  const uint apart = shift.orders * shift.rows * shift.points, outer = get_global_id(0) / apart;
+  if (outer >= shift.outer) return;
+  const uint own = get_global_id(0) % apart;
+  const int3 at = unflatten(own, (int3)(shift.orders, shift.rows, shift.points));
+  const ulong turns = at.x * (at.y * shift.per_row + at.z * shift.per_point);
+  const float half_turns = as_int((uint)(turns >> 32)) * 0x1p-31f, c = cospi(half_turns),
+              s = sinpi(half_turns);
+  modes += 2 * outer * apart + own;
+  const float even = modes[0], odd = modes[apart];
+  modes[0] = even * c + odd * s;
+  modes[apart] = odd * c - even * s;
+}

@@ -33,9 +33,14 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_spread(
   }
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_collect(
-    global const int* words, uint nodes, float unit, global float* values) {
+// It leaves the words clear for the next frame.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_collect(global int* words,
+                                                                             uint nodes, float unit,
+                                                                             global float* values) {
   const uint node = get_global_id(0);
-  if (node < nodes)
-    values[node] = mad((float)words[nodes + node], 0x1p32f, (float)words[node]) * unit;
+  if (node >= nodes) return;
+  const int high = words[nodes + node];
+  values[node] = mad((float)high, 0x1p32f, (float)words[node]) * unit;
+  words[node] = 0;
+  if (high != 0) words[nodes + node] = 0;
 }

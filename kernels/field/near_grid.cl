@@ -6,7 +6,7 @@
 //   3. every work-item adds each of them to all TILE of its points (near.cl).
 // Step 3 is arithmetic: an rsqrt and DEGREE multiply-adds a pair, on one local read for TILE pairs.
 // It masks pairs beyond the cutoff, so a larger block stages less often but wastes more pairs.
-// Needs common.cl, tile.cl, keep.cl, cells.cl and near.cl.
+// Needs common.cl, tile.cl, keep.cl, walk.cl, cells.cl and near.cl.
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void near_grid(
     global const Particle* atoms, global const uint* starts, CellLayout cells, Near near, Law law,
@@ -25,7 +25,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void near_grid(
 
   uint used = 0;
   for (int columns_done = 0; columns_done < box.columns; columns_done += GROUP) {
-    const uint count = start_walk(&walk, cells, starts, box, columns_done);
+    const uint count = walk_columns(&walk, cells, starts, box, columns_done);
     int column = 0;
     for (uint done = 0; done < count; done += GROUP) {
       Particle mine = {0};

@@ -1,5 +1,5 @@
 // Adds the near field at scattered points. Each work-item traverses the cell list for its own
-// point, from global memory. Needs common.cl, keep.cl, cells.cl and near.cl.
+// point, from global memory. Needs common.cl, keep.cl, walk.cl, cells.cl and near.cl.
 // Build options: GROUP; FIELD, which is 1 to add to `electric` too.
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void near_points(

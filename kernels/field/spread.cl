@@ -3,7 +3,7 @@
 // memory; a work-item then sums a line of 8 nodes along x in registers. An atom's weights are
 // recomputed for every cube it reaches, but no atomic adds are needed, so results are reproducible.
 // The cost is arithmetic: each atom updates all 512 nodes of a cube, however few it reaches.
-// Needs common.cl, keep.cl, cells.cl and spline.cl. Build option: GROUP, at most 64.
+// Needs common.cl, keep.cl, walk.cl, cells.cl and spline.cl. Build option: GROUP, at most 64.
 
 #define SIDE 8
 #define ROUNDS ((SIDE * SIDE + GROUP - 1) / GROUP)
@@ -44,7 +44,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void spread(global con
   for (int round = 0; round < ROUNDS; ++round) sum[round] = lost[round] = (float8)(0.0f);
 
   for (int columns_done = 0; columns_done < box.columns; columns_done += GROUP) {
-    const uint count = start_walk(&walk, cells, starts, box, columns_done);
+    const uint count = walk_columns(&walk, cells, starts, box, columns_done);
     int column = 0;
     for (uint done = 0; done < count; done += GROUP) {
       long3 at = origin;

@@ -34,6 +34,7 @@ class Session:
     threads: int
     models: list[Path] = field(default_factory=list)  # folders of darknet cfgs
     problems: list[Path] = field(default_factory=list)  # FCLib files
+    adk: Path | None = None  # a folder
     rows: list[Json] = field(default_factory=list)
 
     def run(self, *command: object) -> subprocess.CompletedProcess[str]:

@@ -1,9 +1,11 @@
 #include "api/atom_pairs.hpp"
 
+#include <atomic>
 #include <numeric>
 
 #include "base/disjoint_sets.hpp"
 #include "base/error.hpp"
+#include "base/threads.hpp"
 
 namespace darkfield::api {
 namespace {
@@ -35,9 +37,13 @@ Exclusions molecule_exclusions(std::size_t atoms, std::span<const Bond> bonds) {
 }  // namespace
 
 void AtomPairs::set(bool are_bonds, std::span<const std::int64_t> indices) {
-  if (are_bonds == are_bonds_ && indices.size() == indices_.size() &&
-      std::equal(indices_.begin(), indices_.end(), indices.data()))
-    return;
+  std::atomic<bool> is_same = are_bonds == are_bonds_ && indices.size() == indices_.size();
+  parallel_for(is_same ? ceil_div(indices.size(), kWorthThreads) : 0, [&](std::size_t block) {
+    const std::size_t first = block * kWorthThreads,
+                      count = std::min(kWorthThreads, indices.size() - first);
+    if (!std::equal(&indices[first], &indices[first] + count, &indices_[first])) is_same = false;
+  });
+  if (is_same) return;
   are_bonds_ = are_bonds;
   indices_.assign(indices.begin(), indices.end());
   exclusions_.reset();

@@ -45,6 +45,9 @@ class Runtime final : public Scheduler {
   Backend* standby() override { return working_.empty() ? nullptr : cpu_.get(); }
   // The error does not identify its device, so this abandons all of them.
   void fall_back(const DeviceError& error) override;
+  const Backend* sole_device() const override {
+    return working_.size() == 1 && sharers_ == nullptr ? working_[0]->backend.get() : nullptr;
+  }
   double largest(double value) override {
     return sharers_ != nullptr ? sharers_->largest(value) : value;
   }

@@ -62,6 +62,8 @@ class Scheduler {
   virtual Backend* standby() { return nullptr; }
   // Warns, and gives all later work to the standby. A scheduler that never has one throws `error`.
   virtual void fall_back(const DeviceError& error) { throw error; }
+  // The OpenCL device that now does all of every task by itself, or null.
+  virtual const Backend* sole_device() const { return nullptr; }
   // The largest `value` among the ranks that share tasks, so that they all decide alike.
   virtual double largest(double value) { return value; }
 };

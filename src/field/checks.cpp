@@ -2,8 +2,8 @@
 
 #include <numbers>
 
-#include "field/coulomb/potential.hpp"
 #include "field/ions/ion_placement.hpp"
+#include "field/mean/device_mean.hpp"
 
 namespace darkfield::selftest {
 namespace {
@@ -49,6 +49,31 @@ void check_field(Trial& trial) {
     sum_unchecked(trial, kMethod, {atoms, {std::nullopt, points}, law}, {values, electric});
     trial.compare(widened(electric), expected);
   }
+}
+
+void check_mean(Trial& trial) {
+  constexpr std::size_t kValues = 301, kFrames = 3;
+  Backend& backend = trial.backend();
+  Array<float> mean(backend), squares(backend), picked(backend);
+  for (Array<float>* array : {&mean, &squares}) array->upload(std::vector<float>(kValues, NAN));
+  Values sums(kValues), sums_of_squares(kValues);
+  for (std::size_t frame = 0; frame < kFrames; ++frame) {
+    const Values values = random_values(kValues, frame);
+    backend.ops<MeanOps>().add_frame(trial.array(values), frame, mean, &squares);
+    for (std::size_t i = 0; i < kValues; ++i) {
+      sums[i] += values[i] / kFrames;
+      sums_of_squares[i] += values[i] * values[i];
+    }
+  }
+  for (std::size_t i = 0; i < kValues; ++i) sums_of_squares[i] -= kFrames * sums[i] * sums[i];
+  trial.compare(mean, sums);
+  trial.compare(squares, sums_of_squares);
+
+  Array<std::uint32_t> indices(backend);
+  indices.upload(std::vector<std::uint32_t>{300, 0, 77});
+  picked.reset(indices.size());
+  backend.ops<MeanOps>().pick(mean, indices, picked);
+  trial.compare(picked, {sums[300], sums[0], sums[77]});
 }
 
 void check_ions(Trial& trial) {
@@ -119,9 +144,10 @@ std::vector<Check> field_checks() {
           {"fast-grid", 2e-4, {check_sum<Method::fast, true>}},
           {"fast-points", 2e-4, {check_sum<Method::fast, false>}},
           {"field", 1e-5, {check_field<Method::direct>}},
-          {"fast-field", 1e-3, {check_field<Method::fast>}},
-          {"periodic-grid", 5e-4, {check_periodic_grids}},
-          {"periodic-points", 1e-3, {check_periodic_points}},
+          {"fast-field", 2e-4, {check_field<Method::fast>}},
+          {"periodic-grid", 1e-4, {check_periodic_grids}},
+          {"periodic-points", 3e-4, {check_periodic_points}},
+          {"frame-mean", 1e-5, {check_mean}},
           {"ions", 1e-5, {check_ions}}};
 }
 

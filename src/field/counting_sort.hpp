@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -15,23 +16,35 @@ namespace darkfield {
 // It keeps its work space.
 class CountingSort {
  public:
-  // `key_of(i)` is below `keys`. `place(first, end)` is called once for each of several ranges of
-  // `order`, as soon as that range is final.
+  static constexpr std::size_t kBuckets = 256;
+
+  // `key_of(i)` is below `keys`. `place(bucket, first, end)` is called once for each bucket's range
+  // of `order`, as soon as that range is final.
   //
   // Two passes: chunks of items are scattered into buckets of consecutive keys, then each bucket is
-  // sorted on its own.
+  // sorted on its own. One thread with few items needs only the second.
   template <class Key, class Place>
   void sort(std::size_t count, std::size_t keys, const Key& key_of, const Place& place) {
-    constexpr std::size_t kBuckets = 256, kWorthSharing = 8192;
+    constexpr std::size_t kWorthSharing = 8192, kFitsCache = 300'000;
     const std::size_t runs = count > kWorthSharing ? thread_count() : 1;
     const std::size_t per_run = ceil_div(count, runs);
     int shift = 0;
     while ((keys - 1) >> shift >= kBuckets) ++shift;
 
     keys_.reset(count);
-    by_bucket_.reset(count);
     order_.reset(count);
     starts_.reset(keys + 1);
+    if (runs == 1 && count < kFitsCache) {
+      std::ranges::fill(starts_, 0);
+      for (std::size_t i = 0; i < count; ++i) ++starts_[keys_[i] = key_of(i)];
+      std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+      for (std::size_t i = count; i-- > 0;) order_[--starts_[keys_[i]]] = i;
+      for (std::size_t bucket = 0; bucket < kBuckets; ++bucket)
+        place(bucket, starts_[std::min(keys, bucket << shift)],
+              starts_[std::min(keys, (bucket + 1) << shift)]);
+      return;
+    }
+    by_bucket_.reset(count);
     std::vector<std::array<std::uint32_t, kBuckets>> next(runs);
     parallel_for(runs, [&](std::size_t run) {
       for (std::size_t i = run * per_run; i < std::min(count, (run + 1) * per_run); ++i)
@@ -61,7 +74,7 @@ class CountingSort {
       for (std::size_t key = first; key < last; ++key) starts_[key] = end += starts_[key];
       for (std::uint32_t i = to; i-- > from;)
         order_[--starts_[by_bucket_[i].key]] = by_bucket_[i].item;
-      place(from, to);
+      place(bucket, from, to);
     }
     starts_[keys] = count;
   }

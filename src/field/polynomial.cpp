@@ -1,5 +1,6 @@
 #include "field/polynomial.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -33,13 +34,13 @@ std::array<QuadratureNode, 24> gauss_legendre() {
 }  // namespace
 
 std::vector<double> chebyshev_series(const RealFunction& function, int degree) {
-  constexpr int kNodes = 32;
+  const int nodes = std::max(32, degree + 10);
   std::vector<double> series(degree + 1);
-  for (int i = 0; i < kNodes; ++i) {
-    const double x = std::cos(std::numbers::pi * (i + 0.5) / kNodes), value = function(x);
+  for (int i = 0; i < nodes; ++i) {
+    const double x = std::cos(std::numbers::pi * (i + 0.5) / nodes), value = function(x);
     double term = 1, lower = x;  // T(-1) = T(1) starts the recurrence
     for (int n = 0; n <= degree; ++n) {
-      series[n] += value * term * (n == 0 ? 1.0 : 2.0) / kNodes;
+      series[n] += value * term * (n == 0 ? 1.0 : 2.0) / nodes;
       lower = std::exchange(term, 2 * x * term - lower);
     }
   }

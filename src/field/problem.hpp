@@ -51,9 +51,8 @@ struct SumOutputs {
     for (int a = 0; virial != nullptr && a < 3; ++a) (*virial)[a] = moved((*virial)[a], more[a], 1);
   }
   ExactValue get(std::size_t i) const {
-    ExactValue value{values[i]};
-    if (!electric.empty()) std::copy_n(&electric[3 * i], 3, value.electric.begin());
-    return value;
+    if (electric.empty()) return {values[i]};
+    return {values[i], 0, {electric[3 * i], electric[3 * i + 1], electric[3 * i + 2]}};
   }
   void set(std::size_t i, const ExactValue& value) const {
     values[i] = static_cast<float>(value.potential);

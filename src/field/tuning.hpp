@@ -22,12 +22,14 @@ struct Costs {
 };
 
 struct FieldTuning {
-  static constexpr std::string_view kOpenClOnly = "direct_group direct_tile near_group near_tile";
+  static constexpr std::string_view kOpenClOnly =
+      "direct_group direct_tile near_group near_tile kept_frames_mib";
   static OptionTable options();
   explicit FieldTuning(const Options& given);
 
   TileShape direct, near;
   std::size_t band_rows;
+  std::size_t kept_bytes;
   Costs costs;
 };
 

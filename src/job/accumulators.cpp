@@ -3,46 +3,46 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/geometry.hpp"
 #include "base/threads.hpp"
 
 namespace darkfield {
 
-void FrameStatistics::start(std::size_t count) {
+// Chan's pairwise update of the mean and the sum of squared deviations.
+template <class T>
+void FrameStatistics::combine(std::span<const T> means, std::span<const T> squares,
+                              std::size_t frames) {
+  const std::size_t count = means.size();
+  const bool is_first = frames_ == 0;
   mean_.reset(count);
   squares_.reset(with_deviation_ ? count : 0);
-  std::ranges::fill(mean_, 0.0);
-  std::ranges::fill(squares_, 0.0);
-}
-
-void FrameStatistics::add(std::span<const float> frame) {
-  const std::size_t count = frame.size();
-  if (frames_++ == 0) start(count);
-  const double share = 1 / static_cast<double>(frames_);
-  double* means = mean_.data();
-  double* squares = squares_.data();
-  if (with_deviation_) {
-#pragma omp parallel for simd if (parallel : count > kWorthThreads)
-    for (std::size_t i = 0; i < count; ++i) {
-      squares[i] += (frame[i] - means[i]) * (frame[i] - means[i]) * (1 - share);
+  const double share = static_cast<double>(frames) / static_cast<double>(frames_ + frames);
+  const double weight = static_cast<double>(frames_) * share;
+  frames_ += frames;
+  parallel_for(ceil_div(count, kWorthThreads), [&](std::size_t block) {
+    const std::size_t first = block * kWorthThreads,
+                      length = std::min(kWorthThreads, count - first);
+    const T* const more = &means[first];
+    double* const own = &mean_[first];
+    if (is_first) std::fill_n(own, length, 0);
+    for (std::size_t i = 0; with_deviation_ && i < length; ++i) {
+      squares_[first + i] = (is_first ? 0 : squares_[first + i]) +
+                            (squares.empty() ? 0 : squares[first + i]) +
+                            (more[i] - own[i]) * (more[i] - own[i]) * weight;
     }
-  }
-#pragma omp parallel for simd if (parallel : count > kWorthThreads)
-  for (std::size_t i = 0; i < count; ++i) means[i] += (frame[i] - means[i]) * share;
+#pragma omp simd
+    for (std::size_t i = 0; i < length; ++i) own[i] += (more[i] - own[i]) * share;
+  });
 }
 
-// Chan's pairwise update of the mean and the sum of squared deviations.
+void FrameStatistics::add(std::span<const float> means, std::span<const float> squares,
+                          std::size_t frames) {
+  combine(means, squares, frames);
+}
+
 void FrameStatistics::merge(const Accumulator& copy) {
   const auto& other = dynamic_cast<const FrameStatistics&>(copy);
-  if (other.frames_ == 0) return;
-  if (frames_ == 0) start(other.mean_.size());
-  const auto before = static_cast<double>(frames_);
-  frames_ += other.frames_;
-  const double share = static_cast<double>(other.frames_) / static_cast<double>(frames_);
-  for (std::size_t i = 0; i < mean_.size(); ++i) {
-    const double gap = other.mean_[i] - mean_[i];
-    if (with_deviation_) squares_[i] += other.squares_[i] + gap * gap * before * share;
-    mean_[i] += gap * share;
-  }
+  if (other.frames_ > 0) combine<double>(other.mean_, other.squares_, other.frames_);
 }
 
 void FrameStatistics::pool(Ranks& ranks) {

@@ -49,7 +49,9 @@ class FrameStatistics final : public Accumulator {
   void keep_deviation() { with_deviation_ = true; }
   bool has_deviation() const { return with_deviation_; }
 
-  void add(std::span<const float> frame);
+  void add(std::span<const float> frame) { add(frame, {}, 1); }
+  // Several frames, by their means and their sums of squared deviations, which may be empty for 0.
+  void add(std::span<const float> means, std::span<const float> squares, std::size_t frames);
   void merge(const Accumulator& copy) override;
   void pool(Ranks& ranks) override;
   void mean(std::span<float> out) const;
@@ -57,7 +59,8 @@ class FrameStatistics final : public Accumulator {
   void deviation(std::span<float> out) const;
 
  private:
-  void start(std::size_t count);
+  template <class T>
+  void combine(std::span<const T> means, std::span<const T> squares, std::size_t frames);
 
   bool with_deviation_ = false;
   std::size_t frames_ = 0;

@@ -65,6 +65,7 @@ void Pipeline::share_frames_among_devices() {
           pipeline.forward(frame);
           pipeline.write(frame);
         }
+        pipeline.flush();
       },
       [&] {
         setup_.observer.check_cancelled();

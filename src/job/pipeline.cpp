@@ -106,6 +106,10 @@ void Pipeline::forward(std::size_t frame) {
   }
 }
 
+void Pipeline::flush() {
+  for (const auto& stage : stages_) timed(seconds_.compute, [&] { stage->flush(*runtime_); });
+}
+
 void Pipeline::run_frames() {
   open_runtime();
   Ranks* const sharers = shares_frames() ? ranks() : nullptr;
@@ -121,6 +125,7 @@ void Pipeline::run_frames() {
     runtime_->set_progress_span(end, end);
     timed(seconds_.write, [&] { write(frame); });
   }
+  flush();
   if (sharers == nullptr) return;
   timed(seconds_.compute, [&] {
     for (Accumulator* accumulator : accumulators_) accumulator->pool(*sharers);

@@ -44,6 +44,7 @@ class Pipeline final : public ScheduledRun {
   bool runs_here(std::size_t stage) const { return is_first(ranks()) || !type(stage).runs_alone; }
   bool shares_frames() const;
   void forward(std::size_t frame);
+  void flush();
   void run_frames();
   void share_frames_among_devices();
 

@@ -25,6 +25,8 @@ class Stage {
   // Allocates, and reads what can wait until the memory is known to suffice.
   virtual void prepare() {}
   virtual void forward(std::size_t /*frame*/, Scheduler& /*scheduler*/) {}
+  // After the last frame that this copy of the stage takes, before accumulators are merged.
+  virtual void flush(Scheduler& /*scheduler*/) {}
   // After the last frame, on the first rank, with the accumulators merged.
   virtual void finish() {}
 

@@ -23,8 +23,8 @@ Cell cell_from_numbers(std::span<const double> numbers) {
   }
   if (!cell.is_solid()) fail<UsageError>("these {} make no cell", count < 9 ? "angles" : "edges");
   if (std::ranges::max(cell.lengths()) > limits::kCoordinate ||
-      std::ranges::min(cell.heights()) < 0.01)
-    fail<UsageError>("a cell must be from 0.01 to {:g} Å across", limits::kCoordinate);
+      std::ranges::min(cell.reduced().heights()) < 0.001)
+    fail<UsageError>("a cell must be from 0.001 to {:g} Å across", limits::kCoordinate);
   return cell;
 }
 

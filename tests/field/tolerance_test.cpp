@@ -142,7 +142,12 @@ TEST(SampledError, CountsZerosAsWrongWhereverAFloatCouldHoldTheValues) {
 TEST(NearField, EndsWithNoJumpAndNoKink) {
   for (const PairLaw& law : {PairLaw{}, {1, true}, {1, false, 0.3}, {1, true, 0.3}}) {
     const Grade& grade = kGrades[0];
-    const auto far = [&](double s2) { return std::erf(std::sqrt(s2) / 2) * law(s2); };
+    const std::vector<Gaussian> terms = gaussian_sum(law, grade.narrowest, grade.per_octave, 100);
+    const auto far = [&](double s2) {
+      double sum = 0;
+      for (const auto& [t, weight] : terms) sum += weight * std::exp(-t * t * s2);
+      return sum;
+    };
     const NearField near = fit_near_field(law, far, grade.cutoff, grade.degree);
     for (const double x : {1.0, 0.999}) {
       double value = 0;

@@ -56,8 +56,9 @@ std::unique_ptr<Buffer> Queue::allocate(std::size_t bytes) {
 }
 
 bool Queue::use_pinned(std::size_t bytes) {
-  constexpr std::size_t kWorthwhile = std::size_t{1} << 20;
-  if (half_bytes_ == 0 || bytes < kWorthwhile) return false;
+  // Making the buffer takes milliseconds, but once it exists, small transfers gain too.
+  constexpr std::size_t kWorthMaking = std::size_t{1} << 20;
+  if (half_bytes_ == 0 || (pinned_ == nullptr && bytes < kWorthMaking)) return false;
   if (pinned_ == nullptr) {
     pinned_memory_ = create<MemoryHandle>("clCreateBuffer", clCreateBuffer, cl_.context.get(),
                                           CL_MEM_ALLOC_HOST_PTR, 2 * half_bytes_, nullptr);
@@ -78,8 +79,8 @@ void Queue::write(cl_mem buffer, const void* from, std::size_t bytes, std::size_
   collect_times();
   const Stopwatch watch;
   if (use_pinned(bytes)) {
-    for (std::size_t piece = 0, at = 0; at < bytes; ++piece, at += half_bytes_) {
-      const std::size_t count = std::min(half_bytes_, bytes - at);
+    for (std::size_t at = 0; at < bytes; at += half_bytes_) {
+      const std::size_t piece = pieces_written_++, count = std::min(half_bytes_, bytes - at);
       wait(piece);
       parallel_copy(pinned_half(piece), static_cast<const char*>(from) + at, count);
       cl_event event = nullptr;

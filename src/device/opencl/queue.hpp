@@ -42,6 +42,7 @@ class Queue final : public Allocator {
   std::size_t half_bytes_;
   MemoryHandle pinned_memory_;
   char* pinned_ = nullptr;
+  std::size_t pieces_written_ = 0;
   std::array<EventHandle, 2> in_flight_;
 };
 

@@ -27,13 +27,14 @@ void CellSorter::sort(const Atoms& atoms, double scale, const CellLayout& layout
     return (layout.cell(0, at[0]) * layout.size[1] + layout.cell(1, at[1])) * layout.size[2] +
            layout.cell(2, at[2]);
   };
-  sort_.sort(atoms.size(), layout.count(), cell_of, [&](std::size_t first, std::size_t end) {
-    ChargeRounder round;
-    for (std::size_t slot = first; slot < end; ++slot) {
-      const std::uint32_t i = sort_.order()[slot];
-      sorted_[slot] = {to_fixed(atoms.positions[i]), round(atoms.charges[i] * scale), 0};
-    }
-  });
+  sort_.sort(atoms.size(), layout.count(), cell_of,
+             [&](std::size_t /*bucket*/, std::size_t first, std::size_t end) {
+               ChargeRounder round;
+               for (std::size_t slot = first; slot < end; ++slot) {
+                 const std::uint32_t i = sort_.order()[slot];
+                 sorted_[slot] = {to_fixed(atoms.positions[i]), round(atoms.charges[i] * scale), 0};
+               }
+             });
   list.layout = layout;
   list.atoms.upload(sorted_);
   list.starts.upload(sort_.starts());

@@ -5,18 +5,12 @@
 #include "base/threads.hpp"
 
 namespace darkfield {
-namespace {
-
-void add_outer_product(const Vec3& a, double factor, Matrix3& sum) {
-  for (int row = 0; row < 3; ++row) sum[row] = moved(sum[row], a, factor * a[row]);
-}
-
-}  // namespace
 
 Corrections::Corrections(const PotentialProblem& problem)
     : problem_(problem),
       cell_(problem.cell),
-      nearest_(problem.cell, problem.exclusions != nullptr ? problem.boundary : Boundary::open) {
+      nearest_(problem.cell, problem.exclusions != nullptr ? problem.boundary : Boundary::open),
+      is_plain_(problem.law == PairLaw{problem.law.scale}) {
   if (is_slab()) measure_slab();
 }
 
@@ -55,21 +49,39 @@ void Corrections::measure_slab() {
   cell_.edges[2] = moved({}, normal_, high - low + gap);
 }
 
-void Corrections::add(std::size_t target, ExactValue& value, Matrix3* virial) const {
+void Corrections::subtract_excluded(std::size_t target, const Vec3& point, ExactValue& value,
+                                    Matrix3* virial) const {
   const Atoms& atoms = problem_.atoms;
+  const PairLaw law = problem_.law;
+  const double ignored = law.ignored_squared();
+  double potential = 0, x = 0, y = 0, z = 0, xx = 0, yy = 0, zz = 0, xy = 0, xz = 0, yz = 0;
+  for (const std::uint32_t atom : problem_.exclusions->of(target)) {
+    const Vec3 d = nearest_(difference(point, atoms.positions[atom]));
+    const double r2 = dot(d, d);
+    if (r2 < ignored) continue;
+    const double inverse = is_plain_ ? 1 / std::sqrt(r2) : 0, plain = law.scale * inverse;
+    const ValueAndSlope pair =
+        is_plain_ ? ValueAndSlope{plain, plain * inverse * inverse} : law.at(r2);
+    potential += atoms.charges[atom] * pair.value;
+    const Vec3 field = moved({}, d, atoms.charges[atom] * pair.slope);
+    x += field[0], y += field[1], z += field[2];
+    xx += field[0] * d[0], yy += field[1] * d[1], zz += field[2] * d[2];
+    xy += field[0] * d[1], xz += field[0] * d[2], yz += field[1] * d[2];
+  }
+  value.potential -= potential;
+  value.electric = difference(value.electric, {x, y, z});
+  if (virial == nullptr) return;
+  const double share = -atoms.charges[target] / 2;
+  auto& [first, second, third] = *virial;
+  first = moved(first, {xx, xy, xz}, share);
+  second = moved(second, {xy, yy, yz}, share);
+  third = moved(third, {xz, yz, zz}, share);
+}
+
+void Corrections::add(std::size_t target, ExactValue& value, Matrix3* virial) const {
   const PairLaw& law = problem_.law;
   const Vec3 point = problem_.targets.point(target);
-  const double half_charge = virial != nullptr ? atoms.charges[target] / 2 : 0;
-  if (problem_.exclusions != nullptr) {
-    for (const std::uint32_t atom : problem_.exclusions->of(target)) {
-      const Vec3 offset = nearest_(difference(point, atoms.positions[atom]));
-      const ValueAndSlope pair = law.at(dot(offset, offset));
-      value.potential -= atoms.charges[atom] * pair.value;
-      value.electric = moved(value.electric, offset, -atoms.charges[atom] * pair.slope);
-      if (virial != nullptr)
-        add_outer_product(offset, -half_charge * atoms.charges[atom] * pair.slope, *virial);
-    }
-  }
+  if (problem_.exclusions != nullptr) subtract_excluded(target, point, value, virial);
   if (!is_slab()) return;
   const auto& [charge, dipole, spread] = moments_;
   const double height = dot(point, normal_) - middle_,
@@ -81,8 +93,11 @@ void Corrections::add(std::size_t target, ExactValue& value, Matrix3* virial) co
   value.potential += potential;
   value.electric = moved(value.electric, normal_, -2 * factor * (charge * height - dipole));
   if (virial == nullptr) return;
-  for (int a = 0; a < 3; ++a) (*virial)[a][a] += half_charge * potential;
-  add_outer_product(normal_, -2 * half_charge * sheets, *virial);
+  const double charge_here = problem_.atoms.charges[target];
+  for (int a = 0; a < 3; ++a) {
+    (*virial)[a] = moved((*virial)[a], normal_, -charge_here * sheets * normal_[a]);
+    (*virial)[a][a] += charge_here * potential / 2;
+  }
 }
 
 void Corrections::add(Range range, const SumOutputs& out, const Observer& observer) const {

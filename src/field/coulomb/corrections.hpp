@@ -27,10 +27,13 @@ class Corrections {
  private:
   bool is_slab() const { return problem_.boundary == Boundary::slab; }
   void measure_slab();
+  void subtract_excluded(std::size_t target, const Vec3& point, ExactValue& value,
+                         Matrix3* virial) const;
 
   const PotentialProblem& problem_;
   Cell cell_;
   NearestImage nearest_;
+  bool is_plain_;  // the law is q/r
   Vec3 normal_{};
   double middle_ = 0;  // along the normal, from which heights are measured
   Vec3 moments_{};     // the charges' sums of 1, height and its square

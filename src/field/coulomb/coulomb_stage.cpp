@@ -6,8 +6,8 @@
 #include "base/profile.hpp"
 #include "base/readable.hpp"
 #include "field/coulomb/coulomb_options.hpp"
-#include "field/coulomb/potential.hpp"
 #include "field/field.hpp"
+#include "field/mean/device_mean.hpp"
 #include "field/points/point_results.hpp"
 #include "field/points/probe_exclusions.hpp"
 #include "field/points/probes.hpp"
@@ -31,6 +31,13 @@ class CoulombStage final : public Stage {
     addend_file_ = plan_addend(setup.options, field_);
     match_probes();
     check_fixed_points(setup.options);
+    if (field_.where.targets.grid && frame_count() > 1 && !verify_ && addend_file_.path.empty() &&
+        setup.consumers.empty()) {
+      device_mean_.emplace(potential_, statistics_,
+                           [this](Scheduler& scheduler, const PotentialProblem& problem) {
+                             sum_frame(0, scheduler, problem);
+                           });
+    }
     add_field_formats(
         setup.results, field_, true,
         observer_, [this](const Output& output) -> auto& { return open(output); });
@@ -68,21 +75,16 @@ class CoulombStage final : public Stage {
     if (is_forgone_) return;
     const Stopwatch watch;
     if (frame > 0) match_probes();
-    const PotentialProblem problem = probes_->problem();
-    const std::span<float> values = values_.mutable_host();
-    const SumOutputs outputs = points_ ? points_->outputs(values) : SumOutputs{values};
-    const SampledError error =
-        potential_.compute(scheduler, problem, outputs, samples(frame), &values_);
-    seconds_.value += watch.seconds();
-    used_fast_.add(potential_.used_fast() ? 1 : 0);
-    verified_.add(error.relative, error.points);
-    if (points_) {
-      probes_->add_coincident(values_.mutable_host());
-      points_->add(frame, problem);
+    if (device_mean_) {
+      device_mean_->add(scheduler, probes_->problem());
+    } else {
+      sum_frame(frame, scheduler, probes_->problem());
     }
-    if (addend_.size() > 0)
-      std::ranges::transform(values_.mutable_host(), addend_, values.begin(), std::plus());
-    if (frame_count() > 1) statistics_.add(values_.on_host());
+    seconds_.value += watch.seconds();
+  }
+
+  void flush(Scheduler& scheduler) override {
+    if (device_mean_) device_mean_->flush(scheduler);
   }
 
   void finish() override {
@@ -142,8 +144,25 @@ class CoulombStage final : public Stage {
  private:
   std::size_t frame_count() const { return field_.source.frames; }
 
+  void sum_frame(std::size_t frame, Scheduler& scheduler, const PotentialProblem& problem) {
+    const std::span<float> values = values_.mutable_host();
+    const SumOutputs outputs = points_ ? points_->outputs(values) : SumOutputs{values};
+    const SampledError error =
+        potential_.compute(scheduler, problem, outputs, samples(frame), &values_);
+    used_fast_.add(potential_.used_fast() ? 1 : 0);
+    verified_.add(error.relative, error.points);
+    if (points_) {
+      probes_->add_coincident(values_.mutable_host());
+      points_->add(frame, problem);
+    }
+    if (addend_.size() > 0)
+      std::ranges::transform(values_.mutable_host(), addend_, values.begin(), std::plus());
+    if (frame_count() > 1) statistics_.add(values_.on_host());
+  }
+
   Map& open(const Output& output) {
     written_ = true;
+    if (output.each_frame) device_mean_.reset();
     if (!output.deviation) return values_;
     if (frame_count() == 1)
       fail("{}: a standard deviation needs a trajectory of several frames", output.path.string());
@@ -201,6 +220,7 @@ class CoulombStage final : public Stage {
   bool is_forgone_ = false;
   FrameStatistics statistics_;
   Map deviation_;
+  std::optional<DeviceMean> device_mean_;  // unless something reads each frame's values
 
   Largest used_fast_, seconds_;
   Largest verified_;  // the error of the worst frame

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "base/random.hpp"
 #include "base/threads.hpp"
@@ -29,14 +30,16 @@ struct SampledBox {
 std::vector<std::size_t> atoms_by_squared_charge(std::span<const double> charges, std::size_t count,
                                                  double* total = nullptr) {
   constexpr std::size_t kAtomsInBlock = 128;
-  std::vector<double> starts{0};
-  for (std::size_t first = 0; first < charges.size(); first += kAtomsInBlock) {
-    const std::size_t end = std::min(first + kAtomsInBlock, charges.size());
+  std::vector<double> starts(ceil_div(charges.size(), kAtomsInBlock) + 1);
+#pragma omp parallel for if (charges.size() > kWorthThreads)
+  for (std::size_t block = 1; block < starts.size(); ++block) {
+    const std::size_t end = std::min(block * kAtomsInBlock, charges.size());
     double sum = 0;
 #pragma omp simd reduction(+ : sum) simdlen(8)
-    for (std::size_t i = first; i < end; ++i) sum += charges[i] * charges[i];
-    starts.push_back(starts.back() + sum);
+    for (std::size_t i = (block - 1) * kAtomsInBlock; i < end; ++i) sum += charges[i] * charges[i];
+    starts[block] = sum;
   }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
   if (total != nullptr) *total = starts.back();
   std::vector<std::size_t> atoms;
   for (std::size_t k = 0; k < count && starts.back() > 0; ++k) {
@@ -193,6 +196,9 @@ ErrorSample::ErrorSample(PreparedSum& sum, std::size_t wanted, double accuracy,
     : is_whole_(sum.problem().targets.count() <= wanted) {
   const PotentialProblem& problem = sum.problem();
   const std::size_t count = problem.targets.count();
+  constexpr double kLongestFall = 30;
+  fall_ = sum.in_cell() ? std::min(kLongestFall, std::cbrt(sum.binned().cell.cell.volume()) / 2)
+                        : kLongestFall;
   Expectation extra = [](std::size_t) { return 0.0; };
   if (!is_whole_) {
     extra = problem.on_atoms() ? draw_charged_atoms(problem.atoms, wanted, targets_)
@@ -222,9 +228,6 @@ SampledError ErrorSample::error(const SumOutputs& all) const {
 }
 
 SampledError ErrorSample::error(std::span<const ExactValue> sampled) const {
-  // A perfect crystal has no field, so the field of its potential falling over this many Å, plus
-  // the distance to the atoms, is the least that an error is measured by.
-  constexpr double kLongestFall = 30;
   const auto is_clear = [](const ExactValue& value) { return value.nearest_squared >= 1; };
   const bool use_all = 16 * std::size_t(std::ranges::count_if(exact_, is_clear)) < exact_.size();
   ErrorRatio potential, field;
@@ -236,7 +239,7 @@ SampledError ErrorSample::error(std::span<const ExactValue> sampled) const {
     potential.add(weights_[i], std::pow(value.potential - exact.potential, 2),
                   std::pow(exact.potential, 2));
     if (charges_.empty()) continue;
-    const double least = exact.potential / (kLongestFall + std::sqrt(exact.nearest_squared));
+    const double least = exact.potential / (fall_ + std::sqrt(exact.nearest_squared));
     const double squared_charge = charges_[i] * charges_[i];
     field.add(weights_[i], squared_charge * distance_squared(value.electric, exact.electric),
               squared_charge * std::max(dot(exact.electric, exact.electric), least * least));

@@ -8,7 +8,7 @@
 namespace darkfield {
 namespace {
 
-constexpr std::size_t kSamples = 128, kEnoughSamples = 4096;
+constexpr std::size_t kSamples = 128, kFewSamples = 48, kEnoughSamples = 4096;
 // The sampled error must be under this share of the tolerance, since the sample has its own spread.
 constexpr double kErrorMargin = 0.7;
 
@@ -40,6 +40,19 @@ Matrix3 open_virial(const Atoms& atoms, std::span<const float> electric) {
 
 }  // namespace
 
+double energy_of(const Atoms& atoms, std::span<const float> potentials) {
+  constexpr std::size_t kBlock = 8192;
+  std::vector<double> sums(ceil_div(atoms.size(), kBlock));
+  parallel_for(sums.size(), [&](std::size_t block) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum) simdlen(8)
+    for (std::size_t i = block * kBlock; i < std::min(atoms.size(), (block + 1) * kBlock); ++i)
+      sum += atoms.charges[i] * potentials[i];
+    sums[block] = sum;
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0) / 2;
+}
+
 class Potential::SumWorker final : public Worker {
  public:
   SumWorker(Potential& task, Backend& backend) : task_(task), backend_(backend), loaded_(backend) {}
@@ -70,16 +83,13 @@ class Potential::SumWorker final : public Worker {
   void load() {
     std::unique_lock lock(*task_.mutex_);
     const PreparedSum& sum = *task_.sum_;
-    const SumPlan plan = task_.plan_ =
-        SumPlan(sum, task_.method_, task_.grade_, backend_.info(), task_.observer_);
+    SumPlan plan(sum, task_.method_, task_.grade_, backend_.info(), task_.observer_);
+    if (plan.mesh && task_.shares_plan_)
+      plan.mesh = plan_mesh(sum.problem(), sum.binned(), task_.grade_, nullptr);
+    if (sum.in_cell() && !plan.mesh) throw DeviceError("no mesh of this cell fits in its memory");
+    if (plan.mesh) task_.bands_.push_back(plan.mesh->reach.band);
+    task_.plan_ = plan;
     fast_ = plan.is_fast();
-    if (sum.in_cell() && !fast_) {
-      if (backend_.info().gpu_index >= 0)
-        throw DeviceError("no mesh of this cell fits in its memory");
-      fail(
-          "the cell is too long or too thin for a mesh; repeat the atoms along its shortest edge, "
-          "or use method=direct");
-    }
     if (!fast_ && task_.method_ == Method::fast) {
       task_.observer_.warn("no mesh fits atoms and targets this far apart; using the direct sum");
       task_.method_ = Method::direct;
@@ -144,15 +154,17 @@ void Potential::exchange(Ranks& ranks, int owner, Range share) {
 }
 
 // For a few targets, or a few atoms, the sum in float64 costs little more than its use as the
-// check.
+// check. A cell may also be too long or too thin for any mesh.
 bool Potential::prefers_ewald(const PreparedSum& sum) const {
   constexpr double kMeshSetup = 3e6;
-  if (!sum.in_cell() || method_ != Method::automatic)
-    return sum.in_cell() && method_ == Method::direct;
+  constexpr std::size_t kManyTargets = 20'000;
+  if (!sum.in_cell()) return false;
   const std::size_t count = sum.problem().targets.count();
-  return count <= kSamples ||
-         sum.ewald_cost(count, kEwaldAccuracy) <
-             2 * sum.ewald_cost(kSamples, kReferenceShare * tolerance_) + kMeshSetup;
+  if (method_ == Method::direct || !plan_mesh(sum.problem(), sum.binned(), grade_, nullptr))
+    return true;
+  if (method_ == Method::fast || count > kManyTargets) return false;
+  return count <= kSamples || sum.ewald_cost(count, kEwaldAccuracy) <
+                                  2 * sum.ewald_cost(kSamples, reference_accuracy()) + kMeshSetup;
 }
 
 SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& problem,
@@ -160,12 +172,24 @@ SampledError Potential::compute(Scheduler& scheduler, const PotentialProblem& pr
                                 Map* map) {
   out_ = out;
   map_ = map;
-  samples_ = samples.value_or(kSamples);
+  verifies_ = samples.has_value();
+  // In a cell, where errors are even, points with a field make up in numbers for being fewer.
+  samples_ = samples.value_or(
+      problem.boundary != Boundary::open && !out.electric.empty() ? kFewSamples : kSamples);
+  is_exact_ = false;
   sample_.reset();
   sum_->reset(problem, !out.electric.empty());
-  const SampledError error = keep_tolerance(scheduler, samples.has_value());
-  if (out.virial != nullptr && !sum_->in_cell())
-    *out.virial = open_virial(problem.atoms, out.electric);
+  const SampledError error = keep_tolerance(scheduler);
+  if (out.virial == nullptr) return error;
+  Matrix3& virial = *out.virial;
+  if (!sum_->in_cell()) virial = open_virial(problem.atoms, out.electric);
+  // For q/r the trace is the energy, which is the more accurate: the virial's error is mostly in
+  // it.
+  if (problem.law == PairLaw{problem.law.scale}) {
+    const double excess =
+        virial[0][0] + virial[1][1] + virial[2][2] - energy_of(problem.atoms, out.values);
+    for (int a = 0; a < 3; ++a) virial[a][a] -= excess / 3;
+  }
   return error;
 }
 
@@ -174,21 +198,28 @@ void Potential::run_round(Scheduler& scheduler) {
   if (map_ != nullptr) map_->mutable_host();  // drops the device's copy of an earlier round
   used_fast_ = has_exchanged_ = false;
   own_virial_ = {};
+  bands_.clear();
   if (out_.virial != nullptr) *out_.virial = {};
-  is_exact_ = float64_ || prefers_ewald(*sum_);
+  is_exact_ = is_exact_ || float64_ || prefers_ewald(*sum_);
   if (is_exact_) sum_->begin_exact(units(), kEwaldAccuracy, observer_);
   scheduler.run(*this);
   if (!has_exchanged_) out_.add_virial(own_virial_);
+  if (out_.virial == nullptr || !sum_->in_cell() || shares_plan_) return;
+  // The waves' virial and the near field's add up only if every piece had the same splitting.
+  const double widest = scheduler.largest(bands_.empty() ? 0 : std::ranges::max(bands_));
+  const bool differs = std::ranges::any_of(bands_, [&](double band) { return band != widest; });
+  shares_plan_ = scheduler.largest(differs ? 1 : 0) > 0;
+  if (shares_plan_) run_round(scheduler);
 }
 
-SampledError Potential::keep_tolerance(Scheduler& scheduler, bool always_measure) {
+SampledError Potential::keep_tolerance(Scheduler& scheduler) {
   const std::size_t first_grade = grade_;
   const auto on_any_rank = [&](bool is_so) { return scheduler.largest(is_so ? 1 : 0) > 0; };
   while (true) {
     Backend* const standby = scheduler.standby();
     run_round(scheduler);
     used_fast_ = on_any_rank(used_fast_);
-    if (!checked_ || (is_exact_ && !always_measure)) return {};
+    if (!checked_ || (is_exact_ && !verifies_)) return {};
     const SampledError error = measure(scheduler);
     // Where symmetry leaves nothing but rounding, two Ewald sums need not agree.
     if (meets_tolerance(error) || (is_exact_ && sum_->in_cell() && std::isfinite(error.relative)))
@@ -206,25 +237,48 @@ SampledError Potential::keep_tolerance(Scheduler& scheduler, bool always_measure
             fmt::format("it returned wrong numbers (sampled error {:.1e})", error.relative)));
       }
       grade_ = first_grade;
+    } else if (units() <= kSamples) {
+      is_exact_ = true;  // the check has done as much, so this costs nothing to speak of
     } else {
       give_up_method(error);
     }
   }
 }
 
+double Potential::reference_accuracy() const {
+  return std::min(kReferenceShare * tolerance_, kGrades[grade_].error / 4) / (verifies_ ? 20 : 1);
+}
+
 void Potential::draw_sample() {
-  if (!sample_) sample_.emplace(*sum_, samples_, kReferenceShare * tolerance_, observer_);
+  if (!sample_) sample_.emplace(*sum_, samples_, reference_accuracy(), observer_);
 }
 
 bool Potential::meets_tolerance(const SampledError& error) const {
   return error.relative <= tolerance_ * std::min(kErrorMargin, std::exp(-3 * error.spread));
 }
 
-// Grows the sample while its standard error leaves the verdict open. A small sample can also miss
-// localised errors, so it settles a close case only if the error is even and of the grade's usual
-// size, as on water.
-SampledError Potential::measure(Scheduler& scheduler) {
+// A small sample can miss localised errors, so it settles a close case only if the error is even
+// and of the grade's usual size, as on water.
+bool Potential::is_beyond_doubt(const SampledError& error) const {
   constexpr double kEvenSpread = 0.16, kClose = 0.1;
+  const bool is_ordinary = error.spread < kEvenSpread && error.relative < 2 * kGrades[grade_].error;
+  return meets_tolerance(error) &&
+         (is_ordinary || error.relative < kClose * tolerance_ || samples_ >= kEnoughSamples);
+}
+
+// Where the least sample of a cell showed even errors, a smaller one shows that they have not
+// grown.
+std::size_t Potential::later_samples(const PotentialProblem& problem) const {
+  return problem.boundary != Boundary::open && samples_ == kSamples ? kFewSamples : samples_;
+}
+
+bool Potential::is_as_usual(const SampledError& error) const {
+  return is_beyond_doubt(error) ||
+         (sum_->in_cell() && error.relative < std::min(2 * kGrades[grade_].error, tolerance_ / 2));
+}
+
+// Grows the sample while its standard error leaves the verdict open.
+SampledError Potential::measure(Scheduler& scheduler) {
   constexpr std::size_t kGrowth = 8;
   // Ranks whose plans differ must still make the same collective calls.
   samples_ = static_cast<std::size_t>(scheduler.largest(static_cast<double>(samples_)));
@@ -234,11 +288,7 @@ SampledError Potential::measure(Scheduler& scheduler) {
     error.relative = scheduler.largest(error.relative);
     error.spread = scheduler.largest(error.spread);
     if (error.spread == 0 || error.relative > kErrorMargin * tolerance_ ||
-        samples_ >= kEnoughSamples)
-      return error;
-    const bool is_ordinary =
-        error.spread < kEvenSpread && error.relative < 2 * kGrades[grade_].error;
-    if (meets_tolerance(error) && (is_ordinary || error.relative < kClose * tolerance_))
+        samples_ >= kEnoughSamples || is_beyond_doubt(error))
       return error;
   }
 }
@@ -248,6 +298,7 @@ bool Potential::refine(const SampledError& error) {
   const std::size_t finest = kGrades.size() - 1;
   if (!used_fast_ || grade_ == finest) return false;
   const double expected = kGrades[grade_].error * kErrorMargin * tolerance_ / error.relative;
+  if (sum_->in_cell()) sample_.reset();  // what is hard for the mesh is hard for the reference
   ++grade_;
   while (grade_ < finest && kGrades[grade_].error > expected) ++grade_;
   return true;

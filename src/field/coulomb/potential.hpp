@@ -12,6 +12,9 @@
 
 namespace darkfield {
 
+// Half the sum of each charge times the potential at it.
+double energy_of(const Atoms& atoms, std::span<const float> potentials);
+
 // Every result is checked against float64 on a sample. One that is not safely within the tolerance
 // is recomputed, escalating to a finer grade, the direct sum, and the direct sum in float64. In a
 // cell the last two are one, the Ewald sum in float64. Later calls start from the last level that
@@ -44,6 +47,8 @@ class Potential final : private Task {
 
  private:
   class SumWorker;
+  friend class DeviceMean;  // which sums frames as `compute` now would, but checks them in its own
+                            // time
 
   std::size_t units() const override { return out_.values.size(); }
   std::string_view activity() const override { return "potential"; }
@@ -53,8 +58,13 @@ class Potential final : private Task {
   std::unique_ptr<Worker> bind(Backend& backend) override;
   bool prefers_ewald(const PreparedSum& sum) const;
   void run_round(Scheduler& scheduler);
-  SampledError keep_tolerance(Scheduler& scheduler, bool always_measure);
+  SampledError keep_tolerance(Scheduler& scheduler);
+  double reference_accuracy() const;
   void draw_sample();
+  bool is_beyond_doubt(const SampledError& error) const;
+  // For the frames after one that `compute` has passed.
+  std::size_t later_samples(const PotentialProblem& problem) const;
+  bool is_as_usual(const SampledError& error) const;
   SampledError measure(Scheduler& scheduler);
   bool meets_tolerance(const SampledError& error) const;
   bool refine(const SampledError& error);
@@ -67,6 +77,7 @@ class Potential final : private Task {
   std::size_t grade_;
   bool float64_ = false;  // nothing else has kept the tolerance
   bool checked_ = true;
+  bool shares_plan_ = false;  // among backends
 
   // The run in progress. Workers load again when `round_` changes.
   std::unique_ptr<PreparedSum> sum_ = std::make_unique<PreparedSum>();
@@ -74,6 +85,8 @@ class Potential final : private Task {
   bool is_exact_ = false;
   Matrix3 own_virial_{};  // of this rank's pieces
   bool has_exchanged_ = false;
+  std::vector<double> bands_;  // of this rank's meshes
+  bool verifies_ = false;
   Map* map_ = nullptr;  // if the values are a map's
   std::size_t samples_ = 0;
   std::optional<ErrorSample> sample_;

@@ -50,7 +50,7 @@ class DevicePotential final : public PotentialOps {
                 Array<float>& out) override {
     Kernel& kernel = kernels_.get("near_grid",
                                   {"common", "field/common", "field/tile", "field/keep",
-                                   "field/cells", "field/near", "field/near_grid"},
+                                   "field/walk", "field/cells", "field/near", "field/near_grid"},
                                   near_options(near), kernels_.tuning().of<FieldTuning>().near);
     kernel.launch_groups(blocks_over(targets, kernel.shape()), cells.atoms, cells.starts,
                          cells.layout, NearArgument(near), LawArgument(near.law), targets, out);
@@ -60,7 +60,7 @@ class DevicePotential final : public PotentialOps {
                 Array<float>& out, Array<float>* electric) override {
     kernels_
         .get("near_points",
-             {"common", "field/common", "field/keep", "field/cells", "field/near",
+             {"common", "field/common", "field/keep", "field/walk", "field/cells", "field/near",
               "field/near_points"},
              near_options(near) + field_option(electric), kernels_.line())
         .launch_items(targets.size(), cells.atoms, cells.starts, cells.layout, NearArgument(near),
@@ -71,10 +71,10 @@ class DevicePotential final : public PotentialOps {
   void spread(const CellList& cells, const Lattice& mesh, int order, Array<float>& out) override {
     constexpr std::size_t kSide = 8;  // of a group's cube, as in the kernel
     kernels_
-        .get(
-            "spread",
-            {"common", "field/common", "field/keep", "field/cells", "field/spline", "field/spread"},
-            fmt::format(" -DORDER={}", order), kernels_.line(kSide * kSide))
+        .get("spread",
+             {"common", "field/common", "field/keep", "field/walk", "field/cells", "field/spline",
+              "field/spread"},
+             fmt::format(" -DORDER={}", order), kernels_.line(kSide * kSide))
         .launch_groups(blocks_over(mesh, {{kSide, kSide, kSide}, {1, 1, 1}}), cells.atoms,
                        cells.starts, cells.layout, mesh, out);
   }
@@ -100,6 +100,18 @@ class DevicePotential final : public PotentialOps {
                                    narrow(band.width),     narrow(band.weights_at),
                                    narrow(band.firsts_at), narrow(product.outer),
                                    narrow(product.inner),  product.accumulate ? 1 : 0};
+    // A dense product is tiled if that leaves enough work-groups to fill the device.
+    constexpr std::size_t kLines = 128, kRows = 32, kGroupsPerUnit = 2;
+    const std::size_t groups =
+        ceil_div(product.outer * product.inner, kLines) * ceil_div(band.rows, kRows);
+    if (band.width == band.columns && block == 8 && kernels_.line(kLines).group[2] == kLines &&
+        groups >= kGroupsPerUnit * queue_.cl().description.compute_units) {
+      Kernel& kernel =
+          kernels_.get("dense_product", {"field/band", "field/dense"},
+                       fmt::format(" -DROWS=8 -DALONG={:d}", along_z), kernels_.line(kLines));
+      if (kernel.group() == kLines)
+        return kernel.launch_groups(groups, product.set.weights(), argument, in, out);
+    }
     kernels_
         .get(along_z ? "band_along" : "band_across", {"field/band"},
              fmt::format(" -DROWS={}", block), kernels_.line())

@@ -20,7 +20,7 @@ void PreparedSum::reset(const PotentialProblem& given, bool with_field) {
                                     given.boundary, given.cell, given.exclusions});
   with_field_ = with_field;
   const Cell& cell = corrections_.emplace(*problem_).cell();
-  if (in_cell()) binned_.load(cell, given.atoms.positions, given.atoms.charges, given.law.scale);
+  if (in_cell()) binned_.load(cell, given.atoms, given.law.scale);
 }
 
 double PreparedSum::ewald_cost(std::size_t targets, double accuracy) const {

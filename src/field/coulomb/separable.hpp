@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "device/backend.hpp"
 #include "field/coulomb/band.hpp"
@@ -15,9 +16,11 @@ class SeparableProduct {
   explicit SeparableProduct(Backend& backend)
       : backend_(backend), between_{Array<float>(backend), Array<float>(backend)} {}
 
-  // The caller sizes `out`.
+  // The caller sizes `out`. With `between`, the order is z, y, x, and it may change the array that
+  // the pass along y or x is about to read.
+  using Between = std::function<void(int axis, Array<float>&)>;
   void apply(const BandSet& set, const Separable& matrices, const Array<float>& in,
-             Array<float>& out, bool accumulate);
+             Array<float>& out, bool accumulate, const Between& between = {});
 
  private:
   Backend& backend_;

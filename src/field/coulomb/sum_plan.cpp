@@ -5,7 +5,7 @@ namespace darkfield {
 SumPlan::SumPlan(const PreparedSum& sum, Method method, std::size_t grade,
                  const BackendInfo& backend, const Observer& observer) {
   if (sum.in_cell()) {
-    mesh = plan_mesh(sum.problem(), sum.binned(), grade, backend);
+    mesh = plan_mesh(sum.problem(), sum.binned(), grade, &backend);
   } else {
     parts = plan_parts(sum.problem(), method, grade, backend, observer);
   }

@@ -1,5 +1,7 @@
 #include "field/periodic/bins.hpp"
 
+#include <numeric>
+
 #include "field/fixed_point.hpp"
 
 namespace darkfield {
@@ -59,55 +61,53 @@ Bins::Bins(const LocalCell& cell, std::size_t atoms)
 }
 
 void SortedSites::sort(const LocalCell& cell, const Bins& bins, std::span<const Vec3> positions,
-                       std::span<const double> charges, double scale, Columns* exact) {
-  const std::size_t count = positions.size();
-  sites_.reset(count + kPadding);
-  std::fill_n(sites_.data() + count, kPadding, Site{});
-  for (std::size_t c = 0; exact != nullptr && c < exact->size(); ++c) {
-    (*exact)[c].reset(count + kPadding);
-    std::fill_n((*exact)[c].data() + count, kPadding, 0.0);
-  }
-  const auto fixed = [](const Vec3& at) {
-    return Fractions{to_fixed_fraction(at[0]), to_fixed_fraction(at[1]), to_fixed_fraction(at[2])};
+                       std::span<const double> charges, double scale) {
+  sites_.reset(positions.size() + kPadding);
+  std::fill_n(sites_.data() + positions.size(), kPadding, Site{});
+  const auto fractions = [&](std::size_t i) {
+    return to_fixed_fractions(times(cell.reciprocal, positions[i]));
   };
-  const auto bin_of = [&](std::size_t i) {
-    return bins.bin_of(fixed(times(cell.reciprocal, positions[i])));
-  };
-  sort_.sort(count, bins.count(), bin_of, [&](std::size_t first, std::size_t end) {
+  std::array<double, CountingSort::kBuckets> totals{}, largest{};
+  const auto place = [&](std::size_t bucket, std::size_t first, std::size_t end) {
     ChargeRounder round;
+    double total = 0, most = 0;
     for (std::size_t slot = first; slot < end; ++slot) {
       const std::uint32_t i = sort_.order()[slot];
-      const Vec3 at = times(cell.reciprocal, positions[i]);
       const double charge = charges.empty() ? 0 : scale * charges[i];
-      sites_[slot] = {fixed(at), round(charge)};
-      if (exact == nullptr) continue;
-      for (int a = 0; a < 3; ++a) (*exact)[a][slot] = wrapped_fraction(at[a]);
-      (*exact)[3][slot] = charge;
+      sites_[slot] = {fractions(i), round(charge)};
+      total += charge;
+      most = std::max(most, std::abs(charge));
     }
-  });
+    totals[bucket] = total;
+    largest[bucket] = most;
+  };
+  sort_.sort(
+      positions.size(), bins.count(), [&](std::size_t i) { return bins.bin_of(fractions(i)); },
+      place);
+  total_charge_ = std::accumulate(totals.begin(), totals.end(), 0.0);
+  largest_charge_ = std::ranges::max(largest);
 }
 
-void BinnedAtoms::load(const Cell& given, std::span<const Vec3> positions,
-                       std::span<const double> charges, double scale) {
-  cell = LocalCell(given);
-  bins = Bins(cell, positions.size());
-  sorted.sort(cell, bins, positions, charges, scale, &exact);
+void BinnedAtoms::load(const Cell& given_cell, const Atoms& given, double law_scale) {
+  atoms = &given;
+  scale = law_scale;
+  cell = LocalCell(given_cell);
+  bins = Bins(cell, given.size());
+  sorted.sort(cell, bins, given.positions, given.charges, scale);
 
-  double total = 0, largest = 0, pairs = 0;
-#pragma omp simd reduction(+ : total) reduction(max : largest) simdlen(8)
-  for (std::size_t i = 0; i < charges.size(); ++i) {  // NOLINT(modernize-loop-convert): for OpenMP
-    total += charges[i];
-    largest = std::max(largest, std::abs(charges[i]));
-  }
-  total_charge = scale * total;
-  largest_charge = std::abs(scale) * largest;
-  for (std::size_t bin = 0; bin < bins.count(); bin += kThinning) {
-    const double together = sorted.starts()[bin + kThinning] - sorted.starts()[bin];
-    pairs += together * (together - 1);
-  }
+  // From a sample of the atoms, and the others in the cube of bins round each.
+  constexpr std::size_t kSampled = 257;
   const auto count = static_cast<double>(size());
-  crowding = std::max(count, pairs / count * static_cast<double>(bins.count()) / kThinning) /
-             cell.cell.volume();
+  double others = 0;
+  for (std::size_t i = 0; i < kSampled; ++i) {
+    const Site& site = sorted.sites()[(2 * i + 1) * size() / (2 * kSampled)];
+    const std::uint32_t* cube =
+        &sorted.starts()[std::size_t{bins.bin_of(site.at)} / kThinning * kThinning];
+    others += (cube[kThinning] - cube[0] - 1.0) / kSampled;
+  }
+  // It counts only where it is clearly above the mean, so that like frames get the same plan.
+  const double crowded = others * static_cast<double>(bins.count()) / kThinning;
+  crowding = (crowded > 1.5 * count ? crowded : count) / cell.cell.volume();
 }
 
 }  // namespace darkfield

@@ -6,9 +6,11 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 
+#include "base/atoms.hpp"
 #include "base/cell.hpp"
 #include "field/counting_sort.hpp"
 
@@ -18,14 +20,14 @@ using Fractions = std::array<std::uint32_t, 3>;
 using Float3 = std::array<float, 3>;
 inline constexpr float kFractionUnit = 0x1p-32F;
 
-// From 0 to 1.
-inline double wrapped_fraction(double fraction) {
-  const double rest = fraction - static_cast<double>(static_cast<std::int64_t>(fraction));
-  return rest < 0 ? rest + 1 : rest;
+// Adding 1.5 x 2^20 rounds to a multiple of 2^-32, which the last bits then count.
+inline std::uint32_t to_fixed_fraction(double fraction) {
+  const double small = std::abs(fraction) < 0x1p18 ? fraction : std::fmod(fraction, 1);
+  return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(small + 0x1.8p20));
 }
 
-inline std::uint32_t to_fixed_fraction(double fraction) {
-  return static_cast<std::int64_t>(wrapped_fraction(fraction) * 0x1p32 + 0.5);
+inline Fractions to_fixed_fractions(const Vec3& at) {
+  return {to_fixed_fraction(at[0]), to_fixed_fraction(at[1]), to_fixed_fraction(at[2])};
 }
 
 // An atom, its charge multiplied by the pair law's scale, or a scattered target.
@@ -124,34 +126,36 @@ struct Bins {
 
 class SortedSites {
  public:
-  // `charges` may be empty. `exact`, unless null, gets the fractions and charges in float64, in the
-  // same order, and then a vector's worth of zeros.
-  using Columns = std::array<HostArray<double>, 4>;
+  // `charges` may be empty.
   void sort(const LocalCell& cell, const Bins& bins, std::span<const Vec3> positions,
-            std::span<const double> charges, double scale, Columns* exact = nullptr);
+            std::span<const double> charges, double scale);
 
   // Followed by kPadding sites with no charge, so that a vector may be loaded at any site.
   static constexpr std::size_t kPadding = 16;
   const HostArray<Site>& sites() const { return sites_; }
   const HostArray<std::uint32_t>& order() const { return sort_.order(); }
   const HostArray<std::uint32_t>& starts() const { return sort_.starts(); }
+  // Of the charges times the scale.
+  double total_charge() const { return total_charge_; }
+  double largest_charge() const { return largest_charge_; }
 
  private:
+  double total_charge_ = 0, largest_charge_ = 0;
   CountingSort sort_;
   HostArray<Site> sites_;
 };
 
 // One frame's atoms, which every backend's sum and the float64 sum share.
 struct BinnedAtoms {
-  void load(const Cell& given, std::span<const Vec3> positions, std::span<const double> charges,
-            double scale);
-  std::size_t size() const { return sorted.order().size(); }
+  // `given` must last as long as this is used.
+  void load(const Cell& given_cell, const Atoms& given, double law_scale);
+  std::size_t size() const { return atoms->size(); }
 
+  const Atoms* atoms = nullptr;
+  double scale = 1;
   LocalCell cell;
   Bins bins;
   SortedSites sorted;
-  SortedSites::Columns exact;
-  double total_charge = 0, largest_charge = 0;
   double crowding = 0;  // atoms per Å³ round a typical atom
 };
 

@@ -116,11 +116,16 @@ std::vector<ExactValue> reference_ewald(const PotentialProblem& problem) {
 void check_periodic_grids(Trial& trial) {
   const Atoms atoms = random_atoms(23, kAtomBox, 6);
   Grid along{{0.3, -1.1, 2.9}, {0.31, 0.27, 0.23}, {5, 3, 9}};
-  const Grid across = along;
+  Grid across = along, leaning = along;
   for (int a = 0; a < 3; ++a)
     along.axes[a] = moved({}, kSkewedCell.edges[a], 1 / kSkewedCell.lengths()[a]);
+  for (int a = 0; a < 3; ++a) {
+    const Vec3 axis = moved(along.axes[a], along.axes[std::max(a - 1, 0)], 0.4),
+               tilted = moved(axis, along.axes[0], -0.7);
+    leaning.axes[a] = moved({}, tilted, 1 / length_of(tilted));
+  }
   for (std::size_t n = 0; n < kCellLaws.size(); ++n) {
-    const Targets targets{n == 1 ? across : along};
+    const Targets targets{n == 1 ? across : n == 2 ? leaning : along};
     PotentialProblem problem{atoms, targets, kCellLaws[n], Boundary::periodic, kSkewedCell};
     problem.law.skips_self = false;
     std::vector<float> values(targets.count(), NAN);

@@ -3,6 +3,9 @@
 // Spreading and interpolation put a window's nodes along c across the lanes. The near field takes a
 // cluster of targets, or a tile of a grid, across the lanes: it first lists the atoms within the
 // cutoff of their bounding box, and then broadcasts each of those.
+#include <complex>
+#include <numbers>
+
 #include "base/threads.hpp"
 #include "device/cpu/host_buffer.hpp"
 #include "device/cpu/simd_targets.hpp"
@@ -335,6 +338,32 @@ class HostEwald final : public EwaldOps {
   void weigh(const Influence& influence, Array<float>& modes, Array<float>& strains) override {
     strains.reset(6);
     std::ranges::copy(apply_influence(influence, host(modes)), host(strains));
+  }
+
+  void shift_phases(const PhaseShift& shift, Array<float>& modes) override {
+    const std::size_t plane = std::size_t{shift.rows} * shift.points, half = shift.orders * plane;
+    parallel_for(std::size_t{shift.outer} * shift.orders, [&](std::size_t task) {
+      const std::uint64_t order = task % shift.orders;
+      const auto turn = [&](std::uint64_t fine) {
+        return std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(order * fine) * 0x1p-64);
+      };
+      std::vector<std::complex<float>> along(shift.points);
+      std::complex<double> phase = 1;
+      for (const std::complex<double> step = turn(shift.per_point); auto& own : along)
+        own = std::exchange(phase, phase * step);
+      float* cosines = host(modes) + task / shift.orders * 2 * half + order * plane;
+      for (std::size_t row = 0; row < shift.rows; ++row, cosines += shift.points) {
+        const auto first = std::complex<float>(turn(row * shift.per_row));
+#pragma omp simd
+        for (std::size_t i = 0; i < shift.points; ++i) {
+          const float c = first.real() * along[i].real() - first.imag() * along[i].imag();
+          const float s = first.real() * along[i].imag() + first.imag() * along[i].real();
+          const float even = cosines[i], odd = cosines[half + i];
+          cosines[i] = even * c - odd * s;
+          cosines[half + i] = even * s + odd * c;
+        }
+      }
+    });
   }
 
   void at_sites(const Sources& sources, const EwaldMesh& mesh, const NearField* near,

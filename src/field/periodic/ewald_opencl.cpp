@@ -63,8 +63,10 @@ class DeviceEwald final : public EwaldOps {
     };
     const float unit =
         std::ldexp(1.0F, std::clamp(std::ilogb(sources.largest_charge), -80, 80) - 29);
-    words_.reset(2 * nodes);
-    kernel("ewald_clear").launch_items(2 * nodes, words_, narrow(2 * nodes));
+    if (words_.size() < 2 * nodes) {
+      words_.reset(2 * nodes);
+      kernel("ewald_clear").launch_items(2 * nodes, words_, narrow(2 * nodes));
+    }
     const std::size_t most = (std::size_t{1} << 30) / (mesh.width * mesh.width);
     for (std::size_t first = 0; first < sources.count; first += most) {
       const std::size_t count = std::min(most, sources.count - first);
@@ -77,11 +79,13 @@ class DeviceEwald final : public EwaldOps {
   }
 
   void weigh(const Influence& influence, Array<float>& modes, Array<float>& strains) override {
-    Kernel& kernel =
-        kernels_.get("ewald_modes", {"common", "reduce", "field/strain", "field/ewald_modes"}, "",
-                     kernels_.line());
+    Kernel& kernel = modes_kernel("ewald_modes");
     strains.reset(6 * ceil_div(volume(influence.orders), kernel.group()));
     kernel.launch_items(volume(influence.orders), InfluenceArgument(influence), modes, strains);
+  }
+
+  void shift_phases(const PhaseShift& shift, Array<float>& modes) override {
+    modes_kernel("ewald_shift").launch_items(modes.size() / 2, shift, modes);
   }
 
   void at_sites(const Sources& sources, const EwaldMesh& mesh, const NearField* near,
@@ -104,20 +108,25 @@ class DeviceEwald final : public EwaldOps {
 
   void on_lattice(const Sources& sources, const EwaldMesh* mesh, const NearField* near,
                   const CellLattice& lattice, Array<float>& values) override {
-    std::size_t items = kNearTile[1] * kNearTile[2];
-    for (int a = 0; a < 3; ++a) items *= ceil_div(lattice.size[a], kNearTile[a]);
+    std::size_t tiles = 1;
+    for (int a = 0; a < 3; ++a) tiles *= ceil_div(lattice.size[a], kNearTile[a]);
     kernels_
-        .get("ewald_grid",
-             {"common", "field/common", "field/near", "field/gather_nodes", "field/ewald_mesh",
-              "field/bins", "field/ewald_grid"},
-             mesh_options(mesh) + neighbour_options(near), kernels_.line())
-        .launch_items(items, sources.sites, sources.starts, sources.bins, near_argument(near),
-                      law_argument(near), mesh != nullptr ? MeshArgument(*mesh) : MeshArgument(),
-                      mesh != nullptr ? mesh->window : values,
-                      mesh != nullptr ? mesh->values : values, lattice, values);
+        .get_exactly("ewald_grid",
+                     {"common", "field/common", "field/near", "field/keep", "field/walk",
+                      "field/gather_nodes", "field/ewald_mesh", "field/bins", "field/ewald_grid"},
+                     mesh_options(mesh) + neighbour_options(near), kNearTile[1] * kNearTile[2])
+        .launch_groups(tiles, sources.sites, sources.starts, sources.bins, near_argument(near),
+                       law_argument(near), mesh != nullptr ? MeshArgument(*mesh) : MeshArgument(),
+                       mesh != nullptr ? mesh->window : values,
+                       mesh != nullptr ? mesh->values : values, lattice, values);
   }
 
  private:
+  Kernel& modes_kernel(std::string_view name) {
+    return kernels_.get(name, {"common", "reduce", "field/strain", "field/ewald_modes"}, "",
+                        kernels_.line());
+  }
+
   Kernels& kernels_;
   Array<std::int32_t> words_;
 };

@@ -56,6 +56,14 @@ struct CellLattice {
   }
 };
 
+// Modes along one edge, [outer][mode][row][point], whose waves are to start further along that edge
+// for each row and point. The fractions are in units of 2^-64. kernels/field/ewald_modes.cl repeats
+// this layout.
+struct PhaseShift {
+  std::uint64_t per_row, per_point;
+  std::uint32_t outer, orders, rows, points;
+};
+
 // Outputs are sized by the caller, except for `strains`. Those get partial sums of a Symmetric,
 // six numbers each, for the host to add.
 class EwaldOps {
@@ -67,6 +75,7 @@ class EwaldOps {
   virtual void spread(const Sources& sources, EwaldMesh& mesh) = 0;
   // As apply_influence.
   virtual void weigh(const Influence& influence, Array<float>& modes, Array<float>& strains) = 0;
+  virtual void shift_phases(const PhaseShift& shift, Array<float>& modes) = 0;
 
   // The mesh's potential plus the near field, which may be null, at a range of sorted targets. With
   // `electric` it gives the field too, and each target's charge times its neighbours' field times

@@ -3,13 +3,36 @@
 #include <numbers>
 
 #include "base/threads.hpp"
-#include "field/periodic/exact_kernels.hpp"
 
 namespace darkfield {
 namespace {
 
 double exact_shape(double accuracy) {
-  return std::log(1 / accuracy) + 1.5;
+  return std::log(1 / accuracy) + 2.2;
+}
+
+// How many Chebyshev terms a column needs for waves that turn by up to `reach` radians from its
+// middle. Each wave's error counts by its weight, and in a neutral liquid the whole is far smaller
+// than its waves.
+std::size_t terms_for(double reach, double accuracy) {
+  const double shape = exact_shape(accuracy), allowed = accuracy / 15;
+  std::size_t terms = 2;
+  for (const double share : {0.4, 0.6, 0.8}) {
+    double error = 2 * std::exp(-shape * (1 - std::sqrt(1 - share * share)));
+    for (std::size_t n = 1; n <= terms || error > allowed; ++n) {
+      error *= share * reach / 2 / static_cast<double>(n);
+      terms = std::max(terms, n + n % 2);
+      if (n > 200) return n;
+    }
+  }
+  return terms;
+}
+
+// Along a, along b, and the degree from which their products do not matter.
+Size3 column_terms(const Vec3& orders, const Bins& bins, double accuracy) {
+  const double a = std::numbers::pi * (orders[0] - 1) / bins.size[0],
+               b = std::numbers::pi * (orders[1] - 1) / bins.size[1];
+  return {terms_for(a, accuracy), terms_for(b, accuracy), terms_for(0.8 * (a + b), accuracy)};
 }
 
 // For each h and k, one more than the largest |l| of a wave (h, ±k, l) in the band.
@@ -36,18 +59,24 @@ std::vector<std::uint32_t> lengths_in_band(const Influence& influence) {
 
 ExactEwald::Plan ExactEwald::plan(const BinnedAtoms& atoms, const PairLaw& law,
                                   const Demand& demand) {
-  constexpr double kMostOrders = 1 << 25, kWavesPerOrder = 4.5;
-  constexpr double kPerWave = 0.45, kPerAtom = 120, kSearched = 2;  // Å beyond the cutoff
+  constexpr double kMostOrders = 1 << 25, kSearched = 2;  // Å beyond the cutoff
+  constexpr std::size_t kMostTerms = 100;
+  constexpr double kPerAtom = 150, kPerMoment = 0.4, kPerWave = 1.2;
   const Cell& cell = atoms.cell.cell;
   const auto targets = static_cast<double>(demand.targets), count = double(atoms.size());
-  const double per_pair = (demand.with_field ? 16 : 11) + (law.smeared() ? 4 : 0);
+  const double slices = atoms.bins.size[0], columns = std::min(count, slices * atoms.bins.size[1]);
+  const double per_pair = (demand.with_field ? 28 : 20) + (law.smeared() ? 6 : 0);
   const auto cost = [&](const Reach& reach) {
     const auto [h, k, l] = reach.orders(cell);
     if (h * k * l > kMostOrders) return Box::kInfinity;
-    const double neighbours = 4.19 * std::pow(reach.cutoff + kSearched, 3) * atoms.crowding;
-    const double visits = count + targets * (demand.with_field ? 2 : 1) + 100;
-    return targets * std::min(neighbours, count) * per_pair +
-           visits * (kPerAtom + kPerWave * kWavesPerOrder * h * k * l);
+    const Size3 terms = column_terms({h, k, l}, atoms.bins, demand.accuracy);
+    if (std::max(terms[0], terms[1]) > kMostTerms) return Box::kInfinity;
+    const auto along_a = static_cast<double>(terms[0]);
+    const double moments = along_a * static_cast<double>(terms[1]) * 2 * l, waves = 4.5 * h * k * l;
+    const double neighbours = ball(reach.cutoff + kSearched) * atoms.crowding;
+    return count * (kPerAtom + kPerMoment * moments) + columns * moments * (25 + 2 * k) +
+           (targets + 20 + slices * along_a) * kPerWave * waves +
+           targets * std::min(neighbours, count) * per_pair;
   };
   const double longest = atoms.cell.longest_cutoff;
   const std::optional<Reach> reach =
@@ -62,6 +91,54 @@ ExactEwald::Plan ExactEwald::plan(const BinnedAtoms& atoms, const PairLaw& law,
   return {*reach, cost(*reach)};
 }
 
+// Slices are summed a batch at a time, each in a few parts, and then added to the modes in order.
+void ExactEwald::sum_charge_modes(const Observer& observer) {
+  constexpr std::size_t kEnoughTasks = 64, kFewestAtoms = 256, kMostHeld = std::size_t{1} << 23;
+  for (HostArray<double>& values : sorted_) {
+    values.reset(atoms_->size() + SortedSites::kPadding);
+    std::fill_n(&values[atoms_->size()], SortedSites::kPadding, 0);
+  }
+  const Size3& orders = waves_.orders;
+  const std::size_t slices = across_[0].columns, columns = across_[1].columns,
+                    terms = across_[0].terms;
+  const std::size_t row = waves_.padded_row(), plane = 2 * orders[1] * row;
+  const std::size_t parts = std::clamp<std::size_t>(
+      std::min(kEnoughTasks, atoms_->size() / kFewestAtoms) / slices, 1, columns);
+  const std::size_t at_once =
+      std::clamp<std::size_t>(kMostHeld / (parts * terms * plane), 1, slices);
+  if (const std::size_t held = at_once * parts * terms * plane + 8 * volume(orders);
+      held > 2 * kMostHeld)
+    require_memory(static_cast<double>(held * sizeof(double)), "the waves of so thin a cell");
+  slices_.reset(at_once * parts * terms * plane);
+  waves_.modes.assign(8 * volume(orders), 0);
+  for (std::size_t first = 0; first < slices; first += at_once) {
+    if (first > 0) observer.check_cancelled();
+    const std::size_t tasks = std::min(at_once, slices - first) * parts;
+    std::vector<std::vector<double>> matrices(tasks);
+    parallel_for(tasks, [&](std::size_t task) {
+      const std::size_t slice = first + task / parts, from = task % parts * columns / parts;
+      double* const sums = &slices_[task * terms * plane];
+      std::fill_n(sums, terms * plane, 0);
+      cpu::add_slice(*atoms_, across_, waves_, slice,
+                     {from, (task % parts + 1) * columns / parts - from}, sorted_, sums);
+      matrices[task] = across_[0].across(slice);
+    });
+    // Each thread takes one mode along b, so that it reads only its own part of every slice.
+    parallel_for(2 * orders[1], [&](std::size_t k) {
+      std::vector<double> rows(terms * row), sums(2 * orders[0] * row);
+      for (std::size_t task = 0; task < tasks; ++task) {
+        for (std::size_t term = 0; term < terms; ++term)
+          std::copy_n(&slices_[(task * terms + term) * plane + k * row], row, &rows[term * row]);
+        cpu::add_product(matrices[task], terms, rows.data(), row, sums.data());
+      }
+      for (std::size_t h = 0; h < 2 * orders[0]; ++h) {
+        double* const modes = &waves_.modes[(h * 2 * orders[1] + k) * 2 * orders[2]];
+        std::transform(modes, modes + 2 * orders[2], &sums[h * row], modes, std::plus());
+      }
+    });
+  }
+}
+
 void ExactEwald::load(const BinnedAtoms& atoms, const PairLaw& law, const Demand& demand,
                       const Observer& observer) {
   atoms_ = &atoms;
@@ -74,51 +151,27 @@ void ExactEwald::load(const BinnedAtoms& atoms, const PairLaw& law, const Demand
   const Influence influence(splitting_, atoms);
   waves_.orders = influence.orders;
   waves_.lengths = lengths_in_band(influence);
-
-  // Each chunk of atoms has modes of its own, which are added in order.
-  constexpr std::size_t kMostChunks = 64, kMostHeld = std::size_t{1} << 24;
-  constexpr std::size_t kBetweenChecks = std::size_t{1} << 28;
-  const std::size_t modes = 8 * volume(waves_.orders),
-                    blocks = ceil_div(atoms.size(), cpu::kWaveBlock);
-  const std::size_t per_chunk =
-      ceil_div(blocks, std::clamp<std::size_t>(kMostHeld / modes, 1, kMostChunks));
-  const std::size_t chunks = ceil_div(blocks, per_chunk);
-  const std::size_t at_once = ceil_div(kBetweenChecks / cpu::kWaveBlock, modes);
-  waves_.modes.resize(chunks * modes);
-  for (std::size_t done = 0; done < per_chunk; done += at_once) {
-    if (done > 0) observer.check_cancelled();
-    parallel_for(chunks, [&](std::size_t chunk) {
-      double* const own = &waves_.modes[chunk * modes];
-      if (done == 0) std::fill_n(own, modes, 0);
-      const auto edge = [&](std::size_t block) {
-        return std::min((chunk * per_chunk + std::min(block, per_chunk)) * cpu::kWaveBlock,
-                        atoms.size());
-      };
-      cpu::add_charge_modes(atoms, {edge(done), edge(done + at_once) - edge(done)}, waves_, own);
-    });
+  const Size3 terms = column_terms(reach.orders(atoms.cell.cell), atoms.bins, demand.accuracy);
+  waves_.joint_terms = terms[2];
+  for (int a = 0; a < 2; ++a) {
+    const Size3 wanted{std::size_t(atoms.bins.size[a]), waves_.orders[a], terms[a]};
+    if (wanted != Size3{across_[a].columns, across_[a].orders, across_[a].terms})
+      across_[a] = cpu::ColumnWaves(wanted[0], wanted[1], wanted[2]);
   }
-  double* const sum = waves_.modes.data();
-  constexpr std::size_t kStrip = 256;
-  parallel_for(ceil_div(modes, kStrip), [&](std::size_t strip) {
-    for (std::size_t chunk = 1; chunk < chunks; ++chunk) {
-#pragma omp simd
-      for (std::size_t i = strip * kStrip; i < std::min(modes, (strip + 1) * kStrip); ++i)
-        sum[i] += sum[chunk * modes + i];
-    }
-  });
-  wave_virial_ = apply_influence(influence, sum);
-  for (int a = 0; a < 3; ++a) wave_virial_[a] += atoms.total_charge * influence.mean / 2;
+  sum_charge_modes(observer);
+  wave_virial_ = apply_influence(influence, waves_.modes.data());
+  for (int a = 0; a < 3; ++a) wave_virial_[a] += atoms.sorted.total_charge() * influence.mean / 2;
 }
 
 std::vector<ExactValue> ExactEwald::at(std::span<const Vec3> points,
                                        std::span<const double> charges, Matrix3* virial) const {
-  constexpr std::size_t kTogether = 4;
+  constexpr std::size_t kTogether = 8;  // a vector of points
   std::vector<ExactValue> values(points.size());
   std::vector<Symmetric> strains(virial != nullptr ? points.size() : 0);
-  const std::size_t step = points.size() > 64 * kTogether ? 4 * kTogether : kTogether;
+  const std::size_t step = std::min(kTogether, ceil_div(points.size() + 1, 17));
   parallel_for(ceil_div(points.size(), step), [&](std::size_t task) {
     const std::size_t first = task * step;
-    cpu::exact_ewald_at(*atoms_, splitting_, waves_,
+    cpu::exact_ewald_at(*atoms_, sorted_, splitting_, waves_,
                         points.subspan(first, std::min(step, points.size() - first)), with_field_,
                         &values[first], virial != nullptr ? &strains[first] : nullptr);
   });

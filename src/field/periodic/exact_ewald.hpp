@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/observer.hpp"
-#include "field/periodic/splitting.hpp"
+#include "field/periodic/exact_kernels.hpp"
 #include "field/problem.hpp"
 
 namespace darkfield {
@@ -32,18 +32,16 @@ class ExactEwald {
                              Matrix3* virial = nullptr) const;
   void add_wave_virial(Matrix3& virial) const;
 
-  // What the vector code reads.
-  struct Waves {
-    Size3 orders;
-    std::vector<std::uint32_t> lengths;  // for each h and k, how many orders l are in the band
-    std::vector<double> modes;           // as apply_influence has them
-  };
-
  private:
+  void sum_charge_modes(const Observer& observer);
+
   const BinnedAtoms* atoms_ = nullptr;
   bool with_field_ = false;
   Splitting splitting_;
-  Waves waves_;
+  cpu::ExactAtoms sorted_;
+  std::array<cpu::ColumnWaves, 2> across_;
+  HostArray<double> slices_;
+  cpu::ExactWaves waves_;
   Symmetric wave_virial_{};
 };
 

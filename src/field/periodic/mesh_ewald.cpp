@@ -66,9 +66,13 @@ bool same_fractions(const CellLattice& one, const CellLattice& other) {
   return one.size == other.size && drift < 1e-9;
 }
 
-bool runs_along_edges(const CellLattice& lattice) {
+// Whether each axis of the lattice runs along its own edge; or with `may_lean`, moves along that
+// edge and earlier ones alone, as x, y and z do in a cell of the usual orientation.
+bool runs_along_edges(const CellLattice& lattice, bool may_lean = false) {
   CellLattice along = lattice;
-  for (int a = 0; a < 3; ++a) along.steps[a][(a + 1) % 3] = along.steps[a][(a + 2) % 3] = 0;
+  for (int a = 0; a < 3; ++a) {
+    for (int edge = may_lean ? a : 0; edge < 3; ++edge) along.steps[a][edge] *= edge == a ? 1 : 0;
+  }
   return same_fractions(lattice, along);
 }
 
@@ -125,11 +129,11 @@ void MeshEwald::load(const PotentialProblem& problem, const BinnedAtoms& atoms,
   if (plan.grade != plan_.grade || influence.orders != orders_) set_mesh(plan, influence.orders);
   plan_ = plan;
   plan_.by_tiles &= problem.targets.grid.has_value();
-  uniform_energy_ = atoms.total_charge * influence.mean / 2;
+  uniform_energy_ = atoms.sorted.total_charge() * influence.mean / 2;
 
   sources_.bins = atoms.bins;
   sources_.count = atoms.size();
-  sources_.largest_charge = atoms.largest_charge;
+  sources_.largest_charge = atoms.sorted.largest_charge();
   sources_.sites.upload(atoms.sorted.sites());
   sources_.starts.upload(atoms.sorted.starts());
   if (problem.on_atoms()) sources_.order.upload(atoms.sorted.order());
@@ -221,7 +225,8 @@ void MeshEwald::at_sites(Range piece, const Tick& tick, const std::function<void
 
 void MeshEwald::on_lattice(const Slab& slab) {
   const CellLattice lattice = lattice_in(atoms_->cell, *problem_->targets.grid, slab);
-  const bool is_separable = runs_along_edges(lattice);
+  // A leaning lattice's first two passes cost as much for a thin slab as for the whole grid.
+  const bool is_separable = runs_along_edges(lattice, 8 * slab.size[0] >= orders_[0]);
   if (is_separable) transform_onto(lattice);
   if (is_separable && near() == nullptr) return;
   backend_.ops<EwaldOps>().on_lattice(sources_, is_separable ? nullptr : &solved_mesh(), near(),
@@ -241,7 +246,16 @@ void MeshEwald::transform_onto(const CellLattice& lattice) {
     lattice_bands_.upload();
     transformed_ = lattice;
   }
-  product_.apply(lattice_bands_, to_lattice_, modes_, values_, false);
+  const auto lean = [&](int axis, Array<float>& modes) {
+    const auto [across, rows, points] = lattice.sizes();
+    const auto count = [](std::size_t n) { return static_cast<std::uint32_t>(n); };
+    backend_.ops<EwaldOps>().shift_phases(
+        {lattice.steps[1][0], lattice.steps[2][axis], count(axis == 1 ? 2 * orders_[0] : 1),
+         count(orders_[axis]), count(axis == 1 ? 1 : rows), count(points)},
+        modes);
+  };
+  product_.apply(lattice_bands_, to_lattice_, modes_, values_, false,
+                 runs_along_edges(lattice) ? SeparableProduct::Between() : lean);
 }
 
 void MeshEwald::add_strains(const Array<float>& strains, double factor, Matrix3& virial) const {

@@ -27,9 +27,14 @@ Size3 MeshPlan::nodes() const {
 }
 
 std::optional<MeshPlan> plan_mesh(const PotentialProblem& problem, const BinnedAtoms& atoms,
-                                  std::size_t grade, const BackendInfo& backend) {
+                                  std::size_t grade, const BackendInfo* backend) {
   const MeshGrade& setting = kMeshGrades.at(grade);
-  const Costs& costs = backend.tuning.of<FieldTuning>().costs;
+  constexpr Costs kTypical{.near_pair = 4,
+                           .periodic_pair = 9,
+                           .periodic_atom = 600,
+                           .periodic_node = 50,
+                           .transform = 0.4};
+  const Costs& costs = backend != nullptr ? backend->tuning.of<FieldTuning>().costs : kTypical;
   const Cell& cell = atoms.cell.cell;
   const std::optional<Grid>& grid = problem.targets.grid;
   const auto count = double(atoms.size()), targets = double(problem.targets.count());
@@ -47,8 +52,10 @@ std::optional<MeshPlan> plan_mesh(const PotentialProblem& problem, const BinnedA
   const double density = grid ? count / cell.volume() : atoms.crowding;
   const double per_pair = (plan.by_tiles ? costs.near_pair : costs.periodic_pair) *
                           (problem.law.smeared() || problem.law.screened() ? 1.6 : 1);
-  const double most_nodes = std::min({1e9, static_cast<double>(backend.memory_bytes) / 64,
-                                      static_cast<double>(backend.max_buffer_bytes) / 8});
+  const std::size_t most_bytes =
+      backend != nullptr ? std::min(backend->memory_bytes / 8, backend->max_buffer_bytes)
+                         : SIZE_MAX;
+  const double most_nodes = std::min(1e9, static_cast<double>(most_bytes) / 8);
 
   const auto fill = [&](const Reach& reach) {
     constexpr double kMostSteps = 8192;  // a transform's matrix has their square
@@ -60,8 +67,7 @@ std::optional<MeshPlan> plan_mesh(const PotentialProblem& problem, const BinnedA
     std::ranges::copy(steps, plan.steps.begin());
     const auto nodes = static_cast<double>(volume(plan.nodes()));
     if (nodes > most_nodes) return Box::kInfinity;
-    const double neighbours =
-        reach.cutoff > 0 ? 4.19 * std::pow(reach.cutoff + searched, 3) * density : 0;
+    const double neighbours = reach.cutoff > 0 ? ball(reach.cutoff + searched) * density : 0;
     const double transform = costs.transform * 2 * (orders[0] + orders[1] + orders[2]);
     plan.target_cost =
         targets * (neighbours * per_pair + (plan.by_tiles ? transform / 2 : costs.periodic_atom));

@@ -42,9 +42,10 @@ struct MeshPlan {
   double bytes() const { return 4 * sizeof(float) * static_cast<double>(volume(nodes())); }
 };
 
-// There is none if no mesh fits the backend's memory.
+// There is none if no mesh fits the backend's memory. With no `backend`, it is a plan that any may
+// follow.
 std::optional<MeshPlan> plan_mesh(const PotentialProblem& problem, const BinnedAtoms& atoms,
-                                  std::size_t grade, const BackendInfo& backend);
+                                  std::size_t grade, const BackendInfo* backend);
 
 // The spreading window: a Kaiser-Bessel window that is lowered to end at zero, and scaled so that
 // an atom's weights sum to 1. Each node's weight is a polynomial in 2t - 1, where t is the atom's

@@ -42,7 +42,7 @@ std::optional<Reach> choose_reach(const PairLaw& law, const Cell& cell, double s
   for (auto k = static_cast<int>(rung(longest));; --k) {
     const double cutoff = std::exp2(k / kRungs);
     if (cutoff >= smeared) consider({cutoff, shape / cutoff});
-    if (cutoff < shortest) break;
+    if (cutoff < shortest || (best && best->cutoff > 1.7 * cutoff)) break;  // past the minimum
   }
   if (law.smeared()) {
     // The band is measured from the longest wave, which may itself be far down the Gaussian.
@@ -89,7 +89,7 @@ Influence::Influence(const Splitting& its_splitting, const BinnedAtoms& atoms)
     : splitting(its_splitting),
       waves(atoms.cell.local.reciprocal()),
       factor(4 * std::numbers::pi / atoms.cell.cell.volume()),
-      mean(splitting.uniform * atoms.total_charge / atoms.cell.cell.volume()) {
+      mean(splitting.uniform * atoms.sorted.total_charge() / atoms.cell.cell.volume()) {
   std::ranges::copy(splitting.reach.orders(atoms.cell.cell), orders.begin());
   for (Vec3& wave : waves) wave = moved({}, wave, 2 * std::numbers::pi);
 }

@@ -1,9 +1,12 @@
 // Ewald's splitting of a pair law into a near field and a sum of waves.
 //
 // The screening charge is a Kaiser-Bessel window, not a Gaussian. It ends exactly at the cutoff,
-// and for the same error its spectrum is half as wide, which takes an eighth of the waves.
+// and for the same error its spectrum is half as wide, which takes an eighth of the waves. The
+// window is a close and simple stand-in for the prolate spheroidal one, which is the best of its
+// kind.
 #pragma once
 
+#include <numbers>
 #include <optional>
 
 #include "field/near_field.hpp"
@@ -23,6 +26,10 @@ struct Reach {
   Vec3 orders(const Cell& cell) const;
   bool operator==(const Reach&) const = default;
 };
+
+constexpr double ball(double radius) {
+  return 4 * std::numbers::pi / 3 * radius * radius * radius;
+}
 
 // The cheapest reach whose error falls as exp(-shape), with a cutoff from `shortest` if that is
 // allowed, up to `longest`. Cutoffs come from a ladder, so that like frames share one. There is

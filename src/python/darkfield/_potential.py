@@ -168,7 +168,7 @@ def potential(
 
 @dataclass(frozen=True, eq=False)
 class AtAtoms:
-    """What the atoms feel. The energy and virial are in `units` times e, and forces in that per Å."""
+    """What the atoms feel. The energy and virial are in `units` times e; forces, that per Å."""
 
     energy: float
     potentials: Values

@@ -1,0 +1,119 @@
+"""Periodic maps: a smeared one beside VMD's pmepot, the mean of a long trajectory, and growth."""
+
+import math
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+
+from .common import Session, Unavailable, median_seconds
+from .forces import module
+from .vmd import KT_PER_E, launcher, read_dx
+from .water import System, adk, water_box
+
+EWALD_FACTOR, PMEPOT_KT_PER_E = 0.25, 557.007
+
+
+def write_pqr(path: Path, system: System) -> None:
+    names = np.resize(["OW", "HW1", "HW2"], len(system.charges))
+    with path.open("w") as file:
+        for i, (name, (x, y, z), q) in enumerate(
+            zip(names, system.frames[0], system.charges, strict=True)
+        ):
+            file.write(f"ATOM {i + 1} {name} SOL {i // 3 + 1} {x:.3f} {y:.3f} {z:.3f} {q:.4f} 1\n")
+
+
+def against_pmepot(session: Session) -> None:
+    """A smeared map of adk on 84³ points on the CPU, beside VMD's pmepot. It needs --adk."""
+    system, size, repeats = adk(session.adk), 84, 10
+    write_pqr(session.folder / "adk.pqr", system)
+    cell = system.cells[0]
+    edges = " ".join("{" + " ".join(map(str, edge)) + "}" for edge in [cell.sum(0) / 2, *cell])
+    call = f"pmepot -cell {{{edges}}} -grid {{{size} {size} {size}}} -ewaldfactor {EWALD_FACTOR}"
+    # The difference of two runs leaves out pmepot's set-up, and its writing of the map.
+    (session.folder / "pmepot.tcl").write_text(
+        "package require pmepot\nmol new adk.pqr waitfor all\n"
+        f'puts "TOOK [time {{{call} -frames all -dxfile vmd.dx}} 3]"\n'
+        + "animate dup top\n" * repeats
+        + f'puts "TOOK [time {{{call} -frames all -dxfile vmd.dx}} 3]"\nquit\n'
+    )
+    text = subprocess.check_output(
+        [launcher(), "-dispdev", "text", "-e", "pmepot.tcl"],
+        cwd=session.folder,
+        env=os.environ | {"VMDFORCECPUCOUNT": str(session.threads), "VMDNOCUDA": "1"},
+        stdin=subprocess.DEVNULL,
+        text=True,
+    )
+    one, more = map(float, re.findall(r"TOOK ([\d.]+)", text))
+    peer = 1e-6 * (more - one) / repeats
+
+    darkfield = module(session, -1)
+    keys = {"cell": cell, "smearing": 1 / (math.sqrt(2) * EWALD_FACTOR)}
+    xyz, q = system.frames[0], system.charges
+    indices = np.random.default_rng(0).integers(0, size, (500, 3))
+
+    def error(values: np.ndarray, origin: np.ndarray) -> float:
+        points = origin + indices / size @ cell
+        exact = darkfield.potential(xyz, q, points=points, method="direct", **keys)
+        return float(np.linalg.norm(values[tuple(indices.T)] - exact) / np.linalg.norm(exact))
+
+    work = "adk, smeared, 84³, a frame"
+    theirs = read_dx(session.folder / "vmd.dx")[1] * KT_PER_E / PMEPOT_KT_PER_E
+    session.record(work, "VMD pmepot", peer, error=error(theirs, cell.sum(0) / 2 / size))
+    ours = median_seconds(lambda: darkfield.potential(xyz, q, size=size, **keys), runs=21)
+    values = darkfield.potential(xyz, q, size=size, **keys)
+    figures = {"error": error(np.asarray(values), values.origin), "speedup": peer / ours}
+    session.record(work, "darkfield", ours, **figures)
+
+
+def long_trajectory(session: Session) -> None:
+    """1,000 XTC frames of 98,304 atoms to a mean map on the GPU. OpenMM writes the XTC."""
+    session.gpu()
+    try:
+        from openmm import Vec3, app, unit
+    except ImportError:
+        raise Unavailable("no OpenMM") from None
+    system, frames = water_box(32, frames=10), 1000
+    write_pqr(session.folder / "water.pqr", system)
+    topology = app.Topology()
+    residue = topology.addResidue("SOL", topology.addChain())
+    for _ in system.charges:
+        topology.addAtom("X", None, residue)
+    topology.setPeriodicBoxVectors(system.cells[0] / 10)
+    ten = app.XTCFile(str(session.folder / "ten.xtc"), topology, 1.0)
+    for xyz, cell in zip(system.frames, system.cells, strict=True):
+        edges = [Vec3(*edge) for edge in cell / 10] * unit.nanometer
+        ten.writeModel(xyz / 10 * unit.nanometer, periodicBoxVectors=edges)
+    (session.folder / "water.xtc").write_bytes((session.folder / "ten.xtc").read_bytes() * 100)
+
+    for keys in ([], ["spacing=1"], ["spacing=1", "smearing=2.83"]):
+        command = ["run", "potential", "water.pqr", "water.xtc", *keys, "-o", "mean.mrc"]
+        seconds = median_seconds(lambda own=command: session.darkfield(*own), runs=3)  # type: ignore[misc]
+        work = f"1,000 frames, {' '.join(keys) or 'defaults'}"
+        session.record(work, "darkfield", seconds, frames_per_second=frames / seconds)
+
+
+def growth(session: Session) -> None:
+    """The time and the peak memory of forces on water, up to ten million atoms."""
+    try:
+        device = 0 if session.gpu() else -1
+    except Unavailable:
+        device = -1
+    darkfield = module(session, device)
+    for side in (32, 69, 150):
+        system = water_box(side, frames=1)
+        Path("/proc/self/clear_refs").write_text("5")
+        before = megabytes("VmRSS")
+        for _ in range(2):
+            start = time.perf_counter()
+            darkfield.coulomb(system.frames[0], system.charges, system.cells[0])
+            seconds = time.perf_counter() - start
+        who = f"darkfield, {'CPU' if device < 0 else 'GPU'}"
+        session.record(system.name, who, seconds, more_megabytes=megabytes("VmHWM") - before)
+
+
+def megabytes(field: str) -> float:
+    return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 976.6
