@@ -48,7 +48,7 @@ LIBS := $(if $(findstring /,$(GEMMI)),-lgemmi_cpp) $(LIBS)
 
 sources_in = $(sort $(shell find $(1) -name '*.cpp'))
 SOURCES := $(filter-out src/api/% src/cli/%,$(call sources_in,src))
-TEST_SOURCES := $(filter-out $(addprefix tests/,fuzz/% preload/% installed/% released/%),$(call sources_in,tests))
+TEST_SOURCES := $(filter-out $(addprefix tests/,api/% fuzz/% preload/% installed/% released/%),$(call sources_in,tests))
 NO_OPENCL := src/device/opencl/absent.cpp
 ifeq ($(GPU),0)
 SOURCES := $(filter-out src/device/opencl/% %_opencl.cpp,$(SOURCES)) $(NO_OPENCL)
@@ -186,7 +186,7 @@ tidy: $(addsuffix .tidy,$(call units,$(sort $(ALL_SOURCES) $(ABSENT))))
 tidy: $(patsubst %.cpp,$(OBJ)/%.tidy,$(wildcard tests/preload/*.cpp))
 tidy: $(OBJ)/src/cli/mpi_absent.tidy $(if $(HAS_MPI),$(OBJ)/src/cli/mpi.tidy)
 # Programs against the public headers alone.
-PROGRAMS := $(wildcard examples/*.cpp scripts/peers/*.cpp)
+PROGRAMS := $(wildcard examples/*.cpp tests/api/*.cpp scripts/peers/*.cpp)
 $(patsubst %.cpp,$(OBJ)/%.tidy,$(PROGRAMS)) $(patsubst %.cpp,$(OBJ)/%.o,$(PROGRAMS)): EXTRA := -Iinclude
 tidy: $(patsubst %.cpp,$(OBJ)/%.tidy,$(PROGRAMS))
 define TIDY

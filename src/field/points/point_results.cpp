@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "base/readable.hpp"
+#include "field/coulomb/potential.hpp"
 #include "field/field.hpp"
 #include "field/points/riders.hpp"
 #include "io/npy.hpp"
@@ -122,10 +123,8 @@ void PointResults::add(std::size_t frame, const PotentialProblem& problem) {
 
 double PointResults::add_energy() {
   const std::span<const float> values = field_.values->on_host();
-  const std::vector<double>& charges = field_.source.atoms.charges;
   const auto frames = static_cast<double>(frame_count());
-  double energy = 0;
-  for (std::size_t i = 0; i < charges.size(); ++i) energy += charges[i] * values[i] / 2;
+  const double energy = energy_of(field_.source.atoms, values);
   energy_mean_.value += energy / frames;
   for (std::size_t i = 0; i < 9; ++i) virial_mean_.values[i] += virial_[i / 3][i % 3] / frames;
   return energy;
