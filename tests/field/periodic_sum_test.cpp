@@ -21,17 +21,17 @@ const std::vector<Cell> kOddCells{
 };
 const Box kSeveralCells{{-40, -30, -50}, {35, 45, 30}};
 
-struct Sums {
+struct CellSums {
   std::vector<float> values, electric;
   Matrix3 virial{};
-  bool operator==(const Sums&) const = default;
+  bool operator==(const CellSums&) const = default;
 };
 
-Sums unchecked_sums(Scheduler& scheduler, const PotentialProblem& problem,
-                    Method method = Method::fast) {
+CellSums unchecked_sums(Scheduler& scheduler, const PotentialProblem& problem,
+                        Method method = Method::fast) {
   const std::size_t count = problem.targets.count();
-  Sums sums{std::vector<float>(count, NAN),
-            std::vector<float>(problem.targets.grid ? 0 : 3 * count, NAN)};
+  CellSums sums{std::vector<float>(count, NAN),
+                std::vector<float>(problem.targets.grid ? 0 : 3 * count, NAN)};
   Observer observer;
   Potential potential(method, 1e-4, observer);
   potential.skip_checks();
@@ -41,8 +41,8 @@ Sums unchecked_sums(Scheduler& scheduler, const PotentialProblem& problem,
   return sums;
 }
 
-Sums textbook_sums(const PotentialProblem& problem) {
-  Sums sums;
+CellSums textbook_sums(const PotentialProblem& problem) {
+  CellSums sums;
   for (const ExactValue& value : reference_ewald(problem)) {
     sums.values.push_back(static_cast<float>(value.potential));
     if (!problem.targets.grid)
@@ -61,7 +61,7 @@ double rms_difference(const Numbers& got, const Numbers& expected) {
   return std::sqrt(error / size);
 }
 
-void expect_sums(const Sums& got, const Sums& expected, double limit) {
+void expect_sums(const CellSums& got, const CellSums& expected, double limit) {
   EXPECT_LT(rms_difference(got.values, expected.values), limit);
   EXPECT_LT(rms_difference(got.electric, expected.electric), limit);
 }
@@ -116,10 +116,10 @@ TEST_P(Periodic, AtTheAtomsOfOddCells) {
   Runtime& device = runtime();
   for (const Cell& cell : kOddCells) {
     const PotentialProblem problem{atoms, targets, {1.7}, Boundary::periodic, cell};
-    const Sums expected = textbook_sums(problem);
+    const CellSums expected = textbook_sums(problem);
     for_each_simd_target([&] {
-      const Sums mesh = unchecked_sums(device, problem),
-                 exact = unchecked_sums(device, problem, Method::direct);
+      const CellSums mesh = unchecked_sums(device, problem),
+                     exact = unchecked_sums(device, problem, Method::direct);
       expect_sums(mesh, expected, 5e-5);
       expect_sums(exact, expected, 3e-7);
       for (int a = 0; a < 3; ++a) {
@@ -142,7 +142,7 @@ TEST_P(Periodic, GridsAlongTheEdgesUprightTurnedAndCoarseInSlabs) {
   for (const Grid& grid : {upright, along, turned, coarse}) {
     const Targets targets{grid};
     const PotentialProblem problem{atoms, targets, {1.7}, Boundary::periodic, cell};
-    const Sums expected = textbook_sums(problem);
+    const CellSums expected = textbook_sums(problem);
     for_each_simd_target([&] { expect_sums(unchecked_sums(whole, problem), expected, 2e-5); });
     expect_sums(unchecked_sums(in_slabs, problem), expected, 2e-5);
   }
@@ -153,14 +153,14 @@ TEST_P(Periodic, WaterInPiecesAndLaunchesOnAnyThreads) {
   const Targets targets{std::nullopt, water.positions};
   const PotentialProblem problem{
       water, targets, {}, Boundary::periodic, {{Vec3{47, 0, 0}, Vec3{0, 44, 0}, Vec3{0, 0, 50}}}};
-  const Sums whole = unchecked_sums(runtime(), problem);
-  const Sums pieces =
+  const CellSums whole = unchecked_sums(runtime(), problem);
+  const CellSums pieces =
       unchecked_sums(runtime({"slab_points=1500", "launch_evaluations=1000"}), problem);
   expect_sums(pieces, whole, 1e-6);
   for (int a = 0; a < 3; ++a) EXPECT_LT(rms_difference(pieces.virial[a], whole.virial[a]), 1e-6);
 
   PreparedSum prepared(problem, true);
-  Sums copy = whole;
+  CellSums copy = whole;
   EXPECT_LT(ErrorSample(prepared, 64).error(SumOutputs{copy.values, copy.electric}).relative, 1e-5);
   const int threads = thread_count();
   set_thread_count(threads == 1 ? 3 : 1);
@@ -191,7 +191,7 @@ TEST_P(Periodic, OpenFieldsAndSmearingByTheFastMethod) {
     PreparedSum prepared(problem, true);
     const ErrorSample sample(prepared, 200);
     for_each_simd_target([&] {
-      Sums sums = unchecked_sums(device, problem);
+      CellSums sums = unchecked_sums(device, problem);
       EXPECT_LT(sample.error(SumOutputs{sums.values, sums.electric}).relative, 1e-4);
     });
   }
