@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <span>
 #include <tuple>
+#include <vector>
 
 #include "base/memory.hpp"
 #include "device/ranks.hpp"
@@ -25,6 +26,17 @@ struct Total final : Accumulator {
   void pool(Ranks& ranks) override { ranks.sum(std::span(&value, 1)); }
 
   double value = 0;
+};
+
+// Every copy of a pipeline must give `values` the same size before its first frame.
+struct Totals final : Accumulator {
+  void merge(const Accumulator& copy) override {
+    const auto& other = dynamic_cast<const Totals&>(copy);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] += other.values[i];
+  }
+  void pool(Ranks& ranks) override { ranks.sum(std::span(values)); }
+
+  std::vector<double> values;
 };
 
 struct Largest final : Accumulator {

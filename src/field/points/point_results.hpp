@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "field/frame_totals.hpp"
 #include "field/points/residue_shares.hpp"
 #include "field/points/time_series.hpp"
 #include "field/problem.hpp"
+#include "job/accumulators.hpp"
 
 namespace darkfield {
 

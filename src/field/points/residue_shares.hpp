@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "field/frame_totals.hpp"
 #include "field/points/probe_columns.hpp"
 #include "field/problem.hpp"
+#include "job/accumulators.hpp"
 
 namespace darkfield {
 

@@ -5,10 +5,10 @@
 #include "base/readable.hpp"
 #include "field/coulomb/coulomb_options.hpp"
 #include "field/field.hpp"
-#include "field/frame_totals.hpp"
 #include "field/profile/plane_means.hpp"
 #include "field/profile/profile_centre.hpp"
 #include "field/profile/profile_curves.hpp"
+#include "job/accumulators.hpp"
 
 namespace darkfield {
 namespace {
