@@ -5,8 +5,8 @@
 // common.cl, near.cl, keep.cl, walk.cl, gather_nodes.cl, ewald_mesh.cl and bins.cl. Build options:
 // NEAR; MESH, which is 1 to interpolate the far field, and 0 if `values` hold it.
 
-#define DEPTH 4
-#define TILE_SHAPE ((int3)(DEPTH, 4, 8))
+#define OWN_POINTS 4
+#define TILE_SHAPE ((int3)(OWN_POINTS, 4, 8))
 
 typedef struct {
   ulong origin[4], steps[3][4];
@@ -45,9 +45,9 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_grid(
 #define TURNED(v) ((float3)(dot(v, x), dot(v, y), dot(v, z)))
   const float3 unturned = WEIGHTED_ROWS(convert_float3(own - corner) - half_tile, grid.local_steps);
   const float3 place = TURNED(unturned);
-  float sum[DEPTH];
+  float sum[OWN_POINTS];
 #pragma unroll
-  for (int p = 0; p < DEPTH; ++p) sum[p] = 0.0f;
+  for (int p = 0; p < OWN_POINTS; ++p) sum[p] = 0.0f;
 
   // A column whose run wraps counts as two.
   const Search search = start_search(bins, centre, half_sides, sqrt(near.cutoff_squared));
@@ -80,7 +80,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_grid(
         const float3 d = place - source.xyz;
         const float across = mad(d.y, d.y, d.z * d.z);
 #pragma unroll
-        for (int p = 0; p < DEPTH; ++p) {
+        for (int p = 0; p < OWN_POINTS; ++p) {
           const float along = mad((float)p, step, d.x);
           sum[p] = add_near(near, law, mad(along, along, across), source.w, sum[p]);
         }
@@ -90,7 +90,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_grid(
   }
 
 #pragma unroll
-  for (int p = 0; p < DEPTH; ++p) {
+  for (int p = 0; p < OWN_POINTS; ++p) {
     if (any(own + (int3)(p, 0, 0) >= size)) continue;
     global float* value = values + ((own.x + p) * size.y + own.y) * size.z + own.z;
     *value =

@@ -133,9 +133,11 @@ void df_potential_free(df_potential* potential) {
 
 df_status df_potential_set_cell(df_potential* potential, size_t count, const double* cell) {
   return api::guarded_call(potential, "potential", [&] {
-    potential->cell = count == 0
-                          ? std::nullopt
-                          : std::optional(cell_from_numbers({&required(cell, "cell"), count}));
+    potential->cell =
+        count == 0
+            ? std::nullopt
+            : std::optional(cell_from_numbers({&required(cell, "cell"), count},
+                                              potential->keys[1].text("boundary") == "slab"));
   });
 }
 

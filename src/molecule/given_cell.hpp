@@ -8,7 +8,7 @@
 namespace darkfield {
 
 // From three lengths, those and three angles in degrees, or three edges. Throws a UsageError with
-// the cause if they make no cell.
-Cell cell_from_numbers(std::span<const double> numbers);
+// the cause if they make no cell. A slab's third edge may be zero.
+Cell cell_from_numbers(std::span<const double> numbers, bool is_slab = false);
 
 }  // namespace darkfield

@@ -143,3 +143,10 @@ def test_a_refusal_spoils_no_later_call(keys, message):
     with pytest.raises(df.UsageError, match=message):
         df.coulomb(xyz, q, **{"cell": SKEWED, "units": "V"} | keys)
     assert_result(df.coulomb(xyz, q, SKEWED, units="V"), q, ewald(xyz, q, SKEWED, xyz))
+
+
+def test_a_slab_needs_no_third_edge():
+    xyz, q = [[0, 0, 0], [1.5, 1.5, 2]], [1, -1]
+    tall = darkfield.coulomb(xyz, q, [3, 3, 40], boundary="slab").energy
+    for flat in ([3, 3, 0], np.diag([3, 3, 0])):
+        assert darkfield.coulomb(xyz, q, flat, boundary="slab").energy == pytest.approx(tall)

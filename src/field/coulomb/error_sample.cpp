@@ -196,9 +196,6 @@ ErrorSample::ErrorSample(PreparedSum& sum, std::size_t wanted, double accuracy,
     : is_whole_(sum.problem().targets.count() <= wanted) {
   const PotentialProblem& problem = sum.problem();
   const std::size_t count = problem.targets.count();
-  constexpr double kLongestFall = 30;
-  fall_ = sum.in_cell() ? std::min(kLongestFall, std::cbrt(sum.binned().cell.cell.volume()) / 2)
-                        : kLongestFall;
   Expectation extra = [](std::size_t) { return 0.0; };
   if (!is_whole_) {
     extra = problem.on_atoms() ? draw_charged_atoms(problem.atoms, wanted, targets_)
@@ -216,6 +213,9 @@ ErrorSample::ErrorSample(PreparedSum& sum, std::size_t wanted, double accuracy,
     if (sum.with_field())
       charges_.push_back(problem.on_atoms() ? problem.atoms.charges[target] : 1);
   }
+  if (sum.in_cell())
+    neighbour_field_ =
+        sum.binned().sorted.largest_charge() * std::pow(sum.binned().crowding, 2.0 / 3);
   sum.begin_exact(targets_.size(), accuracy, observer);
   exact_ = sum.exact(targets_, observer);
 }
@@ -239,7 +239,12 @@ SampledError ErrorSample::error(std::span<const ExactValue> sampled) const {
     potential.add(weights_[i], std::pow(value.potential - exact.potential, 2),
                   std::pow(exact.potential, 2));
     if (charges_.empty()) continue;
-    const double least = exact.potential / (fall_ + std::sqrt(exact.nearest_squared));
+    // A perfect crystal has no field, so an error is measured by one that is small beside the
+    // potential, and beside a neighbour's field.
+    constexpr double kFall = 30, kShareOfNeighbour = 0.1;  // Å, and a ratio
+    const double least =
+        std::min(std::abs(exact.potential) / (kFall + std::sqrt(exact.nearest_squared)),
+                 kShareOfNeighbour * neighbour_field_);
     const double squared_charge = charges_[i] * charges_[i];
     field.add(weights_[i], squared_charge * distance_squared(value.electric, exact.electric),
               squared_charge * std::max(dot(exact.electric, exact.electric), least * least));

@@ -39,10 +39,9 @@ class ErrorSample {
   std::vector<double> weights_;  // how many targets each stands for
   std::vector<double> charges_;  // by which fields are weighted; empty without fields
   std::vector<ExactValue> exact_;
-  // A perfect crystal has no field. The least that a field's error is measured by is the potential
-  // over this many Å, plus the distance to the atoms.
-  double fall_;
-  bool is_whole_;  // every target is drawn
+  double neighbour_field_ =
+      Box::kInfinity;  // in a cell, the largest charge's at the atoms' spacing
+  bool is_whole_;      // every target is drawn
 };
 
 }  // namespace darkfield
