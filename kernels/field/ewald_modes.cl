@@ -1,5 +1,5 @@
 // The influence function on real modes, as in src/field/periodic/modes.cpp. A work-item takes the
-// eight modes of one (h, k, l). Needs common.cl, reduce.cl and strain.cl. Build option: GROUP.
+// eight modes of one (h, k, l). Needs common.cl, reduce.cl and virial.cl. Build option: GROUP.
 
 typedef struct {
   int orders[3];
@@ -10,11 +10,11 @@ typedef struct {
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_modes(Influence influence,
                                                                            global float* modes,
-                                                                           global float* strains) {
+                                                                           global float* virials) {
   local float shared[GROUP];
   const int3 orders = (int3)(influence.orders[0], influence.orders[1], influence.orders[2]);
   const int3 order = unflatten(get_global_id(0), orders);
-  Strain virial = {(float3)(0.0f), (float3)(0.0f)};
+  Virial virial = {(float3)(0.0f), (float3)(0.0f)};
   if (order.x < orders.x) {
     uint at[8];
     float in[8], out[8];
@@ -60,14 +60,14 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_modes(Influ
       for (int i = 0; i < 8; ++i) out[i] += parts[i];
 
       const float power = real * real + imaginary * imaginary;
-      add_strain(&virial, power * change * wave, wave);
+      add_virial(&virial, power * change * wave, wave);
       virial.straight += 0.5f * power * weight;
     }
     if (get_global_id(0) == 0) out[0] = influence.mean;
 #pragma unroll
     for (int i = 0; i < 8; ++i) modes[at[i]] = out[i];
   }
-  store_strain(virial, shared, strains);
+  store_virial(virial, shared, virials);
 }
 
 typedef struct {

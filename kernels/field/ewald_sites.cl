@@ -1,15 +1,15 @@
 // The periodic potential at sorted sites: the mesh, interpolated, plus the near field. A work-item
 // takes one site and searches the bins for it; its neighbours search nearly the same ones, so the
 // cache serves most reads. Needs reduce.cl, common.cl, near.cl, gather_nodes.cl, ewald_mesh.cl,
-// bins.cl and strain.cl. Build options: GROUP; NEAR and FIELD, each 0 or 1.
+// bins.cl and virial.cl. Build options: GROUP; NEAR and FIELD, each 0 or 1.
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_sites(
     global const uint4* restrict atoms, global const uint* restrict starts, Bins bins, Near near,
     Law law, Mesh mesh, global const float* restrict window, global const float* restrict potential,
     global const uint4* restrict targets, global const uint* restrict order, uint first, uint count,
-    global float* values, global float* electric, global float* strains) {
+    global float* values, global float* electric, global float* virials) {
   local float shared[GROUP];
-  Strain strain = {(float3)(0.0f), (float3)(0.0f)};
+  Virial virial = {(float3)(0.0f), (float3)(0.0f)};
   if (get_global_id(0) < count) {
     const uint4 target = targets[first + get_global_id(0)];
     const float4 far = mesh_at(mesh, window, potential, target.xyz);
@@ -26,17 +26,17 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_sites(
           const float2 pair =
               as_float(atom.w) * near_and_slope(near, law, r2, is_touching(r2) || is_self(d));
           sum += (float4)(pair.y * d, pair.x);
-          add_strain(&strain, pair.y * d, d);
+          add_virial(&virial, pair.y * d, d);
         }
       }
     }
     const uint to = order[first + get_global_id(0)];
     values[to] = sum.w;
     if (FIELD) vstore3(WEIGHTED_ROWS(sum, bins.axes), to, electric);
-    strain.straight *= as_float(target.w);
-    strain.mixed *= as_float(target.w);
+    virial.straight *= as_float(target.w);
+    virial.mixed *= as_float(target.w);
   }
 #if FIELD
-  store_strain(strain, shared, strains);
+  store_virial(virial, shared, virials);
 #endif
 }

@@ -25,7 +25,11 @@ void shorten_edges(std::span<Vec3> edges) {
 
 }  // namespace
 
-Cell Cell::from_cosines(const Vec3& lengths, const Vec3& cosines) {
+Cell Cell::from_degrees(const Vec3& lengths, const Vec3& angles) {
+  Vec3 cosines;
+  // As a sine, so that a right angle gives exactly 0.
+  for (int a = 0; a < 3; ++a)
+    cosines[a] = angles[a] == 0 ? 0 : std::sin((90 - angles[a]) * std::numbers::pi / 180);
   const auto [a, b, c] = lengths;
   const auto [alpha, beta, gamma] = cosines;
   const double sine = std::sqrt(1 - gamma * gamma), y = (alpha - beta * gamma) / sine;
@@ -33,12 +37,9 @@ Cell Cell::from_cosines(const Vec3& lengths, const Vec3& cosines) {
            Vec3{c * beta, c * y, c * std::sqrt(1 - beta * beta - y * y)}}};
 }
 
-Cell Cell::from_degrees(const Vec3& lengths, const Vec3& angles) {
-  Vec3 cosines;
-  // As a sine, so that a right angle gives exactly 0.
-  for (int a = 0; a < 3; ++a)
-    cosines[a] = angles[a] == 0 ? 0 : std::sin((90 - angles[a]) * std::numbers::pi / 180);
-  return from_cosines(lengths, cosines);
+Cell Cell::slab(const Vec3& a, const Vec3& b, double height) {
+  const Vec3 normal = cross(a, b);
+  return {{a, b, moved({}, normal, height / length_of(normal))}};
 }
 
 Vec3 Cell::lengths() const {
@@ -78,12 +79,38 @@ Cell Cell::reduced() const {
   return shortest;
 }
 
+PeriodicImages::PeriodicImages(std::span<const Vec3> points, const Cell& cell, int repeats,
+                               double reach) {
+  const Matrix3 reciprocal = cell.reciprocal();
+  const auto add = [&](std::uint32_t origin, const Vec3& shift) {
+    positions.push_back(moved(points[origin], times(shift, cell.edges), 1));
+    shifts.push_back(shift);
+    origins.push_back(origin);
+  };
+  for (std::uint32_t i = 0; i < points.size(); ++i) {
+    Vec3 shift{};
+    for (int a = 0; a < repeats; ++a) shift[a] = -std::floor(dot(reciprocal[a], points[i]));
+    add(i, shift);
+  }
+  Box region;
+  for (int a = 0; a < repeats; ++a) {
+    const double margin = std::min(reach * length_of(reciprocal[a]), 1.0);
+    region.low[a] = -margin;
+    region.high[a] = 1 + margin;
+  }
+  for (std::uint32_t i = 0; i < points.size(); ++i) {
+    visit_shifts_into(region, times(reciprocal, positions[i]), repeats, [&](const Vec3& shift) {
+      if (shift != Vec3{}) add(i, moved(shifts[i], shift, 1));
+    });
+  }
+}
+
 NearestImage::NearestImage(const Cell& cell, Boundary boundary) {
   if (boundary == Boundary::open) return;
   const bool is_slab = boundary == Boundary::slab;
   edges_ = cell.edges;
   shorten_edges(std::span(edges_).first(is_slab ? 2 : 3));
-  if (is_slab) edges_[2] = cross(edges_[0], edges_[1]);
+  if (is_slab) edges_ = Cell::slab(edges_[0], edges_[1]).edges;
   reciprocal_ = Cell{edges_}.reciprocal();
   if (is_slab) reciprocal_[2] = {};
   for (std::size_t i = 14; i < 27; ++i) {

@@ -45,14 +45,20 @@ Box bounding_box(std::span<const Vec3> points) {
   return result;
 }
 
-Box Grid::box() const {
-  Box corners;
-  for (std::size_t corner = 0; corner < 8; ++corner) {
+std::array<Vec3, 8> Grid::corners() const {
+  std::array<Vec3, 8> all;
+  for (std::size_t corner = 0; corner < all.size(); ++corner) {
     Size3 index = unflatten(corner, {2, 2, 2});
     for (int a = 0; a < 3; ++a) index[a] *= size[a] - 1;
-    corners.include(point(index));
+    all[corner] = point(index);
   }
-  return corners;
+  return all;
+}
+
+Box Grid::box() const {
+  Box bounds;
+  for (const Vec3& corner : corners()) bounds.include(corner);
+  return bounds;
 }
 
 Grid centred_grid(const Box& box, const Size3& size, const Vec3& spacing) {

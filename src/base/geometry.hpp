@@ -109,7 +109,7 @@ struct Grid {
   Matrix3 axes = kIdentity;  // unit vectors
 
   // Whether the axes are x, y and z.
-  bool is_upright() const { return axes == kIdentity; }
+  bool is_axis_aligned() const { return axes == kIdentity; }
   Vec3 step(int axis) const { return moved({}, axes[axis], spacing[axis]); }
   std::size_t count() const { return volume(size); }
   Vec3 point(const Size3& index) const {
@@ -119,6 +119,7 @@ struct Grid {
     return result;
   }
   Vec3 point(std::size_t flat) const { return point(unflatten(flat, size)); }
+  std::array<Vec3, 8> corners() const;
   Box box() const;
   bool operator==(const Grid&) const = default;
 };

@@ -88,7 +88,7 @@ class GridStage final : public Stage {
     if (covers_cell(setup.options, source_.boundary)) {
       cover_ = read_cover(setup.options, source_.boundary);
       // A superposed mean does not repeat, so it gains nothing from the cell's edges.
-      cover_->upright |= chooses_axes_ && source_.aligned;
+      cover_->axis_aligned |= chooses_axes_ && source_.aligned;
       plan(grid_over_cell(home_, *cover_, source_.atoms.positions));
     } else {
       Atoms storage;
@@ -108,9 +108,9 @@ class GridStage final : public Stage {
     value_.period = present_cell();
     mean_cell_.add(value_.period, first_);
     if (follows_cell()) {
-      Grid& now = value_.targets.grid.emplace(carried(grid_, home_, value_.period));
+      Grid& now = value_.targets.grid.emplace(at_same_fractions(grid_, home_, value_.period));
       // With no mean to share points with, a frame's file keeps axes that its format can show.
-      if (writes_only_frames() && cover_->upright && !now.is_upright()) {
+      if (writes_only_frames() && cover_->axis_aligned && !now.is_axis_aligned()) {
         CellCover own = *cover_;
         own.size = grid_.size;
         now = grid_over_cell(value_.period, own, source_.atoms.positions);
@@ -125,7 +125,8 @@ class GridStage final : public Stage {
     const bool repeats = !source_.aligned && (follows_cell() || mean_cell_.is_constant());
     value_.period = repeats ? mean_cell_.mean(first_, source_.frames) : MapPeriod();
     if (follows_cell())
-      value_.targets.grid = writes_only_frames() ? grid_ : carried(grid_, home_, value_.period);
+      value_.targets.grid =
+          writes_only_frames() ? grid_ : at_same_fractions(grid_, home_, value_.period);
   }
 
   void describe(Report& report) const override {
@@ -137,9 +138,9 @@ class GridStage final : public Stage {
                        : mean_cell_.is_constant() ? "the cell"
                        : writes_only_frames()     ? "each frame's cell"
                                                   : "the mean cell, at fixed fractions of each";
-    if (!grid.is_upright()) {
+    if (!grid.is_axis_aligned()) {
       text += ", along its edges";
-    } else if (!grid_of_steps({}, first_.cell().edges, {}).is_upright()) {
+    } else if (!grid_of_steps({}, first_.cell().edges, {}).is_axis_aligned()) {
       text += ", as an axis-aligned box";
     }
     report.lines.push_back({"covers", text});
@@ -195,7 +196,7 @@ class GridStage final : public Stage {
     const auto make = [&] {
       if (cover_) grid_ = grid_over_cell(home_, *cover_, source_.atoms.positions);
       if (cover_ && chooses_axes_ && !shows_axes(output.path, grid_)) {
-        cover_->upright = true;
+        cover_->axis_aligned = true;
         grid_ = grid_over_cell(home_, *cover_, source_.atoms.positions);
       }
       plan(needs_lattice_ ? on_lattice(grid_) : grid_);
@@ -216,11 +217,11 @@ class GridStage final : public Stage {
   // Whether following the cell would take the grid off the axes or the lattice that an output
   // needs, as shear does. The grid is then fitted to the mean cell, at the cost of reading ahead.
   bool would_lose_form(const Output& output) const {
-    if (!grid_.is_upright() && !starts_on_lattice(output.path)) return false;
+    if (!grid_.is_axis_aligned() && !starts_on_lattice(output.path)) return false;
     return std::ranges::any_of(
         std::array{source_.frames / 2, source_.frames - 1}, [&](std::size_t frame) {
           constexpr double kOnLattice = 1e-5;  // Å
-          const Grid there = carried(grid_, home_, cell_of(frame));
+          const Grid there = at_same_fractions(grid_, home_, cell_of(frame));
           const double off = length_of(difference(on_lattice(there).origin, there.origin));
           return !(output.each_frame ? holds_axes : shows_axes)(output.path, there) ||
                  (starts_on_lattice(output.path) && off > kOnLattice);
@@ -240,7 +241,7 @@ class GridStage final : public Stage {
     if (watched_.empty()) return;
     const std::vector<Vec3>& positions = source_.atoms.positions;
     const Box box = grid_.box(), now = bounding_box(positions);
-    if (grid_.is_upright() && box.contains(now.low) && box.contains(now.high)) return;
+    if (grid_.is_axis_aligned() && box.contains(now.low) && box.contains(now.high)) return;
     const Matrix3 to_index = index_matrix(grid_);
     const std::size_t left = std::ranges::count_if(
         watched_, [&](std::uint32_t i) { return !holds(to_index, positions[i]); });

@@ -27,15 +27,15 @@ HWY_INLINE V horner_at(V x, const T* powers, int degree, V* slope = nullptr) {
   return value;
 }
 
-// Adds a pair's field to sums[0..2], and with kStrain, its field times its offset `d` to
+// Adds a pair's field to sums[0..2], and with kVirial, its field times its offset `d` to
 // sums[3..8], as xx, yy, zz, xy, xz and yz.
-template <bool kStrain, class V>
-HWY_INLINE void add_field_and_strain(V charge_times_slope, const V* d, V* sums) {
+template <bool kVirial, class V>
+HWY_INLINE void add_field_and_virial(V charge_times_slope, const V* d, V* sums) {
 #pragma GCC unroll 3
   for (int a = 0; a < 3; ++a) {
     const V field = charge_times_slope * d[a];
     sums[a] = sums[a] + field;
-    if constexpr (kStrain) {
+    if constexpr (kVirial) {
       sums[3 + a] = hn::MulAdd(field, d[a], sums[3 + a]);
       constexpr int kMixed[3] = {6, 8, 7};
       sums[kMixed[a]] = hn::MulAdd(field, d[(a + 1) % 3], sums[kMixed[a]]);

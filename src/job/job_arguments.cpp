@@ -75,6 +75,9 @@ void apply_override(const std::vector<Slot>& slots, const std::string& argument,
     if (in_section && slot.option->key == key) matches.push_back(&slot);
     known.push_back(dot == std::string::npos ? std::string(slot.option->key) : slot.name());
   }
+  // [atoms] has center= for networks, which would hide the slip.
+  if (key == "center" && std::ranges::count(known, "centre") > 0)
+    place.fail("this job spells the key centre; write centre=");
   for (const std::string& ours : known) {
     if (matches.empty() && is_other_name_for(key, ours))
       place.fail("this job has no key {}; see {}", quote(written), ours);

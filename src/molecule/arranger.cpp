@@ -34,9 +34,9 @@ bool fixes_rotation(const Structure& structure, const Indices& atoms) {
 // The molecules of the largest cluster among `some`, in increasing order.
 Indices largest_cluster(const Structure& structure, const Indices& some) {
   std::vector<Vec3> positions(structure.positions().begin(), structure.positions().end());
-  Mender mender(structure, positions, structure.lattice());
-  mender.make_whole(some);
-  Indices largest = mender.join_clusters(some, false)[0].molecules;
+  Unwrapper unwrapper(structure, positions, structure.lattice());
+  unwrapper.make_whole(some);
+  Indices largest = unwrapper.join_clusters(some, false)[0].molecules;
   std::ranges::sort(largest);
   return largest;
 }
@@ -90,13 +90,13 @@ Arranger::Plan Arranger::plan_for(std::span<const std::uint32_t> counted) const 
 
 // Without superposition, a solute that was split, or that has jumped to about the same place in
 // another cell, goes to the image nearest its first place. One that has drifted is left there.
-void Arranger::keep_at_home(Mender& mender, std::span<const Vec3> positions,
+void Arranger::keep_at_home(Unwrapper& unwrapper, std::span<const Vec3> positions,
                             const Periodicity& lattice, const Plan& plan) const {
   if (!home_ || home_atoms_.empty() || roles_.counted_fill) return;
   const Vec3 offset = difference(centre_of(positions, home_atoms_), *home_);
-  if (mender.has_moved() ||
+  if (unwrapper.has_moved() ||
       4 * length_of(lattice.nearest(offset)) < std::ranges::min(lattice.cell().heights()))
-    mender.translate(plan.gathered, lattice.shortening(offset));
+    unwrapper.translate(plan.gathered, lattice.shortening(offset));
 }
 
 bool Arranger::mend_slab(std::span<Vec3> positions, const Cell& cell) const {
@@ -104,9 +104,9 @@ bool Arranger::mend_slab(std::span<Vec3> positions, const Cell& cell) const {
   const SlabShape shape = join_slab(positions, structure_.charges(), cell, home);
   if (shape == SlabShape::without_vacuum) {
     const Periodicity lattice(cell, images_);
-    Mender mender(structure_, positions, lattice);
-    mender.make_whole(indices_below(structure_.molecules().atoms.size()));
-    return mender.has_moved();
+    Unwrapper unwrapper(structure_, positions, lattice);
+    unwrapper.make_whole(indices_below(structure_.molecules().atoms.size()));
+    return unwrapper.has_moved();
   }
   if (shape == SlabShape::joined || !slab_was_cut_) return shape == SlabShape::joined;
   const double cells = std::round(dot(cell.reciprocal()[2], difference(home, centre)));
@@ -114,25 +114,25 @@ bool Arranger::mend_slab(std::span<Vec3> positions, const Cell& cell) const {
   return cells != 0;
 }
 
-Arranger::Outcome Arranger::mend(std::span<Vec3> positions, const std::optional<Cell>& cell,
-                                 const Plan& plan) const {
+Arranger::Outcome Arranger::unwrap(std::span<Vec3> positions, const std::optional<Cell>& cell,
+                                   const Plan& plan) const {
   if (!cell || images_ == Boundary::open) return {};
   const bool is_slab = boundary_ == Boundary::slab;
   const bool has_joined = is_slab && images_ != boundary_ && mend_slab(positions, *cell);
   if (plan.whole.empty()) return {.has_moved = has_joined};
   const Periodicity lattice(*cell, is_slab ? boundary_ : images_);
-  Mender mender(structure_, positions, lattice);
-  mender.make_whole(plan.whole);
-  mender.gather(plan.gathered);
-  keep_at_home(mender, positions, lattice, plan);
-  mender.bring_near(plan.by_anchors, roles_.anchors);
+  Unwrapper unwrapper(structure_, positions, lattice);
+  unwrapper.make_whole(plan.whole);
+  unwrapper.gather(plan.gathered);
+  keep_at_home(unwrapper, positions, lattice, plan);
+  unwrapper.bring_near(plan.by_anchors, roles_.anchors);
   if (!plan.followed.empty())
-    mender.bring_near(plan.followed, structure_.molecules().atoms_of(plan.gathered));
-  return {{}, has_joined || mender.has_moved(), mender.torn_bond()};
+    unwrapper.bring_near(plan.followed, structure_.molecules().atoms_of(plan.gathered));
+  return {{}, has_joined || unwrapper.has_moved(), unwrapper.broken_bond()};
 }
 
 Arranger::Outcome Arranger::arrange_first(std::span<Vec3> positions) {
-  const Outcome outcome = mend(positions, first_cell_, plan_);
+  const Outcome outcome = unwrap(positions, first_cell_, plan_);
   if (std::exchange(has_reference_, true)) return outcome;
   for (const std::uint32_t atom : roles_.fit) reference_.push_back(positions[atom]);
   if (!home_atoms_.empty()) home_ = centre_of(positions, home_atoms_);
@@ -146,7 +146,7 @@ Arranger::Outcome Arranger::arrange(std::span<Vec3> positions, const std::option
   const bool plans_anew =
       roles_.counted_vary && boundary_ == Boundary::open && images_ != boundary_;
   Outcome outcome =
-      plans_anew ? mend(positions, cell, plan_for(counted)) : mend(positions, cell, plan_);
+      plans_anew ? unwrap(positions, cell, plan_for(counted)) : unwrap(positions, cell, plan_);
   if (roles_.fit.empty()) return outcome;
   std::vector<Vec3> points;
   points.reserve(roles_.fit.size());
@@ -214,9 +214,9 @@ Indices gather_solute(const Structure& structure, const Indices& atoms, std::spa
   }
   if (lattice.is_open() || structure.bonds().empty()) return solute;
   const Indices some = structure.molecules().holding(solute);
-  Mender mender(structure, positions, lattice);
-  mender.make_whole(some);
-  mender.gather(fills_cell(structure, solute) ? compact_chains(structure, some) : some);
+  Unwrapper unwrapper(structure, positions, lattice);
+  unwrapper.make_whole(some);
+  unwrapper.gather(fills_cell(structure, solute) ? compact_chains(structure, some) : some);
   return solute;
 }
 

@@ -30,7 +30,7 @@ class Arranger {
   struct Outcome {
     std::optional<Pose> pose = {};  // that it gave the atoms
     bool has_moved = false;         // any atom, by a translation of the lattice
-    std::optional<Bond> torn_bond = {};
+    std::optional<Bond> broken_bond = {};
   };
 
   Arranger(const Structure& structure, const FirstCell& first, Boundary boundary, Roles roles);
@@ -50,9 +50,10 @@ class Arranger {
     Indices followed = {};
   };
   Plan plan_for(std::span<const std::uint32_t> counted) const;
-  Outcome mend(std::span<Vec3> positions, const std::optional<Cell>& cell, const Plan& plan) const;
-  void keep_at_home(Mender& mender, std::span<const Vec3> positions, const Periodicity& lattice,
-                    const Plan& plan) const;
+  Outcome unwrap(std::span<Vec3> positions, const std::optional<Cell>& cell,
+                 const Plan& plan) const;
+  void keep_at_home(Unwrapper& unwrapper, std::span<const Vec3> positions,
+                    const Periodicity& lattice, const Plan& plan) const;
   bool mend_slab(std::span<Vec3> positions, const Cell& cell) const;
 
   const Structure& structure_;

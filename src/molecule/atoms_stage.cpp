@@ -131,7 +131,7 @@ class AtomsStage final : public Stage {
           {"molecules", "left in place, as a fit has turned them without the cell"});
     } else if (value_.boundary == Boundary::slab) {
       if (account.has_moved) report.lines.push_back({"slab", "joined across the cell's c face"});
-    } else if (account.mends && (account.has_moved || value_.frames > 1)) {
+    } else if (account.unwraps && (account.has_moved || value_.frames > 1)) {
       report.lines.push_back({"molecules", "made whole and gathered"});
     }
   }

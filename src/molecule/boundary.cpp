@@ -241,7 +241,7 @@ std::optional<std::string_view> fills_cell(const Structure& structure,
   if (occupies(lattice.cell(), structure.positions(), atoms)) return "the atoms fill the cell";
   const Molecules& molecules = structure.molecules();
   Indices some = molecules.holding(atoms);
-  if (std::ranges::any_of(some, [&](std::uint32_t i) { return molecules.is_endless[i]; }))
+  if (std::ranges::any_of(some, [&](std::uint32_t i) { return molecules.is_periodic[i]; }))
     return "a molecule is bonded to its own image";
   if (is_water_a_shell(structure, molecules.atoms_of(some))) {
     std::erase_if(some, [&](std::uint32_t i) {
@@ -253,9 +253,9 @@ std::optional<std::string_view> fills_cell(const Structure& structure,
   if (beside) some = *beside;
 
   std::vector<Vec3> positions(structure.positions().begin(), structure.positions().end());
-  Mender mender(structure, positions, lattice);
-  mender.make_whole(some);
-  const std::vector<Cluster> clusters = mender.join_clusters(some, true);
+  Unwrapper unwrapper(structure, positions, lattice);
+  unwrapper.make_whole(some);
+  const std::vector<Cluster> clusters = unwrapper.join_clusters(some, true);
   const Indices all = molecules.atoms_of(some);
   for (const Cluster& cluster : clusters) {
     if (cluster.windings.empty()) continue;

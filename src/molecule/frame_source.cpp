@@ -50,7 +50,7 @@ FrameSource::FrameSource(const Options& options, const BoundaryRequest& request,
   cell_ = first_cell(options, first_frame_, all_.labels, request);
   all_.positions = std::exchange(first_frame_.positions, {});
   if (molecule.whole)
-    account_.merged = partly_held_.emplace(std::move(*molecule.whole)).unite(all_.charges);
+    account_.merged = subset_.emplace(std::move(*molecule.whole)).unite(all_.charges);
   if (!first_frame_.charges.empty()) all_.charges = first_frame_.charges;
   account_.has_stale_cell = cell_.is_stale;
   account_.is_turned = checks_ && is_turned_solute(options, request, *trajectory);
@@ -133,47 +133,47 @@ bool FrameSource::is_turned_solute(const Options& options, const BoundaryRequest
   const Structure structure(all_, bonds_, Periodicity(cell_.cell.value(), cell_.images));
   const Selection selection =
       parse_selection(options.text("select"), options.place("select"), structure,
-                      partly_held_ ? partly_held_->numbers() : std::span<const std::uint32_t>());
+                      subset_ ? subset_->numbers() : std::span<const std::uint32_t>());
   return !fills_cell(structure, indices_of(selection.atoms()));
 }
 
-Indices FrameSource::matching(std::string_view expression, const Place& place,
-                              bool needs_all) const {
-  if (!partly_held_) return indices_of(parse_selection(expression, place, *structure_).atoms());
-  if (auto held = partly_held_->select(expression, place, needs_all)) return std::move(*held);
-  return indices_of(
-      parse_selection(expression, place, *structure_, partly_held_->numbers()).atoms());
+FrameSource::Match FrameSource::match(std::string_view expression, const Place& place,
+                                      bool needs_all) const {
+  if (auto held = subset_ ? subset_->select(expression, place, needs_all) : std::nullopt)
+    return {std::move(*held)};
+  Selection selection =
+      parse_selection(expression, place, *structure_,
+                      subset_ ? subset_->numbers() : std::span<const std::uint32_t>());
+  Match found{indices_of(selection.atoms())};
+  if (selection.depends_on_positions()) found.by_distance.emplace(std::move(selection));
+  return found;
 }
 
-Indices FrameSource::matching_some(const Options& options, std::string_view key) const {
+FrameSource::Match FrameSource::match_some(const Options& options, std::string_view key) const {
   const std::string expression = options.text(key);
-  Indices atoms = matching(expression, options.place(key), !is_word(options, key, "all"));
-  if (atoms.empty()) {
+  Match found = match(expression, options.place(key), !is_word(options, key, "all"));
+  if (found.atoms.empty()) {
     fail("{}: {} matches none of the {}{}", options.place(key).text(), quote(expression),
-         counted(all_.size(), "atom"),
-         lower(expression).find("within") == std::string::npos ? "" : " in the first frame used");
+         counted(all_.size(), "atom"), found.by_distance ? " in the first frame used" : "");
   }
-  return atoms;
+  return found;
 }
 
 void FrameSource::select(const Options& options) {
   const bool is_given = options.given("select");
-  counted_ = roles_.counted =
-      is_given ? matching_some(options, "select") : indices_below(all_.size());
-  if (lower(options.text("select")).find("within") != std::string::npos) {
-    Selection selection =
-        parse_selection(options.text("select"), options.place("select"), *structure_,
-                        partly_held_ ? partly_held_->numbers() : std::span<const std::uint32_t>());
-    roles_.anchors = those_of(indices_of(selection.centres()), [&](std::uint32_t i) {
+  Match found = is_given ? match_some(options, "select") : Match{indices_below(all_.size())};
+  counted_ = roles_.counted = std::move(found.atoms);
+  if (found.by_distance) {
+    roles_.anchors = those_of(indices_of(found.by_distance->centres()), [&](std::uint32_t i) {
       return structure_->kinds()[i] != ResidueKind::water;
     });
-    if (value_.frames > 1 && selection.depends_on_positions()) {
-      counted_ = indices_of(changing_.emplace(std::move(selection)).candidates());
+    if (value_.frames > 1) {
+      counted_ = indices_of(changing_.emplace(std::move(*found.by_distance)).candidates());
       roles_.counted_vary = true;
       structure_->neighbours();  // which the reading threads may then use
     }
   }
-  value_.is_selection = roles_.counted.size() < all_.size() || partly_held_;
+  value_.is_selection = roles_.counted.size() < all_.size() || subset_;
   value_.charges_vary = value_.frames > 1 && (changing_ || !first_frame_.charges.empty());
   if (roles_.counted.size() < all_.size())
     united_ = united_atoms(*structure_, mask_of(roles_.counted, all_.size()));
@@ -197,8 +197,7 @@ void FrameSource::settle_boundary(const Options& options, const BoundaryRequest&
       !roles_.anchors.empty() && std::ranges::all_of(roles_.counted, [&](std::uint32_t i) {
         return structure_->is_solvent(i);
       });
-  const bool is_picked =
-      partly_held_ || (options.given("select") && !is_word(options, "select", "all"));
+  const bool is_picked = subset_ || (options.given("select") && !is_word(options, "select", "all"));
   BoundaryChoice choice =
       choose_boundary(request, cell_, *structure_,
                       is_solvent ? union_of(roles_.counted, roles_.anchors) : roles_.counted,
@@ -211,7 +210,7 @@ void FrameSource::settle_boundary(const Options& options, const BoundaryRequest&
                            structure_->bonds().empty();
   roles_.counted_fill = request.boundary == Boundary::open &&
                         (is_declared || fills_cell(*structure_, roles_.counted));
-  account_.mends = value_.boundary != cell_.images;
+  account_.unwraps = value_.boundary != cell_.images;
   if (value_.boundary != Boundary::open || fills_cell(*structure_, roles_.anchors))
     roles_.anchors.clear();
 }
@@ -222,7 +221,7 @@ void FrameSource::choose_fit(const Options& options, const BoundaryRequest& requ
     if (!request.needs_cell.empty())
       options.place("align").fail("[{}] keeps to the cell, so align has no place in it",
                                   request.needs_cell);
-    roles_.fit = matching_some(options, "align");
+    roles_.fit = match_some(options, "align").atoms;
     account_.fit = counted(roles_.fit.size(), "atom");
     if (roles_.fit.size() < 3) {
       fail("{}: this matches {}, and it takes three to fix a rotation; align by more atoms",
@@ -346,8 +345,8 @@ void FrameSource::prepare(std::size_t index, Prepared& frame) {
                                         ? arranger_->arrange_first(positions)
                                         : arranger_->arrange(positions, frame.cell, selected);
   if (index == 0) account_.has_moved = outcome.has_moved;
-  if (checks_ && outcome.torn_bond && structure_->has_listed_bonds()) {
-    const Bond& bond = *outcome.torn_bond;
+  if (checks_ && outcome.broken_bond && structure_->has_listed_bonds()) {
+    const Bond& bond = *outcome.broken_bond;
     refuse_split(index, describe_pair(structure_->labels(), positions, bond[0], bond[1]));
   }
   if (outcome.pose && frame.cell) {

@@ -1,4 +1,4 @@
-// The frames of [atoms]: sliced by frames=, mended, superposed by align= and reduced by select=.
+// The frames of [atoms]: sliced by frames=, unwrapped, superposed by align= and reduced by select=.
 #pragma once
 
 #include <cstdint>
@@ -34,7 +34,7 @@ class FrameSource {
     std::string boundary_reason;
     std::string fit;              // words for the atoms that frames are superposed by
     std::size_t merged = 0;       // charges of unselected atoms, into selected ones
-    bool mends = false;           // each frame
+    bool unwraps = false;         // each frame
     bool has_moved = false;       // atoms of the first frame
     bool has_stale_cell = false;  // which is ignored
     bool is_turned = false;       // without its cell, which then moves nothing
@@ -50,13 +50,20 @@ class FrameSource {
   std::uint32_t counted_index(std::uint32_t atom) const;
   // Of all of the structure's atoms, in the present frame.
   const std::vector<Vec3>& all_positions() const;
-  Indices matching(std::string_view expression, const Place& place, bool needs_all) const;
+  Indices matching(std::string_view expression, const Place& place, bool needs_all) const {
+    return match(expression, place, needs_all).atoms;
+  }
   const FollowedAtoms& follow(Indices atoms);
   // While the job is planned: a result will depend on which atom is which.
   void use_labels() { uses_labels_ = true; }
   std::pair<Cell, Vec3> cell_of(std::size_t index);
 
  private:
+  struct Match {
+    Indices atoms;                              // in the first frame
+    std::optional<Selection> by_distance = {};  // if other frames may give others
+  };
+
   struct Prepared {
     Frame all;  // with its positions arranged, and the rest as read
     std::optional<Cell> cell;
@@ -73,7 +80,8 @@ class FrameSource {
   void select(const Options& options);
   void settle_boundary(const Options& options, const BoundaryRequest& request);
   void choose_fit(const Options& options, const BoundaryRequest& request);
-  Indices matching_some(const Options& options, std::string_view key) const;
+  Match match(std::string_view expression, const Place& place, bool needs_all) const;
+  Match match_some(const Options& options, std::string_view key) const;
   std::size_t in_file(std::size_t index) const { return first_ + index * step_; }
 
   void prepare(std::size_t index, Prepared& frame);
@@ -96,7 +104,7 @@ class FrameSource {
   std::vector<Bond> bonds_;
   Frame first_frame_;  // without its positions
   FirstCell cell_;
-  std::optional<PartlyHeld> partly_held_;
+  std::optional<StoredSubset> subset_;
   std::optional<Structure> structure_;
 
   Indices counted_;

@@ -23,7 +23,7 @@ Vec3 centre_of(std::span<const Vec3> positions, std::span<const std::uint32_t> a
   return moved({}, sum, 1 / static_cast<double>(atoms.size()));
 }
 
-void Mender::translate(std::span<const std::uint32_t> some, const Vec3& by) {
+void Unwrapper::translate(std::span<const std::uint32_t> some, const Vec3& by) {
   if (by == Vec3{}) return;
   has_moved_ = true;
   for (const std::uint32_t molecule : some) {
@@ -32,16 +32,16 @@ void Mender::translate(std::span<const std::uint32_t> some, const Vec3& by) {
   }
 }
 
-void Mender::make_whole(std::span<const std::uint32_t> some) {
+void Unwrapper::make_whole(std::span<const std::uint32_t> some) {
   for (const std::uint32_t& molecule : some) {
-    if (molecules_.is_endless[molecule]) continue;
+    if (molecules_.is_periodic[molecule]) continue;
     const std::span<const std::uint32_t> atoms = molecules_.atoms[molecule];
     Vec3 mean_move{};
     for (const std::uint32_t atom : atoms.subspan(1)) {
       const std::uint32_t from = molecules_.reached_from[atom];
       const Vec3 offset = difference(positions_[atom], positions_[from]);
       const Vec3 bond = lattice_.nearest(offset);
-      if (dot(bond, bond) > kTornBond * kTornBond) torn_ = {from, atom};
+      if (dot(bond, bond) > kBrokenBond * kBrokenBond) broken_ = {from, atom};
       if (bond == offset) continue;
       has_moved_ = true;
       positions_[atom] = moved(positions_[from], bond, 1);
@@ -53,11 +53,11 @@ void Mender::make_whole(std::span<const std::uint32_t> some) {
 
 // Prim's algorithm for a maximum spanning forest, whose edges are a molecule's contacts at one
 // shift. A `member` is an index in `some`.
-class Mender::Flood {
+class Unwrapper::Flood {
  public:
-  Flood(Mender& mender, std::span<const std::uint32_t> some, std::uint32_t largest,
+  Flood(Unwrapper& unwrapper, std::span<const std::uint32_t> some, std::uint32_t largest,
         bool finds_windings)
-      : mender_(mender), some_(some), finds_windings_(finds_windings), members_(some.size()) {
+      : unwrapper_(unwrapper), some_(some), finds_windings_(finds_windings), members_(some.size()) {
     std::vector<Vec3> points;
     for (std::uint32_t member = 0; member < some.size(); ++member) {
       if (member == largest && !finds_windings) continue;  // it is placed first, and never sought
@@ -66,8 +66,8 @@ class Mender::Flood {
         owners_.push_back(member);
       });
     }
-    const double reach = mender.structure_.contact_reach();
-    images_ = mender.lattice_.images(points, reach);
+    const double reach = unwrapper.structure_.contact_reach();
+    images_ = unwrapper.lattice_.images(points, reach);
     grid_.emplace(images_.positions, reach);
   }
 
@@ -106,19 +106,19 @@ class Mender::Flood {
 
   template <class Visit>
   void for_heavy_atoms(std::uint32_t member, const Visit& visit) const {
-    const std::span<const std::uint32_t> atoms = mender_.molecules_.atoms[some_[member]];
+    const std::span<const std::uint32_t> atoms = unwrapper_.molecules_.atoms[some_[member]];
     for (const std::uint32_t atom : atoms) {
-      if (atoms.size() <= 2 || mender_.structure_.element(atom) != kHydrogen)
-        visit(mender_.positions_[atom]);
+      if (atoms.size() <= 2 || unwrapper_.structure_.element(atom) != kHydrogen)
+        visit(unwrapper_.positions_[atom]);
     }
   }
 
   void place(const Offer& offer, Cluster& cluster) {
-    const Periodicity& lattice = mender_.lattice_;
+    const Periodicity& lattice = unwrapper_.lattice_;
     members_[offer.member] = {{}, offer.shift, true};
-    mender_.translate(some_.subspan(offer.member, 1), lattice.translation(offer.shift));
+    unwrapper_.translate(some_.subspan(offer.member, 1), lattice.translation(offer.shift));
     cluster.molecules.push_back(some_[offer.member]);
-    cluster.atoms += mender_.molecules_.atoms[some_[offer.member]].size();
+    cluster.atoms += unwrapper_.molecules_.atoms[some_[offer.member]].size();
     touched_.clear();
     for_heavy_atoms(offer.member, [&](const Vec3& position) {
       const Vec3 own = lattice.shift_into_cell(position);
@@ -147,7 +147,7 @@ class Mender::Flood {
   }
 
   void add_winding(std::vector<Vec3>& windings, const Vec3& shift) const {
-    const Vec3 winding = mender_.lattice_.translation(shift);
+    const Vec3 winding = unwrapper_.lattice_.translation(shift);
     const auto is_parallel = [&](const Vec3& other) {
       return length_of(cross(other, winding)) < 1e-6 * length_of(other) * length_of(winding);
     };
@@ -155,20 +155,20 @@ class Mender::Flood {
       windings.push_back(winding);
   }
 
-  Mender& mender_;
+  Unwrapper& unwrapper_;
   std::span<const std::uint32_t> some_;
   bool finds_windings_;
   std::vector<Member> members_;
   Indices owners_;  // the member of each point
-  Periodicity::Images images_;
+  PeriodicImages images_;
   std::optional<PointGrid> grid_;
   // By score, and among equals the oldest first.
   std::map<std::size_t, std::deque<Offer>, std::greater<>> offers_;
   Indices touched_;
 };
 
-std::vector<Cluster> Mender::join_clusters(std::span<const std::uint32_t> some,
-                                           bool finds_windings) {
+std::vector<Cluster> Unwrapper::join_clusters(std::span<const std::uint32_t> some,
+                                              bool finds_windings) {
   if (some.empty()) return {};
   const auto size_of = [&](std::uint32_t member) { return molecules_.atoms[some[member]].size(); };
   if (some.size() == 1 && !finds_windings) return {{{some[0]}, size_of(0)}};
@@ -183,7 +183,7 @@ std::vector<Cluster> Mender::join_clusters(std::span<const std::uint32_t> some,
   return clusters;
 }
 
-void Mender::gather(std::span<const std::uint32_t> some) {
+void Unwrapper::gather(std::span<const std::uint32_t> some) {
   if (some.size() < 2) return;
   const Indices atoms = molecules_.atoms_of(some);
   const Vec3 before = centre_of(positions_, atoms);
@@ -199,7 +199,7 @@ void Mender::gather(std::span<const std::uint32_t> some) {
     translate(some, lattice_.shortening(difference(centre_of(positions_, atoms), before)));
 }
 
-void Mender::bring_near(std::span<const std::uint32_t> together, const AtomTree& tree) {
+void Unwrapper::bring_near(std::span<const std::uint32_t> together, const AtomTree& tree) {
   double least = Box::kInfinity;
   Vec3 offset{};
   for (const std::uint32_t molecule : together) {
@@ -213,7 +213,8 @@ void Mender::bring_near(std::span<const std::uint32_t> together, const AtomTree&
   translate(together, lattice_.shortening(offset));
 }
 
-void Mender::bring_near(std::span<const std::uint32_t> some, std::span<const std::uint32_t> atoms) {
+void Unwrapper::bring_near(std::span<const std::uint32_t> some,
+                           std::span<const std::uint32_t> atoms) {
   if (some.empty()) return;
   // Most lie in a thin shell. The rest are left to the tree.
   constexpr double kShell = 6;  // Å

@@ -22,15 +22,15 @@ struct Cluster {
 };
 
 // Works on one frame of all of a structure's atoms. `some` are indices of its molecules.
-class Mender {
+class Unwrapper {
  public:
-  Mender(const Structure& structure, std::span<Vec3> positions, const Periodicity& lattice)
+  Unwrapper(const Structure& structure, std::span<Vec3> positions, const Periodicity& lattice)
       : structure_(structure),
         molecules_(structure.molecules()),
         positions_(positions),
         lattice_(lattice) {}
 
-  // Each molecule goes where the fewest of its atoms move. Endless ones stay as they are.
+  // Each molecule goes where the fewest of its atoms move. Periodic ones stay as they are.
   void make_whole(std::span<const std::uint32_t> some);
   // The rest need whole molecules. From the largest on, each goes where it has the most contacts
   // with those placed so far. The cluster with the most atoms is first.
@@ -43,7 +43,7 @@ class Mender {
 
   bool has_moved() const { return has_moved_; }
   // A bond that `make_whole` left too long to be one.
-  const std::optional<Bond>& torn_bond() const { return torn_; }
+  const std::optional<Bond>& broken_bond() const { return broken_; }
 
  private:
   class Flood;
@@ -54,11 +54,11 @@ class Mender {
   std::span<Vec3> positions_;
   const Periodicity& lattice_;
   bool has_moved_ = false;
-  std::optional<Bond> torn_;
+  std::optional<Bond> broken_;
 };
 
 // In Å. Atoms this far apart are not bonded in any model.
-inline constexpr double kTornBond = 10;
+inline constexpr double kBrokenBond = 10;
 
 enum class SlabShape : std::uint8_t { without_vacuum, in_one_piece, joined };
 

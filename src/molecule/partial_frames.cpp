@@ -41,7 +41,7 @@ std::vector<AtomSubset> likely_subsets(const Options& options, const Atoms& atom
   return subsets;
 }
 
-std::size_t PartlyHeld::unite(std::vector<double>& held_charges) const {
+std::size_t StoredSubset::unite(std::vector<double>& held_charges) const {
   std::vector<double> charges = whole_.atoms.charges;
   const std::size_t count =
       unite_charges(charges, united_atoms(structure_, mask_of(numbers(), structure_.size())));
@@ -49,8 +49,8 @@ std::size_t PartlyHeld::unite(std::vector<double>& held_charges) const {
   return count;
 }
 
-std::optional<Indices> PartlyHeld::select(std::string_view expression, const Place& place,
-                                          bool needs_all) const {
+std::optional<Indices> StoredSubset::select(std::string_view expression, const Place& place,
+                                            bool needs_all) const {
   const Selection selection = parse_selection(expression, place, structure_);
   if (selection.depends_on_positions()) return std::nullopt;
   const Selection::Mask mask = selection.atoms();

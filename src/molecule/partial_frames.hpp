@@ -21,9 +21,9 @@ Selection parse_selection(std::string_view expression, const Place& place,
                           const Structure& structure, std::span<const std::uint32_t> numbers = {});
 
 // The topology of a trajectory that holds only some of its atoms.
-class PartlyHeld {
+class StoredSubset {
  public:
-  explicit PartlyHeld(WholeTopology whole)
+  explicit StoredSubset(WholeTopology whole)
       : whole_(std::move(whole)), structure_(whole_.atoms, whole_.bonds) {}
 
   // Each held atom's index in the topology.

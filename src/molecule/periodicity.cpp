@@ -10,12 +10,11 @@ namespace {
 
 constexpr std::size_t kLeafAtoms = 8;
 
-Cell shortest_edges(Cell cell, Boundary boundary) {
+Cell shortest_edges(const Cell& cell, Boundary boundary) {
   if (boundary != Boundary::slab) return cell.reduced();
-  // An upright c that is longer than a and b stays the third edge, and leaves them in their plane.
-  const Vec3 normal = cross(cell.edges[0], cell.edges[1]), lengths = cell.lengths();
-  cell.edges[2] = moved({}, normal, (lengths[0] + lengths[1]) / length_of(normal));
-  return cell.reduced();
+  // A normal that is longer than a and b stays the third edge, and leaves them in their plane.
+  const Vec3 lengths = cell.lengths();
+  return Cell::slab(cell.edges[0], cell.edges[1], lengths[0] + lengths[1]).reduced();
 }
 
 }  // namespace
@@ -30,34 +29,6 @@ Vec3 Periodicity::shift_into_cell(const Vec3& point) const {
   Vec3 shift{};
   for (int a = 0; a < repeats_; ++a) shift[a] = -std::floor(dot(reciprocal_[a], point));
   return shift;
-}
-
-Periodicity::Images Periodicity::images(std::span<const Vec3> points, double reach) const {
-  Images all;
-  const auto add = [&](std::uint32_t origin, const Vec3& shift) {
-    all.positions.push_back(moved(points[origin], translation(shift), 1));
-    all.shifts.push_back(shift);
-    all.origins.push_back(origin);
-  };
-  for (std::uint32_t i = 0; i < points.size(); ++i) add(i, shift_into_cell(points[i]));
-  const Vec3 heights = cell_.heights();
-  for (std::uint32_t i = 0; i < points.size(); ++i) {
-    std::array<int, 3> low{}, high{};
-    for (int a = 0; a < repeats_; ++a) {
-      const double depth = dot(reciprocal_[a], all.positions[i]) * heights[a];
-      low[a] = heights[a] - depth <= reach ? -1 : 0;
-      high[a] = depth <= reach ? 1 : 0;
-    }
-    for (int a = low[0]; a <= high[0]; ++a) {
-      for (int b = low[1]; b <= high[1]; ++b) {
-        for (int c = low[2]; c <= high[2]; ++c) {
-          if (a != 0 || b != 0 || c != 0)
-            add(i, moved(all.shifts[i], {double(a), double(b), double(c)}, 1));
-        }
-      }
-    }
-  }
-  return all;
 }
 
 AtomTree::AtomTree(std::span<const Vec3> positions, std::span<const std::uint32_t> atoms,
@@ -133,7 +104,7 @@ NearAtoms::NearAtoms(std::span<const Vec3> positions, std::span<const std::uint3
   std::vector<Vec3> own;
   own.reserve(atoms.size());
   for (const std::uint32_t atom : atoms) own.push_back(positions[atom]);
-  const Periodicity::Images images = lattice.images(own, reach);
+  const PeriodicImages images = lattice.images(own, reach);
   const double side = std::max(reach, kLeastSide);
   for (const Vec3& point : images.positions) {
     for (const double sign : {-1.0, 1.0}) box_.include(moved(point, {side, side, side}, sign));

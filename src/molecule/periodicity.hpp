@@ -27,14 +27,9 @@ class Periodicity {
   Vec3 translation(const Vec3& shift) const { return times(shift, cell_.edges); }
   Vec3 shift_into_cell(const Vec3& point) const;
 
-  // Points shifted into the cell, in their order, and after them their images in the adjoining
-  // cells that lie within `reach` of it.
-  struct Images {
-    std::vector<Vec3> positions;
-    std::vector<Vec3> shifts;
-    Indices origins;
-  };
-  Images images(std::span<const Vec3> points, double reach) const;
+  PeriodicImages images(std::span<const Vec3> points, double reach) const {
+    return {points, cell_, repeats_, reach};
+  }
 
  private:
   int repeats_;

@@ -18,22 +18,22 @@ DisjointSets joined_by(std::span<const Bond> bonds, std::size_t atoms) {
 
 // Those of `molecules` in which some bond is still not at its shortest after a walk along the
 // others.
-std::vector<bool> endless_molecules(const Structure& structure, const Molecules& molecules) {
-  std::vector<bool> endless(molecules.atoms.size());
+std::vector<bool> periodic_molecules(const Structure& structure, const Molecules& molecules) {
+  std::vector<bool> periodic(molecules.atoms.size());
   const Periodicity& lattice = structure.lattice();
-  if (lattice.is_open() || structure.positions().empty()) return endless;
+  if (lattice.is_open() || structure.positions().empty()) return periodic;
   std::vector<Vec3> walked(structure.positions().begin(), structure.positions().end());
   const auto shortening = [&](std::uint32_t a, std::uint32_t b) {
     return lattice.shortening(difference(walked[a], walked[b]));
   };
-  for (std::size_t molecule = 0; molecule < endless.size(); ++molecule) {
+  for (std::size_t molecule = 0; molecule < periodic.size(); ++molecule) {
     for (const std::uint32_t atom : molecules.atoms[molecule])
       walked[atom] = moved(walked[atom], shortening(atom, molecules.reached_from[atom]), 1);
   }
   for (const auto& [a, b] : structure.bonds()) {
-    if (shortening(a, b) != Vec3{}) endless[molecules.of_atom[a]] = true;
+    if (shortening(a, b) != Vec3{}) periodic[molecules.of_atom[a]] = true;
   }
-  return endless;
+  return periodic;
 }
 
 }  // namespace
@@ -92,9 +92,11 @@ std::vector<Bond> Structure::inferred_bonds() const {
   const auto bonding_element = [&](std::uint32_t atom) -> std::uint8_t {
     return is_nonmetal(element(atom)) ? element(atom) : 0;
   };
-  const Periodicity::Images images = lattice_.is_open()
-                                         ? Periodicity::Images{{}, {}, indices_below(size())}
-                                         : lattice_.images(positions_, kLongestBond);
+  PeriodicImages images;
+  if (lattice_.is_open())
+    images.origins = indices_below(size());
+  else
+    images = lattice_.images(positions_, kLongestBond);
   std::vector<std::uint8_t> elements(images.origins.size());
   std::ranges::transform(images.origins, elements.begin(), bonding_element);
   if (lattice_.is_open()) return bonds_by_distance(elements, positions_);
@@ -203,7 +205,7 @@ const Molecules& Structure::molecules() const {
     for (const std::uint32_t atom : walk) add(of_atom[atom], atom);
   });
   Molecules found{std::move(of_atom), std::move(atoms), std::move(reached_from), {}};
-  found.is_endless = endless_molecules(*this, found);
+  found.is_periodic = periodic_molecules(*this, found);
   return molecules_.emplace(std::move(found));
 }
 

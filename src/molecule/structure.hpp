@@ -20,9 +20,9 @@ bool is_satellite(const AtomLabel& label);
 // The sets of atoms that bonds join.
 struct Molecules {
   Indices of_atom;
-  Lists atoms;                   // of each, in the order of a walk along its bonds
-  Indices reached_from;          // each atom's predecessor on that walk; the first's is itself
-  std::vector<bool> is_endless;  // bonded to its own image
+  Lists atoms;                    // of each, in the order of a walk along its bonds
+  Indices reached_from;           // each atom's predecessor on that walk; the first's is itself
+  std::vector<bool> is_periodic;  // bonded to its own image
 
   // The molecules that have any of `some` atoms, in increasing order.
   Indices holding(std::span<const std::uint32_t> some) const;

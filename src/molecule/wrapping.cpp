@@ -34,7 +34,7 @@ bool has_long_step(std::span<const Vec3> atoms) {
     y = std::max(y, std::abs(atoms[i][1] - atoms[i - 1][1]));
     z = std::max(z, std::abs(atoms[i][2] - atoms[i - 1][2]));
   }
-  return std::max({x, y, z}) > kTornBond;
+  return std::max({x, y, z}) > kBrokenBond;
 }
 
 // A long molecule may list distant atoms one after another, but only a split one leaves an empty
@@ -44,8 +44,8 @@ std::optional<std::pair<std::size_t, std::size_t>> ends_across_gap(std::span<con
     const auto [low, high] = std::minmax_element(
         atoms.begin(), atoms.end(), [&](const Vec3& p, const Vec3& q) { return p[a] < q[a]; });
     const double extent = (*high)[a] - (*low)[a];
-    if (extent < kTornBond) continue;
-    const double slabs_per_angstrom = std::min(3 / kTornBond, 63 / extent);
+    if (extent < kBrokenBond) continue;
+    const double slabs_per_angstrom = std::min(3 / kBrokenBond, 63 / extent);
     std::uint64_t filled = 0;
     for (const Vec3& atom : atoms) {
       filled |= std::uint64_t{1} << static_cast<int>((atom[a] - (*low)[a]) * slabs_per_angstrom);
@@ -107,7 +107,7 @@ ImageOverlap image_overlap(ResidueKind kind, std::span<const AtomLabel> labels,
     if (is_taken && labels[i].atomic_number > kHydrogen) heavy.push_back(positions[i]);
   }
   if (heavy.size() < kLeastAtoms) return {};
-  const Periodicity::Images images = Periodicity(cell, Boundary::periodic).images(heavy, reach);
+  const PeriodicImages images = Periodicity(cell, Boundary::periodic).images(heavy, reach);
   const PointGrid grid(images.positions, reach);
   std::size_t with_images = 0, as_they_stand = 0;
   const std::size_t step = ceil_div(heavy.size(), kMostSamples);
@@ -135,7 +135,7 @@ SplitDetector::SplitDetector(const Structure& structure, std::span<const std::ui
     const std::vector<bool> watched =
         mask_of(molecules.holding(considered), molecules.atoms.size());
     for (const Bond& bond : structure.bonds()) {
-      if (watched[molecules.of_atom[bond[0]]]) links_.push_back({bond, kTornBond});
+      if (watched[molecules.of_atom[bond[0]]]) links_.push_back({bond, kBrokenBond});
     }
   }
   for (Residue residue; residue.begin < labels_.size(); residue.begin = residue.end) {
@@ -184,7 +184,7 @@ void SplitDetector::extend_chains(const std::optional<Residue>& previous, const 
     const bool adjacent = step == 1 || (step == 0 && label.insertion_code != before.insertion_code);
     if (continues && adjacent && from && to) {
       const bool is_bonded = distance_squared(positions[*from], positions[*to]) < kBond * kBond;
-      links_.push_back({{*from, *to}, is_bonded ? kTornBond : kLongestBreak});
+      links_.push_back({{*from, *to}, is_bonded ? kBrokenBond : kLongestBreak});
     }
   }
   if (!continues) chains_.emplace_back();
@@ -198,7 +198,7 @@ std::optional<std::string> SplitDetector::inspect(std::span<const Vec3> position
   double most = 0;
   for (const Link& link : links_) {
     const double squared = distance_squared(positions[link.atoms[0]], positions[link.atoms[1]]);
-    if (squared > kStretched * kStretched && squared < kTornBond * kTornBond) ++stretched;
+    if (squared > kStretched * kStretched && squared < kBrokenBond * kBrokenBond) ++stretched;
     if (squared <= std::max(most, link.longest * link.longest)) continue;
     most = squared;
     longest = link.atoms;

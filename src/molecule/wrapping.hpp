@@ -1,4 +1,4 @@
-// Detects coordinates that cannot be mended: split without a cell, or at odds with their cell.
+// Detects coordinates that cannot be unwrapped: split without a cell, or at odds with their cell.
 #pragma once
 
 #include <cstdint>

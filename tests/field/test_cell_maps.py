@@ -7,9 +7,9 @@ import gridData
 import mrcfile
 import numpy as np
 import pytest
-from periodic_reference import SKEWED, cell_key, ewald, slab, write_periodic_dcd
+from periodic_reference import SKEWED, cell_key, ewald, slab
 from programs import execute
-from reference import KT_PER_E, grid_points, relative_error
+from reference import KT_PER_E, grid_points, relative_error, write_dcd
 
 CELLS = {
     "dodecahedron": np.array([[14, 0, 0], [0, 14, 0], [7, 7, 14 / 2**0.5]]),
@@ -59,7 +59,7 @@ def read_dx(path):
 
 def write_shearing(folder):
     cells = [SKEWED + shear * np.tril(np.ones((3, 3))) for shear in (0, 0.9, -0.3)]
-    write_periodic_dcd(folder / "a.dcd", [FRACTIONS @ cell for cell in cells], cells)
+    write_dcd(folder / "a.dcd", [FRACTIONS @ cell for cell in cells], cells)
     return cells
 
 

@@ -119,6 +119,7 @@ def test_shared_frames_give_the_same_blocks(profile, shared, tmp_path):
 def test_what_has_no_profile_is_refused(profile, small_pqr, tmp_path):
     run, _ = bilayer(tmp_path, frames=1)
     assert "cell" in profile(small_pqr, status=1).stderr
+    assert "write centre=" in profile(*run.files, "center=name P", status=2).stderr
     assert "matches no atom" in profile(*run.files, "centre=name XX", status=1).stderr
     assert "screen twice" in profile(*run.files, "dielectric=2", status=1).stderr
     assert "units must be" in profile(*run.files, "units=MV/cm", status=2).stderr

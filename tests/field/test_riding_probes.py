@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 import pytest
-from periodic_reference import SKEWED, VOLTS, ewald, nearest_shares, wrapped
+from periodic_reference import SKEWED, VOLTS, ewald, nearest_image, nearest_shares
 from periodic_systems import GLYCINE, GLYCINE_XYZ, solvated_peptide, write_simulation
 from reference import read_pqr, relative_error
 
@@ -36,7 +36,7 @@ def bond_fields(run, left_out):
     """In MV/cm, for each frame: the whole field along C->O, and each atom's nearest image's."""
     totals, shares = [], []
     for xyz, cell in zip(run.frames, run.cells, strict=True):
-        line = wrapped(xyz[OXYGEN] - xyz[CARBON], cell)
+        line = nearest_image(xyz[OXYGEN] - xyz[CARBON], cell)
         middle, along = [xyz[CARBON] + line / 2], 100 * VOLTS * line / np.linalg.norm(line)
         near = nearest_shares(xyz, run.q, cell, middle)[0, :, 1:] @ along
         totals.append(ewald(xyz, run.q, cell, middle)[0, 1:] @ along - near[left_out].sum())

@@ -3,9 +3,8 @@
 import gridData
 import numpy as np
 import pytest
-from periodic_reference import write_periodic_dcd
 from PIL import Image
-from reference import KT_PER_E, grid_points, read_pqr
+from reference import KT_PER_E, grid_points, read_pqr, write_dcd
 from wrapped_systems import DODECAHEDRON, wrapped
 
 SKEWED = np.array([[12.0, 0, 0], [4, 11, 0], [-3, 5, 13]])
@@ -145,9 +144,7 @@ def test_maps_on_one_grid_are_paired_point_by_point_whatever_their_cells(run, wr
 
 def test_a_wrapped_molecule_lies_on_its_own_map(run, small_pqr, tmp_path):
     xyz = read_pqr(small_pqr)[0]
-    write_periodic_dcd(
-        tmp_path / "a.dcd", [wrapped(xyz - xyz.mean(0), DODECAHEDRON)], [DODECAHEDRON]
-    )
+    write_dcd(tmp_path / "a.dcd", [wrapped(xyz - xyz.mean(0), DODECAHEDRON)], [DODECAHEDRON])
     run("potential", small_pqr, "a.dcd", "spacing=2", "-o", "a.dx")
     run("probe", small_pqr, "a.dcd", "-o", "whole.txt")
     result = run(

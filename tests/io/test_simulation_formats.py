@@ -135,6 +135,23 @@ def test_a_scaled_netcdf_restart_under_any_name(check, system, tmp_path):
     check(["a.psf", "b.rst"], system.atoms.charges, [(xyz, cell)])
 
 
+@pytest.mark.parametrize("angles", [(90, 90, 70), (0, 0, 70)])
+def test_a_netcdf_edge_of_no_length_is_not_periodic(darkfield, system, tmp_path, angles):
+    xyz, _ = frames_of(system)[0]
+    with netcdf_file(tmp_path / "b.ncrst", "w") as file:
+        file.Conventions = "AMBERRESTART"
+        file.createDimension("atom", len(xyz))
+        file.createDimension("spatial", 3)
+        file.createVariable("coordinates", "d", ("atom", "spatial"))[:] = xyz
+        file.createVariable("cell_lengths", "d", ("spatial",))[:] = 15, 16, 0
+        file.createVariable("cell_angles", "d", ("spatial",))[:] = angles
+    command = "run", "probe", "a.psf", "b.ncrst", "-nogpu", "--json"
+    got = darkfield(*command).json
+    expected = darkfield(*command, "cell=15,16,40,90,90,70", "boundary=slab").json
+    assert got["boundary"] == "slab"
+    assert got["energy"] == pytest.approx(expected["energy"], rel=1e-4)
+
+
 def test_netcdf_with_wide_counts(check, system, tmp_path):
     """CDF-5, whose count of frames is left open while it is written."""
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from periodic_reference import cell_key, write_periodic_dcd
+from periodic_reference import cell_key
 from reference import read_pqr, write_dcd
 from wrapped_systems import placed, pqr_text, water_rows, water_sites, wrapped
 
@@ -17,7 +17,7 @@ def check(darkfield, tmp_path):
     def run(text, *keys, cell=CELL, **options):
         (tmp_path / "a.pqr").write_text(text)
         xyz = np.array([line.split()[-5:-2] for line in text.splitlines()], float)
-        write_periodic_dcd(tmp_path / "a.dcd", [wrapped(xyz, cell)], [cell])
+        write_dcd(tmp_path / "a.dcd", [wrapped(xyz, cell)], [cell])
         return darkfield("check", "probe", "a.pqr", "a.dcd", *keys, "--json", **options)
 
     return run
@@ -165,7 +165,7 @@ def test_refusals(darkfield, small_pqr, key, status, cause):
 
 def test_a_frame_that_loses_its_cell(darkfield, small_pqr, tmp_path):
     xyz = read_pqr(small_pqr)[0]
-    write_periodic_dcd(tmp_path / "a.dcd", [xyz], [CELL])
+    write_dcd(tmp_path / "a.dcd", [xyz], [CELL])
     write_dcd(tmp_path / "b.dcd", [xyz])
     command = "run", "probe", small_pqr, "a.dcd", "b.dcd", "boundary=periodic", "-nogpu"
     assert "frame 1 has no cell" in darkfield(*command, status=1).stderr
@@ -204,7 +204,7 @@ def test_cell_replaces_an_impossible_one(darkfield, tmp_path, files):
         (tmp_path / name).write_text(
             "CRYST1   30.000   40.000   50.000  20.00  20.00 170.00\n" + text
         )
-    write_periodic_dcd(tmp_path / "flat.dcd", [xyz] * 3, [np.diag([4, 4, 1e-5])] * 3)
+    write_dcd(tmp_path / "flat.dcd", [xyz] * 3, [np.diag([4, 4, 1e-5])] * 3)
     run = "run", "probe", *files, "units=V", "-nogpu", "--json"
     assert "cell=none" in darkfield(*run, status=1).stderr
     pair = -14.3996454784 / 12**0.5
@@ -239,7 +239,7 @@ def test_a_trajectory_of_the_proteins_heavy_atoms(darkfield, small_pqr, tmp_path
     names = [line.split()[2] for line in small_pqr.read_text().splitlines() if line[:4] == "ATOM"]
     xyz, charges = read_pqr(small_pqr)[:2]
     heavy = xyz[[not name.lstrip("123").startswith("H") for name in names]]
-    write_periodic_dcd(tmp_path / "a.dcd", [heavy], [CELL])
+    write_dcd(tmp_path / "a.dcd", [heavy], [CELL])
     report = darkfield("check", "probe", small_pqr, "a.dcd", "--json").json
     assert report["atoms"] == len(heavy)
     assert report["total_charge"] == pytest.approx(charges.sum())

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from periodic_reference import cell_key, write_periodic_dcd
+from periodic_reference import cell_key
 from reference import KT_PER_E, read_pqr, write_dcd
 from wrapped_systems import (
     DODECAHEDRON,
@@ -36,7 +36,7 @@ def tumbling(xyz, count=6):
 
 def test_a_wrapped_tumbling_dimer(darkfield, small_pqr, xyz, tmp_path):
     frames = tumbling(xyz)
-    write_periodic_dcd(tmp_path / "a.dcd", [wrapped(f, CELL) for f in frames], [CELL] * 6)
+    write_dcd(tmp_path / "a.dcd", [wrapped(f, CELL) for f in frames], [CELL] * 6)
     report, got = placed(darkfield, tmp_path, small_pqr, "a.dcd")
     assert report["boundary"] == "open" and report["aligned"]
     assert_same_but_for_the_lattice(got[0], frames[0])
@@ -80,7 +80,7 @@ def test_a_split_or_a_jump_in_a_later_frame(darkfield, small_pqr, xyz, tmp_path)
 
 def test_what_is_right_keeps_every_bit(darkfield, small_pqr, xyz, tmp_path):
     frames = [f + np.array([40 * i, 0, 0]) for i, f in enumerate([xyz] * 2)]
-    write_periodic_dcd(tmp_path / "a.dcd", frames, [CELL] * 2)
+    write_dcd(tmp_path / "a.dcd", frames, [CELL] * 2)
     write_dcd(tmp_path / "b.dcd", frames)
     (tmp_path / "p.txt").write_text("1 2 30\n")
     keys = "p.txt", "align=none", "-nogpu", "--json"
@@ -91,7 +91,7 @@ def test_what_is_right_keeps_every_bit(darkfield, small_pqr, xyz, tmp_path):
 def test_a_solute_at_a_face_stays_at_home_without_superposition(
     darkfield, small_pqr, xyz, tmp_path
 ):
-    write_periodic_dcd(tmp_path / "a.dcd", [xyz, xyz + CELL[2] + 1], [CELL] * 2)
+    write_dcd(tmp_path / "a.dcd", [xyz, xyz + CELL[2] + 1], [CELL] * 2)
     got = placed(darkfield, tmp_path, small_pqr, "a.dcd", "align=none")[1]
     assert np.abs(got - [xyz, xyz + 1]).max() < 1e-3
 
@@ -106,7 +106,7 @@ def test_chains_gather_by_their_contacts_and_ions_by_distance(darkfield, tmp_pat
     rows = [(f"C{i % 25 or 'A'}", "GLY", 2 * (i // 25), p, 0.1) for i, p in enumerate(rods)]
     rows += [("NA", "NA", 5 + i, p, 1) for i, p in enumerate(ions)]
     (tmp_path / "a.pqr").write_text(pqr_text(rows))
-    write_periodic_dcd(tmp_path / "a.dcd", [wrapped(np.vstack([rods, ions]) - 20, cell)], [cell])
+    write_dcd(tmp_path / "a.dcd", [wrapped(np.vstack([rods, ions]) - 20, cell)], [cell])
     got = placed(darkfield, tmp_path, "a.pqr", "a.dcd")[1][0]
     assert_same_but_for_the_lattice(got[:50], rods - 20, cell)
     distances = np.linalg.norm(got[50:, None] - got[:50], axis=2).min(axis=1)
@@ -114,7 +114,7 @@ def test_chains_gather_by_their_contacts_and_ions_by_distance(darkfield, tmp_pat
 
 
 def test_a_cell_that_the_protein_has_outgrown_is_ignored(darkfield, small_pqr, xyz, tmp_path):
-    write_periodic_dcd(tmp_path / "a.dcd", [xyz], [np.diag([6, 20, 20])])
+    write_dcd(tmp_path / "a.dcd", [xyz], [np.diag([6, 20, 20])])
     report, got = placed(darkfield, tmp_path, small_pqr, "a.dcd")
     assert "cell" not in report and np.abs(got - xyz).max() < 1e-3
     assert "do not fit" in darkfield("check", "probe", small_pqr, "a.dcd").stdout
@@ -127,7 +127,7 @@ def test_water_that_was_turned_without_its_cell_is_refused(darkfield, tmp_path):
     xyz = np.array([row[3] for row in rows])
     (tmp_path / "a.pqr").write_text(pqr_text(rows))
     frames = [xyz, turned(xyz, np.random.default_rng(3))]
-    write_periodic_dcd(tmp_path / "a.dcd", frames, [cell] * 2)
+    write_dcd(tmp_path / "a.dcd", frames, [cell] * 2)
     message = darkfield("run", "probe", "a.pqr", "a.dcd", "-nogpu", status=1).stderr
     assert "in frame 1" in message and "turned without it" in message
 
@@ -144,8 +144,8 @@ def fitted(tmp_path):
     cos, sin = np.cos(0.12), np.sin(0.12)
     frames = [xyz, (xyz - 20) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]] + 20]
     (tmp_path / "a.pqr").write_text(pqr_text(rows))
-    write_periodic_dcd(tmp_path / "a.dcd", frames, [cell] * 2)
-    write_periodic_dcd(tmp_path / "one.dcd", frames[1:], [cell])
+    write_dcd(tmp_path / "a.dcd", frames, [cell] * 2)
+    write_dcd(tmp_path / "one.dcd", frames[1:], [cell])
     return frames
 
 
@@ -188,7 +188,7 @@ def test_a_droplet_is_gathered_but_not_turned(darkfield, tmp_path):
     xyz = np.array([row[3] for row in rows])
     frames = [xyz, turned(xyz, np.random.default_rng(1)) + 2]
     (tmp_path / "a.pqr").write_text(pqr_text(rows))
-    write_periodic_dcd(tmp_path / "a.dcd", [wrapped(f, CELL) for f in frames], [CELL] * 2)
+    write_dcd(tmp_path / "a.dcd", [wrapped(f, CELL) for f in frames], [CELL] * 2)
     report, got = placed(darkfield, tmp_path, "a.pqr", "a.dcd")
     assert not report["aligned"]
     assert_same_but_for_the_lattice(np.vstack(got), np.vstack(frames))
@@ -209,7 +209,7 @@ def test_tiny_and_linear_solutes_are_superposed(darkfield, tmp_path, names):
 
 def test_align_turns_a_periodic_system_with_its_cell(darkfield, small_pqr, xyz, tmp_path):
     frames = [wrapped(f, CELL) for f in tumbling(xyz, 3)]
-    write_periodic_dcd(tmp_path / "a.dcd", frames, [CELL] * 3)
+    write_dcd(tmp_path / "a.dcd", frames, [CELL] * 3)
     command = darkfield, tmp_path, small_pqr, "a.dcd", "boundary=periodic"
     plain, got = placed(*command)
     assert not plain["aligned"] and np.abs(got - frames).max() < 1e-3
@@ -226,7 +226,7 @@ def test_a_slab_is_joined_and_a_capacitor_is_not(darkfield, tmp_path):
     (tmp_path / "a.pqr").write_text(pqr_text(rows))
     drifts = np.array([-8.0, -4, -16])
     frames = [wrapped(xyz + np.array([0, 0, dz]), cell) for dz in drifts]
-    write_periodic_dcd(tmp_path / "a.dcd", frames, [cell] * 3)
+    write_dcd(tmp_path / "a.dcd", frames, [cell] * 3)
     got = placed(darkfield, tmp_path, "a.pqr", "a.dcd", "boundary=slab")[1]
     assert np.abs(got[:, :, 2] - xyz[:, 2] - drifts[:, None] - 40).max() < 1e-3
 
@@ -247,7 +247,7 @@ def ion_in_water(tmp_path):
     frames[:, 1:] += np.repeat(random.normal(0, 0.25, (4, len(xyz) // 3, 3)), 3, axis=1)
     frames[:, 0] += np.outer(np.arange(4), [-3.7, 0.3, 0.2])
     (tmp_path / "a.pqr").write_text(pqr_text(rows))
-    write_periodic_dcd(tmp_path / "a.dcd", [wrapped(f, cell) for f in frames], [cell] * 4)
+    write_dcd(tmp_path / "a.dcd", [wrapped(f, cell) for f in frames], [cell] * 4)
     return frames, np.array([row[4] for row in rows]), cell
 
 

@@ -5,12 +5,10 @@ potential is zero. A cell's rows are its edges.
 """
 
 import pickle
-import struct
 from functools import cache
 from itertools import product
 
 import numpy as np
-from reference import record
 from scipy.special import erf, erfc
 
 VOLTS = 14.3996454784  # of one e at 1 Å
@@ -25,7 +23,7 @@ def lattice(basis, radius):
     return vectors[np.linalg.norm(vectors, axis=1) <= radius]
 
 
-def wrapped(offsets, cell):
+def nearest_image(offsets, cell):
     """The image whose fractions are smallest, which for a short offset is the nearest."""
     return offsets - np.round(offsets @ np.linalg.inv(cell)) @ cell
 
@@ -70,7 +68,7 @@ def remembered_ewald(arrays, sigma):
     rows = (np.exp(1j * points @ k.T) @ (waves[:, None] * factors)).real
     rows[:, 0] += np.pi * q.sum() / volume * (2 * sigma**2 - split**-2)
 
-    offsets = wrapped(points[:, None] - xyz, cell)
+    offsets = nearest_image(points[:, None] - xyz, cell)
     cutoff = DECAY * max(1 / split, np.sqrt(2) * sigma)
     shifts = lattice(cell, cutoff + np.linalg.norm(offsets, axis=2).max())
     for row, own in zip(rows, offsets, strict=True):
@@ -100,7 +98,9 @@ def nearest_shares(xyz, q, cell, points, sigma=0.0):
     """What the nearest image of each atom gives, as [point, atom, potential and field]."""
     offsets = np.asarray(points)[:, None] - xyz
     if cell is not None:
-        images = wrapped(offsets, cell)[..., None, :] + list(product((-1, 0, 1), repeat=3)) @ cell
+        images = (
+            nearest_image(offsets, cell)[..., None, :] + list(product((-1, 0, 1), repeat=3)) @ cell
+        )
         nearest = np.linalg.norm(images, axis=3).argmin(axis=2)
         offsets = np.take_along_axis(images, nearest[..., None, None], axis=2)[:, :, 0]
     return np.asarray(q)[:, None] * pair_terms(offsets, sigma)
@@ -130,20 +130,6 @@ def plane_means(xyz, q, cell, axis, centre, fractions, sigma):
 
 def cell_key(cell):
     return "cell=" + ",".join(repr(float(x)) for x in np.ravel(cell))
-
-
-def write_periodic_dcd(path, frames, cells):
-    """As NAMD does. Each cell has its first edge along x, and its second in the xy plane."""
-    with open(path, "wb") as file:
-        header = struct.pack("<9if10i", len(frames), 0, 1, *[0] * 6, 1.0, 1, *[0] * 8, 24)
-        file.write(record(b"CORD" + header) + record(struct.pack("<i", 1) + b"test".ljust(80)))
-        file.write(record(struct.pack("<i", len(frames[0]))))
-        for frame, cell in zip(frames, cells, strict=True):
-            a, b, c = lengths = np.linalg.norm(cell, axis=1)
-            cosines = cell @ cell.T / np.outer(lengths, lengths)
-            numbers = a, cosines[0, 1], b, cosines[0, 2], cosines[1, 2], c
-            file.write(record(struct.pack("<6d", *numbers)))
-            file.writelines(record(axis.tobytes()) for axis in np.asarray(frame, "<f4").T)
 
 
 def write_psf(path, residues):

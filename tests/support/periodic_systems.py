@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from periodic_reference import SKEWED, WATER, waters, write_periodic_dcd, write_psf
+from periodic_reference import SKEWED, WATER, waters, write_psf
+from reference import write_dcd
+from wrapped_systems import cell_sites, wrapped
 
 # O comes before C, so a bond that is written "C O" runs against the file's order.
 GLYCINE = (
@@ -41,8 +43,8 @@ class Simulation:
 def write_simulation(folder, residues, frames, cells):
     """Each atom is wrapped into its cell, so molecules are split."""
     q, bonds = write_psf(folder / "a.psf", residues)
-    frames = np.array([f @ np.linalg.inv(c) % 1 @ c for f, c in zip(frames, cells, strict=True)])
-    write_periodic_dcd(folder / "a.dcd", frames, cells)
+    frames = np.array([wrapped(f, c) for f, c in zip(frames, cells, strict=True)])
+    write_dcd(folder / "a.dcd", frames, cells)
     numbers = np.repeat(np.arange(len(residues)) + 1, [len(atoms) for _, atoms, _ in residues])
     return Simulation(q, frames.astype("f4").astype(float), np.array(cells), numbers, bonds)
 
@@ -51,7 +53,7 @@ def solvated_peptide(folder, frames=5, ions=1):
     """Three glycines, which drift through a face of the cell, then the ions and some water."""
     random = np.random.default_rng(2)
     peptide = np.vstack([GLYCINE_XYZ + np.array([3.7 * i + 7.5, 6, 7]) for i in range(3)])
-    sites = (np.indices((4, 3, 4)).reshape(3, -1).T + 0.5) / [4, 3, 4] @ SKEWED
+    sites = cell_sites(SKEWED, (4, 3, 4))
     images = np.vstack([peptide, peptide - SKEWED[0]])
     sites = sites[np.linalg.norm(sites[:, None] - images, axis=2).min(axis=1) > 2.8]
     first = np.vstack([peptide, sites[:ions], waters(sites[ions:], random)])

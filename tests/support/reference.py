@@ -46,14 +46,20 @@ def record(data):
     return struct.pack("<i", len(data)) + data + struct.pack("<i", len(data))
 
 
-def write_dcd(path, frames):
+def write_dcd(path, frames, cells=None):
+    """With cells as NAMD writes them: the first edge along x, and the second in the xy plane."""
+    flags = [0] * 18 if cells is None else [0, 1, *[0] * 6, 1.0, 1, *[0] * 8]
     with open(path, "wb") as file:
-        file.write(record(b"CORD" + struct.pack("<20i", len(frames), *[0] * 18, 24)))
+        file.write(record(b"CORD" + struct.pack("<9if10i", len(frames), *flags, 24)))
         file.write(record(struct.pack("<i", 1) + b"test".ljust(80)))
         file.write(record(struct.pack("<i", len(frames[0]))))
-        for frame in frames:
-            for axis in np.asarray(frame, "<f4").T:
-                file.write(record(axis.tobytes()))
+        for i, frame in enumerate(frames):
+            if cells is not None:
+                a, b, c = lengths = np.linalg.norm(cells[i], axis=1)
+                cosines = cells[i] @ cells[i].T / np.outer(lengths, lengths)
+                numbers = a, cosines[0, 1], b, cosines[0, 2], cosines[1, 2], c
+                file.write(record(struct.pack("<6d", *numbers)))
+            file.writelines(record(axis.tobytes()) for axis in np.asarray(frame, "<f4").T)
 
 
 def peak_bytes(*arguments):

@@ -1,7 +1,7 @@
 """Solutes and solvents as PQR files, and the places where a run puts their atoms."""
 
 import numpy as np
-from periodic_reference import waters
+from periodic_reference import nearest_image, waters
 
 WATER_NAMES = (("O", -0.8), ("H1", 0.4), ("H2", 0.4))
 DODECAHEDRON = 56 * np.array([[1, 0, 0], [0, 1, 0], [0.5, 0.5, 0.5**0.5]])
@@ -16,9 +16,12 @@ def pqr_text(rows):
     )
 
 
-def water_sites(cell, spacing=3.1):
-    size = np.round(np.linalg.norm(cell, axis=1) / spacing).astype(int)
+def cell_sites(cell, size):
     return (np.indices(size).reshape(3, -1).T + 0.5) / size @ cell
+
+
+def water_sites(cell, spacing=3.1):
+    return cell_sites(cell, np.round(np.linalg.norm(cell, axis=1) / spacing).astype(int))
 
 
 def water_rows(oxygens, first=1000):
@@ -36,8 +39,7 @@ def wrapped(xyz, cell):
 
 def nearest_distances(points, centres, cell):
     """From each point to the nearest image of any centre."""
-    offsets = (points[:, None] - centres) @ np.linalg.inv(cell)
-    offsets = (offsets - offsets.round()) @ cell
+    offsets = nearest_image(points[:, None] - centres, cell)
     shifts = IMAGES[np.abs(IMAGES).max(axis=1) < 2] @ cell
     return np.min([np.linalg.norm(offsets + s, axis=2).min(axis=1) for s in shifts], axis=0)
 

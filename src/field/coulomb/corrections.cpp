@@ -15,8 +15,7 @@ Corrections::Corrections(const PotentialProblem& problem)
 }
 
 void Corrections::measure_slab() {
-  const Vec3 area = cross(cell_.edges[0], cell_.edges[1]);
-  normal_ = moved({}, area, 1 / length_of(area));
+  normal_ = Cell::slab(cell_.edges[0], cell_.edges[1]).edges[2];
   double low = Box::kInfinity, high = -Box::kInfinity;
   const auto include = [&](const Vec3& point) {
     low = std::min(low, dot(point, normal_));
@@ -25,11 +24,7 @@ void Corrections::measure_slab() {
   const Atoms& atoms = problem_.atoms;
   std::ranges::for_each(atoms.positions, include);
   std::ranges::for_each(problem_.targets.points, include);
-  for (std::size_t corner = 0; problem_.targets.grid && corner < 8; ++corner) {
-    Size3 index = unflatten(corner, {2, 2, 2});
-    for (int a = 0; a < 3; ++a) index[a] *= problem_.targets.grid->size[a] - 1;
-    include(problem_.targets.grid->point(index));
-  }
+  if (problem_.targets.grid) std::ranges::for_each(problem_.targets.grid->corners(), include);
   middle_ = (low + high) / 2;
   for (std::size_t i = 0; i < atoms.size(); ++i) {
     const double height = dot(atoms.positions[i], normal_) - middle_;

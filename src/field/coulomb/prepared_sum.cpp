@@ -7,7 +7,7 @@ namespace darkfield {
 
 void PreparedSum::reset(const PotentialProblem& given, bool with_field) {
   const std::optional<Grid>& grid = given.targets.grid;
-  const bool is_listed = grid && !grid->is_upright() && given.boundary == Boundary::open;
+  const bool is_listed = grid && !grid->is_axis_aligned() && given.boundary == Boundary::open;
   if (is_listed) {
     if (grid_points_.size() < grid->count())
       require_memory(static_cast<double>(sizeof(Vec3) * grid->count()),

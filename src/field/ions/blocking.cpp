@@ -25,31 +25,22 @@ std::vector<Vec3> images_near(std::span<const Vec3> points, const Grid& grid,
   if (period.edges.empty()) return {points.begin(), points.end()};
   const Cell cell = period.cell();
   const Matrix3 to_fractions = cell.reciprocal();
-  Box fractions;
-  for (std::size_t corner = 0; corner < 8; ++corner) {
-    Size3 index = unflatten(corner, {2, 2, 2});
-    for (int a = 0; a < 3; ++a) index[a] *= grid.size[a] - 1;
-    fractions.include(times(to_fractions, grid.point(index)));
-  }
   // No nearest image is farther along the periods than this.
   const auto [a, b, c] = cell.lengths();
   const double farthest = std::min(reach, (a + b + c) / 2);
   const Vec3 heights = cell.heights();
+  const Vec3 margin{farthest / heights[0], farthest / heights[1], farthest / heights[2]};
+  Box region;
+  for (const Vec3& corner : grid.corners()) {
+    for (const double sign : {-1.0, 1.0})
+      region.include(moved(times(to_fractions, corner), margin, sign));
+  }
+  const auto repeats = static_cast<int>(period.edges.size());
   std::vector<Vec3> images;
   for (const Vec3& point : points) {
-    const Vec3 at = times(to_fractions, point);
-    Vec3 first{};
-    Size3 count{1, 1, 1};
-    for (std::size_t x = 0; x < period.edges.size(); ++x) {
-      first[x] = std::ceil(fractions.low[x] - farthest / heights[x] - at[x]);
-      const double last = std::floor(fractions.high[x] + farthest / heights[x] - at[x]);
-      count[x] = static_cast<std::size_t>(std::max(last - first[x] + 1, 0.0));
-    }
-    for (std::size_t i = 0; i < volume(count); ++i) {
-      const auto [u, v, w] = unflatten(i, count);
-      const Vec3 shift = moved(first, {double(u), double(v), double(w)}, 1);
+    visit_shifts_into(region, times(to_fractions, point), repeats, [&](const Vec3& shift) {
       images.push_back(moved(point, times(shift, cell.edges), 1));
-    }
+    });
   }
   return images;
 }

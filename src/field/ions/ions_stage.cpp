@@ -45,14 +45,15 @@ const Field& potential_map(const StageSetup& setup) {
 }
 
 // Brings places into the cell as the atoms fill it. That may be as the parallelepiped, as the
-// upright brick, or as the space nearest to its centre; a place in any of these stays where it is.
+// axis-aligned brick, or as the space nearest to its centre; a place in any of these stays where it
+// is.
 void bring_into_cell(std::span<Ion> ions, const AtomsValue& source) {
   constexpr std::size_t kSide = 1000;
   const Cell& cell = source.cell.value();
   const MapPeriod period(Boundary::periodic, cell, source.corner);
-  const auto centre_of = [&](bool upright) {
-    const Grid grid = grid_over_cell(period, {{1, 1, 1}, Size3{kSide, kSide, kSide}, 0, upright},
-                                     source.atoms.positions);
+  const auto centre_of = [&](bool axis_aligned) {
+    const Grid grid = grid_over_cell(
+        period, {{1, 1, 1}, Size3{kSide, kSide, kSide}, 0, axis_aligned}, source.atoms.positions);
     return grid.point(Size3{kSide / 2, kSide / 2, kSide / 2});
   };
   const bool has_brick = has_standard_orientation(cell.edges);
@@ -137,7 +138,7 @@ class IonsStage final : public Stage {
     if (!waters_.empty()) {
       replace_waters(sum);
       if (writes_map_) sum(with_ions(true), field_.where.targets, nullptr, values_.mutable_host());
-    } else if (is_in_cell() || !grid_.is_upright()) {
+    } else if (is_in_cell() || !grid_.is_axis_aligned()) {
       const auto sites =
           grid_sites(grid_, period_, sum, before_.values->host(scheduler), values_.mutable_host());
       place(*sites, {source_.atoms.positions, before_.ion_sites()});

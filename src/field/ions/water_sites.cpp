@@ -74,12 +74,11 @@ class LatticePotential {
 
 // The cell with the shortest edges. A slab's third edge holds any offset between its atoms.
 Cell cell_of_offsets(const MapPeriod& period, std::span<const Vec3> atoms) {
-  Cell cell = period.cell();
+  const Cell cell = period.cell();
   if (period.boundary() == Boundary::periodic) return cell.reduced();
   Box heights;
   for (const Vec3& atom : atoms) heights.include(Vec3{dot(atom, cell.edges[2])});
-  cell.edges[2] = moved({}, cell.edges[2], 2.01 * heights.side(0) + cell.lengths()[0]);
-  return cell;
+  return Cell::slab(cell.edges[0], cell.edges[1], 2.01 * heights.side(0) + cell.lengths()[0]);
 }
 
 // Exact for fractions below 2⁵¹, and much quicker than a call to round.

@@ -49,8 +49,9 @@ std::size_t points_over(double length, double spacing) {
   return static_cast<std::size_t>(count);
 }
 
-// The upright box round a grid and the step that follows its last point, about the same centre.
-Grid upright_round(const Grid& skewed, const CellCover& cover) {
+// The axis-aligned box round a grid and the step that follows its last point, about the same
+// centre.
+Grid axis_aligned_round(const Grid& skewed, const CellCover& cover) {
   Grid closed = skewed;
   for (std::size_t& side : closed.size) ++side;
   const Box box = closed.box();
@@ -68,7 +69,7 @@ Grid upright_round(const Grid& skewed, const CellCover& cover) {
 Grid grid_over_cell(const MapPeriod& period, const CellCover& cover, std::span<const Vec3> atoms) {
   Cell box = period.cell();
   const bool has_brick = has_standard_orientation(box.edges);
-  if (cover.upright && has_brick) {
+  if (cover.axis_aligned && has_brick) {
     for (int a = 0; a < 3; ++a) box.edges[a] = moved({}, kIdentity[a], box.edges[a][a]);
   }
   const std::size_t periodic_axes = period.edges.size();
@@ -94,10 +95,10 @@ Grid grid_over_cell(const MapPeriod& period, const CellCover& cover, std::span<c
     steps[2] = moved({}, normal, step);
   }
   const Grid grid = grid_of_steps(moved(period.corner, times(start, steps), 1), steps, size);
-  return cover.upright && !has_brick ? upright_round(grid, cover) : grid;
+  return cover.axis_aligned && !has_brick ? axis_aligned_round(grid, cover) : grid;
 }
 
-Vec3 carried(const Vec3& point, const MapPeriod& from, const MapPeriod& to) {
+Vec3 at_same_fractions(const Vec3& point, const MapPeriod& from, const MapPeriod& to) {
   const Vec3 fractions = times(from.cell().reciprocal(), difference(point, from.corner));
   const Vec3 there = moved(to.corner, times(fractions, to.cell().edges), 1);
   if (to.edges.size() == 3) return there;
@@ -105,11 +106,11 @@ Vec3 carried(const Vec3& point, const MapPeriod& from, const MapPeriod& to) {
   return moved(there, normal, dot(from.corner, from.cell().edges[2]) - dot(to.corner, normal));
 }
 
-Grid carried(const Grid& grid, const MapPeriod& from, const MapPeriod& to) {
+Grid at_same_fractions(const Grid& grid, const MapPeriod& from, const MapPeriod& to) {
   if (from.edges == to.edges && from.corner == to.corner) return grid;
   Matrix3 steps = steps_of(grid);
   for (Vec3& step : steps) step = times(times(from.cell().reciprocal(), step), to.cell().edges);
-  return grid_of_steps(carried(grid.origin, from, to), steps, grid.size);
+  return grid_of_steps(at_same_fractions(grid.origin, from, to), steps, grid.size);
 }
 
 Grid on_lattice(Grid grid) {
@@ -122,12 +123,9 @@ Grid on_lattice(Grid grid) {
 bool is_same_grid(const Grid& a, const Grid& b) {
   if (a.size != b.size) return false;
   const double slack = std::pow(0.01 * std::ranges::min(a.spacing), 2);
-  for (std::size_t corner = 0; corner < 8; ++corner) {
-    Size3 index = unflatten(corner, {2, 2, 2});
-    for (int axis = 0; axis < 3; ++axis) index[axis] *= a.size[axis] - 1;
-    if (distance_squared(a.point(index), b.point(index)) > slack) return false;
-  }
-  return true;
+  return std::ranges::equal(a.corners(), b.corners(), [&](const Vec3& p, const Vec3& q) {
+    return distance_squared(p, q) <= slack;
+  });
 }
 
 std::string grid_text(const Grid& grid) {
@@ -138,14 +136,14 @@ std::string grid_text(const Grid& grid) {
     step += others;
   const std::string text = fmt::format("{} at {} Å, from ({:.3f}, {:.3f}, {:.3f})",
                                        readable_size(size), step, origin[0], origin[1], origin[2]);
-  if (grid.is_upright()) return text;
+  if (grid.is_axis_aligned()) return text;
   const auto [alpha, beta, gamma] = Cell{axes}.degrees();
   return text + fmt::format(", with axes at {:.4g}°, {:.4g}° and {:.4g}°", alpha, beta, gamma);
 }
 
 Json grid_json(const Grid& grid, bool is_periodic) {
   Json json{{"origin", grid.origin}, {"spacing", grid.spacing}, {"size", grid.size}};
-  if (is_periodic || !grid.is_upright()) json["axes"] = grid.axes;
+  if (is_periodic || !grid.is_axis_aligned()) json["axes"] = grid.axes;
   return json;
 }
 

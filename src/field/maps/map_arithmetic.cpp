@@ -42,7 +42,7 @@ double strain_between(const MapPeriod& a, const MapPeriod& b) {
 
 }  // namespace
 
-std::optional<StoredMap> upright_map(const StoredMap& map) {
+std::optional<StoredMap> axis_aligned_map(const StoredMap& map) {
   if (map.period.edges.empty()) return std::nullopt;
   const Grid& old = map.grid;
   // The box lies where it holds the most of the old grid, and a slab's is as thick.
@@ -62,10 +62,10 @@ std::optional<StoredMap> upright_map(const StoredMap& map) {
   auto values =
       values_on(grid, MapSampler(old, {map.values.data(), map.values.size()}, map.period));
   if (!values) return std::nullopt;
-  StoredMap upright;
-  upright.grid = grid;
-  upright.values = std::move(*values);
-  return upright;
+  StoredMap axis_aligned;
+  axis_aligned.grid = grid;
+  axis_aligned.values = std::move(*values);
+  return axis_aligned;
 }
 
 std::optional<std::string> subtract_map(StoredMap& first, const StoredMap& second) {
@@ -75,7 +75,7 @@ std::optional<std::string> subtract_map(StoredMap& first, const StoredMap& secon
   const bool by_fractions =
       strain <= (is_same_grid(first.grid, second.grid) ? kSameCell : kSameSystem);
   const Grid theirs =
-      by_fractions ? carried(second.grid, second.period, first.period) : second.grid;
+      by_fractions ? at_same_fractions(second.grid, second.period, first.period) : second.grid;
   std::string pairing = "point by point";
   std::span<const float> taken(second.values.data(), second.values.size());
   std::optional<HostArray<float>> sampled;

@@ -8,8 +8,8 @@
 
 namespace darkfield {
 
-// The map interpolated onto an upright grid over its cell, or nothing unless it covers one.
-std::optional<StoredMap> upright_map(const StoredMap& map);
+// The map interpolated onto an axis-aligned grid over its cell, or nothing unless it covers one.
+std::optional<StoredMap> axis_aligned_map(const StoredMap& map);
 
 // Takes `second` from `first`, whose units it must have, on the grid of `first` or a part of it.
 // Returns in words how their points were paired, or nothing if the maps do not overlap.

@@ -1,7 +1,6 @@
 // [map] and [difference]: maps that exist, written again, drawn, or probed at points.
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <utility>
 
 #include "base/readable.hpp"
@@ -13,6 +12,7 @@
 #include "field/maps/sampler.hpp"
 #include "field/maps/stored_units.hpp"
 #include "field/picture/potential_picture.hpp"
+#include "field/points/point_rows.hpp"
 #include "io/molecules/molecule_files.hpp"
 #include "io/npy.hpp"
 
@@ -20,52 +20,6 @@ namespace darkfield {
 namespace {
 
 using Type = Option::Type;
-
-// Reads maps into one set of units: those of units=, or else the first map's.
-class MapReader {
- public:
-  explicit MapReader(const Options& options) : options_(options) {
-    if (options.given("units")) units_ = named("units");
-    if (options.given("file_units")) unstated_ = named("file_units");
-    if (options.given("temperature")) temperature_ = options.real("temperature");
-  }
-
-  StoredMap read(const Path& path) {
-    StoredMap map = read_map(path);
-    const std::string given = map.units.empty() ? unstated_ : "";
-    std::string own = given.empty() ? map.units : given;
-    if (own.empty() && map.other_quantity.empty()) own = map.usual_units;
-    if (first_.empty()) {
-      first_ = path;
-      if (units_.empty()) units_ = own;
-    }
-    if (temperature_ == 0) temperature_ = map.temperature;
-    if (own != units_ || (map.temperature > 0 && map.temperature != temperature_)) {
-      const auto unit = std::ranges::find(kPotentialUnits, units_, &PotentialUnit::name);
-      if (unit == kPotentialUnits.end()) {
-        fail("{} is in {}, but {} states {}", path.string(), own.empty() ? "no stated units" : own,
-             first_.string(),
-             units_.empty() ? "no units; give them, as in file_units=kT/e" : units_);
-      }
-      if (temperature_ == 0) temperature_ = options_.real("temperature");
-      const double factor = conversion_factor(path, map, given, "file_units", *unit, temperature_);
-      for (float& value : map.values) value = static_cast<float>(value * factor);
-    }
-    map.units = units_;
-    map.temperature = temperature_;
-    return map;
-  }
-
- private:
-  std::string named(std::string_view key) const {
-    return std::string(kPotentialUnits.at(options_.choice(key)).name);
-  }
-
-  const Options& options_;
-  Path first_;
-  std::string units_, unstated_;
-  double temperature_ = 0;  // until one is known
-};
 
 std::vector<Path> map_files(const Options& options, std::size_t count) {
   std::vector<Path> files = options.files("file");
@@ -82,10 +36,10 @@ class MapStage final : public Stage {
         keeps_axes_(setup.options.text("axes") == "cell"),
         surface_range_(setup.options.real("surface_range")) {
     read_maps(setup.options, maps);
-    if (setup.options.text("axes") == "xyz" && !map_.grid.is_upright()) {
-      StoredMap upright = made_upright(setup.options.place("axes").text());
-      map_.grid = upright.grid;
-      map_.values = std::move(upright.values);
+    if (setup.options.text("axes") == "xyz" && !map_.grid.is_axis_aligned()) {
+      StoredMap axis_aligned = made_axis_aligned(setup.options.place("axes").text());
+      map_.grid = axis_aligned.grid;
+      map_.values = std::move(axis_aligned.values);
     }
     read_places(setup.options);
     add_map_formats(setup.results);
@@ -106,8 +60,8 @@ class MapStage final : public Stage {
     report.lines.push_back({"grid", grid_text(map_.grid)});
     if (!map_.period.edges.empty())
       report.lines.push_back({"boundary", std::string(name_of(map_.period.boundary()))});
-    if (upright_)
-      report.lines.push_back({"resampled", "interpolated onto " + grid_text(upright_->grid)});
+    if (axis_aligned_)
+      report.lines.push_back({"resampled", "interpolated onto " + grid_text(axis_aligned_->grid)});
     if (probes_) report.json["points"] = points_.size();
   }
 
@@ -176,13 +130,12 @@ class MapStage final : public Stage {
         counted(points_.size(), "point"), first + 1, x, y, z, grid_text(map_.grid));
   }
 
-  StoredMap made_upright(const std::string& asker) const {
-    std::optional<StoredMap> upright = upright_map(map_);
-    if (upright) return std::move(*upright);
+  StoredMap made_axis_aligned(const std::string& asker) const {
+    std::optional<StoredMap> axis_aligned = axis_aligned_map(map_);
+    if (axis_aligned) return std::move(*axis_aligned);
     fail(
         "{}: the map is skewed and does not fill a periodic cell, so no axis-aligned grid can "
-        "replace "
-        "it; write a .cube, or keep its axes with axes=cell",
+        "replace it; write a .cube, or keep its axes with axes=cell",
         asker);
   }
 
@@ -191,8 +144,9 @@ class MapStage final : public Stage {
                    const bool as_it_is =
                        keeps_axes_ || (map_.period.edges.empty() ? holds_axes : shows_axes)(
                                           output.path, map_.grid);
-                   if (!as_it_is && !upright_) upright_ = made_upright(output.path.string());
-                   const StoredMap& map = as_it_is ? map_ : *upright_;
+                   if (!as_it_is && !axis_aligned_)
+                     axis_aligned_ = made_axis_aligned(output.path.string());
+                   const StoredMap& map = as_it_is ? map_ : *axis_aligned_;
                    check_map_writable(output.path, map.grid);
                    warn_of_axes(output.path, map.grid, observer_);
                    return [this, &map, output](OutputFile& file, Scheduler&) {
@@ -225,14 +179,11 @@ class MapStage final : public Stage {
   }
 
   std::string table(bool is_csv) const {
-    std::string text = is_csv ? "x,y,z,potential\n"
-                              : fmt::format("#{:>11} {:>12} {:>12}  potential in {}\n", "x", "y",
-                                            "z", units_text());
-    const auto row =
-        is_csv ? "{:.12g},{:.12g},{:.12g},{}\n" : "{:12.5f} {:12.5f} {:12.5f} {:>15}\n";
+    std::string text = is_csv ? std::string(kPointCsvHeader) : point_text_header(units_text());
+    text += '\n';
     for (std::size_t i = 0; i < points_.size(); ++i) {
-      const auto& [x, y, z] = points_[i];
-      fmt::format_to(std::back_inserter(text), fmt::runtime(row), x, y, z, probed_[i]);
+      (is_csv ? append_point_csv : append_point_text)(text, points_[i], probed_[i]);
+      text += '\n';
     }
     return text;
   }
@@ -261,7 +212,7 @@ class MapStage final : public Stage {
   bool keeps_axes_;
   double surface_range_;
   StoredMap map_;
-  std::optional<StoredMap> upright_;  // for formats that cannot show its axes
+  std::optional<StoredMap> axis_aligned_;  // for formats that cannot show its axes
   std::string title_, pairing_;
   MapMolecule molecule_;
 

@@ -146,7 +146,7 @@ void check_periodic_points(Trial& trial) {
     std::vector<float> values(targets.count(), NAN), electric(3 * targets.count(), NAN);
     Matrix3 virial{};
     sum_unchecked(trial, Method::fast, problem, {values, electric, on_atoms ? &virial : nullptr});
-    Values potentials, fields, strains;
+    Values potentials, fields, virials;
     for (const ExactValue& value : reference_ewald(problem)) {
       potentials.push_back(value.potential);
       fields.insert(fields.end(), value.electric.begin(), value.electric.end());
@@ -154,8 +154,8 @@ void check_periodic_points(Trial& trial) {
     trial.compare(widened(values), potentials);
     trial.compare(widened(electric), fields);
     if (law != kCellLaws[0]) continue;
-    for (const Vec3& row : virial) strains.insert(strains.end(), row.begin(), row.end());
-    trial.compare(strains, virial_by_differences(atoms, law));
+    for (const Vec3& row : virial) virials.insert(virials.end(), row.begin(), row.end());
+    trial.compare(virials, virial_by_differences(atoms, law));
   }
 }
 

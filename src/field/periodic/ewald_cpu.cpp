@@ -144,7 +144,7 @@ template <class L>
 struct NearSites {
   template <bool kField>
   static void add(const Sources& sources, const NearField& field, std::span<const Site> targets,
-                  Results results, float* strain) {
+                  Results results, float* virial) {
     const Near<L> near(field);
     const Vector ignored2 = splat(static_cast<float>(field.law.ignored_squared()));
     const auto cutoff = static_cast<float>(field.cutoff);
@@ -166,7 +166,7 @@ struct NearSites {
           const Vector r2 = squared_length(d), charge = splat(atom.charge);
           sums[0] =
               hn::MulAdd(charge, near.at(r2, r2 < ignored2, kField ? &slope : nullptr), sums[0]);
-          if constexpr (kField) add_field_and_strain<true>(charge * slope, d, sums + 1);
+          if constexpr (kField) add_field_and_virial<true>(charge * slope, d, sums + 1);
         }
 #pragma GCC unroll 10
         for (int n = 0; n < 10; ++n)
@@ -183,15 +183,15 @@ struct NearSites {
       for (int n = 4; kField && n < 10; ++n) {
         const Vector own = hn::IfThenElseZero(hn::FirstN(Floats(), cluster.count),
                                               totals[n] * hn::BitCast(Floats(), cluster.charge));
-        strain[n - 4] += hn::GetLane(hn::SumOfLanes(Floats(), own));
+        virial[n - 4] += hn::GetLane(hn::SumOfLanes(Floats(), own));
       }
       first += cluster.count;
     }
   }
 
   static void run(const Sources& sources, const NearField& field, std::span<const Site> targets,
-                  Results results, float* strain) {
-    (strain != nullptr ? add<true> : add<false>)(sources, field, targets, results, strain);
+                  Results results, float* virial) {
+    (virial != nullptr ? add<true> : add<false>)(sources, field, targets, results, virial);
   }
 };
 
@@ -254,10 +254,10 @@ struct NearTiles {
 
 constexpr std::size_t kSitesAtOnce = 256;
 
-// `strain` and `electric` are both null, or neither.
+// `virial` and `electric` are both null, or neither.
 void evaluate_sites(const Sources& sources, const EwaldMesh& mesh, const NearField* near,
                     std::span<const Site> targets, const std::uint32_t* order, float* values,
-                    float* electric, float* strain) {
+                    float* electric, float* virial) {
   const Bins& bins = sources.bins;
   const HostMesh on_host(mesh);
   float results[kSitesAtOnce][4] = {};
@@ -269,8 +269,8 @@ void evaluate_sites(const Sources& sources, const EwaldMesh& mesh, const NearFie
       for (int b = 0; b < 3; ++b) results[i][b] -= gradient[a] * bins.reciprocal[a][b];
     }
   }
-  if (strain != nullptr) std::fill_n(strain, 6, 0.0F);
-  if (near != nullptr) with_law<NearSites>(near->law, sources, *near, targets, &results[0], strain);
+  if (virial != nullptr) std::fill_n(virial, 6, 0.0F);
+  if (near != nullptr) with_law<NearSites>(near->law, sources, *near, targets, &results[0], virial);
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const auto& [x, y, z, value] = results[i];
     values[order[i]] = value;
@@ -335,9 +335,9 @@ class HostEwald final : public EwaldOps {
     });
   }
 
-  void weigh(const Influence& influence, Array<float>& modes, Array<float>& strains) override {
-    strains.reset(6);
-    std::ranges::copy(apply_influence(influence, host(modes)), host(strains));
+  void weigh(const Influence& influence, Array<float>& modes, Array<float>& virials) override {
+    virials.reset(6);
+    std::ranges::copy(apply_influence(influence, host(modes)), host(virials));
   }
 
   void shift_phases(const PhaseShift& shift, Array<float>& modes) override {
@@ -368,17 +368,17 @@ class HostEwald final : public EwaldOps {
 
   void at_sites(const Sources& sources, const EwaldMesh& mesh, const NearField* near,
                 const SiteList& targets, Range range, Array<float>& values, Array<float>* electric,
-                Array<float>& strains) override {
+                Array<float>& virials) override {
     using HWY_NAMESPACE::kSitesAtOnce;
     const std::size_t batches = ceil_div(range.count, kSitesAtOnce);
-    strains.reset(6 * batches);
+    virials.reset(6 * batches);
     parallel_for(batches, [&](std::size_t batch) {
       const std::size_t done = batch * kSitesAtOnce, first = range.first + done;
       HWY_DYNAMIC_DISPATCH(evaluate_sites)
       (sources, mesh, near,
        {host(targets.sites) + first, std::min(kSitesAtOnce, range.count - done)},
        host(targets.order) + first, host(values), electric != nullptr ? host(*electric) : nullptr,
-       electric != nullptr ? host(strains) + 6 * batch : nullptr);
+       electric != nullptr ? host(virials) + 6 * batch : nullptr);
     });
   }
 

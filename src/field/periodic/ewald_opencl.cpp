@@ -78,10 +78,10 @@ class DeviceEwald final : public EwaldOps {
     kernel("ewald_collect").launch_items(nodes, words_, narrow(nodes), unit, mesh.values);
   }
 
-  void weigh(const Influence& influence, Array<float>& modes, Array<float>& strains) override {
+  void weigh(const Influence& influence, Array<float>& modes, Array<float>& virials) override {
     Kernel& kernel = modes_kernel("ewald_modes");
-    strains.reset(6 * ceil_div(volume(influence.orders), kernel.group()));
-    kernel.launch_items(volume(influence.orders), InfluenceArgument(influence), modes, strains);
+    virials.reset(6 * ceil_div(volume(influence.orders), kernel.group()));
+    kernel.launch_items(volume(influence.orders), InfluenceArgument(influence), modes, virials);
   }
 
   void shift_phases(const PhaseShift& shift, Array<float>& modes) override {
@@ -90,20 +90,20 @@ class DeviceEwald final : public EwaldOps {
 
   void at_sites(const Sources& sources, const EwaldMesh& mesh, const NearField* near,
                 const SiteList& targets, Range range, Array<float>& values, Array<float>* electric,
-                Array<float>& strains) override {
+                Array<float>& virials) override {
     Kernel& kernel =
         kernels_.get("ewald_sites",
                      {"reduce", "field/common", "field/near", "field/gather_nodes",
-                      "field/ewald_mesh", "field/bins", "field/strain", "field/ewald_sites"},
+                      "field/ewald_mesh", "field/bins", "field/virial", "field/ewald_sites"},
                      mesh_options(&mesh) + neighbour_options(near) +
                          fmt::format(" -DFIELD={:d}", electric != nullptr),
                      kernels_.line());
-    strains.reset(6 * ceil_div(range.count, kernel.group()));
+    virials.reset(6 * ceil_div(range.count, kernel.group()));
     kernel.launch_items(range.count, sources.sites, sources.starts, sources.bins,
                         near_argument(near), law_argument(near), MeshArgument(mesh), mesh.window,
                         mesh.values, targets.sites, targets.order, narrow(range.first),
                         narrow(range.count), values, electric != nullptr ? *electric : values,
-                        strains);
+                        virials);
   }
 
   void on_lattice(const Sources& sources, const EwaldMesh* mesh, const NearField* near,
@@ -123,7 +123,7 @@ class DeviceEwald final : public EwaldOps {
 
  private:
   Kernel& modes_kernel(std::string_view name) {
-    return kernels_.get(name, {"common", "reduce", "field/strain", "field/ewald_modes"}, "",
+    return kernels_.get(name, {"common", "reduce", "field/virial", "field/ewald_modes"}, "",
                         kernels_.line());
   }
 

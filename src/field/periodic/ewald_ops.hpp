@@ -64,7 +64,7 @@ struct PhaseShift {
   std::uint32_t outer, orders, rows, points;
 };
 
-// Outputs are sized by the caller, except for `strains`. Those get partial sums of a Symmetric,
+// Outputs are sized by the caller, except for `virials`. Those get partial sums of a Symmetric,
 // six numbers each, for the host to add.
 class EwaldOps {
  public:
@@ -74,15 +74,15 @@ class EwaldOps {
 
   virtual void spread(const Sources& sources, EwaldMesh& mesh) = 0;
   // As apply_influence.
-  virtual void weigh(const Influence& influence, Array<float>& modes, Array<float>& strains) = 0;
+  virtual void weigh(const Influence& influence, Array<float>& modes, Array<float>& virials) = 0;
   virtual void shift_phases(const PhaseShift& shift, Array<float>& modes) = 0;
 
   // The mesh's potential plus the near field, which may be null, at a range of sorted targets. With
   // `electric` it gives the field too, and each target's charge times its neighbours' field times
-  // their offset in `strains`.
+  // their offset in `virials`.
   virtual void at_sites(const Sources& sources, const EwaldMesh& mesh, const NearField* near,
                         const SiteList& targets, Range range, Array<float>& values,
-                        Array<float>* electric, Array<float>& strains) = 0;
+                        Array<float>* electric, Array<float>& virials) = 0;
 
   // Adds the near field, unless null, to `values`; or with a `mesh`, to that mesh's potential.
   virtual void on_lattice(const Sources& sources, const EwaldMesh* mesh, const NearField* near,

@@ -167,17 +167,17 @@ std::vector<ExactValue> ExactEwald::at(std::span<const Vec3> points,
                                        std::span<const double> charges, Matrix3* virial) const {
   constexpr std::size_t kTogether = 8;  // a vector of points
   std::vector<ExactValue> values(points.size());
-  std::vector<Symmetric> strains(virial != nullptr ? points.size() : 0);
+  std::vector<Symmetric> virials(virial != nullptr ? points.size() : 0);
   const std::size_t step = std::min(kTogether, ceil_div(points.size() + 1, 17));
   parallel_for(ceil_div(points.size(), step), [&](std::size_t task) {
     const std::size_t first = task * step;
     cpu::exact_ewald_at(*atoms_, sorted_, splitting_, waves_,
                         points.subspan(first, std::min(step, points.size() - first)), with_field_,
-                        &values[first], virial != nullptr ? &strains[first] : nullptr);
+                        &values[first], virial != nullptr ? &virials[first] : nullptr);
   });
   Symmetric sum{};
-  for (std::size_t i = 0; i < strains.size(); ++i) {
-    for (std::size_t n = 0; n < sum.size(); ++n) sum[n] += charges[i] * strains[i][n];
+  for (std::size_t i = 0; i < virials.size(); ++i) {
+    for (std::size_t n = 0; n < sum.size(); ++n) sum[n] += charges[i] * virials[i][n];
   }
   if (virial != nullptr) add_turned(sum, atoms_->cell, 0.5, *virial);
   return values;

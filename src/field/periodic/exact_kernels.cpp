@@ -216,10 +216,10 @@ void sum_waves(const ExactWaves& waves, const Phases& phases, Exact* sums) {
   }
 }
 
-// Lanes are atoms. kSums is 1 for the potential, 4 with the field, and 10 with the strain too.
+// Lanes are atoms. kSums is 1 for the potential, 4 with the field, and 10 with the virial too.
 template <int kSums>
 void add_neighbours(const BinnedAtoms& atoms, const ExactAtoms& sorted, const NearField& near,
-                    const Vec3& fractions, ExactValue& value, Symmetric* strain) {
+                    const Vec3& fractions, ExactValue& value, Symmetric* virial) {
   const ExactLaw law(near.law);
   const Matrix3& edges = atoms.cell.local.edges;
   const double cutoff2 = near.cutoff * near.cutoff, to_x = 2 / cutoff2;
@@ -250,7 +250,7 @@ void add_neighbours(const BinnedAtoms& atoms, const ExactAtoms& sorted, const Ne
                                    near.degree, kSums > 1 ? &smooth : nullptr);
       sums[0] = hn::MulAdd(charge, pair, sums[0]);
       if constexpr (kSums > 1)
-        add_field_and_strain<(kSums > 4)>(charge * hn::MulAdd(smooth, exact(-2 * to_x), steep), d,
+        add_field_and_virial<(kSums > 4)>(charge * hn::MulAdd(smooth, exact(-2 * to_x), steep), d,
                                           sums + 1);
     }
   };
@@ -261,13 +261,13 @@ void add_neighbours(const BinnedAtoms& atoms, const ExactAtoms& sorted, const Ne
   value.nearest_squared = hn::GetLane(hn::MinOfLanes(Doubles(), nearest));
   const Vec3 local{sum_of(sums[1]), sum_of(sums[2]), sum_of(sums[3])};
   value.electric = moved(value.electric, times(local, atoms.cell.axes), 1);
-  for (int n = 4; n < kSums; ++n) (*strain)[n - 4] = sum_of(sums[n]);
+  for (int n = 4; n < kSums; ++n) (*virial)[n - 4] = sum_of(sums[n]);
 }
 
 void ewald_at(const BinnedAtoms& atoms, const ExactAtoms& sorted, const Splitting& splitting,
               const ExactWaves& waves, std::span<const Vec3> points, bool with_field,
-              ExactValue* values, Symmetric* strains) {
-  const auto add_near = strains != nullptr ? add_neighbours<10>
+              ExactValue* values, Symmetric* virials) {
+  const auto add_near = virials != nullptr ? add_neighbours<10>
                         : with_field       ? add_neighbours<4>
                                            : add_neighbours<1>;
   Phases phases(waves.orders, kExactLanes);
@@ -288,7 +288,7 @@ void ewald_at(const BinnedAtoms& atoms, const ExactAtoms& sorted, const Splittin
       values[first + i] = {lanes[3][i], 0, moved({}, gradient, -2 * std::numbers::pi)};
       if (!splitting.has_near_field()) continue;
       add_near(atoms, sorted, splitting.near, {fractions[0][i], fractions[1][i], fractions[2][i]},
-               values[first + i], strains != nullptr ? &strains[first + i] : nullptr);
+               values[first + i], virials != nullptr ? &virials[first + i] : nullptr);
     }
   }
 }
@@ -347,9 +347,9 @@ void add_product(std::span<const double> matrix, std::size_t inner, const double
 
 void exact_ewald_at(const BinnedAtoms& atoms, const ExactAtoms& sorted, const Splitting& splitting,
                     const ExactWaves& waves, std::span<const Vec3> points, bool with_field,
-                    ExactValue* values, Symmetric* strains) {
+                    ExactValue* values, Symmetric* virials) {
   HWY_DYNAMIC_DISPATCH(ewald_at)
-  (atoms, sorted, splitting, waves, points, with_field, values, strains);
+  (atoms, sorted, splitting, waves, points, with_field, values, virials);
 }
 
 }  // namespace darkfield::cpu

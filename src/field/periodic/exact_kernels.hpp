@@ -49,10 +49,10 @@ void add_slice(const BinnedAtoms& atoms, const std::array<ColumnWaves, 2>& acros
 void add_product(std::span<const double> matrix, std::size_t inner, const double* in,
                  std::size_t length, double* out);
 
-// The waves plus the near field. `strains`, unless null, gets each point's sum over its neighbours
+// The waves plus the near field. `virials`, unless null, gets each point's sum over its neighbours
 // of field times offset.
 void exact_ewald_at(const BinnedAtoms& atoms, const ExactAtoms& sorted, const Splitting& splitting,
                     const ExactWaves& waves, std::span<const Vec3> points, bool with_field,
-                    ExactValue* values, Symmetric* strains);
+                    ExactValue* values, Symmetric* virials);
 
 }  // namespace darkfield::cpu

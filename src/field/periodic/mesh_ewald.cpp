@@ -89,8 +89,8 @@ MeshEwald::MeshEwald(Backend& backend)
       targets_(backend),
       values_(backend),
       electric_(backend),
-      wave_strains_(backend),
-      near_strains_(backend) {}
+      wave_virials_(backend),
+      near_virials_(backend) {}
 
 // The matrices fold the mesh's overhang back into the cell, and undo the window.
 void MeshEwald::set_mesh(const MeshPlan& plan, const Size3& orders) {
@@ -139,7 +139,7 @@ void MeshEwald::load(const PotentialProblem& problem, const BinnedAtoms& atoms,
   if (problem.on_atoms()) sources_.order.upload(atoms.sorted.order());
   backend_.ops<EwaldOps>().spread(sources_, mesh_);
   product_.apply(mesh_bands_, to_modes_, mesh_.values, modes_, false);
-  backend_.ops<EwaldOps>().weigh(influence, modes_, wave_strains_);
+  backend_.ops<EwaldOps>().weigh(influence, modes_, wave_virials_);
   mesh_has_potential_ = false;
 }
 
@@ -173,7 +173,7 @@ const Array<float>* MeshEwald::evaluate(Range piece, const Tick& tick,
   values_.download(out.values);
   electric_.download(out.electric);
   if (out.virial != nullptr && piece.first == 0) {
-    add_strains(wave_strains_, 1, *out.virial);
+    add_virials(wave_virials_, 1, *out.virial);
     for (int a = 0; a < 3; ++a) (*out.virial)[a][a] += uniform_energy_ / problem_->law.scale;
   }
   return &values_;
@@ -217,9 +217,9 @@ void MeshEwald::at_sites(Range piece, const Tick& tick, const std::function<void
     }
     backend_.ops<EwaldOps>().at_sites(sources_, mesh, near(), targets,
                                       {first, std::min(step, piece.count - first)}, values_,
-                                      out.electric.empty() ? nullptr : &electric_, near_strains_);
+                                      out.electric.empty() ? nullptr : &electric_, near_virials_);
     meanwhile();
-    if (out.virial != nullptr) add_strains(near_strains_, 0.5, *out.virial);
+    if (out.virial != nullptr) add_virials(near_virials_, 0.5, *out.virial);
   }
 }
 
@@ -258,9 +258,9 @@ void MeshEwald::transform_onto(const CellLattice& lattice) {
                  runs_along_edges(lattice) ? SeparableProduct::Between() : lean);
 }
 
-void MeshEwald::add_strains(const Array<float>& strains, double factor, Matrix3& virial) const {
-  std::vector<float> parts(strains.size());
-  strains.download(parts);
+void MeshEwald::add_virials(const Array<float>& virials, double factor, Matrix3& virial) const {
+  std::vector<float> parts(virials.size());
+  virials.download(parts);
   Symmetric sum{};
   for (std::size_t i = 0; i < parts.size(); ++i) sum[i % sum.size()] += parts[i];
   add_turned(sum, atoms_->cell, factor / problem_->law.scale, virial);

@@ -28,7 +28,7 @@ class MeshEwald final : public BackendSum {
                 const SumOutputs& out);
   void on_lattice(const Slab& slab);
   void transform_onto(const CellLattice& lattice);
-  void add_strains(const Array<float>& strains, double factor, Matrix3& virial) const;
+  void add_virials(const Array<float>& virials, double factor, Matrix3& virial) const;
 
   Backend& backend_;
   const PotentialProblem* problem_ = nullptr;
@@ -50,7 +50,7 @@ class MeshEwald final : public BackendSum {
   std::vector<Vec3> grid_points_;
   SortedSites sorter_;
   SiteList targets_;
-  Array<float> values_, electric_, wave_strains_, near_strains_;
+  Array<float> values_, electric_, wave_virials_, near_virials_;
 };
 
 }  // namespace darkfield

@@ -78,10 +78,10 @@ Symmetric weigh_plane(const Influence& influence, std::size_t h, T* modes) {
                               im, hn::Neg(t * re), hn::Neg(s * re), hn::Neg(st * im)};
           for (int i = 0; i < 8; ++i) out[i] = out[i] + parts[i];
 
-          const V power = real * real + imaginary * imaginary, strain = power * change;
+          const V power = real * real + imaginary * imaginary, term = power * change;
           constexpr int kRow[6] = {0, 1, 2, 0, 0, 1}, kColumn[6] = {0, 1, 2, 1, 2, 2};
           for (int i = 0; i < 6; ++i)
-            virial[i] = hn::MulAdd(strain * wave[kRow[i]], wave[kColumn[i]], virial[i]);
+            virial[i] = hn::MulAdd(term * wave[kRow[i]], wave[kColumn[i]], virial[i]);
           virial[6] = hn::MulAdd(power, weight, virial[6]);
         }
       }

@@ -49,8 +49,8 @@ Box box_about(const Vec3& centre, const Grid& map, const MapPeriod& period) {
   return box;
 }
 
-// An upright grid within `box`, whose points are the map's own if that is upright too.
-Grid upright_view(const Grid& map, const Box& box) {
+// An axis-aligned grid within `box`, whose points are the map's own if that is axis-aligned too.
+Grid axis_aligned_view(const Grid& map, const Box& box) {
   Grid view{{}, map.spacing, {}};
   for (int a = 0; a < 3; ++a) {
     const auto index = [&](double at) { return std::round((at - map.origin[a]) / map.spacing[a]); };
@@ -181,8 +181,8 @@ Vec3 slicing_point(std::span<const Vec3> atoms, const Vec3& centre) {
 Slices::Slices(const Grid& map, std::span<const float> values, const MapPeriod& period,
                const Surface* surface, const Vec3& through, const Rect& area) {
   const MapSampler sampler(map, values, period);
-  const Grid grid =
-      upright_view(map, covers_period(map, period) ? box_about(through, map, period) : map.box());
+  const Grid grid = axis_aligned_view(
+      map, covers_period(map, period) ? box_about(through, map, period) : map.box());
   constexpr int kThinnest = 4;  // pixels
   const int slot = area.width / 3;
   const int width = slot - kLeft - kRight, height = area.height - kAbove - kBelow;

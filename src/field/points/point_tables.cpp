@@ -2,6 +2,7 @@
 #include <iterator>
 
 #include "field/field.hpp"
+#include "field/points/point_rows.hpp"
 #include "field/points/riders.hpp"
 #include "io/text/table_row.hpp"
 
@@ -31,7 +32,8 @@ std::string point_csv(const Field& field, std::span<const float> values, const O
   const bool on_atoms = field.where.on_atoms, has_electric = !electric_at(field, output, 0).empty();
   const bool has_forces = has_electric && !field.forces.empty();
   const std::span<const float> along = along_bonds(field, output);
-  std::string text = output.deviation ? "x,y,z,potential_std" : "x,y,z,potential";
+  std::string text(kPointCsvHeader);
+  if (output.deviation) text += "_std";
   if (on_atoms) text += ",charge";
   if (label_at(field, 0) != nullptr) text += ",name,resname,resid,chain";
   if (has_bonds(field.where)) text += ",bond";
@@ -41,8 +43,7 @@ std::string point_csv(const Field& field, std::span<const float> values, const O
   text += '\n';
   const auto out = std::back_inserter(text);
   for (std::size_t i = 0; i < field.where.targets.count(); ++i) {
-    const auto& [x, y, z] = field.where.targets.points[i];
-    fmt::format_to(out, "{:.12g},{:.12g},{:.12g},{}", x, y, z, values[i]);
+    append_point_csv(text, field.where.targets.points[i], values[i]);
     if (on_atoms) fmt::format_to(out, ",{:.9g}", field.source.atoms.charges[i]);
     if (const AtomLabel* label = label_at(field, i)) {
       fmt::format_to(out, ",{},{},{},{}", csv_cell(label->name.view()),
@@ -62,16 +63,14 @@ std::string point_csv(const Field& field, std::span<const float> values, const O
 std::string point_table(const Field& field, std::span<const float> values, const Output& output) {
   const std::string over_frames = statistic(field, output);
   const std::span<const float> along = along_bonds(field, output);
-  std::string text =
-      fmt::format("#{:>11} {:>12} {:>12}  potential in {}", "x", "y", "z", field.unit.name);
+  std::string text = point_text_header(field.unit.name);
   if (!electric_at(field, output, 0).empty())
     text += ", then the field's x y z in " + field.electric_unit.name;
   if (!along.empty()) text += ", then the field along the bond";
   text += over_frames.empty() ? "\n" : " (" + over_frames + ")\n";
   const auto out = std::back_inserter(text);
   for (std::size_t i = 0; i < field.where.targets.count(); ++i) {
-    const auto& [x, y, z] = field.where.targets.points[i];
-    fmt::format_to(out, "{:12.5f} {:12.5f} {:12.5f} {:>15}", x, y, z, values[i]);
+    append_point_text(text, field.where.targets.points[i], values[i]);
     for (const float part : electric_at(field, output, i)) fmt::format_to(out, " {:>15}", part);
     if (!along.empty()) fmt::format_to(out, " {:>15}  # {}", along[i], field.where.riders->name(i));
     text += '\n';

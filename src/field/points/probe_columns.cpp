@@ -1,9 +1,6 @@
 #include "field/points/probe_columns.hpp"
 
-#include <iterator>
-
 #include "field/points/riders.hpp"
-#include "io/text/table_row.hpp"
 
 namespace darkfield {
 
@@ -36,16 +33,6 @@ void ProbeColumns::add(std::size_t probe, double potential, const Vec3& electric
   cells[0] +=
       has_bonds(field_.where) ? dot(electric, field_.where.riders->direction(probe)) : potential;
   for (std::size_t a = 0; a + 1 < per_probe_; ++a) cells[a + 1] += electric[a];
-}
-
-std::string csv_line(std::string start, std::span<const std::string> names) {
-  for (const std::string& name : names) start += ',' + csv_cell(name);
-  return start + '\n';
-}
-
-std::string csv_line(std::string start, std::span<const double> numbers) {
-  for (const double number : numbers) fmt::format_to(std::back_inserter(start), ",{:.9g}", number);
-  return start + '\n';
 }
 
 }  // namespace darkfield

@@ -25,8 +25,4 @@ class ProbeColumns {
   std::size_t per_probe_;
 };
 
-// A line of a CSV: `start`, and then the cells.
-std::string csv_line(std::string start, std::span<const std::string> names);
-std::string csv_line(std::string start, std::span<const double> numbers);
-
 }  // namespace darkfield

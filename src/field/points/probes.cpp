@@ -66,10 +66,8 @@ class CellHash {
       : bits_(std::bit_width(least_slots | 4095)) {
     const bool is_open = problem.boundary == Boundary::open;
     rows_ = is_open ? kIdentity : problem.cell.reciprocal();
-    if (problem.boundary == Boundary::slab) {
-      const Matrix3& edges = problem.cell.edges;
-      rows_ = Cell{{edges[0], edges[1], cross(edges[0], edges[1])}}.reciprocal();
-    }
+    if (problem.boundary == Boundary::slab)
+      rows_ = Cell::slab(problem.cell.edges[0], problem.cell.edges[1]).reciprocal();
     for (int a = 0; a < 3; ++a) {
       const bool repeats = !is_open && (a < 2 || problem.boundary == Boundary::periodic);
       const double cells = 4 / length_of(rows_[a]);

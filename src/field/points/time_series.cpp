@@ -5,6 +5,7 @@
 
 #include "base/readable.hpp"
 #include "field/points/probe_columns.hpp"
+#include "io/text/table_row.hpp"
 #include "picture/line_plot.hpp"
 
 namespace darkfield {

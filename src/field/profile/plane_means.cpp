@@ -91,18 +91,20 @@ void plane_means(const Planes& planes, std::span<const double> heights,
   const std::vector<double> sheets = sheet_sums(mesh, planes.periodic ? period : 0);
   for_margins([](double& image, double node) { image = node; });
 
-  std::vector<double> bell(2 * reach + 1), rounding(bell.size());
-  for (std::size_t j = 0; j < bell.size(); ++j) {
+  std::vector<double> gaussian(2 * reach + 1), rounding(gaussian.size());
+  for (std::size_t j = 0; j < gaussian.size(); ++j) {
     const double x = std::abs(static_cast<double>(j) - static_cast<double>(reach));
-    bell[j] = std::exp(-x * x / (2 * width * width)) / (std::sqrt(2 * std::numbers::pi) * width);
-    rounding[j] = 2 * width * width * bell[j] - x * std::erfc(x / (std::numbers::sqrt2 * width));
+    gaussian[j] =
+        std::exp(-x * x / (2 * width * width)) / (std::sqrt(2 * std::numbers::pi) * width);
+    rounding[j] =
+        2 * width * width * gaussian[j] - x * std::erfc(x / (std::numbers::sqrt2 * width));
   }
   for (std::size_t i = 0; i < planes.count; ++i) {
     const std::size_t node = margin + i * refinement;
     double sum = sheets[node] + constant, charge = 0;
-    for (std::size_t j = 0; j < bell.size(); ++j) {
+    for (std::size_t j = 0; j < gaussian.size(); ++j) {
       sum += mesh[node - reach + j] * rounding[j];
-      charge += mesh[node - reach + j] * bell[j];
+      charge += mesh[node - reach + j] * gaussian[j];
     }
     potential[i] = -2 * std::numbers::pi * step / planes.area * sum;
     density[i] = charge / (step * planes.area);

@@ -54,7 +54,7 @@ EspBlock read_sampled_map(const Source& source, const ReferenceFiles& files) {
   if (!map.other_quantity.empty())
     fail("{}: the file holds {}; a fit needs the electrostatic potential", name,
          map.other_quantity);
-  if (!map.grid.is_upright())
+  if (!map.grid.is_axis_aligned())
     fail("{}: the grid is skewed or rotated; a fit needs one along x, y and z", name);
   if (map.nuclei.empty() && source.geometry == nullptr)
     fail("{}: the file has no atoms; add the geometry, as an .xyz file", name);

@@ -19,7 +19,7 @@ inline Matrix3 index_matrix(const Grid& grid) {
   return Cell{steps_of(grid)}.reciprocal();
 }
 
-// Drops the parts of each step that are mere rounding, so that an upright grid is exactly so.
+// Drops the parts of each step that are mere rounding, so that an axis-aligned grid is exactly so.
 inline Grid grid_of_steps(const Vec3& origin, Matrix3 steps, const Size3& size) {
   Grid grid{origin, {}, size};
   for (int a = 0; a < 3; ++a) {
@@ -60,9 +60,8 @@ struct MapPeriod {
   }
   // There must be edges. A slab's third is its unit normal.
   Cell cell() const {
-    const Vec3 normal = cross(edges[0], edges[1]);
-    return {{edges[0], edges[1],
-             edges.size() == 3 ? edges[2] : moved({}, normal, 1 / length_of(normal))}};
+    return edges.size() == 3 ? Cell{{edges[0], edges[1], edges[2]}}
+                             : Cell::slab(edges[0], edges[1]);
   }
 };
 

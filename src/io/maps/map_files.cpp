@@ -39,13 +39,14 @@ bool starts_on_lattice(const Path& name) {
 // their diagonal. MRC states lengths and angles.
 bool holds_axes(const Path& name, const Grid& grid) {
   const std::string extension = map_extension(name);
-  if (extension == ".dx") return grid.is_upright();
+  if (extension == ".dx") return grid.is_axis_aligned();
   return !is_among(extension, kMrcExtensions) || has_standard_orientation(grid.axes);
 }
 
 // GridDataFormats refuses a skewed MRC.
 bool shows_axes(const Path& name, const Grid& grid) {
-  return is_among(map_extension(name), kMrcExtensions) ? grid.is_upright() : holds_axes(name, grid);
+  return is_among(map_extension(name), kMrcExtensions) ? grid.is_axis_aligned()
+                                                       : holds_axes(name, grid);
 }
 
 bool warn_of_axes(const Path& name, const Grid& grid, Observer& observer) {

@@ -9,6 +9,7 @@
 #include "base/readable.hpp"
 #include "io/molecules/joined_trajectory.hpp"
 #include "io/molecules/molecule_formats.hpp"
+#include "io/molecules/repeated_atoms.hpp"
 #include "io/trajectories/lammps.hpp"
 
 namespace darkfield {
@@ -94,7 +95,7 @@ class CoordinateJoiner {
   }
 
  private:
-  Coordinates open(const Path& path, const Expected& expected) {
+  Coordinates open(const Path& path, const TopologyHints& expected) {
     if (!files_.open || files_.open->first != path)
       return open_coordinates(path, observer_, expected);
     return std::move(std::exchange(files_.open, std::nullopt)->second);
@@ -102,7 +103,7 @@ class CoordinateJoiner {
 
   // An Amber text trajectory tells its count of atoms only by the lengths of its lines, and has
   // none of its cell's angles.
-  Coordinates open_frames(const Path& path, Expected& expected) {
+  Coordinates open_frames(const Path& path, TopologyHints& expected) {
     if (!molecule_format(path).needs_atom_count) return open(path, expected);
     if (const Frame* structure = structure_frame(); structure != nullptr && structure->cell)
       expected.angles = structure->cell->degrees();
@@ -341,7 +342,7 @@ class CoordinateJoiner {
   FrameFiles files_;
   const MoleculeChoice& choice_;
   Observer& observer_;
-  Expected expected_;
+  TopologyHints expected_;
 
   JoinedFiles joined_;
   std::unique_ptr<Trajectory> first_;

@@ -1,10 +1,8 @@
 #include "io/molecules/joined_trajectory.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/labels.hpp"
-#include "base/point_grid.hpp"
 #include "io/molecules/molecule_formats.hpp"
 
 namespace darkfield {
@@ -86,30 +84,6 @@ class JoinedTrajectory final : public Trajectory {
 std::unique_ptr<Trajectory> join_files(JoinedFiles files, std::unique_ptr<Trajectory> first) {
   return std::make_unique<JoinedTrajectory>(std::make_shared<const JoinedFiles>(std::move(files)),
                                             std::move(first));
-}
-
-// Wraps the atoms into the cell, and counts the close pairs that were far apart before. An overlap
-// of 1 Å brings about one atom in a hundred so close to another.
-bool overlaps_its_images(std::span<const Vec3> positions, const Cell& cell) {
-  constexpr double kClose = 0.8;        // Å
-  constexpr std::size_t kOwnSites = 4;  // a virtual site may be wrapped apart from its atom
-  const Matrix3 reciprocal = cell.reciprocal();
-  std::vector<Vec3> wrapped;
-  for (const Vec3& position : positions) {
-    Vec3 fractions = times(reciprocal, position);
-    for (double& fraction : fractions) fraction -= std::floor(fraction);
-    wrapped.push_back(times(fractions, cell.edges));
-  }
-  const PointGrid grid(wrapped, kClose);
-  std::size_t clashes = 0;
-  for (std::size_t i = 0; i < positions.size(); ++i) {
-    bool clashed = false;
-    grid.visit_near(wrapped[i], [&](std::uint32_t j, double /*squared*/) {
-      clashed = clashed || (j > i + kOwnSites && distance_squared(positions[i], positions[j]) > 1);
-    });
-    clashes += clashed ? 1 : 0;
-  }
-  return clashes > 2 + positions.size() / 2000;
 }
 
 }  // namespace darkfield

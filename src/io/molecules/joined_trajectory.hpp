@@ -14,7 +14,7 @@ namespace darkfield {
 
 struct TrajectoryPart {
   Path path;
-  Expected expected;  // as it was opened with
+  TopologyHints expected;  // as it was opened with
   std::size_t atoms = 0, frames = 0;
   StatedCell fallback = {};  // for frames that have no cell
   bool ignores_own_cell = false;
@@ -33,9 +33,5 @@ struct JoinedFiles {
 
 // `first` is the first part, already open. One file is open at a time, as there may be thousands.
 std::unique_ptr<Trajectory> join_files(JoinedFiles files, std::unique_ptr<Trajectory> first);
-
-// Whether atoms run into the periodic images of others, as where the cell is too small for them
-// or they were rotated without it.
-bool overlaps_its_images(std::span<const Vec3> positions, const Cell& cell);
 
 }  // namespace darkfield

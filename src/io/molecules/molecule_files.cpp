@@ -48,7 +48,7 @@ void refuse_masses(const Path& path, std::span<const double> charges) {
 }
 
 bool may_hold_several(const Path& path) {
-  return is_among(format_extension(path), ".pqr .pdbqt .mol2");
+  return molecule_format(path).may_hold_several;
 }
 
 Topology read_charges(const Path& path, Observer& observer, const MoleculeChoice& choice) {

@@ -1,6 +1,7 @@
 #include "io/molecules/molecule_formats.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "base/text.hpp"
 #include "io/molecules/readers.hpp"
@@ -29,15 +30,21 @@ Topology read_as(const Path& path, Observer& observer, const MoleculeChoice& cho
 }
 
 template <auto kOpen>
-Coordinates open_as(const Path& path, Observer& observer, const Expected& /*expected*/) {
+Coordinates open_as(const Path& path, Observer& observer, const TopologyHints& /*expected*/) {
   return kOpen(path, observer);
 }
 
-constexpr MoleculeFormat kPrmtopFormat{MoleculeFile::topology, read_as<read_prmtop>},
-    kTopFormat{MoleculeFile::topology, read_as<read_top_system>},
+constexpr MoleculeFormat kPrmtopFormat{
+    .kind = MoleculeFile::topology,
+    .read = read_as<read_prmtop>,
+    .for_coordinates = "an inpcrd or rst7 file, or a trajectory"},
+    kTopFormat{.kind = MoleculeFile::topology,
+               .read = read_as<read_top_system>,
+               .for_coordinates = "a gro file, or an XTC or TRR trajectory"},
     kDataFormat{MoleculeFile::topology, read_as<read_lammps_data>},
     kTableFormat{MoleculeFile::charge_table, read_as<read_text_table>},
     kPdbFormat{MoleculeFile::structure, nullptr, open_as<open_pdb>},
+    kMmcifFormat{MoleculeFile::structure, nullptr, open_as<open_mmcif>},
     kInpcrdFormat{MoleculeFile::structure, nullptr, open_inpcrd},
     kCardFormat{MoleculeFile::structure, nullptr, open_as<open_charmm_crd>},
     kMdcrdFormat{MoleculeFile::trajectory, nullptr, open_mdcrd, false, true},
@@ -45,31 +52,46 @@ constexpr MoleculeFormat kPrmtopFormat{MoleculeFile::topology, read_as<read_prmt
     kDumpFormat{MoleculeFile::trajectory, nullptr, open_lammps_dump, true},
     kXyzFormat{MoleculeFile::structure, nullptr, open_as<open_xyz>, true};
 
-constexpr std::pair<std::string_view, MoleculeFormat> kMoleculeFormats[]{
-    {".pqr", {MoleculeFile::topology, read_as<read_pqr>}},
-    {".pdbqt", {MoleculeFile::topology, read_as<read_pdbqt>}},
-    {".mol2", {MoleculeFile::topology, read_as<read_mol2>}},
+template <auto kRead>
+constexpr MoleculeFormat kSeveralMolecules{
+    .kind = MoleculeFile::topology, .read = read_as<kRead>, .may_hold_several = true};
+
+// Whether files of other formats take an extension too, so that the content must decide.
+enum class Extension : std::uint8_t { own, shared, amber };
+
+struct NamedFormat {
+  std::string_view extensions;
+  MoleculeFormat format;
+  Extension use = Extension::own;
+};
+
+constexpr NamedFormat kMoleculeFormats[]{
+    {".pqr", kSeveralMolecules<read_pqr>},
+    {".pdbqt", kSeveralMolecules<read_pdbqt>},
+    {".mol2", kSeveralMolecules<read_mol2>},
     {".psf", {MoleculeFile::topology, read_as<read_psf>}},
-    {".prmtop .parm7 .parm", kPrmtopFormat},
+    {".prmtop .parm7 .parm", kPrmtopFormat, Extension::shared},
     {".tpr", {MoleculeFile::topology, read_as<read_tpr>}},
-    {".top .itp", kTopFormat},
-    {".lmp .lammps", kDataFormat},
-    {".pdb .ent", kPdbFormat},
-    {".cif .mmcif", {MoleculeFile::structure, nullptr, open_as<open_mmcif>}},
+    {".top .itp", kTopFormat, Extension::shared},
+    {".lmp .lammps", kDataFormat, Extension::shared},
+    {".pdb", kPdbFormat},
+    {".ent", kPdbFormat, Extension::shared},
+    {".cif", kMmcifFormat},
+    {".mmcif", kMmcifFormat, Extension::shared},
     {".gro", {MoleculeFile::structure, nullptr, open_as<open_gro>}},
-    {".inpcrd .rst7 .rst .restrt .crd", kInpcrdFormat},
-    {".ncrst", {MoleculeFile::structure, nullptr, open_as<open_netcdf>}},
-    {".cor", kCardFormat},
-    {".coor", {MoleculeFile::structure, nullptr, open_as<open_namd_coor>}},
-    {".xsc", {MoleculeFile::cell}},
+    {".inpcrd .rst7 .rst .restrt .crd", kInpcrdFormat, Extension::amber},
+    {".ncrst", {MoleculeFile::structure, nullptr, open_as<open_netcdf>}, Extension::shared},
+    {".cor", kCardFormat, Extension::shared},
+    {".coor", {MoleculeFile::structure, nullptr, open_as<open_namd_coor>}, Extension::shared},
+    {".xsc", {MoleculeFile::cell}, Extension::shared},
     {".dcd", {MoleculeFile::trajectory, nullptr, open_as<open_dcd>}},
     {".xtc", {MoleculeFile::trajectory, nullptr, open_as<open_xtc>}},
     {".trr", {MoleculeFile::trajectory, nullptr, open_as<open_trr>}},
-    {".nc .ncdf .netcdf", kNetcdfFormat},
-    {".mdcrd .trj .crdbox", kMdcrdFormat},
-    {".lammpstrj .lammpsdump .dump", kDumpFormat},
-    {".extxyz .exyz", kXyzFormat},
-    {".txt .dat .xyz .xyzq .csv .tsv", kTableFormat},
+    {".nc .ncdf .netcdf", kNetcdfFormat, Extension::amber},
+    {".mdcrd .trj .crdbox", kMdcrdFormat, Extension::amber},
+    {".lammpstrj .lammpsdump .dump", kDumpFormat, Extension::shared},
+    {".extxyz .exyz", kXyzFormat, Extension::shared},
+    {".txt .dat .xyz .xyzq .csv .tsv", kTableFormat, Extension::shared},
     {".npy", {MoleculeFile::charge_table, read_as<read_npy_table>}},
 };
 
@@ -169,11 +191,10 @@ std::optional<MoleculeFormat> xyz_format(const Path& path, bool is_extended) {
 }
 
 // For extensions that several formats share, and for those of none.
-std::optional<MoleculeFormat> format_by_content(const Path& path, const std::string& extension) {
+std::optional<MoleculeFormat> format_by_content(const Path& path, const std::string& extension,
+                                                bool is_amber) {
   const std::string start = start_of_file(path);
   if (start.empty()) return std::nullopt;
-  const bool is_amber =
-      is_among(extension, ".inpcrd .rst7 .rst .restrt .crd .mdcrd .trj .crdbox .nc .ncdf .netcdf");
   if (start.starts_with("CDF") && start[3] <= 5 &&
       (is_amber || start.find("AMBER") != std::string::npos)) {
     MoleculeFormat format = kNetcdfFormat;
@@ -201,14 +222,12 @@ std::string molecule_extension(const Path& path) {
 
 std::optional<MoleculeFormat> find_molecule_format(const Path& path) {
   const std::string extension = molecule_extension(path);
-  const bool is_unique =
-      is_among(extension, ".pqr .pdbqt .mol2 .psf .pdb .cif .gro .tpr .xtc .trr .dcd .npy");
-  if (const auto format = is_unique ? std::nullopt : format_by_content(path, extension))
-    return format;
-  for (const auto& [extensions, format] : kMoleculeFormats) {
-    if (is_among(extension, extensions)) return format;
-  }
-  return std::nullopt;
+  const NamedFormat* named = std::ranges::find_if(kMoleculeFormats, [&](const NamedFormat& row) {
+    return is_among(extension, row.extensions);
+  });
+  if (named == std::end(kMoleculeFormats)) return format_by_content(path, extension, false);
+  if (named->use == Extension::own) return named->format;
+  return format_by_content(path, extension, named->use == Extension::amber).value_or(named->format);
 }
 
 // Why a file of a known format is not read, or "".
@@ -259,7 +278,7 @@ MoleculeFormat molecule_format(const Path& path) {
     fail("{}: {}", path.string(), reason);
   if (format_extension(path) == ".data") return kDataFormat;
   std::string known;
-  for (const auto& format : kMoleculeFormats) known += fmt::format(" {}", format.first);
+  for (const auto& format : kMoleculeFormats) known += fmt::format(" {}", format.extensions);
   fail("{}: not a known kind of molecule file; the extensions are{} .data", path.string(), known);
 }
 
@@ -270,7 +289,7 @@ MoleculeFile molecule_file_kind(const Path& path) {
                                                                                : format->kind;
 }
 
-Coordinates open_coordinates(const Path& path, Observer& observer, const Expected& expected) {
+Coordinates open_coordinates(const Path& path, Observer& observer, const TopologyHints& expected) {
   const MoleculeFormat format = molecule_format(path);
   if (format.open != nullptr) {
     Coordinates all = format.open(path, observer, expected);
@@ -283,11 +302,8 @@ Coordinates open_coordinates(const Path& path, Observer& observer, const Expecte
 }
 
 void fail_without_coordinates(const Path& path) {
-  std::string_view advice = "a PDB file, or a DCD or XTC trajectory";
-  const auto read = molecule_format(path).read;
-  if (read == kPrmtopFormat.read) advice = "an inpcrd or rst7 file, or a trajectory";
-  if (read == kTopFormat.read) advice = "a gro file, or an XTC or TRR trajectory";
-  fail("{}: the file has no coordinates; add {}", path.string(), advice);
+  fail("{}: the file has no coordinates; add {}", path.string(),
+       molecule_format(path).for_coordinates);
 }
 
 }  // namespace darkfield

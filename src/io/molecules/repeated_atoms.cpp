@@ -191,6 +191,25 @@ bool positions_touch(std::span<const Vec3> a, std::span<const Vec3> b) {
   return std::ranges::any_of(b, [&](const Vec3& position) { return grid.has_near(position); });
 }
 
+// Counts the atoms that are close to an image of another, but not to that atom itself. An overlap
+// of 1 Å brings about one atom in a hundred so close to another.
+bool overlaps_its_images(std::span<const Vec3> positions, const Cell& cell) {
+  constexpr double kClose = 0.8;        // Å
+  constexpr std::size_t kOwnSites = 4;  // a virtual site may be wrapped apart from its atom
+  const PeriodicImages images(positions, cell.reduced(), 3, kClose);
+  const PointGrid grid(images.positions, kClose);
+  std::size_t clashes = 0;
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    bool clashed = false;
+    grid.visit_near(images.positions[i], [&](std::uint32_t image, double /*squared*/) {
+      const std::size_t j = images.origins[image];
+      clashed = clashed || (j > i + kOwnSites && distance_squared(positions[i], positions[j]) > 1);
+    });
+    clashes += clashed ? 1 : 0;
+  }
+  return clashes > 2 + positions.size() / 2000;
+}
+
 AtomPair repeated_atom(const Atoms& atoms, std::span<const std::size_t> starts) {
   const std::span labels(atoms.labels);
   RunCopies copies(atoms);

@@ -1,4 +1,4 @@
-// Atoms that a file lists more than once: alternate locations, frames and poses.
+// Atoms that a file lists more than once: alternate locations, frames, poses and periodic images.
 #pragma once
 
 #include <array>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/atoms.hpp"
+#include "base/cell.hpp"
 #include "base/observer.hpp"
 
 namespace darkfield {
@@ -24,6 +25,10 @@ std::string locations_in_residue_names(std::span<const AtomLabel> labels);
 // Whether two copies of a molecule fill the same space, and whether they are in contact.
 bool positions_overlap(std::span<const Vec3> a, std::span<const Vec3> b);
 bool positions_touch(std::span<const Vec3> a, std::span<const Vec3> b);
+
+// Whether atoms run into the periodic images of others, as where the cell is too small for them
+// or they were rotated without it.
+bool overlaps_its_images(std::span<const Vec3> positions, const Cell& cell);
 
 // An atom and its duplicate, if a residue or a run of residues recurs in the same place without an
 // altLoc or MODEL. `starts` has the first atom of each concatenated file, then the atom count.

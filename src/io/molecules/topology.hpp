@@ -22,7 +22,7 @@ struct Topology : Atoms {
   bool has_masses = false;          // if so, element 0 is a bead or virtual site, whatever its name
   bool are_bonds_inferred = false;  // from `positions`, without regard to any cell
   StatedCell stated = {};
-  std::optional<Vec3> angles = Expected().angles;  // for boxes that have only lengths
+  std::optional<Vec3> angles = TopologyHints().angles;  // for boxes that have only lengths
   std::vector<std::uint32_t> output_group = {};  // a tpr's atoms for XTC files, unless that is all
   // These two are LAMMPS's, whose `charges` may be empty.
   std::vector<std::int64_t> ids = {};

@@ -1,6 +1,9 @@
 #include "io/text/table_row.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <iterator>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -185,6 +188,16 @@ std::string csv_cell(std::string_view text) {
   const std::string safe = (like_formula ? "'" : "") + std::string(text);
   return text.find_first_of(",;\"#\t\r\n") == std::string_view::npos ? safe
                                                                      : in_double_quotes(safe);
+}
+
+std::string csv_line(std::string start, std::span<const std::string> names) {
+  for (const std::string& name : names) start += ',' + csv_cell(name);
+  return start + '\n';
+}
+
+std::string csv_line(std::string start, std::span<const double> numbers) {
+  for (const double number : numbers) fmt::format_to(std::back_inserter(start), ",{:.9g}", number);
+  return start + '\n';
 }
 
 }  // namespace darkfield

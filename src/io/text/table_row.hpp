@@ -72,4 +72,8 @@ class DecimalMarks {
 // `text` quoted where CSV needs it, and escaped against formula injection in a spreadsheet.
 std::string csv_cell(std::string_view text);
 
+// A line of a CSV: `start`, and then the cells.
+std::string csv_line(std::string start, std::span<const std::string> names);
+std::string csv_line(std::string start, std::span<const double> numbers);
+
 }  // namespace darkfield

@@ -30,7 +30,7 @@ std::size_t read_atom_count(LineReader& reader, Frame& frame) {
 
 }  // namespace
 
-Coordinates open_inpcrd(const Path& path, Observer& /*observer*/, const Expected& expected) {
+Coordinates open_inpcrd(const Path& path, Observer& /*observer*/, const TopologyHints& expected) {
   LineReader reader(path);
   Frame frame;
   const std::size_t count = read_atom_count(reader, frame);

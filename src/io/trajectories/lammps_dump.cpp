@@ -17,7 +17,7 @@ namespace {
 
 class DumpTrajectory final : public TextTrajectory {
  public:
-  DumpTrajectory(const Path& path, Observer& observer, const Expected& expected)
+  DumpTrajectory(const Path& path, Observer& observer, const TopologyHints& expected)
       : TextTrajectory(path),
         observer_(observer),
         scales_(expected.scales),
@@ -241,7 +241,7 @@ class DumpTrajectory final : public TextTrajectory {
 
 }  // namespace
 
-Coordinates open_lammps_dump(const Path& path, Observer& observer, const Expected& expected) {
+Coordinates open_lammps_dump(const Path& path, Observer& observer, const TopologyHints& expected) {
   return TextTrajectory::open(std::make_unique<DumpTrajectory>(path, observer, expected), observer);
 }
 

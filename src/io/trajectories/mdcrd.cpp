@@ -9,7 +9,7 @@ namespace {
 
 class MdcrdTrajectory final : public TextTrajectory {
  public:
-  MdcrdTrajectory(const Path& path, const Expected& expected)
+  MdcrdTrajectory(const Path& path, const TopologyHints& expected)
       : TextTrajectory(path), expected_(expected) {}
 
  private:
@@ -68,13 +68,13 @@ class MdcrdTrajectory final : public TextTrajectory {
     return checked_cell(reader().place().text(), box[0], box[1]);
   }
 
-  Expected expected_;
+  TopologyHints expected_;
   std::size_t box_numbers_ = 0;
 };
 
 }  // namespace
 
-Coordinates open_mdcrd(const Path& path, Observer& observer, const Expected& expected) {
+Coordinates open_mdcrd(const Path& path, Observer& observer, const TopologyHints& expected) {
   if (expected.atoms == 0)
     fail("{}: an Amber text trajectory can be read only with its topology", path.string());
   return TextTrajectory::open(std::make_unique<MdcrdTrajectory>(path, expected), observer);

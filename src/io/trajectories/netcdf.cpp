@@ -160,16 +160,30 @@ class NetcdfTrajectory final : public Trajectory {
       for (std::size_t i = 0; role != kCoordinates && i < variable.bytes / width; ++i)
         small[role][i] = variable.scale * load_xdr_real(bytes + i * width, width);
     }
-    const std::string where = frame_text(file_.name(), index);
-    StatedCell stated{checked_cell(where, small[kLengths], small[kAngles])};
-    if (stated.cell)
-      stated.corner = declared_cell(where, *stated.cell, small[kOrigin], {true, true, true}).corner;
-    start_frame(frame, stated, has_time ? std::optional(small[kTime][0]) : std::nullopt);
+    start_frame(frame, cell_of(frame_text(file_.name(), index), small),
+                has_time ? std::optional(small[kTime][0]) : std::nullopt);
     check_frame(file_.name(), index, frame);
   }
 
  private:
   enum Role { kTime, kLengths, kAngles, kOrigin, kCoordinates };
+
+  // By Amber's convention, an axis that is not periodic has a length of zero, and so have the
+  // angles that it leaves undefined.
+  static StatedCell cell_of(const std::string& where, const std::array<Vec3, kCoordinates>& small) {
+    Vec3 lengths = small[kLengths];
+    const std::array repeats{lengths[0] != 0, lengths[1] != 0, lengths[2] != 0};
+    const double longest = std::ranges::max(lengths);
+    std::ranges::replace(lengths, 0.0, longest);
+    std::optional<Cell> cell = checked_cell(where, lengths, small[kAngles]);
+    if (!cell) return {};
+    for (int a = 0; a < 3; ++a) {
+      if (!repeats[a]) cell->edges[a] = {};
+    }
+    StatedCell stated = declared_cell(where, *cell, small[kOrigin], repeats);
+    if (stated.kind == CellKind::periodic) stated.kind = CellKind::simulation;
+    return stated;
+  }
 
   void choose_variables(const NetcdfHeader& header) {
     constexpr std::array kNames{"time", "cell_lengths", "cell_angles", "cell_origin",

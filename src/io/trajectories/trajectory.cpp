@@ -66,7 +66,7 @@ Coordinates single_frame(Frame frame) {
   return stored_frames(std::move(frames), {});
 }
 
-Vec3 Expected::needed_angles(const std::string& where) const {
+Vec3 TopologyHints::needed_angles(const std::string& where) const {
   if (angles) return *angles;
   if (ReplacedCells::are_active()) return {};
   fail(

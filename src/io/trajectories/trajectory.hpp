@@ -56,7 +56,7 @@ struct Scales {
 };
 
 // What the topology tells a reader whose own format leaves it out.
-struct Expected {
+struct TopologyHints {
   std::size_t atoms = 0;  // 0 without a topology
   bool has_cell = false;
   std::optional<Vec3> angles = Vec3{90, 90, 90};  // nothing if they are skewed but unknown
@@ -75,14 +75,15 @@ Coordinates open_xtc(const Path& path, Observer& observer);
 Coordinates open_trr(const Path& path, Observer& observer);
 Coordinates open_gro(const Path& path, Observer& observer);
 // Amber's coordinate and restart files as text, its text trajectories, and both as NetCDF.
-Coordinates open_inpcrd(const Path& path, Observer& observer, const Expected& expected = {});
-Coordinates open_mdcrd(const Path& path, Observer& observer, const Expected& expected);
+Coordinates open_inpcrd(const Path& path, Observer& observer, const TopologyHints& expected = {});
+Coordinates open_mdcrd(const Path& path, Observer& observer, const TopologyHints& expected);
 Coordinates open_netcdf(const Path& path, Observer& observer);
 Coordinates open_charmm_crd(const Path& path, Observer& observer);
 Coordinates open_namd_coor(const Path& path, Observer& observer);
 StatedCell read_xsc(const Path& path);
 // Atoms are sorted by id, and image flags are applied.
-Coordinates open_lammps_dump(const Path& path, Observer& observer, const Expected& expected = {});
+Coordinates open_lammps_dump(const Path& path, Observer& observer,
+                             const TopologyHints& expected = {});
 // Plain or extended XYZ. Each atom is a residue of its own.
 Coordinates open_xyz(const Path& path, Observer& observer);
 

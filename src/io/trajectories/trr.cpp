@@ -4,60 +4,48 @@
 #include "base/limits.hpp"
 #include "base/readable.hpp"
 #include "io/binary_file.hpp"
+#include "io/trajectories/indexed_trajectory.hpp"
 #include "io/trajectories/trajectory.hpp"
 #include "io/trajectories/xdr_stream.hpp"
 
 namespace darkfield {
 namespace {
 
-class TrrTrajectory final : public Trajectory {
+class TrrTrajectory final : public IndexedTrajectory<TrrTrajectory> {
  public:
-  TrrTrajectory(const Path& path, Observer& observer) : file_(path) {
-    std::vector<std::size_t> offsets;
-    std::size_t offset = 0;
-    while (const auto layout = read_layout(offset, offsets.size())) {
-      if (layout->has_positions) offsets.push_back(offset);
-      offset = layout->end;
-      observer.check_cancelled();
-    }
-    if (offset < file_.size() || offset == 0)
-      report_cut_off(file_.name(), offsets.size(), observer);
-    if (offsets.empty())
+  TrrTrajectory(const Path& path, Observer& observer) : IndexedTrajectory(path) {
+    index_frames(observer);
+    if (frames() == 0)
       fail("{}: the frames hold velocities or forces, but no positions", file_.name());
-    offsets_ = std::make_shared<const std::vector<std::size_t>>(std::move(offsets));
-  }
-
-  std::size_t atoms() const { return atoms_; }
-  std::size_t frames() const override { return offsets_->size(); }
-  std::unique_ptr<Trajectory> reopen() const override {
-    return file_.is_gzipped() ? nullptr : std::make_unique<TrrTrajectory>(*this);
   }
 
   void read(std::size_t index, Frame& frame) override {
-    const auto layout = read_layout(offsets_->at(index), index);
-    if (!layout) fail("{}: the file ends before frame {}", file_.name(), index);
-    const std::size_t width = layout->real_bytes;
-    const char* bytes = file_.read(layout->time, (layout->has_box ? 11 : 2) * width);
+    const Layout layout = header_of(index);
+    const std::size_t width = layout.real_bytes;
+    const char* bytes = file_.read(layout.time, (layout.has_box ? 11 : 2) * width);
     Cell cell{};
-    for (std::size_t i = 0; i < 9 && layout->has_box; ++i)
+    for (std::size_t i = 0; i < 9 && layout.has_box; ++i)
       cell.edges[i / 3][i % 3] = kNanometre * load_xdr_real(bytes + (2 + i) * width, width);
     start_frame(frame, {checked_cell(frame_text(file_.name(), index), cell)},
                 load_xdr_real(bytes, width));
-    load_positions(file_.read(layout->positions, 3 * atoms_ * width), atoms_, width, kNanometre,
+    load_positions(file_.read(layout.positions, 3 * atoms_ * width), atoms_, width, kNanometre,
                    frame);
     check_frame(file_.name(), index, frame);
   }
 
  private:
+  friend IndexedTrajectory;
+
   // After the header come the time, λ, the box, two tensors, positions, velocities and forces.
   struct Layout {
     std::size_t real_bytes = 0;
-    std::size_t time = 0, positions = 0, end = 0;  // offsets
+    std::size_t time = 0, positions = 0, after = 0;  // offsets
     bool has_box = false, has_positions = false;
+
+    std::size_t end() const { return after; }
   };
 
-  // Nothing if the file ends before the frame does.
-  std::optional<Layout> read_layout(std::size_t offset, std::size_t index) {
+  std::optional<Layout> read_header(std::size_t offset, std::size_t index) {
     constexpr std::size_t kHeaderBytes = 76, kTrrMagic = 1993;
     enum Word { kBox = 8, kVirial, kPressure, kPositions = 13, kVelocities, kForces, kAtomCount };
     if (!file_.holds(offset, kHeaderBytes)) return std::nullopt;
@@ -85,13 +73,9 @@ class TrrTrajectory final : public Trajectory {
     check_frame_size(file_.name(), index, atoms, atoms_);
     layout.has_box = word(kBox) != 0;
     layout.has_positions = word(kPositions) != 0;
-    layout.end = layout.time + 2 * layout.real_bytes + data;
-    return layout.end <= file_.size() ? std::optional(layout) : std::nullopt;
+    layout.after = layout.time + 2 * layout.real_bytes + data;
+    return layout.after <= file_.size() ? std::optional(layout) : std::nullopt;
   }
-
-  BinaryFile file_;
-  std::size_t atoms_ = 0;
-  std::shared_ptr<const std::vector<std::size_t>> offsets_;
 };
 
 }  // namespace

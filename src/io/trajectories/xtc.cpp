@@ -9,6 +9,7 @@
 #include "base/memory.hpp"
 #include "base/readable.hpp"
 #include "io/binary_file.hpp"
+#include "io/trajectories/indexed_trajectory.hpp"
 #include "io/trajectories/trajectory.hpp"
 
 namespace darkfield {
@@ -194,35 +195,19 @@ struct FrameHeader {
   XtcPacking packing;
   std::size_t start = 0;  // of the coordinates
   std::size_t bytes = 0;
+  bool has_positions = true;
 
   std::size_t end() const { return start + round_up(bytes, 4); }
 };
 
-class XtcTrajectory final : public Trajectory {
+class XtcTrajectory final : public IndexedTrajectory<XtcTrajectory> {
  public:
-  XtcTrajectory(const Path& path, Observer& observer) : file_(path) {
-    std::vector<std::size_t> offsets;
-    std::size_t offset = 0;
-    while (const auto header = read_header(offset, offsets.size())) {
-      offsets.push_back(offset);
-      offset = header->end();
-      observer.check_cancelled();
-    }
-    if (offset < file_.size() || offsets.empty())
-      report_cut_off(file_.name(), offsets.size(), observer);
-    offsets_ = std::make_shared<const std::vector<std::size_t>>(std::move(offsets));
-  }
-
-  std::size_t atoms() const { return atoms_; }
-  std::size_t frames() const override { return offsets_->size(); }
-  std::unique_ptr<Trajectory> reopen() const override {
-    return file_.is_gzipped() ? nullptr : std::make_unique<XtcTrajectory>(*this);
+  XtcTrajectory(const Path& path, Observer& observer) : IndexedTrajectory(path) {
+    index_frames(observer);
   }
 
   void read(std::size_t index, Frame& frame) override {
-    const auto found = read_header(offsets_->at(index), index);
-    if (!found) fail("{}: the file ends before frame {}", file_.name(), index);
-    const FrameHeader& header = *found;
+    const FrameHeader header = header_of(index);
     start_frame(frame, {checked_cell(frame_text(file_.name(), index), header.cell)}, header.time);
     frame.positions.resize(atoms_);
     const char* bytes = file_.read(header.start, header.bytes);
@@ -240,7 +225,8 @@ class XtcTrajectory final : public Trajectory {
   }
 
  private:
-  // Nothing if the file ends before the frame does.
+  friend IndexedTrajectory;
+
   std::optional<FrameHeader> read_header(std::size_t offset, std::size_t index) {
     constexpr std::size_t kCommonBytes = 56;  // magic, atoms, step, time, box, atoms again
     if (!file_.holds(offset, kCommonBytes)) return std::nullopt;
@@ -288,10 +274,6 @@ class XtcTrajectory final : public Trajectory {
     header.start += size;
     return true;
   }
-
-  BinaryFile file_;
-  std::size_t atoms_ = 0;
-  std::shared_ptr<const std::vector<std::size_t>> offsets_;
 };
 
 }  // namespace

@@ -2,16 +2,16 @@
 
 typedef struct {
   float3 straight, mixed;
-} Strain;
+} Virial;
 
 // Adds the product of two parallel vectors.
-void add_strain(Strain* sum, float3 a, float3 b) {
+void add_virial(Virial* sum, float3 a, float3 b) {
   sum->straight = mad(a, b, sum->straight);
   sum->mixed = mad(a.xxy, b.yzz, sum->mixed);
 }
 
 // Writes the work-group's sum in its six places of `out`.
-void store_strain(Strain own, local float* shared, global float* out) {
+void store_virial(Virial own, local float* shared, global float* out) {
   const float parts[6] = {own.straight.x, own.straight.y, own.straight.z,
                           own.mixed.x,    own.mixed.y,    own.mixed.z};
 #pragma unroll
