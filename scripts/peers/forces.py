@@ -128,7 +128,7 @@ def compare(
         return seconds
 
     best = min(measure(who, forces) for who, forces in peers)
-    for tolerance in (1e-4, 1e-3):
+    for tolerance in (1e-4, 2e-3):
         measure(f"darkfield, {tolerance:g}", ours(tolerance=tolerance), best)
 
 

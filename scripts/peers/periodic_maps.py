@@ -1,10 +1,10 @@
 """Periodic maps: a smeared one beside VMD's pmepot, the mean of a long trajectory, and growth."""
 
 import math
+import multiprocessing
 import os
 import re
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -96,23 +96,28 @@ def long_trajectory(session: Session) -> None:
         session.record(work, "darkfield", seconds, frames_per_second=frames / seconds)
 
 
+def time_one_size(session: Session, side: int, device: int) -> tuple[int, float, float]:
+    """The atoms, the seconds of a repeated call, and the megabytes that the calls add at most."""
+    darkfield, system = module(session, device), water_box(side, frames=1)
+    darkfield.coulomb(system.frames[0][:999], system.charges[:999], system.cells[0], method="fast")
+    Path("/proc/self/clear_refs").write_text("5")
+    before = megabytes("VmRSS")
+    arguments = system.frames[0], system.charges, system.cells[0]
+    seconds = median_seconds(lambda: darkfield.coulomb(*arguments), runs=3)
+    return len(system.charges), seconds, megabytes("VmHWM") - before
+
+
 def growth(session: Session) -> None:
-    """The time and the peak memory of forces on water, up to ten million atoms."""
+    """The time and the host's memory for forces on water, up to ten million atoms."""
     try:
         device = 0 if session.gpu() else -1
     except Unavailable:
         device = -1
-    darkfield = module(session, device)
     for side in (32, 69, 150):
-        system = water_box(side, frames=1)
-        Path("/proc/self/clear_refs").write_text("5")
-        before = megabytes("VmRSS")
-        for _ in range(2):
-            start = time.perf_counter()
-            darkfield.coulomb(system.frames[0], system.charges, system.cells[0])
-            seconds = time.perf_counter() - start
+        with multiprocessing.get_context("spawn").Pool(1) as fresh:
+            atoms, seconds, memory = fresh.apply(time_one_size, (session, side, device))
         who = f"darkfield, {'CPU' if device < 0 else 'GPU'}"
-        session.record(system.name, who, seconds, more_megabytes=megabytes("VmHWM") - before)
+        session.record(f"{atoms:,} atoms of water", who, seconds, more_megabytes=memory)
 
 
 def megabytes(field: str) -> float:

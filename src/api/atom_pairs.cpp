@@ -38,11 +38,13 @@ Exclusions molecule_exclusions(std::size_t atoms, std::span<const Bond> bonds) {
 
 void AtomPairs::set(bool are_bonds, std::span<const std::int64_t> indices) {
   std::atomic<bool> is_same = are_bonds == are_bonds_ && indices.size() == indices_.size();
-  parallel_for(is_same ? ceil_div(indices.size(), kWorthThreads) : 0, [&](std::size_t block) {
-    const std::size_t first = block * kWorthThreads,
-                      count = std::min(kWorthThreads, indices.size() - first);
-    if (!std::equal(&indices[first], &indices[first] + count, &indices_[first])) is_same = false;
-  });
+  parallel_for_evenly(is_same ? ceil_div(indices.size(), kWorthThreads) : 0,
+                      [&](std::size_t block) {
+                        const std::size_t first = block * kWorthThreads,
+                                          count = std::min(kWorthThreads, indices.size() - first);
+                        if (!std::equal(&indices[first], &indices[first] + count, &indices_[first]))
+                          is_same = false;
+                      });
   if (is_same) return;
   are_bonds_ = are_bonds;
   indices_.assign(indices.begin(), indices.end());

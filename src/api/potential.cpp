@@ -72,13 +72,14 @@ struct df_potential {
 
 namespace {
 
-constexpr std::size_t kStretch = 8192;
+constexpr std::size_t kStretch = 2048;
 
 // Calls body(first, end) on all threads, for blocks of `count` cheap steps.
 void for_each_stretch(std::size_t count,
                       const std::function<void(std::size_t, std::size_t)>& body) {
-  parallel_for(ceil_div(count, kStretch),
-               [&](std::size_t i) { body(i * kStretch, std::min(count, (i + 1) * kStretch)); });
+  parallel_for_evenly(ceil_div(count, kStretch), [&](std::size_t i) {
+    body(i * kStretch, std::min(count, (i + 1) * kStretch));
+  });
 }
 
 template <class T>

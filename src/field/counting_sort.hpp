@@ -46,7 +46,7 @@ class CountingSort {
     }
     by_bucket_.reset(count);
     std::vector<std::array<std::uint32_t, kBuckets>> next(runs);
-    parallel_for(runs, [&](std::size_t run) {
+    parallel_for_evenly(runs, [&](std::size_t run) {
       for (std::size_t i = run * per_run; i < std::min(count, (run + 1) * per_run); ++i)
         ++next[run][(keys_[i] = key_of(i)) >> shift];
     });
@@ -57,7 +57,7 @@ class CountingSort {
       for (auto& counts : next) at += std::exchange(counts[bucket], at);
       bucket_start[bucket + 1] = at;
     }
-    parallel_for(runs, [&](std::size_t run) {
+    parallel_for_evenly(runs, [&](std::size_t run) {
       for (std::size_t i = run * per_run; i < std::min(count, (run + 1) * per_run); ++i)
         by_bucket_[next[run][keys_[i] >> shift]++] = {static_cast<std::uint32_t>(i), keys_[i]};
     });

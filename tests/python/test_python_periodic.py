@@ -147,6 +147,6 @@ def test_a_refusal_spoils_no_later_call(keys, message):
 
 def test_a_slab_needs_no_third_edge():
     xyz, q = [[0, 0, 0], [1.5, 1.5, 2]], [1, -1]
-    tall = darkfield.coulomb(xyz, q, [3, 3, 40], boundary="slab").energy
+    tall = df.coulomb(xyz, q, [3, 3, 40], boundary="slab").energy
     for flat in ([3, 3, 0], np.diag([3, 3, 0])):
-        assert darkfield.coulomb(xyz, q, flat, boundary="slab").energy == pytest.approx(tall)
+        assert df.coulomb(xyz, q, flat, boundary="slab").energy == pytest.approx(tall)

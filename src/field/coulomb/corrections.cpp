@@ -97,12 +97,12 @@ void Corrections::add(std::size_t target, ExactValue& value, Matrix3* virial) co
 
 void Corrections::add(Range range, const SumOutputs& out, const Observer& observer) const {
   if (empty()) return;
-  constexpr std::size_t kBlock = 512, kBlocksBetweenChecks = 256;
+  constexpr std::size_t kBlock = 512, kBlocksBetweenChecks = 512;
   for (std::size_t done = 0; done < range.count; done += kBlock * kBlocksBetweenChecks) {
     if (done > 0) observer.check_cancelled();
     std::vector<Matrix3> virials(
         std::min(ceil_div(range.count - done, kBlock), kBlocksBetweenChecks));
-    parallel_for(virials.size(), [&](std::size_t block) {
+    parallel_for_evenly(virials.size(), [&](std::size_t block) {
       Matrix3 virial{};
       for (std::size_t i = done + block * kBlock;
            i < std::min(range.count, done + (block + 1) * kBlock); ++i) {

@@ -41,9 +41,9 @@ Matrix3 open_virial(const Atoms& atoms, std::span<const float> electric) {
 }  // namespace
 
 double energy_of(const Atoms& atoms, std::span<const float> potentials) {
-  constexpr std::size_t kBlock = 8192;
+  constexpr std::size_t kBlock = 2048;
   std::vector<double> sums(ceil_div(atoms.size(), kBlock));
-  parallel_for(sums.size(), [&](std::size_t block) {
+  parallel_for_evenly(sums.size(), [&](std::size_t block) {
     double sum = 0;
 #pragma omp simd reduction(+ : sum) simdlen(8)
     for (std::size_t i = block * kBlock; i < std::min(atoms.size(), (block + 1) * kBlock); ++i)
@@ -221,8 +221,9 @@ SampledError Potential::keep_tolerance(Scheduler& scheduler) {
     used_fast_ = on_any_rank(used_fast_);
     if (!checked_ || (is_exact_ && !verifies_)) return {};
     const SampledError error = measure(scheduler);
+    has_passed_ = meets_tolerance(error) || is_as_usual(error);
     // Where symmetry leaves nothing but rounding, two Ewald sums need not agree.
-    if (meets_tolerance(error) || (is_exact_ && sum_->in_cell() && std::isfinite(error.relative)))
+    if (has_passed_ || (is_exact_ && sum_->in_cell() && std::isfinite(error.relative)))
       return error;
     if (is_exact_) {
       fail("the potential cannot be held in float32 to tolerance={:g}: its error is {:.1e}",
@@ -274,7 +275,8 @@ std::size_t Potential::later_samples(const PotentialProblem& problem) const {
 
 bool Potential::is_as_usual(const SampledError& error) const {
   return is_beyond_doubt(error) ||
-         (sum_->in_cell() && error.relative < std::min(2 * kGrades[grade_].error, tolerance_ / 2));
+         (has_passed_ && sum_->in_cell() &&
+          error.relative < std::min(2 * kGrades[grade_].error, tolerance_ / 2));
 }
 
 // Grows the sample while its standard error leaves the verdict open.
@@ -288,7 +290,7 @@ SampledError Potential::measure(Scheduler& scheduler) {
     error.relative = scheduler.largest(error.relative);
     error.spread = scheduler.largest(error.spread);
     if (error.spread == 0 || error.relative > kErrorMargin * tolerance_ ||
-        samples_ >= kEnoughSamples || is_beyond_doubt(error))
+        samples_ >= kEnoughSamples || is_as_usual(error))
       return error;
   }
 }

@@ -77,6 +77,7 @@ class Potential final : private Task {
   std::size_t grade_;
   bool float64_ = false;  // nothing else has kept the tolerance
   bool checked_ = true;
+  bool has_passed_ = false;   // the last result did, at this grade
   bool shares_plan_ = false;  // among backends
 
   // The run in progress. Workers load again when `round_` changes.

@@ -119,7 +119,7 @@ HWY_EXPORT(weigh_doubles);
 template <class T>
 Symmetric weigh_modes(const Influence& influence, T* modes) {
   std::vector<Symmetric> planes(influence.orders[0]);
-#pragma omp parallel for schedule(dynamic) if (volume(influence.orders) > 2000)
+#pragma omp parallel for schedule(dynamic) if (volume(influence.orders) > 300)
   for (std::size_t h = 0; h < planes.size(); ++h) {
     if constexpr (std::is_same_v<T, float>) {
       planes[h] = HWY_DYNAMIC_DISPATCH(weigh_floats)(influence, h, modes);
