@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .common import Session, Unavailable, median_seconds
+from .common import Floats, Session, Unavailable, median_seconds
 from .forces import module
 from .vmd import KT_PER_E, launcher, read_dx
 from .water import System, adk, water_box
@@ -20,9 +20,8 @@ EWALD_FACTOR, PMEPOT_KT_PER_E = 0.25, 557.007
 def write_pqr(path: Path, system: System) -> None:
     names = np.resize(["OW", "HW1", "HW2"], len(system.charges))
     with path.open("w") as file:
-        for i, (name, (x, y, z), q) in enumerate(
-            zip(names, system.frames[0], system.charges, strict=True)
-        ):
+        for i, (name, q) in enumerate(zip(names, system.charges, strict=True)):
+            x, y, z = system.frames[0][i]
             file.write(f"ATOM {i + 1} {name} SOL {i // 3 + 1} {x:.3f} {y:.3f} {z:.3f} {q:.4f} 1\n")
 
 
@@ -55,7 +54,7 @@ def against_pmepot(session: Session) -> None:
     xyz, q = system.frames[0], system.charges
     indices = np.random.default_rng(0).integers(0, size, (500, 3))
 
-    def error(values: np.ndarray, origin: np.ndarray) -> float:
+    def error(values: Floats, origin: Floats) -> float:
         points = origin + indices / size @ cell
         exact = darkfield.potential(xyz, q, points=points, method="direct", **keys)
         return float(np.linalg.norm(values[tuple(indices.T)] - exact) / np.linalg.norm(exact))

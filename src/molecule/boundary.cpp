@@ -293,8 +293,7 @@ BoundaryChoice choose_boundary(const BoundaryRequest& request, const FirstCell& 
         files);
   }
   const bool is_declared = first.kind != CellKind::simulation;
-  const BoundaryChoice declared{first.images,
-                                first.is_given ? "as cell= says" : "as the file says"};
+  BoundaryChoice declared{first.images, first.is_given ? "as cell= says" : "as the file says"};
   if (is_declared && !is_picked) return declared;
   if (const auto how = fills_cell(structure, atoms))
     return {first.images, fmt::format("as {}", *how)};

@@ -18,7 +18,7 @@ void print(const char* name, const Numbers& numbers) {
 
 }  // namespace
 
-int main() {
+int main() try {
   const std::vector<double> xyz{1, 1, 1, 2, 1, 1, 7, 5, 9}, charges{-0.8, 0.5, 1};
   const std::vector<double> cell{14, 0, 0, 4, 13, 0, -3, 5, 15};
   darkfield::Potential potential({"units=V", "size=3", "gpu_index=-1"});
@@ -60,4 +60,7 @@ int main() {
   print("succeeded", succeeded);
   print("bonded", values);
   std::printf("\"atoms\": %zu}\n", values.size());
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
 }

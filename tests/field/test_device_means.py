@@ -25,11 +25,10 @@ def calls(path):
     return len(path.read_text().split())
 
 
-@pytest.mark.parametrize("keys", [[], ["select=protein", "margin=3"]], ids=["periodic", "open"])
-def test_a_device_keeps_the_mean_and_the_spread(mean, keys):
-    result, got = mean(*keys, "-i0", "--profile")
+def test_a_device_keeps_the_mean_and_the_spread(mean):
+    result, got = mean("-i0", "--profile")
     assert "add_frame" in result.stdout + result.stderr
-    assert relative_error(got, mean(*keys, "-nogpu")[1]) < 2e-5
+    assert relative_error(got, mean("-nogpu")[1]) < 2e-5
 
 
 def test_no_frame_is_lost_or_counted_twice_when_the_device_fails(mean, tmp_path):

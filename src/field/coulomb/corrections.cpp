@@ -102,7 +102,7 @@ void Corrections::add(Range range, const SumOutputs& out, const Observer& observ
     if (done > 0) observer.check_cancelled();
     std::vector<Matrix3> virials(
         std::min(ceil_div(range.count - done, kBlock), kBlocksBetweenChecks));
-    parallel_for_evenly(virials.size(), [&](std::size_t block) {
+    parallel_for(virials.size(), [&](std::size_t block) {
       Matrix3 virial{};
       for (std::size_t i = done + block * kBlock;
            i < std::min(range.count, done + (block + 1) * kBlock); ++i) {

@@ -31,8 +31,8 @@ class CoulombStage final : public Stage {
     addend_file_ = plan_addend(setup.options, field_);
     match_probes();
     check_fixed_points(setup.options);
-    if (field_.where.targets.grid && frame_count() > 1 && !verify_ && addend_file_.path.empty() &&
-        setup.consumers.empty()) {
+    if (field_.where.targets.grid && field_.source.boundary == Boundary::periodic &&
+        frame_count() > 1 && !verify_ && addend_file_.path.empty() && setup.consumers.empty()) {
       device_mean_.emplace(potential_, statistics_,
                            [this](Scheduler& scheduler, const PotentialProblem& problem) {
                              sum_frame(0, scheduler, problem);

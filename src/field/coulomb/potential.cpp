@@ -269,8 +269,8 @@ bool Potential::is_beyond_doubt(const SampledError& error) const {
 
 // Where the least sample of a cell showed even errors, a smaller one shows that they have not
 // grown.
-std::size_t Potential::later_samples(const PotentialProblem& problem) const {
-  return problem.boundary != Boundary::open && samples_ == kSamples ? kFewSamples : samples_;
+std::size_t Potential::later_samples() const {
+  return samples_ == kSamples ? kFewSamples : samples_;
 }
 
 bool Potential::is_as_usual(const SampledError& error) const {

@@ -63,7 +63,7 @@ class Potential final : private Task {
   void draw_sample();
   bool is_beyond_doubt(const SampledError& error) const;
   // For the frames after one that `compute` has passed.
-  std::size_t later_samples(const PotentialProblem& problem) const;
+  std::size_t later_samples() const;
   bool is_as_usual(const SampledError& error) const;
   SampledError measure(Scheduler& scheduler);
   bool meets_tolerance(const SampledError& error) const;

@@ -64,7 +64,8 @@ void PotentialSum::launch_by_atoms(const Tick& tick,
                                    const std::function<void(Range)>& launch) const {
   constexpr std::size_t kFewestAtoms = 512, kMostAtoms = std::size_t{1} << 20;
   const std::size_t atoms = cells_.atoms.size();
-  const double cost = cost_per_target_ * static_cast<double>(values_.size() + electric_.size() / 2);
+  const double cost =
+      cost_per_target_ * static_cast<double>(2 * values_.size() + electric_.size()) / 2;
   const auto launches = static_cast<std::size_t>(
       std::clamp(cost / backend_.info().tuning.launch_evaluations, 1.0, 1e9));
   const std::size_t step = std::min(round_up(ceil_div(atoms, launches), kFewestAtoms), kMostAtoms);

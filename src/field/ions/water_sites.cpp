@@ -183,6 +183,7 @@ class WaterSites final : public IonSites {
     drop_near(ions, distance, free);
     if (taken.empty() || free.empty()) return;
     std::vector<Vec3> places;
+    places.reserve(free.size());
     for (const Site& site : free) places.push_back(oxygens_[site.water]);
     std::vector<float> added(free.size());
     sum_(changes, {std::nullopt, places}, nullptr, added);

@@ -134,8 +134,8 @@ std::string grid_text(const Grid& grid) {
   if (const std::string others = fmt::format(" x {:g} x {:g}", spacing[1], spacing[2]);
       others != fmt::format(" x {0} x {0}", step))
     step += others;
-  const std::string text = fmt::format("{} at {} Å, from ({:.3f}, {:.3f}, {:.3f})",
-                                       readable_size(size), step, origin[0], origin[1], origin[2]);
+  std::string text = fmt::format("{} at {} Å, from ({:.3f}, {:.3f}, {:.3f})", readable_size(size),
+                                 step, origin[0], origin[1], origin[2]);
   if (grid.is_axis_aligned()) return text;
   const auto [alpha, beta, gamma] = Cell{axes}.degrees();
   return text + fmt::format(", with axes at {:.4g}°, {:.4g}° and {:.4g}°", alpha, beta, gamma);

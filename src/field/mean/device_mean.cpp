@@ -71,7 +71,7 @@ class DeviceMean::MeanWorker final : public Worker {
   MeanWorker(DeviceMean& task, Backend& backend)
       : task_(task),
         backend_(backend),
-        loaded_(backend),
+        mesh_(backend),
         indices_(backend),
         picked_(backend),
         mean_(backend),
@@ -99,17 +99,16 @@ class DeviceMean::MeanWorker final : public Worker {
   }
 
  private:
-  // Null unless the sum makes one array, which needs no corrections.
+  // Null unless a mesh gives the whole map as one array.
   BackendSum* load(const PreparedSum& sum) {
     const Potential& potential = task_.potential_;
-    if (potential.float64_ || potential.prefers_ewald(sum) || !sum.corrections().empty())
-      return nullptr;
-    const SumPlan plan(sum, potential.method_, potential.grade_, backend_.info(),
-                       potential.observer_);
-    if (!plan.mesh && plan.parts.size() != 1) return nullptr;
-    BackendSum& whole = loaded_.load(sum.problem(), sum, plan, potential.observer_);
+    if (potential.float64_ || potential.prefers_ewald(sum)) return nullptr;
+    const std::optional<MeshPlan> plan =
+        plan_mesh(sum.problem(), sum.binned(), potential.grade_, &backend_.info());
+    if (!plan) return nullptr;
+    mesh_.load(sum.problem(), sum.binned(), *plan);
     const std::size_t count = sum.problem().targets.count();
-    return whole.piece({0, count}) == count ? &whole : nullptr;
+    return mesh_.piece({0, count}) == count ? &mesh_ : nullptr;
   }
 
   void judge() {
@@ -143,7 +142,7 @@ class DeviceMean::MeanWorker final : public Worker {
 
   DeviceMean& task_;
   Backend& backend_;
-  LoadedSum loaded_;
+  MeshEwald mesh_;
   KeptFrame* unjudged_ = nullptr;
   const Array<float>* values_ = nullptr;  // of that frame
   Array<std::uint32_t> indices_;
@@ -195,8 +194,7 @@ void DeviceMean::prepare(const PotentialProblem& problem) {
   std::tie(frame.targets, frame.law, frame.boundary, frame.cell) =
       std::tie(problem.targets, problem.law, problem.boundary, problem.cell);
   frame.is_counted = false;
-  frame.preparing.start([&frame, threads = threads_each_,
-                         samples = potential_.later_samples(problem),
+  frame.preparing.start([&frame, threads = threads_each_, samples = potential_.later_samples(),
                          accuracy = potential_.reference_accuracy()] {
     set_thread_count(threads);
     auto& [atoms, sum] = *frame.preparation;
@@ -236,9 +234,8 @@ void DeviceMean::add(Scheduler& scheduler, const PotentialProblem& problem) {
     flush(scheduler);
     return ordinary_(scheduler, problem);
   }
-  // A whole team would wait for the cores that prepare frames. An open sum is sorted here, though.
-  const bool only_copies = problem.boundary != Boundary::open && threads_each_ == 1;
-  const FewerThreads fewer(only_copies ? std::max(thread_count() / 4, 1) : thread_count());
+  // This thread only copies, and a whole team would wait for the cores that prepare frames.
+  const FewerThreads fewer(threads_each_ == 1 ? std::max(thread_count() / 4, 1) : thread_count());
   prepare(problem);
   if (waiting_.size() > lookahead_) sum_next(scheduler);
 }

@@ -1,4 +1,4 @@
-// A trajectory's mean map, summed on the device that computes its frames.
+// A periodic trajectory's mean map, summed on the device that computes its frames.
 #pragma once
 
 #include <deque>
