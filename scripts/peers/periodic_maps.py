@@ -22,22 +22,24 @@ def write_pqr(path: Path, system: System) -> None:
     with path.open("w") as file:
         for i, (name, q) in enumerate(zip(names, system.charges, strict=True)):
             x, y, z = system.frames[0][i]
-            file.write(f"ATOM {i + 1} {name} SOL {i // 3 + 1} {x:.3f} {y:.3f} {z:.3f} {q:.4f} 1\n")
+            label = f"ATOM  {(i + 1) % 100000:5} {name:<4} SOL  {(i // 3 + 1) % 10000:4}    "
+            file.write(f"{label}{x:8.3f}{y:8.3f}{z:8.3f} {q:7.4f} 1.0000\n")
 
 
 def against_pmepot(session: Session) -> None:
     """A smeared map of adk on 84³ points on the CPU, beside VMD's pmepot. It needs --adk."""
-    system, size, repeats = adk(session.adk), 84, 10
+    system, size, repeats = adk(session.adk), 84, 40
     write_pqr(session.folder / "adk.pqr", system)
     cell = system.cells[0]
     edges = " ".join("{" + " ".join(map(str, edge)) + "}" for edge in [cell.sum(0) / 2, *cell])
     call = f"pmepot -cell {{{edges}}} -grid {{{size} {size} {size}}} -ewaldfactor {EWALD_FACTOR}"
+    call += " -frames all -dxfile vmd.dx -loadmol none"
     # The difference of two runs leaves out pmepot's set-up, and its writing of the map.
     (session.folder / "pmepot.tcl").write_text(
         "package require pmepot\nmol new adk.pqr waitfor all\n"
-        f'puts "TOOK [time {{{call} -frames all -dxfile vmd.dx}} 3]"\n'
+        f'puts "TOOK [time {{{call}}} 3]"\n'
         + "animate dup top\n" * repeats
-        + f'puts "TOOK [time {{{call} -frames all -dxfile vmd.dx}} 3]"\nquit\n'
+        + f'puts "TOOK [time {{{call}}} 3]"\nquit\n'
     )
     text = subprocess.check_output(
         [launcher(), "-dispdev", "text", "-e", "pmepot.tcl"],

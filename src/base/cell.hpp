@@ -80,6 +80,7 @@ class NearestImage {
   Vec3 operator()(const Vec3& offset) const {
     return dot(offset, offset) <= safe_squared_ ? offset : search(offset);
   }
+  const std::vector<Vec3>& neighbours() const { return neighbours_; }
 
  private:
   Vec3 search(Vec3 offset) const;

@@ -147,6 +147,7 @@ std::vector<Check> field_checks() {
           {"fast-field", 2e-4, {check_field<Method::fast>}},
           {"periodic-grid", 1e-4, {check_periodic_grids}},
           {"periodic-points", 3e-4, {check_periodic_points}},
+          {"periodic-exclusions", 3e-4, {check_periodic_exclusions}},
           {"frame-mean", 1e-5, {check_mean}},
           {"ions", 1e-5, {check_ions}}};
 }

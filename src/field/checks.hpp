@@ -27,6 +27,7 @@ void sum_unchecked(Trial& trial, Method method, const PotentialProblem& problem,
 std::vector<ExactValue> reference_ewald(const PotentialProblem& problem);
 void check_periodic_grids(Trial& trial);
 void check_periodic_points(Trial& trial);
+void check_periodic_exclusions(Trial& trial);
 
 std::vector<Check> field_checks();
 

@@ -1,6 +1,7 @@
 #include "molecule/exclusions.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 
 #include "molecule/lists.hpp"
@@ -40,6 +41,11 @@ Exclusions exclusions_of_groups(std::span<const std::uint32_t> groups,
 }
 
 }  // namespace
+
+std::uint64_t Exclusions::next_serial() {
+  static std::atomic<std::uint64_t> count = 0;
+  return ++count;
+}
 
 Exclusions bonded_exclusions(std::size_t atoms, std::span<const Bond> bonds,
                              std::span<const Bond> targets, std::span<const std::uint32_t> hosts) {

@@ -16,6 +16,11 @@ struct Exclusions {
   std::vector<std::uint32_t> set_of;   // for each target
   std::vector<std::size_t> starts{0};  // each set's offset in `members`, and then their end
   std::vector<std::uint32_t> members;  // indices of atoms
+  // A device keeps the sets of targets that are the atoms under this number, so those must not
+  // change once they have been used.
+  std::uint64_t serial = next_serial();
+
+  static std::uint64_t next_serial();
 
   std::span<const std::uint32_t> of(std::size_t target) const {
     const std::uint32_t set = set_of[target];

@@ -101,6 +101,19 @@ def test_exclusions_from_bonds(exclude, reach):
     assert_result(got, q, ewald(xyz, q, SKEWED, xyz) - excluded_shares(xyz, q, SKEWED, mask))
 
 
+@pytest.mark.parametrize("smearing", [0, 0.5, 2])
+def test_far_pairs_are_left_out_at_their_nearest_image(device, smearing):
+    """The second list is as long as the first, which a device has kept."""
+    xyz, q = dimers()
+    keys = {"smearing": smearing, "units": "V"}
+    for seed in range(2):
+        pairs = np.random.default_rng(seed).integers(0, len(q), (60, 2))
+        got = df.coulomb(xyz, q, SKEWED, exclude=pairs, method="fast", **keys)
+        exact = df.coulomb(xyz, q, SKEWED, exclude=pairs, method="direct", **keys)
+        for name in ("potentials", "forces", "virial"):
+            assert relative_error(getattr(got, name), getattr(exact, name)) < 3e-4
+
+
 def test_a_pair_is_left_out_once():
     xyz, q = dimers()
     once = df.coulomb(xyz, q, SKEWED, exclude=[[0, 1]])

@@ -18,6 +18,8 @@ class BackendSum {
   virtual const Array<float>* evaluate(Range piece, const Tick& tick,
                                        const std::function<void()>& meanwhile,
                                        const SumOutputs& out) = 0;
+  // Whether the last piece came with its Corrections already made.
+  virtual bool is_corrected() const { return false; }
 };
 
 }  // namespace darkfield

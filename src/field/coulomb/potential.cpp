@@ -108,6 +108,7 @@ class Potential::SumWorker final : public Worker {
       task_.used_fast_ |= fast_;
     };
     const Array<float>* const on_backend = sum_->evaluate(piece, tick, meanwhile, out);
+    if (sum_->is_corrected()) return on_backend;
     const Corrections& corrections = task_.sum_->corrections();
     corrections.add(piece, out, task_.observer_);
     return corrections.empty() ? on_backend : nullptr;

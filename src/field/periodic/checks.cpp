@@ -159,4 +159,45 @@ void check_periodic_points(Trial& trial) {
   }
 }
 
+// Atoms of one group lie all over the cell, so many a pair's nearest image is not the obvious one.
+void check_periodic_exclusions(Trial& trial) {
+  constexpr std::size_t kAtoms = 23, kGroups = 5;
+  const Atoms atoms = random_atoms(kAtoms, kAtomBox, 9);
+  std::vector<std::uint32_t> groups;
+  for (std::size_t i = 0; i < kAtoms; ++i) groups.push_back(i % kGroups);
+  const Exclusions exclusions = group_exclusions(groups);
+  const Targets targets{std::nullopt, atoms.positions};
+  for (const double smearing : {0.0, 1.3}) {
+    const PairLaw law{.scale = 1.7, .skips_self = true, .smearing = smearing};
+    const PotentialProblem problem{atoms,       targets,    law, Boundary::periodic,
+                                   kSkewedCell, &exclusions};
+    std::vector<float> values(kAtoms, NAN), electric(3 * kAtoms, NAN);
+    sum_unchecked(trial, Method::fast, problem, {values, electric});
+    const auto pair = [&](double r) {
+      return law.scale * (law.smeared() ? std::erf(r / smearing / std::numbers::sqrt2) : 1) / r;
+    };
+    std::vector<ExactValue> expected = reference_ewald(problem);
+    Values potentials, fields;
+    for (std::size_t i = 0; i < kAtoms; ++i) {
+      for (std::size_t j = i % kGroups; j < kAtoms; j += kGroups) {
+        if (i == j) continue;
+        const Vec3 apart = difference(atoms.positions[i], atoms.positions[j]);
+        const Vec3 offset = difference(
+            apart,
+            std::ranges::min(lattice_near(kSkewedCell, apart, 20), {},
+                             [&](const Vec3& shift) { return distance_squared(shift, apart); }));
+        const double r = length_of(offset), step = 1e-5 * r;
+        expected[i].potential -= atoms.charges[j] * pair(r);
+        expected[i].electric =
+            moved(expected[i].electric, offset,
+                  atoms.charges[j] * (pair(r + step) - pair(r - step)) / (2 * step * r));
+      }
+      potentials.push_back(expected[i].potential);
+      fields.insert(fields.end(), expected[i].electric.begin(), expected[i].electric.end());
+    }
+    trial.compare(widened(values), potentials);
+    trial.compare(widened(electric), fields);
+  }
+}
+
 }  // namespace darkfield::selftest

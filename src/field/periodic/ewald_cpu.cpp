@@ -367,8 +367,8 @@ class HostEwald final : public EwaldOps {
   }
 
   void at_sites(const Sources& sources, const EwaldMesh& mesh, const NearField* near,
-                const SiteList& targets, Range range, Array<float>& values, Array<float>* electric,
-                Array<float>& virials) override {
+                const ExcludedAtoms* /*excluded*/, const SiteList& targets, Range range,
+                Array<float>& values, Array<float>* electric, Array<float>& virials) override {
     using HWY_NAMESPACE::kSitesAtOnce;
     const std::size_t batches = ceil_div(range.count, kSitesAtOnce);
     virials.reset(6 * batches);

@@ -52,7 +52,8 @@ LawArgument law_argument(const NearField* near) {
 
 class DeviceEwald final : public EwaldOps {
  public:
-  explicit DeviceEwald(Device& device) : kernels_(device.kernels), words_(device.queue) {}
+  explicit DeviceEwald(Device& device)
+      : kernels_(device.kernels), words_(device.queue), by_atom_(device.queue) {}
 
   void spread(const Sources& sources, EwaldMesh& mesh) override {
     const std::size_t nodes = mesh.values.size();
@@ -89,21 +90,38 @@ class DeviceEwald final : public EwaldOps {
   }
 
   void at_sites(const Sources& sources, const EwaldMesh& mesh, const NearField* near,
-                const SiteList& targets, Range range, Array<float>& values, Array<float>* electric,
-                Array<float>& virials) override {
-    Kernel& kernel =
-        kernels_.get("ewald_sites",
-                     {"reduce", "field/common", "field/near", "field/gather_nodes",
-                      "field/ewald_mesh", "field/bins", "field/virial", "field/ewald_sites"},
-                     mesh_options(&mesh) + neighbour_options(near) +
-                         fmt::format(" -DFIELD={:d}", electric != nullptr),
-                     kernels_.line());
-    virials.reset(6 * ceil_div(range.count, kernel.group()));
-    kernel.launch_items(range.count, sources.sites, sources.starts, sources.bins,
-                        near_argument(near), law_argument(near), MeshArgument(mesh), mesh.window,
-                        mesh.values, targets.sites, targets.order, narrow(range.first),
-                        narrow(range.count), values, electric != nullptr ? *electric : values,
-                        virials);
+                const ExcludedAtoms* excluded, const SiteList& targets, Range range,
+                Array<float>& values, Array<float>* electric, Array<float>& virials) override {
+    // Exclusions need the law even where there is no near field.
+    const NearField field =
+        near != nullptr ? *near : NearField{excluded != nullptr ? excluded->law : PairLaw(), 1};
+    const std::string options =
+        mesh_options(&mesh) + near_options(field) +
+        fmt::format(" -DNEAR={:d} -DFIELD={:d} -DEXCLUDES={:d}", near != nullptr,
+                    electric != nullptr, excluded != nullptr);
+    const auto kernel = [&](std::string_view name) -> Kernel& {
+      return kernels_.get(name,
+                          {"reduce", "field/common", "field/near", "field/gather_nodes",
+                           "field/ewald_mesh", "field/bins", "field/virial", "field/ewald_sites"},
+                          options, kernels_.line());
+    };
+    if (excluded != nullptr && range.first == 0) {
+      by_atom_.reset(sources.count);
+      kernel("ewald_unsort")
+          .launch_items(sources.count, sources.sites, sources.order, narrow(sources.count),
+                        by_atom_);
+    }
+    Kernel& sites = kernel("ewald_sites");
+    virials.reset(6 * ceil_div(range.count, sites.group()));
+    const auto launch = [&](const auto&... exclusions) {
+      sites.launch_items(range.count, sources.sites, sources.starts, sources.bins,
+                         NearArgument(field), LawArgument(field.law), MeshArgument(mesh),
+                         mesh.window, mesh.values, targets.sites, targets.order,
+                         narrow(range.first), narrow(range.count), exclusions..., values,
+                         electric != nullptr ? *electric : values, virials);
+    };
+    if (excluded == nullptr) return launch();
+    launch(by_atom_, excluded->ranges, excluded->members, excluded->neighbours);
   }
 
   void on_lattice(const Sources& sources, const EwaldMesh* mesh, const NearField* near,
@@ -129,6 +147,7 @@ class DeviceEwald final : public EwaldOps {
 
   Kernels& kernels_;
   Array<std::int32_t> words_;
+  Array<Site> by_atom_;
 };
 
 }  // namespace

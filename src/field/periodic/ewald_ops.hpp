@@ -23,6 +23,17 @@ struct Sources : SiteList {
   double largest_charge = 0;
 };
 
+// The atoms that each atom does not feel, where they are a device's to leave out.
+struct ExcludedAtoms {
+  explicit ExcludedAtoms(Allocator& allocator) : ranges(allocator), members(allocator) {}
+
+  Array<std::array<std::uint32_t, 2>> ranges;  // of `members`, for each atom
+  Array<std::uint32_t> members;
+  // NearestImage's neighbours in the local axes. kernels/field/ewald_sites.cl repeats this layout.
+  std::array<Float3, 13> neighbours{};
+  PairLaw law;
+};
+
 // An atom in step n of an edge has the nodes from n up to n + width.
 struct EwaldMesh {
   explicit EwaldMesh(Allocator& allocator) : window(allocator), values(allocator) {}
@@ -79,10 +90,10 @@ class EwaldOps {
 
   // The mesh's potential plus the near field, which may be null, at a range of sorted targets. With
   // `electric` it gives the field too, and each target's charge times its neighbours' field times
-  // their offset in `virials`.
+  // their offset in `virials`. `excluded` is null unless a device's targets are the sources.
   virtual void at_sites(const Sources& sources, const EwaldMesh& mesh, const NearField* near,
-                        const SiteList& targets, Range range, Array<float>& values,
-                        Array<float>* electric, Array<float>& virials) = 0;
+                        const ExcludedAtoms* excluded, const SiteList& targets, Range range,
+                        Array<float>& values, Array<float>* electric, Array<float>& virials) = 0;
 
   // Adds the near field, unless null, to `values`; or with a `mesh`, to that mesh's potential.
   virtual void on_lattice(const Sources& sources, const EwaldMesh* mesh, const NearField* near,

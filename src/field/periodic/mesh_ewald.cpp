@@ -87,6 +87,7 @@ MeshEwald::MeshEwald(Backend& backend)
       mesh_bands_(backend, backend.info().tuning.of<FieldTuning>().band_rows),
       lattice_bands_(backend, mesh_bands_.block_rows()),
       targets_(backend),
+      excluded_(backend),
       values_(backend),
       electric_(backend),
       wave_virials_(backend),
@@ -164,6 +165,7 @@ const Array<float>* MeshEwald::evaluate(Range piece, const Tick& tick,
                                         const std::function<void()>& meanwhile,
                                         const SumOutputs& out) {
   values_.reset(piece.count);
+  has_excluded_ = load_exclusions(piece);
   if (plan_.by_tiles) {
     on_lattice(slab_of(problem_->targets.grid->size, piece));
     meanwhile();
@@ -202,6 +204,33 @@ const EwaldMesh& MeshEwald::solved_mesh() {
   return mesh_;
 }
 
+// A device that has all the atoms leaves out their bonded neighbours in far less time than the host
+// would. Large sets stay with the host, as their sums need float64.
+bool MeshEwald::load_exclusions(Range piece) {
+  constexpr std::size_t kLargestSet = 128;
+  const Exclusions* const sets = problem_->exclusions;
+  if (sets == nullptr || backend_.opencl() == nullptr || problem_->boundary != Boundary::periodic ||
+      !problem_->on_atoms() || piece.count != atoms_->size())
+    return false;
+  if (sets->serial != excluded_serial_) {
+    std::vector<std::array<std::uint32_t, 2>> ranges;
+    for (const std::uint32_t set : sets->set_of) {
+      const std::size_t first = sets->starts[set], end = sets->starts[set + 1];
+      if (end - first > kLargestSet || end > UINT32_MAX) return false;
+      ranges.push_back({static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(end)});
+    }
+    excluded_.ranges.upload(ranges);
+    excluded_.members.upload(sets->members);
+    excluded_serial_ = sets->serial;
+  }
+  const NearestImage nearest(problem_->cell);
+  for (std::size_t n = 0; n < excluded_.neighbours.size(); ++n)
+    std::ranges::copy(times(atoms_->cell.axes, nearest.neighbours()[n]),
+                      excluded_.neighbours[n].begin());
+  excluded_.law = problem_->law;
+  return true;
+}
+
 void MeshEwald::at_sites(Range piece, const Tick& tick, const std::function<void()>& meanwhile,
                          const SumOutputs& out) {
   const EwaldMesh& mesh = solved_mesh();
@@ -215,9 +244,10 @@ void MeshEwald::at_sites(Range piece, const Tick& tick, const std::function<void
       backend_.finish();
       tick(static_cast<double>(first) / static_cast<double>(piece.count));
     }
-    backend_.ops<EwaldOps>().at_sites(sources_, mesh, near(), targets,
-                                      {first, std::min(step, piece.count - first)}, values_,
-                                      out.electric.empty() ? nullptr : &electric_, near_virials_);
+    backend_.ops<EwaldOps>().at_sites(sources_, mesh, near(), has_excluded_ ? &excluded_ : nullptr,
+                                      targets, {first, std::min(step, piece.count - first)},
+                                      values_, out.electric.empty() ? nullptr : &electric_,
+                                      near_virials_);
     meanwhile();
     if (out.virial != nullptr) add_virials(near_virials_, 0.5, *out.virial);
   }

@@ -18,12 +18,14 @@ class MeshEwald final : public BackendSum {
   const Array<float>* evaluate(Range piece, const Tick& tick,
                                const std::function<void()>& meanwhile,
                                const SumOutputs& out) override;
+  bool is_corrected() const override { return has_excluded_; }
 
  private:
   void set_mesh(const MeshPlan& plan, const Size3& orders);
   const NearField* near() const { return splitting_.has_near_field() ? &splitting_.near : nullptr; }
   const EwaldMesh& solved_mesh();
   const SiteList& sorted_targets(Range piece);
+  bool load_exclusions(Range piece);
   void at_sites(Range piece, const Tick& tick, const std::function<void()>& meanwhile,
                 const SumOutputs& out);
   void on_lattice(const Slab& slab);
@@ -50,6 +52,9 @@ class MeshEwald final : public BackendSum {
   std::vector<Vec3> grid_points_;
   SortedSites sorter_;
   SiteList targets_;
+  ExcludedAtoms excluded_;
+  std::uint64_t excluded_serial_ = 0;
+  bool has_excluded_ = false;
   Array<float> values_, electric_, wave_virials_, near_virials_;
 };
 
