@@ -97,11 +97,12 @@ void transpose(std::span<const float> from, std::size_t rows, std::span<float> t
 }
 
 void parallel_copy(void* to, const void* from, std::size_t bytes) {
-  constexpr std::size_t kPiece = std::size_t{256} << 10;
-  parallel_for(ceil_div(bytes, kPiece), [&](std::size_t piece) {
-    const std::size_t at = piece * kPiece;
+  const std::size_t length =
+      std::clamp<std::size_t>(ceil_div(bytes, thread_count()), 64 << 10, 256 << 10);
+  parallel_for(ceil_div(bytes, length), [&](std::size_t piece) {
+    const std::size_t at = piece * length;
     std::memcpy(static_cast<char*>(to) + at, static_cast<const char*>(from) + at,
-                std::min(kPiece, bytes - at));
+                std::min(length, bytes - at));
   });
 }
 
