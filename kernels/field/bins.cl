@@ -4,11 +4,12 @@
 #define FRACTION_UNIT 0x1p-32f
 
 typedef struct {
-  float edges[3][4], reciprocal[3][4], axes[3][4];
+  float edges[12], reciprocal[12], axes[12];  // three rows of four each
   int size[4];
 } Bins;
 
-#define ROW(rows, i) ((float3)((rows)[i][0], (rows)[i][1], (rows)[i][2]))
+#define ENTRY(rows, i, j) (rows)[4 * (i) + (j)]
+#define ROW(rows, i) ((float3)(ENTRY(rows, i, 0), ENTRY(rows, i, 1), ENTRY(rows, i, 2)))
 // The sum of the rows, each times its weight.
 #define WEIGHTED_ROWS(weights, rows) \
   ((weights).x * ROW(rows, 0) + (weights).y * ROW(rows, 1) + (weights).z * ROW(rows, 2))
@@ -16,7 +17,7 @@ typedef struct {
 // From `b` to the nearest image of `a`, along the local axes, where the edges are triangular.
 float3 offset_between(Bins bins, uint3 a, uint3 b) {
   const float3 f = convert_float3(as_int3(a - b));
-#define EDGE(i, j) (bins.edges[i][j] * FRACTION_UNIT)
+#define EDGE(i, j) (ENTRY(bins.edges, i, j) * FRACTION_UNIT)
   return (float3)(f.x * EDGE(0, 0), mad(f.x, EDGE(0, 1), f.y * EDGE(1, 1)),
                   mad(f.x, EDGE(0, 2), mad(f.y, EDGE(1, 2), f.z * EDGE(2, 2))));
 }
@@ -31,7 +32,8 @@ typedef struct {
 Search start_search(Bins bins, uint3 centre, float3 half_sides, float cutoff) {
   const int3 size = (int3)(bins.size[0], bins.size[1], bins.size[2]);
   const float3 sizes = convert_float3(size);
-#define REACH(i) (cutoff * bins.reciprocal[i][3] + dot(fabs(ROW(bins.reciprocal, i)), half_sides))
+#define REACH(i) \
+  (cutoff * ENTRY(bins.reciprocal, i, 3) + dot(fabs(ROW(bins.reciprocal, i)), half_sides))
   const float3 reach = fmin((float3)(REACH(0), REACH(1), REACH(2)), 1.0f) * sizes;
   Search search;
   search.middle = convert_float3(centre) * FRACTION_UNIT * sizes;
@@ -74,7 +76,7 @@ Run column_run(Bins bins, global const uint* starts, Search search, int i, int j
     const float2 gap = fmax(fabs(d.xy) - search.slack.xy, 0.0f);
     const float left = search.cutoff_squared - dot(gap, gap);
     if (left <= 0.0f) return run;
-    const float per_z = bins.reciprocal[2][2], turns = d.z * per_z;
+    const float per_z = ENTRY(bins.reciprocal, 2, 2), turns = d.z * per_z;
     const float middle = search.middle.z - (turns - trunc(turns)) * depth;
     const float reach = fmin((left * root(left) + search.slack.z) * per_z, 0.99f) * depth;
     first = (int)floor(middle - reach);

@@ -9,16 +9,16 @@
 #define TILE_SHAPE ((int3)(OWN_POINTS, 4, 8))
 
 typedef struct {
-  ulong origin[4], steps[3][4];
-  float local_steps[3][4];
+  ulong origin[4], steps[12];
+  float local_steps[12];
   int size[4];
 } CellLattice;
 
 // At twice the indices, so that a tile's centre has some.
 uint3 at_halves(CellLattice grid, int3 halves) {
-#define FINE(row) ((ulong3)((row)[0], (row)[1], (row)[2]))
-#define HALF_STEP(i) as_ulong3(as_long3(FINE(grid.steps[i])) / 2)
-  const ulong3 fine = FINE(grid.origin) + (ulong)halves.x * HALF_STEP(0) +
+#define FINE(rows, i) ((ulong3)(ENTRY(rows, i, 0), ENTRY(rows, i, 1), ENTRY(rows, i, 2)))
+#define HALF_STEP(i) as_ulong3(as_long3(FINE(grid.steps, i)) / 2)
+  const ulong3 fine = FINE(grid.origin, 0) + (ulong)halves.x * HALF_STEP(0) +
                       (ulong)halves.y * HALF_STEP(1) + (ulong)halves.z * HALF_STEP(2);
   return convert_uint3((fine + (1ul << 31)) >> 32);
 }

@@ -3,7 +3,7 @@
 
 typedef struct {
   int orders[3];
-  float waves[3][3];
+  float waves[3 * 3];
   float window[16];
   float to_x, blur, kappa_squared, factor, mean;
 } Influence;
@@ -38,7 +38,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ewald_modes(Influ
         wave += (a == 0   ? m.x
                  : a == 1 ? m.y
                           : m.z) *
-                (float3)(influence.waves[a][0], influence.waves[a][1], influence.waves[a][2]);
+                (float3)(influence.waves[3 * a], influence.waves[3 * a + 1],
+                         influence.waves[3 * a + 2]);
       }
       const float k2 = dot(wave, wave), x = mad(k2, influence.to_x, -1.0f);
       if (x >= 1.0f || k2 == 0.0f) continue;

@@ -4,7 +4,7 @@
 // bins.cl and virial.cl. Build options: GROUP; NEAR, FIELD and EXCLUDES, each 0 or 1.
 
 typedef struct {
-  float edges[13][3];
+  float edges[13 * 3];
 } Neighbours;
 
 // The shortest image of an offset, as by NearestImage in src/base/cell.hpp. Rounding can leave two
@@ -15,7 +15,8 @@ float3 nearest_image(Neighbours neighbours, float3 offset) {
     changed = false;
 #pragma unroll
     for (int n = 0; n < 13; ++n) {
-      const float3 edge = ROW(neighbours.edges, n);
+      const float3 edge = (float3)(neighbours.edges[3 * n], neighbours.edges[3 * n + 1],
+                                   neighbours.edges[3 * n + 2]);
       const float along = dot(offset, edge), squared = dot(edge, edge);
       if (fabs(along) <= 0.5f * squared) continue;
       offset -= rint(along / squared) * edge;

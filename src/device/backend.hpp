@@ -24,6 +24,7 @@ struct BackendInfo {
   std::size_t memory_bytes = 0;
   std::size_t max_buffer_bytes = 0;
   Tuning tuning;
+  std::size_t compute_units = 1;  // of an OpenCL device
 };
 
 // Operators run in order, possibly asynchronously. Any call may throw DeviceError, after which the

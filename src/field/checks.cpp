@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "field/coulomb/potential_ops.hpp"
 #include "field/ions/ion_placement.hpp"
 #include "field/mean/device_mean.hpp"
 
@@ -48,6 +49,34 @@ void check_field(Trial& trial) {
     std::vector<float> values(points.size()), electric(expected.size(), NAN);
     sum_unchecked(trial, kMethod, {atoms, {std::nullopt, points}, law}, {values, electric});
     trial.compare(widened(electric), expected);
+  }
+}
+
+// A device tiles a dense product only if it has 128 lines for each compute unit at this height.
+void check_dense_product(Trial& trial) {
+  constexpr std::size_t kRows = 37, kColumns = 19;
+  Backend& backend = trial.backend();
+  const Values matrix = random_values(kRows * kColumns, 9);
+  BandSet set(backend, 8);
+  const Band band = set.add(
+      kRows, kColumns, [](auto) { return ColumnSpan(0, kColumns - 1); },
+      [&](auto row, auto column) { return matrix[row * kColumns + column]; });
+  set.upload();
+  const std::size_t lines = 3 * (43 * backend.info().compute_units + 2);
+  const Values in = random_values(lines * kColumns, 10), start = random_values(lines * kRows, 11);
+  for (const std::size_t inner : {std::size_t{1}, lines / 3}) {
+    const bool accumulate = inner > 1;
+    Values expected = accumulate ? start : Values(start.size());
+    for (std::size_t n = 0; n < expected.size(); ++n) {
+      const std::size_t row = n / inner % kRows, first = n / inner / kRows * kColumns;
+      for (std::size_t column = 0; column < kColumns; ++column)
+        expected[n] += matrix[row * kColumns + column] * in[(first + column) * inner + n % inner];
+    }
+    Array<float> out(backend);
+    out.upload(narrowed(start));
+    backend.ops<PotentialOps>().multiply({set, band, lines / inner, inner, accumulate},
+                                         trial.array(in), out);
+    trial.compare(out, expected);
   }
 }
 
@@ -145,6 +174,7 @@ std::vector<Check> field_checks() {
           {"fast-points", 2e-4, {check_sum<Method::fast, false>}},
           {"field", 1e-5, {check_field<Method::direct>}},
           {"fast-field", 2e-4, {check_field<Method::fast>}},
+          {"dense-product", 1e-5, {check_dense_product}},
           {"periodic-grid", 1e-4, {check_periodic_grids}},
           {"periodic-points", 3e-4, {check_periodic_points}},
           {"periodic-exclusions", 3e-4, {check_periodic_exclusions}},

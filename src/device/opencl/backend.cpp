@@ -31,8 +31,12 @@ clblast::Transpose transpose(bool yes) {
 class DeviceBackend final : public Backend {
  public:
   DeviceBackend(int index, cl_info& cl, const BackendSettings& settings)
-      : info_{index, cl.description.name, cl.description.memory_bytes,
-              cl.description.max_buffer_bytes, settings.tuning},
+      : info_{index,
+              cl.description.name,
+              cl.description.memory_bytes,
+              cl.description.max_buffer_bytes,
+              settings.tuning,
+              cl.description.compute_units},
         device_{Queue(cl, settings), Kernels(device_.queue, settings)} {}
   ~DeviceBackend() override {
     ops_.clear();  // their arrays need the queue

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/elements.hpp"
+#include "base/labels.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "io/molecules/molecule_files.hpp"
