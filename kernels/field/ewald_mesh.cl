@@ -38,8 +38,10 @@ float4 mesh_at(Mesh mesh, global const float* window, global const float* values
     for (int node = 0; node < ORDER; ++node) {
       const float2 both = window_at(window, node, a == 0 ? x.x : a == 1 ? x.y : x.z);
       w[a][node] = both.x;
-      slopes[a][node] = both.y * (2.0f * mesh.steps[a]);
+      slopes[a][node] = both.y;
     }
   }
-  return gather_nodes(values + first, mesh.plane, mesh.row, w, slopes);
+  const float3 per_fraction = 2.0f * (float3)(mesh.steps[0], mesh.steps[1], mesh.steps[2]);
+  return gather_nodes(values + first, mesh.plane, mesh.row, w, slopes) *
+         (float4)(per_fraction, 1.0f);
 }
