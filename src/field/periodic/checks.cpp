@@ -173,9 +173,10 @@ void check_periodic_exclusions(Trial& trial) {
                                    kSkewedCell, &exclusions};
     std::vector<float> values(kAtoms, NAN), electric(3 * kAtoms, NAN);
     sum_unchecked(trial, Method::fast, problem, {values, electric});
-    const auto pair = [&](double r) {
-      return law.scale * (law.smeared() ? std::erf(r / smearing / std::numbers::sqrt2) : 1) / r;
-    };
+    Atoms unit;
+    unit.positions = {Vec3{}};
+    unit.charges = {1};
+    const auto pair = [&](double r) { return reference_potential(unit, law, {r, 0, 0}); };
     std::vector<ExactValue> expected = reference_ewald(problem);
     Values potentials, fields;
     for (std::size_t i = 0; i < kAtoms; ++i) {
