@@ -68,10 +68,11 @@ FrameSource::FrameSource(const Options& options, const BoundaryRequest& request,
   value.has_water = has_water(*structure_, roles_.counted);
   show_first();
   if (account_.overlap > 0) {
-    observer.warn(fmt::format(
-        "{}: {:.1f}% of the waters overlap another's periodic image, as in a box that was packed "
-        "without its images, or whose atoms a fit has turned",
-        value.title, 100 * account_.overlap));
+    observer.warn(
+        fmt::format("{}: {:.1f}% of the waters overlap another or its periodic image, as in a box "
+                    "that was packed "
+                    "without its images, or whose atoms a fit has turned",
+                    value.title, 100 * account_.overlap));
   }
   if (value.frames == 1) return;
   threads_ = reading_threads(all_.size(), value.frames);
@@ -261,16 +262,19 @@ void FrameSource::check_overlap(std::size_t index, const Prepared& frame) {
                                              frame.all.positions, frame.cell.value());
   // A box that was packed without regard to its images starts with a few clashes.
   constexpr double kMostPacked = 0.1, kMostLater = 0.02;
-  if (in_file(index) == 0 && overlap.share < kMostPacked) {
-    if (overlap.is_at_faces) account_.overlap = overlap.share;
+  const double share = overlap.share + overlap.in_place;
+  const bool is_unphysical = overlap.is_at_faces || overlap.in_place > 0;
+  if (in_file(index) == 0 && share < kMostPacked) {
+    if (is_unphysical) account_.overlap = share;
     return;
   }
-  if (overlap.share < kMostLater && (!overlap.is_at_faces || cell_.is_given)) return;
+  if (share < kMostLater && (!is_unphysical || cell_.is_given)) return;
   fail(
-      "{}: in frame {}, {:.1f}% of the waters overlap another's periodic image, so the cell is "
+      "{}: in frame {}, {:.1f}% of the waters overlap another or its periodic image, so the cell "
+      "is "
       "wrong or the atoms were turned without it, as by a fit; use the frames as they were "
-      "simulated, with align=, or select the solute",
-      value_.title, in_file(index), 100 * overlap.share);
+      "simulated, with align=, or select the solute, or set check_order=0 if they are right",
+      value_.title, in_file(index), 100 * share);
 }
 
 // The boundary and the atoms' names are settled on the first frame. A set of structures may change

@@ -38,7 +38,7 @@ class FrameSource {
     bool has_moved = false;       // atoms of the first frame
     bool has_stale_cell = false;  // which is ignored
     bool is_turned = false;       // without its cell, which then moves nothing
-    double overlap = 0;  // the share of waters that the file's first frame packs onto images
+    double overlap = 0;  // the share of waters that the file's first frame packs onto others
   };
   const Account& account() const { return account_; }
   double bytes() const;

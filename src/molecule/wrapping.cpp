@@ -83,6 +83,17 @@ Vec3 centre(std::span<const Vec3> positions, std::span<const std::uint32_t> mark
   return {sum[0] / count, sum[1] / count, sum[2] / count};
 }
 
+// In all, of every `step`th of the first `count` points.
+std::size_t neighbours_within(double reach, std::span<const Vec3> points, std::size_t count,
+                              std::size_t step) {
+  const PointGrid grid(points, reach);
+  std::size_t total = 0;
+  for (std::size_t i = 0; i < count; i += step)
+    grid.visit_near(points[i],
+                    [&](std::uint32_t j, double /*squared*/) { total += j != i ? 1 : 0; });
+  return total;
+}
+
 }  // namespace
 
 std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec3> positions,
@@ -96,15 +107,22 @@ std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec
 
 ImageOverlap image_overlap(ResidueKind kind, std::span<const AtomLabel> labels,
                            std::span<const Vec3> positions, const Cell& cell) {
-  constexpr std::size_t kLeastAtoms = 100, kMostSamples = 100'000, kSeveral = 8;
+  constexpr std::size_t kLeastAtoms = 100, kMostSamples = 100'000, kSeveral = 8, kMostSites = 6;
   const bool of_water = kind == ResidueKind::water;
   const double reach = of_water ? 1.6 : 1.0;  // Å
   std::vector<Vec3> heavy;
+  std::size_t last = 0;
   bool is_taken = false;
   for (std::size_t i = 0; i < labels.size(); ++i) {
     if (i == 0 || !same_name(labels[i].residue_name, labels[i - 1].residue_name))
       is_taken = of_water ? is_water(labels[i]) : is_protein(labels[i]);
-    if (is_taken && labels[i].atomic_number > kHydrogen) heavy.push_back(positions[i]);
+    if (!is_taken || labels[i].atomic_number <= kHydrogen) continue;
+    // A water's virtual sites may be named like oxygens, as OM is.
+    if (of_water && !heavy.empty() && i - last < kMostSites &&
+        same_residue(labels[i], labels[last]))
+      continue;
+    heavy.push_back(positions[i]);
+    last = i;
   }
   if (heavy.size() < kLeastAtoms) return {};
   const PeriodicImages images = Periodicity(cell, Boundary::periodic).images(heavy, reach);
@@ -119,12 +137,20 @@ ImageOverlap image_overlap(ResidueKind kind, std::span<const AtomLabel> labels,
       if (j != i) ++(images.shifts[j] == images.shifts[i] ? as_they_stand : with_images);
     });
   }
-  if (10 * as_they_stand > with_images) return {};
   const auto samples = static_cast<double>(ceil_div(heavy.size(), step));
+  const auto share = [&](std::size_t count) {
+    return std::min(1.0, static_cast<double>(count) / samples);
+  };
+  // Atoms placed at random have 8 times the neighbours within twice the reach. Where two liquids
+  // are laid over each other, only half of the pairs can overlap, and elsewhere none.
+  const bool is_overlaid =
+      as_they_stand >= kSeveral &&
+      16 * as_they_stand < neighbours_within(2 * reach, images.positions, heavy.size(), step);
+  const double in_place = is_overlaid ? share(as_they_stand) : 0;
+  if (10 * as_they_stand > with_images) return {.in_place = in_place};
   // The mean square distance from the middle of a full cell is a twelfth of this.
   const bool is_compact = spread / samples < dot(edges, edges) / 8;
-  return {std::min(1.0, static_cast<double>(with_images) / samples),
-          is_compact && with_images >= kSeveral};
+  return {share(with_images), is_compact && with_images >= kSeveral, in_place};
 }
 
 SplitDetector::SplitDetector(const Structure& structure, std::span<const std::uint32_t> considered)

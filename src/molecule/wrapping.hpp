@@ -15,12 +15,14 @@ namespace darkfield {
 std::string describe_pair(std::span<const AtomLabel> labels, std::span<const Vec3> positions,
                           std::size_t a, std::size_t b);
 
-// How the heavy atoms of water, or of protein, run into the images of others. There is no overlap
-// if they also do as they stand, as in a model that is not meant to be physical.
+// How the heavy atoms of water, or of protein, run into the images of others.
 struct ImageOverlap {
-  double share = 0;  // of the atoms
+  double share = 0;  // of the atoms; none if they also overlap as they stand
   // Several do, though they lie together as in one cell. No dynamics gives that.
   bool is_at_faces = false;
+  // The share that overlap as they stand, if several do, as after a fit and then wrapping. It is
+  // none for a model whose atoms lie at random.
+  double in_place = 0;
 };
 ImageOverlap image_overlap(ResidueKind kind, std::span<const AtomLabel> labels,
                            std::span<const Vec3> positions, const Cell& cell);

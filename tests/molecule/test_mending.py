@@ -156,6 +156,26 @@ def test_a_slight_fit_is_found_in_any_frame(darkfield, fitted):
     assert darkfield(*check, "a.dcd", "frames=0").stderr == ""
 
 
+def test_a_fit_is_found_after_wrapping_too(darkfield, fitted, tmp_path):
+    cell = 40 * np.eye(3)
+    write_dcd(tmp_path / "a.dcd", [wrapped(frame, cell) for frame in fitted], [cell] * 2)
+    check = "check", "probe", "a.pqr", "a.dcd"
+    assert "turned without it" in darkfield(*check, "frames=1", status=1).stderr
+    assert darkfield(*check, "frames=0").stderr == ""
+    darkfield(*check, "frames=1", "check_order=0")
+
+
+def test_a_virtual_site_does_not_overlap_its_oxygen(darkfield, tmp_path):
+    cell = 18.6 * np.eye(3)
+    rows = []
+    for name, residue, number, xyz, q in water_rows(water_sites(cell)):
+        rows.append((name, residue, number, xyz, q))
+        if name.startswith("O"):
+            rows.append(("OM", residue, number, xyz + 0.1, 0))
+    (tmp_path / "a.pqr").write_text(pqr_text(rows))
+    assert darkfield("check", "probe", "a.pqr", cell_key(cell)).stderr == ""
+
+
 def test_a_cell_that_a_fit_left_behind_moves_nothing(darkfield, fitted, tmp_path):
     _, got = placed(darkfield, tmp_path, "a.pqr", "a.dcd", "select=ions", "align=none")
     assert np.abs(got - np.array(fitted)[:, :2]).max() < 1e-3
