@@ -170,7 +170,7 @@ void gromacs_files(std::string_view bytes) {
 }
 
 void lammps_files(std::string_view bytes) {
-  attempt_lines(bytes, [](LineReader& lines) { check(read_lammps_data(lines, quiet)); });
+  attempt_lines(bytes, [](LineReader& lines) { check(read_lammps_data(lines)); });
   attempt([&] { check(open_lammps_dump(as_file("a.dump", bytes), quiet)); });
   // A data file, then after a form feed its dump.
   const std::size_t cut = bytes.find('\f');

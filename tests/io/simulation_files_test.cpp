@@ -310,6 +310,9 @@ TEST_F(SimulationFiles, LammpsDataInEveryStyle) {
   EXPECT_ERROR(
       open_text("a.data", replaced(replaced(full, "0 30 z", "0 0.1 z"), "0 20 y", "0 0.1 y")),
       "do not seem to be in Å");
+  const std::string reduced = replaced(replaced(full, "0 30 z", "0 0.5 z"), "0 20 y", "0 0.5 y");
+  EXPECT_ERROR(open_text("a.data", reduced), "0.8 atoms in each Å³");
+  EXPECT_EQ(open_text("a.data", replaced(reduced, "title", "units = real")).atoms.size(), 2);
   EXPECT_ERROR(open_text("a.data", replaced(full, "# full", "# dipole")),
                "style dipole is not read");
   EXPECT_ERROR(open_text("a.data", replaced(full, "9 4", "3 4")), "two atoms have the id 3");
@@ -349,6 +352,11 @@ TEST_F(SimulationFiles, LammpsDumps) {
           .atoms;
   EXPECT_THAT(group.charges, ElementsAre(-1));
   EXPECT_THAT(group.positions, ElementsAre(Vec3{10, 20, 30}));
+  const Path unnamed = scratch.write("d.dump", lammps_frame(kTiltedBox, "x y z\n1 2 3\n4 5 6\n"));
+  EXPECT_ERROR(open({nano, unnamed}), "d.dump:9: the dump has no id column");
+  EXPECT_THAT(
+      open_molecule(std::vector{nano, unnamed}, warnings, {.check_order = false}).atoms.positions,
+      ElementsAre(Vec3{10, 20, 30}, Vec3{40, 50, 60}));
   Molecule other_atoms = open_text("c.dump", replaced(text, "9 4 5", "8 4 5"));
   EXPECT_ERROR(frame_of(other_atoms, 1), "the id 8 is not in frame 0");
   EXPECT_ERROR(open_text("c.dump", lammps_frame(kTiltedBox, "id x y z\n1 0 0 0\n", 1)),

@@ -18,10 +18,12 @@ def xyz_frame(names="Na Cl", repeats="T T T"):
 
 
 def dump_frame(names="Na Cl", repeats="T T T", with_charges=True):
+    lines = rows(names, with_charges).splitlines(keepends=True)
+    numbered = "".join(f"{i} {line}" for i, line in enumerate(lines, 1))
     flags = repeats.replace("T", "pp").replace("F", "ff")
     return (
         f"ITEM: NUMBER OF ATOMS\n2\nITEM: BOX BOUNDS {flags}\n0 20\n0 20\n0 20\n"
-        f"ITEM: ATOMS element x y z{' q' * with_charges}\n{rows(names, with_charges)}"
+        f"ITEM: ATOMS id element x y z{' q' * with_charges}\n{numbered}"
     )
 
 

@@ -60,7 +60,7 @@ class CoordinateJoiner {
         choice_(choice),
         observer_(observer),
         expected_{topology_.count(), topology_.stated.cell.has_value(), topology_.angles,
-                  topology_.scales} {
+                  topology_.scales, !choice.check_order} {
     joined_.stated = topology_.stated;
     joined_.replaces_cell = choice.replaces_cell;
     if (files_.cells.size() == 1) joined_.stated = read_xsc(files_.cells[0]);

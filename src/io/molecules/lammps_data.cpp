@@ -31,7 +31,7 @@ class DataReader {
  public:
   explicit DataReader(LineReader& reader) : reader_(reader) {}
 
-  Topology read(Observer& observer) {
+  Topology read() {
     read_title();
     for (std::string_view line; reader_.next(line);) {
       const std::size_t mark = std::min(line.find('#'), line.size());
@@ -55,7 +55,7 @@ class DataReader {
         type_labels_[std::string(words_[0])] = words_[1];
       }
     }
-    return finish(observer);
+    return finish();
   }
 
  private:
@@ -195,7 +195,7 @@ class DataReader {
     }
   }
 
-  Topology finish(Observer& observer) {
+  Topology finish() {
     const std::string& file = reader_.name();
     if (atoms_.ids.empty())
       fail("{}: the LAMMPS data file has no count of atoms, or no Atoms section", file);
@@ -231,7 +231,7 @@ class DataReader {
       atoms_.stated = declared_cell(file, cell_, corner_, {true, true, true});
       atoms_.stated.kind = CellKind::simulation;
     }
-    if (!atoms_.scales) check_lammps_density(file, atoms_.stated.cell, rows.size(), observer);
+    if (!atoms_.scales) check_lammps_density(file, atoms_.stated.cell, rows.size());
     return std::move(atoms_);
   }
 
@@ -258,8 +258,8 @@ class DataReader {
 
 }  // namespace
 
-Topology read_lammps_data(LineReader& reader, Observer& observer) {
-  return DataReader(reader).read(observer);
+Topology read_lammps_data(LineReader& reader) {
+  return DataReader(reader).read();
 }
 
 }  // namespace darkfield

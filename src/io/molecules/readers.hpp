@@ -27,7 +27,7 @@ GromacsSystem read_top_system(const Path& path, Observer& observer);
 // These two have positions and a cell as well.
 Topology read_tpr(const Path& path);
 // Atoms are sorted by id, and image flags are applied. `charges` is empty for a style without any.
-Topology read_lammps_data(LineReader& reader, Observer& observer);
+Topology read_lammps_data(LineReader& reader);
 
 // These two have coordinates and labels, but no charges. Atoms keep the file's order, and each
 // model is a frame.

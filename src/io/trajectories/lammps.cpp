@@ -30,15 +30,13 @@ Scales lammps_scales(const LineReader& reader, std::string_view style) {
 // Diamond has 0.18 atoms in 1 Å³. In nm, a liquid would seem to have 20 to 100, and in reduced
 // units about 0.8.
 void check_lammps_density(const std::string& file, const std::optional<Cell>& cell,
-                          std::size_t atoms, Observer& observer) {
+                          std::size_t atoms) {
   const double density = cell ? static_cast<double>(atoms) / cell->volume() : 0;
   if (density < 0.4) return;
-  const std::string message = fmt::format(
+  fail(
       "{}: the box has {:.3g} atoms in each Å³, so its lengths do not seem to be in Å; name the "
       "units, by 'units = STYLE' in a data file's first line or by 'dump_modify units yes'",
       file, density);
-  if (density > 10) throw Error(message);
-  observer.warn(message);
 }
 
 std::optional<std::uint32_t> index_of_id(std::span<const std::int64_t> ids, std::int64_t id) {

@@ -15,9 +15,9 @@ namespace darkfield {
 // From the name of a style of units. Reduced units are an Error.
 Scales lammps_scales(const LineReader& reader, std::string_view style);
 
-// For a file that names no units: an Error or a warning if its density shows that they are not Å.
+// For a file that names no units: an Error if its density shows that they are not Å.
 void check_lammps_density(const std::string& file, const std::optional<Cell>& cell,
-                          std::size_t atoms, Observer& observer);
+                          std::size_t atoms);
 
 // The place of `id` among `ids`, which increase.
 std::optional<std::uint32_t> index_of_id(std::span<const std::int64_t> ids, std::int64_t id);

@@ -17,11 +17,11 @@ namespace {
 
 class DumpTrajectory final : public TextTrajectory {
  public:
-  DumpTrajectory(const Path& path, Observer& observer, const TopologyHints& expected)
+  DumpTrajectory(const Path& path, const TopologyHints& expected)
       : TextTrajectory(path),
-        observer_(observer),
         scales_(expected.scales),
-        has_topology_(expected.atoms > 0) {}
+        has_topology_(expected.atoms > 0),
+        needs_ids_(has_topology_ && !expected.is_order_trusted) {}
 
  private:
   static constexpr std::size_t kAbsent = SIZE_MAX;
@@ -141,6 +141,11 @@ class DumpTrajectory final : public TextTrajectory {
       has_ids_ = at_.id != kAbsent;
       has_charges_ = at_.charge != kAbsent;
     }
+    if (needs_ids_ && !has_ids_) {
+      reader().fail(
+          "the dump has no id column, and LAMMPS writes atoms in any order; dump the ids, or set "
+          "check_order=0 if the rows are sorted by id");
+    }
     if (has_ids_ != (at_.id != kAbsent) || has_charges_ != (at_.charge != kAbsent))
       reader().fail("frame {} has other columns than frame 0", frame_index());
   }
@@ -198,12 +203,7 @@ class DumpTrajectory final : public TextTrajectory {
     frame.charges = values_at(frame.charges, rows);
     found.labels = values_at(found.labels, rows);
     if (has_ids_) found.ids = ids_;
-    if (!scales_) check_lammps_density(reader().name(), frame.cell, atoms, observer_);
-    if (!has_ids_ && has_topology_) {
-      observer_.warn(
-          fmt::format("{}: the dump has no id column, so its rows are taken to be sorted by id",
-                      reader().name()));
-    }
+    if (!scales_) check_lammps_density(reader().name(), frame.cell, atoms);
   }
 
   void take_atoms(std::size_t atoms, Frame& frame) {
@@ -226,9 +226,8 @@ class DumpTrajectory final : public TextTrajectory {
     }
   }
 
-  Observer& observer_;  // used only while opening
   std::optional<Scales> scales_;
-  bool has_topology_;
+  bool has_topology_, needs_ids_;
   bool has_ids_ = false, has_charges_ = false;
   std::vector<std::int64_t> ids_;
   std::vector<ShortName> types_;  // in the first frame
@@ -242,7 +241,7 @@ class DumpTrajectory final : public TextTrajectory {
 }  // namespace
 
 Coordinates open_lammps_dump(const Path& path, Observer& observer, const TopologyHints& expected) {
-  return TextTrajectory::open(std::make_unique<DumpTrajectory>(path, observer, expected), observer);
+  return TextTrajectory::open(std::make_unique<DumpTrajectory>(path, expected), observer);
 }
 
 }  // namespace darkfield

@@ -61,6 +61,7 @@ struct TopologyHints {
   bool has_cell = false;
   std::optional<Vec3> angles = Vec3{90, 90, 90};  // nothing if they are skewed but unknown
   std::optional<Scales> scales = {};
+  bool is_order_trusted = false;  // so a file need not say which atom is which
 
   // For a box that has only lengths. Unknown angles are an Error that starts with `where`.
   Vec3 needed_angles(const std::string& where) const;
