@@ -92,14 +92,15 @@ $(OBJ)/src/io/molecules/cif_parser.o: UNIT_FLAGS += -fno-sanitize=shift-base
 endif
 
 # Files built into the program, as NAME=PATH or as a path that is its own name.
-EMBEDDED := $(wildcard kernels/*.cl kernels/*/*.cl cfg/*.cfg data/tuning.cfg)
+EMBEDDED := $(wildcard kernels/*.cl kernels/*/*.cl kernels/*/*/*.cl cfg/*.cfg data/tuning.cfg)
 EMBEDDED += font.ttf=/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
 
 # Parsing headers dominates compiling and clang-tidy, so each of these folders is one unity build,
 # with its unlisted subfolders. The larger subfolders are listed, which keeps their rebuilds short.
 # The sources in APART need a translation unit of their own, or like nn.cpp include every operator.
 UNITY_FOLDERS := src/nn/ops src/nn/convolution src/contacts/solver src/field/points \
-                 src/field/profile src/field/periodic $(wildcard src/*) \
+                 src/field/profile src/field/periodic src/field/pb src/field/solvation \
+                 src/field/apbs $(wildcard src/*) \
                  tests/nn tests/field tests/contacts tests/fuzz tests
 ABSENT := $(NO_OPENCL) $(wildcard src/*/io/hdf5_absent.cpp)
 ALL_SOURCES := $(SOURCES) $(API_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(FUZZ_SOURCES)
