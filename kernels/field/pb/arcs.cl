@@ -67,7 +67,7 @@ FUNCTION float3 cover_of(Circle circle, float3 centre, float grown) {
 // How far it is from `turn` to where a cover ends (way 1) or begins (way -1); 4 if it never does.
 FUNCTION float turns_to_edge(float3 cover, float way, float turn, float3 heading) {
   const float room = cover.x * cover.x + cover.y * cover.y - cover.z * cover.z;
-  if (room <= 0) return 4;
+  if (room <= 0) return way > 0 && cover.z > 0 ? 0 : 4;
   const float sine = way * sqrt(room);
   float ahead = turn_of(cover.x * cover.z - cover.y * sine, cover.y * cover.z + cover.x * sine);
   ahead += ahead < turn ? 4 - turn : -turn;
