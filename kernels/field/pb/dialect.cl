@@ -18,6 +18,7 @@
   typedef struct name name; \
   struct name
 #define IN_LANES
+#define UNROLLED _Pragma("unroll")
 
 // The side of the cube of nodes for which one item finds the nearest atoms.
 #define LANE_BRICK 1
