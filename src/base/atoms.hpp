@@ -37,6 +37,7 @@ struct AtomLabel {
   char insertion_code = '\0';
   std::uint8_t atomic_number = 0;
   bool hetero = false;
+  bool is_radius_guessed = false;  // from the element, as the file gives none
 };
 
 // `radii` and `labels` are empty where the file has none, and otherwise as long as `charges`.

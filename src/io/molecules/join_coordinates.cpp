@@ -363,8 +363,10 @@ Molecule join_coordinates(const std::string& source, Topology topology, FrameFil
 void complete_elements(Topology& atoms) {
   if (!atoms.has_masses) guess_unknown_elements(atoms.labels);
   if (!atoms.radii.empty()) return;
-  for (const AtomLabel& label : atoms.labels)
+  for (AtomLabel& label : atoms.labels) {
     atoms.radii.push_back(vdw_radius(label.atomic_number));
+    label.is_radius_guessed = true;
+  }
 }
 
 }  // namespace darkfield
