@@ -24,12 +24,16 @@ void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<
   // A cell of solvent alone has only slices, but a few waters in the open are a molecule.
   const AtomsValue& source = field.source;
   const bool is_open = source.boundary == Boundary::open;
-  Atoms solute = is_open && !source.has_water ? Atoms{} : source.solute();
-  const Atoms& shown = is_open && solute.size() == 0 ? source.present(solute) : solute;
+  SolvedSolute* const solved = field.solved;
+  Atoms solute = solved != nullptr || (is_open && !source.has_water) ? Atoms{} : source.solute();
+  const Atoms& shown = solved != nullptr               ? solved->atoms()
+                       : is_open && solute.size() == 0 ? source.present(solute)
+                                                       : solute;
   const Cell cell = source.cell.value_or(Cell{});
 
   PotentialPicture picture;
   picture.atoms = &shown;
+  if (solved != nullptr) picture.probe_radius = solved->probe_radius();
   picture.period = field.period();
   picture.grid = *field.where.targets.grid;
   picture.values = values;
@@ -56,6 +60,10 @@ void draw(OutputFile& file, Scheduler& scheduler, const Field& field, std::span<
   picture.surface_potential = [&](std::span<const Vec3> points) {
     std::vector<float> colours(points.size());
     const Targets targets{std::nullopt, points};
+    if (solved != nullptr) {
+      solved->sample(scheduler, targets, colours);
+      return colours;
+    }
     Potential(Method::automatic, kColourTolerance, observer)
         .compute(scheduler,
                  field.surface_by_map

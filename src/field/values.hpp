@@ -41,6 +41,17 @@ struct ElectricUnit {
   double scale = 1;  // from the potential's unit per Å
 };
 
+// The solute of a potential that no pair law gives, for pictures.
+class SolvedSolute {
+ public:
+  virtual ~SolvedSolute() = default;
+  // In the present frame, with the radii of the solve.
+  virtual const Atoms& atoms() = 0;
+  virtual double probe_radius() const = 0;
+  // That frame's potential, in the field's unit.
+  virtual void sample(Scheduler& scheduler, const Targets& targets, std::span<float> values) = 0;
+};
+
 // A potential at some targets.
 struct Field {
   static constexpr std::string_view kName = "a potential";
@@ -60,6 +71,8 @@ struct Field {
   Map* values = nullptr;
   // For the constructor of a later stage that will not read `values`, so that they are not summed.
   std::function<void()> forgo_values = {};
+  // If it is set, `law` holds only for charges that are added in the solvent.
+  SolvedSolute* solved = nullptr;
   bool has_addend = false;  // the values include a stored map's
   // The ions whose potential the values include, in the order placed; null before any [ions] stage.
   // The list is filled only when those stages run, so planning uses `planned_ion_charge`.

@@ -194,24 +194,30 @@ std::pair<Indices, std::string> default_fit(const Structure& structure, const In
   return {whole, counted(whole.size(), "atom")};
 }
 
+Indices solute_among(const Structure& structure, const Indices& atoms,
+                     std::span<const Vec3> positions, const Periodicity& lattice,
+                     double least_charge) {
+  constexpr double kBound = 2.9;  // Å, from an ion to an atom that holds it
+  Indices solute = those_of(atoms, [&](std::uint32_t i) { return !structure.is_solvent(i); });
+  const Indices ions =
+      those_of(atoms, [&](std::uint32_t i) { return structure.kinds()[i] == ResidueKind::ion; });
+  if (solute.empty()) return ions.size() == atoms.size() ? ions : solute;
+  if (ions.empty()) return solute;
+  const AtomTree tree(
+      positions,
+      those_of(solute, [&](std::uint32_t i) { return structure.element(i) != kHydrogen; }),
+      lattice);
+  return union_of(solute, those_of(ions, [&](std::uint32_t i) {
+                    return std::abs(structure.charges()[i]) >= least_charge &&
+                           tree.has_near(positions[i], kBound);
+                  }));
+}
+
 Indices gather_solute(const Structure& structure, const Indices& atoms, std::span<Vec3> positions,
                       const Periodicity& lattice) {
-  constexpr double kBound = 2.9;  // Å, from an ion to an atom that holds it
-  const auto is_of = [&](ResidueKind kind) {
-    return [&structure, kind](std::uint32_t i) { return structure.kinds()[i] == kind; };
-  };
-  Indices solute = those_of(atoms, [&](std::uint32_t i) { return !structure.is_solvent(i); });
-  const Indices ions = those_of(atoms, is_of(ResidueKind::ion));
-  if (solute.empty()) return ions.size() == atoms.size() ? ions : solute;
-  if (!ions.empty()) {
-    const AtomTree tree(
-        positions,
-        those_of(solute, [&](std::uint32_t i) { return structure.element(i) != kHydrogen; }),
-        lattice);
-    solute = union_of(solute, those_of(ions, [&](std::uint32_t i) {
-                        return tree.has_near(positions[i], kBound);
-                      }));
-  }
+  Indices solute = solute_among(structure, atoms, positions, lattice);
+  if (std::ranges::all_of(solute, [&](std::uint32_t i) { return structure.is_solvent(i); }))
+    return solute;
   if (lattice.is_open() || structure.bonds().empty()) return solute;
   const Indices some = structure.molecules().holding(solute);
   Unwrapper unwrapper(structure, positions, lattice);

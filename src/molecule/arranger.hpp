@@ -78,8 +78,12 @@ class Arranger {
 std::pair<Indices, std::string> default_fit(const Structure& structure, const Indices& selected,
                                             const Indices& anchors);
 
-// Those of `atoms` that are neither water nor free ions. Unless the lattice is open, their
-// molecules are made whole and gathered in `positions`.
+// Those of `atoms` that are neither water nor free ions. An ion with less than `least_charge`
+// counts as free wherever it is.
+Indices solute_among(const Structure& structure, const Indices& atoms,
+                     std::span<const Vec3> positions, const Periodicity& lattice,
+                     double least_charge = 0);
+// The same. Unless the lattice is open, their molecules are made whole and gathered in `positions`.
 Indices gather_solute(const Structure& structure, const Indices& atoms, std::span<Vec3> positions,
                       const Periodicity& lattice);
 

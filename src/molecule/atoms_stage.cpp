@@ -100,6 +100,11 @@ class AtomsStage final : public Stage {
          readable_count(count_) +
              (value_.is_in.empty() ? "" : " in the first frame, and selected anew in each")});
     report.lines.push_back({"charge", fmt::format("{:+.4f} e{}", charge_, at_first)});
+    if (account.solvent > 0) {
+      report.json["solvent_atoms"] = account.solvent;
+      report.lines.push_back(
+          {"solvent", counted(account.solvent, "atom") + " of water and free ions left out"});
+    }
     if (account.merged > 0) {
       report.json["merged_charges"] = account.merged;
       report.lines.push_back(

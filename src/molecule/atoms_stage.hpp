@@ -32,6 +32,8 @@ struct AtomsValue {
   static constexpr std::string_view kName = "atoms";
   // As StageType::asks: boundary=auto is never open, whatever is selected, and align= is refused.
   static constexpr std::string_view kAsksPeriodic = "periodic";
+  // Likewise: the boundary is open, and without select= a simulation's solvent is left out.
+  static constexpr std::string_view kAsksSolute = "solute";
 
   Atoms atoms;
   std::optional<Cell> cell;  // of the present frame, turned with it by align=

@@ -178,21 +178,27 @@ bool is_spread(const Cell& cell, std::span<const Vec3> positions, const Indices&
 
 BoundaryRequest boundary_request(std::span<const Consumer> consumers) {
   BoundaryRequest request;
+  const auto ask = [&](Boundary boundary, const Place& place) {
+    if (request.boundary.value_or(boundary) != boundary) {
+      place.fail("layers that share their atoms share a boundary, and another is set at {}",
+                 request.place.text());
+    }
+    request.boundary = boundary;
+    request.place = place;
+  };
   for (const Consumer& layer : consumers) {
     if (layer.type.asks == AtomsValue::kAsksPeriodic) {
       request.needs_cell = layer.type.name;
       if (!request.boundary) request.place = layer.options.place();
     }
+    if (layer.type.asks == AtomsValue::kAsksSolute) {
+      request.needs_solute = layer.type.name;
+      ask(Boundary::open, layer.options.place());
+    }
     if (find_option(layer.type.options, "boundary") == nullptr) continue;
     for (const Boundary boundary : {Boundary::open, Boundary::periodic, Boundary::slab}) {
-      if (layer.options.text("boundary") != name_of(boundary)) continue;
-      const Place& place = layer.options.place("boundary");
-      if (request.boundary.value_or(boundary) != boundary) {
-        place.fail("layers that share their atoms share a boundary, and another is set at {}",
-                   request.place.text());
-      }
-      request.boundary = boundary;
-      request.place = place;
+      if (layer.options.text("boundary") == name_of(boundary))
+        ask(boundary, layer.options.place("boundary"));
     }
   }
   if (request.boundary == Boundary::open && !request.needs_cell.empty())
@@ -280,6 +286,8 @@ BoundaryChoice choose_boundary(const BoundaryRequest& request, const FirstCell& 
          request.boundary ? fmt::format("boundary={}", name_of(*request.boundary))
                           : fmt::format("[{}]", request.needs_cell));
   }
+  if (!request.needs_solute.empty())
+    return {Boundary::open, fmt::format("as [{}] always is", request.needs_solute)};
   if (request.boundary) return {*request.boundary, "as asked"};
   if (!first.cell) return {Boundary::open, "as there is no cell"};
   if (needs_cell && first.images == Boundary::slab) return {first.images, "as the file says"};

@@ -19,6 +19,7 @@ struct BoundaryRequest {
   std::optional<Boundary> boundary = {};  // unless it is auto
   Place place = {};                       // of that key, or of the layer that `needs_cell`
   std::string_view needs_cell = {};       // the type of a layer that has no open form
+  std::string_view needs_solute = {};     // the type of a layer that has its own solvent
 };
 BoundaryRequest boundary_request(std::span<const Consumer> consumers);
 

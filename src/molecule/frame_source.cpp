@@ -33,6 +33,24 @@ bool are_poses(const Options& options) {
   return files.size() == 1 && is_among(format_extension(files[0]), ".pdbqt .mol2");
 }
 
+// A PQR file and its like hold the atoms that their maker chose; a simulation's files hold all.
+bool leaves_out_solvent(const Options& options, const BoundaryRequest& request) {
+  return !request.needs_solute.empty() && !options.given("select") &&
+         std::ranges::none_of(options.files("file"), [](const Path& file) {
+           return is_among(format_extension(file), ".pqr .pdbqt .mol2");
+         });
+}
+
+// Ions of one charge come and go, so only others count as bound. Solvent alone stays as it is.
+Indices without_solvent(const Structure& structure) {
+  constexpr double kMultivalent = 1.25;  // e; some force fields scale charges by 0.75
+  Indices all = indices_below(structure.size());
+  if (structure.labels().empty()) return all;
+  Indices solute =
+      solute_among(structure, all, structure.positions(), structure.lattice(), kMultivalent);
+  return solute.empty() ? all : solute;
+}
+
 }  // namespace
 
 FrameSource::FrameSource(const Options& options, const BoundaryRequest& request, Molecule molecule,
@@ -60,7 +78,7 @@ FrameSource::FrameSource(const Options& options, const BoundaryRequest& request,
                      cell_.cell ? Periodicity(*cell_.cell, cell_.images) : Periodicity(),
                      molecule.are_bonds_inferred);
 
-  select(options);
+  select(options, request);
   settle_boundary(options, request);
   choose_fit(options, request);
   if (checks_ && value.boundary == Boundary::open && cell_.images == Boundary::open)
@@ -117,7 +135,8 @@ void FrameSource::choose_frames(const Options& options, std::size_t in_files, Ob
 // the system. A solute in such frames is summed where it lies.
 bool FrameSource::is_turned_solute(const Options& options, const BoundaryRequest& request,
                                    Trajectory& trajectory) const {
-  if (cell_.images != Boundary::periodic || cell_.is_given || !options.given("select") ||
+  if (cell_.images != Boundary::periodic || cell_.is_given ||
+      !(options.given("select") || leaves_out_solvent(options, request)) ||
       request.boundary.value_or(Boundary::open) != Boundary::open || !request.needs_cell.empty())
     return false;
   // The fit turns later frames most, but those of a text file are slow to reach.
@@ -132,6 +151,7 @@ bool FrameSource::is_turned_solute(const Options& options, const BoundaryRequest
       !image_overlap(ResidueKind::water, all_.labels, frame.positions, *frame.cell).is_at_faces)
     return false;
   const Structure structure(all_, bonds_, Periodicity(cell_.cell.value(), cell_.images));
+  if (!options.given("select")) return !fills_cell(structure, without_solvent(structure));
   const Selection selection =
       parse_selection(options.text("select"), options.place("select"), structure,
                       subset_ ? subset_->numbers() : std::span<const std::uint32_t>());
@@ -160,9 +180,12 @@ FrameSource::Match FrameSource::match_some(const Options& options, std::string_v
   return found;
 }
 
-void FrameSource::select(const Options& options) {
-  const bool is_given = options.given("select");
-  Match found = is_given ? match_some(options, "select") : Match{indices_below(all_.size())};
+void FrameSource::select(const Options& options, const BoundaryRequest& request) {
+  const bool is_dry = leaves_out_solvent(options, request);
+  Match found = options.given("select") ? match_some(options, "select")
+                : is_dry                ? Match{without_solvent(*structure_)}
+                                        : Match{indices_below(all_.size())};
+  if (is_dry) account_.solvent = all_.size() - found.atoms.size();
   counted_ = roles_.counted = std::move(found.atoms);
   if (found.by_distance) {
     roles_.anchors = those_of(indices_of(found.by_distance->centres()), [&](std::uint32_t i) {
@@ -198,7 +221,8 @@ void FrameSource::settle_boundary(const Options& options, const BoundaryRequest&
       !roles_.anchors.empty() && std::ranges::all_of(roles_.counted, [&](std::uint32_t i) {
         return structure_->is_solvent(i);
       });
-  const bool is_picked = subset_ || (options.given("select") && !is_word(options, "select", "all"));
+  const bool is_picked = subset_ || account_.solvent > 0 ||
+                         (options.given("select") && !is_word(options, "select", "all"));
   BoundaryChoice choice =
       choose_boundary(request, cell_, *structure_,
                       is_solvent ? union_of(roles_.counted, roles_.anchors) : roles_.counted,
@@ -211,6 +235,7 @@ void FrameSource::settle_boundary(const Options& options, const BoundaryRequest&
                            structure_->bonds().empty();
   roles_.counted_fill = request.boundary == Boundary::open &&
                         (is_declared || fills_cell(*structure_, roles_.counted));
+  account_.fills_cell = roles_.counted_fill;
   account_.unwraps = value_.boundary != cell_.images;
   if (value_.boundary != Boundary::open || fills_cell(*structure_, roles_.anchors))
     roles_.anchors.clear();

@@ -34,6 +34,8 @@ class FrameSource {
     std::string boundary_reason;
     std::string fit;              // words for the atoms that frames are superposed by
     std::size_t merged = 0;       // charges of unselected atoms, into selected ones
+    std::size_t solvent = 0;      // atoms of water and free ions, left out by default
+    bool fills_cell = false;      // though the sum is open
     bool unwraps = false;         // each frame
     bool has_moved = false;       // atoms of the first frame
     bool has_stale_cell = false;  // which is ignored
@@ -77,7 +79,7 @@ class FrameSource {
   void choose_frames(const Options& options, std::size_t in_files, Observer& observer);
   bool is_turned_solute(const Options& options, const BoundaryRequest& request,
                         Trajectory& trajectory) const;
-  void select(const Options& options);
+  void select(const Options& options, const BoundaryRequest& request);
   void settle_boundary(const Options& options, const BoundaryRequest& request);
   void choose_fit(const Options& options, const BoundaryRequest& request);
   Match match(std::string_view expression, const Place& place, bool needs_all) const;

@@ -49,12 +49,8 @@ double least_radius(double voxel) {
   return std::max(0.5, 1.1 * voxel);
 }
 
-double probe_radius(double voxel) {
-  return std::max(kProbeRadius, voxel);
-}
-
-Grid grid_round(const Box& box, double voxel) {
-  const double margin = least_radius(voxel) + probe_radius(voxel) + kSurfaceMargin * voxel;
+Grid grid_round(const Box& box, double voxel, double probe) {
+  const double margin = least_radius(voxel) + std::max(probe, voxel) + kSurfaceMargin * voxel;
   Size3 size;
   for (int a = 0; a < 3; ++a)
     size[a] = static_cast<std::size_t>((box.side(a) + 2 * margin) / voxel) + 2;
@@ -62,23 +58,25 @@ Grid grid_round(const Box& box, double voxel) {
 }
 
 // The finest grid that keeps memory and time within bounds.
-Grid choose_grid(const std::vector<Ball>& balls) {
+Grid choose_grid(const std::vector<Ball>& balls, double probe) {
   const Box box = box_round(balls);
   // Voxel visits at a spacing of 1 Å: each atom covers a volume, and the probe covers one at each
   // point of the accessible surface.
   double atom_steps = 0, probe_steps = 0;
   for (const Ball& ball : balls) {
-    const double width = 2 * (ball.radius + kProbeRadius);
+    const double width = 2 * (ball.radius + probe);
     atom_steps += width * width * width;
-    probe_steps += 10 * width * width * kProbeRadius * kProbeRadius * kProbeRadius;
+    probe_steps += 10 * width * width * probe * probe * probe;
   }
-  // That estimate includes buried atoms, so it may coarsen the grid only up to 1/3 Å.
-  const double for_probes = std::min(std::pow(probe_steps / kMostSteps, 1.0 / 5), 1.0 / 3);
+  // That estimate includes buried atoms, so it may coarsen the grid only up to 1/3 Å, or for
+  // a large probe an eighth of its radius.
+  const double for_probes =
+      std::min(std::pow(probe_steps / kMostSteps, 1.0 / 5), std::max(1.0 / 3, probe / 8));
   const double longest = std::max({box.side(0), box.side(1), box.side(2)});
   double voxel = std::max(
       {kFinestVoxel, longest / kMostAcross, std::cbrt(atom_steps / kMostSteps), for_probes});
-  while (grid_round(box, voxel).count() > kMostVoxels) voxel *= 1.03;
-  return grid_round(box, voxel);
+  while (grid_round(box, voxel, probe).count() > kMostVoxels) voxel *= 1.03;
+  return grid_round(box, voxel, probe);
 }
 
 // The indices within `reach` of `centre` on an axis of `size` points, as [first, last).
@@ -192,11 +190,11 @@ void smooth(std::vector<float>& field, std::vector<float> other, const Size3& si
 
 }  // namespace
 
-Surface::Surface(const Atoms& atoms) : pose_(principal_pose(atoms.positions)) {
+Surface::Surface(const Atoms& atoms, double probe_radius) : pose_(principal_pose(atoms.positions)) {
   std::vector<Ball> balls = posed_balls(atoms, pose_);
-  grid_ = choose_grid(balls);
+  grid_ = choose_grid(balls, probe_radius);
   const auto least = static_cast<float>(least_radius(voxel()));
-  const auto probe = static_cast<float>(probe_radius(voxel()) / voxel());
+  const auto probe = static_cast<float>(std::max(probe_radius, voxel()) / voxel());
   for (Ball& ball : balls) ball.radius = std::max(ball.radius, least);
   box_ = box_round(balls);
   for (auto& [centre, radius] : balls) {

@@ -15,7 +15,7 @@ inline constexpr double kProbeRadius = 1.4;  // Å
 class Surface {
  public:
   // `atoms` is not empty.
-  explicit Surface(const Atoms& atoms);
+  explicit Surface(const Atoms& atoms, double probe_radius = kProbeRadius);
 
   const Pose& pose() const { return pose_; }
   const Grid& grid() const { return grid_; }

@@ -66,19 +66,6 @@ PairLaw law_in(const PotentialUnit& unit, const Options& options) {
   return law;
 }
 
-// Crystal and bound waters are fewer than this, and do not fill a cell.
-bool has_solvent(const AtomsValue& source) {
-  constexpr std::size_t kLeastAtoms = 150;
-  if (!source.has_water) return false;
-  if (source.boundary != Boundary::open) return true;
-  const std::vector<bool> is_water = source.matches("water");
-  std::size_t wet = 0, dry = 0;
-  for (std::size_t i = 0; i < is_water.size(); ++i) {
-    if (source.is_in.empty() || source.is_in[i]) ++(is_water[i] ? wet : dry);
-  }
-  return wet >= kLeastAtoms && (wet > dry || source.is_solvated());
-}
-
 // The beads of a coarse-grained water leave the screening to a dielectric constant.
 bool has_atomic_water(const AtomsValue& source) {
   return std::ranges::any_of(source.waters(), [&](const std::vector<std::uint32_t>& water) {
@@ -211,6 +198,18 @@ void check_law(const Options& options, const PairLaw& law, Boundary boundary) {
   if (law.squared) refuse("distance_dependent", "drop it");
   if (law.softening > 0) refuse("softening", "give smearing= in its place");
   if (law.screened() && boundary == Boundary::slab) refuse("ionic_strength", "drop it");
+}
+
+bool has_solvent(const AtomsValue& source) {
+  constexpr std::size_t kLeastAtoms = 150;  // crystal and bound waters are fewer
+  if (!source.has_water) return false;
+  if (source.boundary != Boundary::open) return true;
+  const std::vector<bool> is_water = source.matches("water");
+  std::size_t wet = 0, dry = 0;
+  for (std::size_t i = 0; i < is_water.size(); ++i) {
+    if (source.is_in.empty() || source.is_in[i]) ++(is_water[i] ? wet : dry);
+  }
+  return wet >= kLeastAtoms && (wet > dry || source.is_solvated());
 }
 
 void refuse_double_screening(const Options& options, std::string_view key,

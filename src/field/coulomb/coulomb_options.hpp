@@ -15,6 +15,8 @@ Option dielectric_option();
 PairLaw read_law(const Options& options);
 // Refuses a law that has no sum with this boundary.
 void check_law(const Options& options, const PairLaw& law, Boundary boundary);
+// Whether the atoms have water in bulk.
+bool has_solvent(const AtomsValue& source);
 // Refuses `key`, which stands for a solvent, if the atoms have their own.
 void refuse_double_screening(const Options& options, std::string_view key,
                              const AtomsValue& source);

@@ -189,13 +189,7 @@ class CoulombStage final : public Stage {
   void check_fixed_points(const Options& options) const {
     const TargetsValue& where = field_.where;
     if (where.targets.grid || where.on_atoms || where.riders != nullptr) return;
-    if (frame_count() > 1 && probes_->are_atoms()) {
-      fail(
-          "{} of the points lie on atoms of the first frame, which then move, so they could be "
-          "those atoms or fixed places; follow the atoms with points.select=, leave them out "
-          "with select=, or take one frame with frames=",
-          readable_count(probes_->atom_count()));
-    }
+    if (frame_count() > 1) probes_->refuse_if_atoms();
     if (exclusions_.sets() != nullptr && (frame_count() > 1 || probes_->atom_count() == 0)) {
       options.place("exclude").fail(
           "exclude is for targets on atoms, and these points are fixed places; use points.select=, "

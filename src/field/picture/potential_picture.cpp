@@ -102,9 +102,11 @@ void draw_surfaces(Canvas& canvas, const PotentialPicture& picture, const Surfac
   const Camera front = aim(surface, picture.ions, kFront, 1);
   const Camera back = aim(surface, picture.ions, kBack, -1);
   const SurfaceView front_view(surface, front), back_view(surface, back);
-  std::vector<Vec3> points = front_view.probe_points();
+  // In the crevices that a small probe leaves, a point further out would lie in another atom.
+  const double height = std::clamp(picture.probe_radius, 0.5, kProbeRadius);
+  std::vector<Vec3> points = front_view.probe_points(height);
   const std::size_t in_front = points.size();
-  for (const Vec3& point : back_view.probe_points()) points.push_back(point);
+  for (const Vec3& point : back_view.probe_points(height)) points.push_back(point);
   const std::vector<float> potentials =
       points.empty() ? std::vector<float>() : picture.surface_potential(points);
   if (potentials.size() != points.size()) {
@@ -118,7 +120,7 @@ void draw_surfaces(Canvas& canvas, const PotentialPicture& picture, const Surfac
   scale.draw_bar(canvas, kSurfaceBar, picture.surface_units);
   note_saturation(canvas, potentials, scale, picture.range_advice);
   draw_heading(canvas, kSurfaceLine, "Surface",
-               fmt::format("coloured by the potential {} Å outside it{}{}", kProbeRadius,
+               fmt::format("coloured by the potential {} Å outside it{}{}", height,
                            in_brackets(picture.surface_caption),
                            picture.ions.empty() ? "" : "; ions in yellow"));
   for (const Camera& camera : {front, back}) {
@@ -162,7 +164,7 @@ void write_potential_picture(OutputFile& file, PotentialPicture picture) {
   check(picture);
   std::optional<Surface> surface;
   if (picture.atoms != nullptr && !picture.atoms->positions.empty())
-    surface.emplace(*picture.atoms);
+    surface.emplace(*picture.atoms, picture.probe_radius);
   if (surface && !picture.period.edges.empty()) {
     const NearestImage nearest(picture.period.cell(), picture.period.boundary());
     const Vec3& centre = surface->pose().centre;

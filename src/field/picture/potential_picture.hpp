@@ -9,11 +9,13 @@
 #include "base/atoms.hpp"
 #include "base/output_file.hpp"
 #include "io/maps/grid_axes.hpp"
+#include "molecule/surface.hpp"
 
 namespace darkfield {
 
 struct PotentialPicture {
   const Atoms* atoms = nullptr;  // without radii, each is 1.7 Å; with no atoms, only slices
+  double probe_radius = kProbeRadius;
 
   // The map, for the slices.
   Grid grid;
@@ -23,7 +25,7 @@ struct PotentialPicture {
   std::string title;        // UTF-8; cut to fit
   std::string map_caption;  // such as "vacuum, ε = 1"
 
-  // Called once, with at most 120,000 points that lie 1.4 Å outside the surface; never with none.
+  // Called once, with at most 120,000 points that lie just outside the surface; never with none.
   std::function<std::vector<float>(std::span<const Vec3>)> surface_potential;
   std::string surface_caption;  // such as "ε = 4r"
   std::string surface_units;

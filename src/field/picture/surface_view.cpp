@@ -146,11 +146,11 @@ void SurfaceView::choose_samples() {
   });
 }
 
-std::vector<Vec3> SurfaceView::probe_points() const {
+std::vector<Vec3> SurfaceView::probe_points(double height) const {
   std::vector<Vec3> points;
   points.reserve(samples_.size());
   for (const Sample& sample : samples_) {
-    points.push_back(surface_.pose().world(moved(sample.point, sample.normal, kProbeRadius)));
+    points.push_back(surface_.pose().world(moved(sample.point, sample.normal, height)));
   }
   return points;
 }

@@ -35,11 +35,11 @@ class SurfaceView {
   // `surface` must outlive this.
   SurfaceView(const Surface& surface, const Camera& camera);
 
-  // Where `draw` needs the potential: a probe's radius outside the surface, in world coordinates.
+  // Where `draw` needs the potential: `height` Å outside the surface, in world coordinates.
   // There is one for each 3 x 3 pixels that it covers, or for each pixel if those are few.
-  std::vector<Vec3> probe_points() const;
+  std::vector<Vec3> probe_points(double height) const;
 
-  // `potentials` are those at `probe_points()`. `ions` are in world coordinates.
+  // `potentials` are those at `probe_points`. `ions` are in world coordinates.
   void draw(Canvas& canvas, std::span<const float> potentials, const ColourScale& scale,
             std::span<const Vec3> ions) const;
 

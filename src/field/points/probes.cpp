@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/readable.hpp"
 #include "base/threads.hpp"
 
 namespace darkfield {
@@ -292,6 +293,15 @@ PotentialProblem Probes::problem() const {
   return {atoms_,      given_.targets.grid ? given_.targets : targets_,
           given_.law,  given_.boundary,
           given_.cell, given_.exclusions};
+}
+
+void Probes::refuse_if_atoms() const {
+  if (!are_atoms()) return;
+  fail(
+      "{} of the points lie on atoms of the first frame, which then move, so they could be those "
+      "atoms or fixed places; follow the atoms with points.select=, leave them out with select=, "
+      "or take one frame with frames=",
+      readable_count(atom_count_));
 }
 
 void Probes::add_coincident(std::span<float> values) const {

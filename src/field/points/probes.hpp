@@ -32,6 +32,8 @@ class Probes {
   // How many points are atoms, and whether that is half of them or more.
   std::size_t atom_count() const { return atom_count_; }
   bool are_atoms() const { return 2 * atom_count_ >= targets_.count(); }
+  // For fixed points in the first frame of several, which must not be those atoms.
+  void refuse_if_atoms() const;
   // For i below atom_count().
   Match match(std::size_t i) const {
     return matches_.empty() ? Match{i, static_cast<std::uint32_t>(i)} : matches_[i];

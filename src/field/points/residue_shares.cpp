@@ -5,7 +5,7 @@
 
 #include "base/readable.hpp"
 #include "base/threads.hpp"
-#include "field/points/riders.hpp"
+#include "field/points/residue_rows.hpp"
 #include "io/text/table_row.hpp"
 
 namespace darkfield {
@@ -25,8 +25,7 @@ ResidueShares::ResidueShares(const StageSetup& setup, const Field& field,
 void ResidueShares::plan(const Output& output) {
   constexpr std::size_t kMostProbes = 1'000;
   const AtomsValue& source = field_.source;
-  if (source.atoms.labels.empty())
-    fail("{}: {} names no residues", output.path.string(), source.title);
+  ResidueRows rows = residue_rows(source, output);
   if (const std::size_t probes = field_.where.targets.count(); probes > kMostProbes) {
     fail<UsageError>(
         "{}: shares of residues are for up to {}, and there are {}; choose some with "
@@ -38,29 +37,11 @@ void ResidueShares::plan(const Output& output) {
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::stable_sort(order_, {}, [&](std::uint32_t atom) { return numbers[atom]; });
   for (std::size_t i = 0; i < order_.size(); ++i) {
-    if (i == 0 || numbers[order_[i]] != numbers[order_[i - 1]]) residues_.push_back({i, i, kNoRow});
+    if (i == 0 || numbers[order_[i]] != numbers[order_[i - 1]])
+      residues_.push_back({i, i, rows.of_atom[order_[i]]});
     ++residues_.back().end;
   }
-
-  const std::array lumps{std::pair("water", source.matches("water")),
-                         std::pair("ions", source.matches("ions"))};
-  for (Residue& residue : residues_) {
-    const std::uint32_t atom = order_[residue.begin];
-    if (lumps[0].second[atom] || lumps[1].second[atom]) continue;
-    const AtomLabel& label = source.atoms.labels[atom];
-    residue.row = names_.size();
-    names_.push_back(fmt::format("{},{},{}", csv_cell(label.residue_name.view()),
-                                 residue_number(label), csv_cell(chain_or_segment(label))));
-  }
-  for (const auto& [name, has] : lumps) {
-    bool is_used = false;
-    for (Residue& residue : residues_) {
-      if (residue.row != kNoRow || !has[order_[residue.begin]]) continue;
-      residue.row = names_.size();
-      is_used = true;
-    }
-    if (is_used) names_.push_back(fmt::format("{},,", name));
-  }
+  names_ = std::move(rows.names);
   if (source.boundary != Boundary::open) names_.emplace_back("images,,");
 }
 
@@ -112,7 +93,7 @@ ResidueShares::Share ResidueShares::share_of(const Residue& residue,
 }
 
 void ResidueShares::write(OutputFile& file) {
-  file.write(csv_line("resname,resid,chain", columns_.names()));
+  file.write(csv_line(std::string(ResidueRows::kHeader), columns_.names()));
   std::vector<double> so_far(columns_.size()), means(columns_.size());
   for (std::size_t index = 0; index < names_.size(); ++index) {
     // Until here, the images' row has held the whole sum.

@@ -27,7 +27,6 @@ class ResidueShares {
   void add(const PotentialProblem& problem, std::span<const double> totals);
 
  private:
-  static constexpr std::size_t kNoRow = SIZE_MAX;
   struct Residue {
     std::size_t begin, end;  // in `order_`
     std::size_t row;

@@ -1,4 +1,5 @@
 // Amber's prmtop topology.
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -14,7 +15,7 @@ namespace {
 // The sections that are read, by their %FLAG.
 constexpr std::string_view kNumberFlags =
     "POINTERS CHARGE MASS ATOMIC_NUMBER RESIDUE_POINTER BONDS_INC_HYDROGEN BONDS_WITHOUT_HYDROGEN "
-    "BOX_DIMENSIONS";
+    "BOX_DIMENSIONS RADII";
 constexpr std::string_view kNameFlags = "ATOM_NAME RESIDUE_LABEL RESIDUE_CHAINID";
 
 struct Sections {
@@ -140,6 +141,19 @@ void take_prmtop_box(const std::string& file, Sections& sections, Topology& topo
       checked_cell(file, {box[1], box[2], box[3]}, topology.angles.value_or(Vec3{}));
 }
 
+// Programs that know no radii write zeros, or leave the section empty.
+void take_prmtop_radii(const std::string& file, const std::vector<double>& radii, Topology& atoms) {
+  if (std::ranges::all_of(radii, [](double radius) { return radius == 0; })) return;
+  if (radii.size() != atoms.size())
+    fail("{}: the header claims {} atoms, but RADII has {} values", file, atoms.size(),
+         radii.size());
+  for (const double radius : radii) {
+    if (radius < 0 || radius > limits::kCoordinate)
+      fail("{}: RADII gives atom {} a radius of {:g} Å", file, atoms.radii.size() + 1, radius);
+    atoms.radii.push_back(static_cast<float>(radius));
+  }
+}
+
 }  // namespace
 
 Topology read_prmtop(LineReader& reader) {
@@ -177,6 +191,7 @@ Topology read_prmtop(LineReader& reader) {
       atoms.labels[i].atomic_number = element_from_mass_or_name(masses[i], atoms.labels[i]);
     }
   }
+  take_prmtop_radii(reader.name(), sections.numbers["RADII"], atoms);
   add_prmtop_bonds(reader.name(), sections, atoms);
   take_prmtop_box(reader.name(), sections, atoms);
   return atoms;
