@@ -164,6 +164,8 @@ $(OBJ)/%/unity.cpp: FORCE
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 $(OBJ)/src/api/%: EXTRA := -Iinclude
+# The kernels that are also C++.
+$(OBJ)/src/field/pb/%: EXTRA := -Ikernels
 $(OBJ)/tests/%.o: EXTRA := -O1
 # clang 14 cannot compile gemmi 0.5's CIF headers as C++20.
 $(OBJ)/src/io/molecules/cif_parser.%: EXTRA := -std=c++17

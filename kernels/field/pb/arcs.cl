@@ -88,7 +88,8 @@ FUNCTION void add_arcs(Circle circle, float3 atom, float from, float to, global 
     Arc arc;
     arc.circle = xyzw(atom + circle.centre, circle.radius);
     arc.middle = xyzw(circle.e1 * middle.x + circle.e2 * middle.y, twice_cosine / 2);
-    arc.tangent = xyzw(circle.e2 * middle.x - circle.e1 * middle.y, sqrt(squared(last - first)) / 2);
+    arc.tangent =
+        xyzw(circle.e2 * middle.x - circle.e1 * middle.y, sqrt(squared(last - first)) / 2);
     const uint slot = atomic_inc(count);
     if (slot < capacity) arcs[slot] = arc;
     first = last;
@@ -99,7 +100,8 @@ FUNCTION void add_arcs(Circle circle, float3 atom, float from, float to, global 
 FUNCTION Circle circle_of(float3 offset, float own, float other) {
   const float apart = sqrt(squared(offset)), inverse = 1 / max(apart, 1e-4F);
   const float along = (apart * apart + own * own - other * other) * inverse / 2;
-  const float3 axis = offset * inverse, across = cross(axis, unit_along(fabs(axis.x) < 0.6F ? 0 : 1));
+  const float3 axis = offset * inverse,
+               across = cross(axis, unit_along(fabs(axis.x) < 0.6F ? 0 : 1));
   Circle circle;
   circle.centre = axis * along;
   circle.e1 = across * rsqrt(max(squared(across), 1e-8F));
@@ -139,7 +141,8 @@ kernel void pb_arcs(ITEMS, float probe, global const float4* spheres, global con
         if (n == second) continue;
         ahead = min(ahead, turns_to_edge(cover, covered ? 1.0F : -1.0F, turn, heading));
       }
-      if (!covered && ahead > 0) add_arcs(circle, centre, turn, turn + ahead, arcs, capacity, count);
+      if (!covered && ahead > 0)
+        add_arcs(circle, centre, turn, turn + ahead, arcs, capacity, count);
       turn += ahead + kArcNudge;
     }
   }

@@ -4,11 +4,6 @@
 
 enum CutBrick { kCutBrick = 4 };
 
-FUNCTION int3 cut_bricks(Cubes nodes) {
-  return ijk((nodes.nx + kCutBrick - 1) / kCutBrick, (nodes.ny + kCutBrick - 1) / kCutBrick,
-             (nodes.nz + kCutBrick - 1) / kCutBrick);
-}
-
 FUNCTION bool is_cut(global const uchar* kinds, uint node, uint other) {
   return (kinds[node] == kSolute) != (kinds[other] == kSolute);
 }
@@ -22,7 +17,7 @@ FUNCTION uint cut_at(global const uint* marks, uint node, int axis) {
 // Counts each brick's cuts into `starts`; or, once that is summed, lists them.
 kernel void pb_list_cuts(NODES, Cubes nodes, global const uchar* kinds, int lists,
                          global uint* starts, global uint* marks, global Cut* cuts) {
-  const int3 bricks = cut_bricks(nodes);
+  const int3 bricks = bricks_of(nodes, kCutBrick);
   TAKE_NODE(bricks);
   const uint brick = ((uint)at.x * bricks.y + at.y) * bricks.z + at.z;
   uint next = lists != 0 ? starts[brick] : 0;
@@ -48,10 +43,9 @@ kernel void pb_list_cuts(NODES, Cubes nodes, global const uchar* kinds, int list
   if (lists == 0) starts[brick] = next;
 }
 
-// Finds each cut's crossing, and writes it as a target of the Coulomb sum: four longs, of which
-// three are fixed-point coordinates. The solver's origin is at (x, y, z) in those.
+// Finds each cut's crossing, and writes it as a target of the Coulomb sum.
 kernel void pb_crossings(ITEMS, SURFACE, Cubes nodes, global const uchar* kinds, global Cut* cuts,
-                         long x, long y, long z, global long* targets) {
+                         Particle origin, global Particle* targets) {
   TAKE_ITEM;
   TAKE_SURFACE;
   const uint node = cuts[item].node;
@@ -62,7 +56,9 @@ kernel void pb_crossings(ITEMS, SURFACE, Cubes nodes, global const uchar* kinds,
   const float distance = distance_to_surface(&surface, from, way, nodes.side);
   cuts[item].solute = 1 - distance / nodes.side;
   const float3 crossing = (from + way * distance) * 0x1p38F;
-  global long* target = targets + 4 * (size_t)item;
-  target[0] = x + (long)crossing.x, target[1] = y + (long)crossing.y;
-  target[2] = z + (long)crossing.z, target[3] = 0;
+  Particle target = origin;
+  target.position[0] += (long)crossing.x;
+  target.position[1] += (long)crossing.y;
+  target.position[2] += (long)crossing.z;
+  targets[item] = target;
 }

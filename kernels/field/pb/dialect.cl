@@ -23,6 +23,12 @@
 // The side of the cube of nodes for which one item finds the nearest atoms.
 #define LANE_BRICK 1
 
+// As in src/field/fixed_point.hpp.
+STRUCT(Particle) {
+  long position[3];
+  float charge, padding;
+};
+
 float3 xyz(float x, float y, float z) {
   return (float3)(x, y, z);
 }

@@ -12,7 +12,7 @@ STRUCT(State) {
   global const float* w;
 };
 
-#define STATE                                                                           \
+#define STATE                                                                       \
   Cubes nodes, Dielectric eps, global const uchar *kinds, global const uint *marks, \
       global const Cut *cuts, global const float *cut_vacuum, global const float *w
 #define TAKE_STATE const State state = {nodes, eps, kinds, marks, cuts, cut_vacuum, w}
@@ -35,7 +35,8 @@ FUNCTION float jump_at(const State* state, uint cut) {
 
 // The conductance of one of a node's edges. Adds the flux that comes in through it to `inflow`.
 FUNCTION float edge_of(const State* state, uint node, int axis, bool forward, float* inflow) {
-  const uint stride = stride_of(state->nodes, axis), other = forward ? node + stride : node - stride;
+  const uint stride = stride_of(state->nodes, axis),
+             other = forward ? node + stride : node - stride;
   const bool solute = state->kinds[node] == kSolute;
   float conductance = solute ? state->eps.solute : state->eps.solvent;
   float rise = state->w[other] - state->w[node];
@@ -60,7 +61,8 @@ FUNCTION float3 salt_response(Salt salt, global const float* ions, float phi) {
   return sum;
 }
 
-// Fills the finest level with the equations for a correction to w: Newton's, if they are not linear.
+// Fills the finest level with the equations for a correction to w: Newton's, if they are not
+// linear.
 kernel void pb_assemble(NODES, STATE, Salt salt, global const float* ions,
                         global const float* vacuum, Level level, global float* gx, global float* gy,
                         global float* gz, global float* mass, global float* r, global float* z,
@@ -105,9 +107,9 @@ kernel void pb_coarsen(NODES, Level fine, Level coarse, global float* gx, global
                        global float* gz, global float* mass, global float* z) {
   TAKE_NODE(ijk(coarse.nx + 2, coarse.ny + 2, coarse.nz + 2));
   const int3 first = ijk(2 * at.x - 2, 2 * at.y - 2, 2 * at.z - 2);
-  const int3 count = ijk(at.x == 0 ? 0 : min(2, fine.nx - first.x),
-                         at.y == 0 ? 0 : min(2, fine.ny - first.y),
-                         at.z == 0 ? 0 : min(2, fine.nz - first.z));
+  const int3 count =
+      ijk(at.x == 0 ? 0 : min(2, fine.nx - first.x), at.y == 0 ? 0 : min(2, fine.ny - first.y),
+          at.z == 0 ? 0 : min(2, fine.nz - first.z));
   const int3 last = ijk(min(first.x + 1, fine.nx - 1), min(first.y + 1, fine.ny - 1),
                         min(first.z + 1, fine.nz - 1));
   const uint slot = slot_of(coarse, at.x - 1, at.y - 1, at.z - 1);
@@ -139,9 +141,15 @@ kernel void pb_correct(NODES, Cubes nodes, global const uchar* kinds, global con
   w[node] += step;
 }
 
+// The share of a cell round `place` that lies in a row of `count` cells of `side`, round 0 and up.
+FUNCTION float overlap(float place, float cell, int count, float side) {
+  const float end = ((float)count - 0.5F) * side;
+  return max(min(place + cell / 2, end) - max(place - cell / 2, -side / 2), 0.0F) / cell;
+}
+
 // The sum along each row of m (phi f / 2 - the integral of f), which is what the nonlinear
-// equation adds to the energy.
-kernel void pb_salt_energy(ITEMS, Cubes nodes, global const uchar* kinds,
+// equation adds to the energy. The cells of the lattice `inner` are left out.
+kernel void pb_salt_energy(ITEMS, Cubes nodes, Cubes inner, global const uchar* kinds,
                            global const float* vacuum, global const float* w, float solvent,
                            Salt salt, global const float* ions, global float* sums) {
   TAKE_ITEM;
@@ -150,7 +158,12 @@ kernel void pb_salt_energy(ITEMS, Cubes nodes, global const uchar* kinds,
     if (kinds[node] == kSolute || kinds[node] == 0) continue;
     const float phi = w[node] + vacuum[node] * (1 / solvent);
     const float3 response = salt_response(salt, ions, phi);
-    sum += salt.mass * (float)kinds[node] * (phi * response.x / 2 - response.z);
+    const float3 place =
+        node_at(nodes, unflatten(node, size_of(nodes))) - node_at(inner, ijk(0, 0, 0));
+    const float outside = 1 - overlap(place.x, nodes.side, inner.nx, inner.side) *
+                                  overlap(place.y, nodes.side, inner.ny, inner.side) *
+                                  overlap(place.z, nodes.side, inner.nz, inner.side);
+    sum += outside * salt.mass * (float)kinds[node] * (phi * response.x / 2 - response.z);
   }
   sums[item] = sum;
 }

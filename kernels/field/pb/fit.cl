@@ -33,7 +33,8 @@ FUNCTION float constant_term(Fit* fit) {
       const float factor = fit->normal[i * kTerms + k] * inverse;
       fit->right[i] -= factor * fit->right[k];
       UNROLLED
-      for (int j = k + 1; j <= i; ++j) fit->normal[i * kTerms + j] -= factor * fit->normal[j * kTerms + k];
+      for (int j = k + 1; j <= i; ++j)
+        fit->normal[i * kTerms + j] -= factor * fit->normal[j * kTerms + k];
     }
   }
   return fit->base + fit->right[kTerms - 1] / fit->normal[kTerms * kTerms - 1];
@@ -54,7 +55,8 @@ FUNCTION Fitted fit_w(const State* state, float3 point, bool solute) {
   Fitted fitted = {0, false, 4};
   for (int n = 0; n < 64; ++n) {
     const int3 at = cell + ijk(n / 16 - 1, n / 4 % 4 - 1, n % 4 - 1);
-    if (min(min(at.x, at.y), at.z) < 0 || at.x >= nodes.nx || at.y >= nodes.ny || at.z >= nodes.nz) {
+    if (min(min(at.x, at.y), at.z) < 0 || at.x >= nodes.nx || at.y >= nodes.ny ||
+        at.z >= nodes.nz) {
       continue;
     }
     const uint node = index_in(nodes, at);

@@ -1,6 +1,6 @@
 // Conjugate gradients and their V-cycle on a device. All levels share six buffers: the conductances
-// of each node's three forward edges, its mass, the residual r and the correction z. An item has one
-// slot of one colour; walls and padding are never written.
+// of each node's three forward edges, its mass, the residual r and the correction z. An item has
+// one slot of one colour; walls and padding are never written.
 
 #define EQUATIONS \
   global const float *gx, global const float *gy, global const float *gz, global const float *mass
@@ -21,7 +21,8 @@ Site site_of(Level level, uint item, int colour) {
   site.i = row / level.ny;
   site.j = row - site.i * level.ny;
   site.k = 2 * ((int)slot - 1) + ((site.i + site.j + colour) & 1);
-  const uint place = level.first + ((site.i + 1) * (level.ny + 2) + site.j + 1) * level.pitch + slot;
+  const uint place =
+      level.first + ((site.i + 1) * (level.ny + 2) + site.j + 1) * level.pitch + slot;
   site.own = place + colour * level.black;
   site.other = place + (1 - colour) * level.black;
   site.exists = site.i < level.nx && slot > 0 && site.k < level.nz;
@@ -43,7 +44,8 @@ float2 pull_on(Level level, EQUATIONS, global const float* u, Site site, float c
 }
 
 // One Gauss-Seidel step at a node. `fresh` takes its neighbours for 0.
-void relax_at(Level level, EQUATIONS, global const float* r, global float* z, Site site, bool fresh) {
+void relax_at(Level level, EQUATIONS, global const float* r, global float* z, Site site,
+              bool fresh) {
   if (!site.exists) return;
   const float2 pull = fresh ? pull_on(level, gx, gy, gz, mass, 0, site, 0)
                             : pull_on(level, gx, gy, gz, mass, z, site, 0);
@@ -62,7 +64,8 @@ void restrict_at(Level fine, Level coarse, EQUATIONS, global float* r, global co
     site.own = slot_of(fine, site.i, site.j, site.k);
     site.other = site.own + fine.black;
     const float centre = z[site.own];
-    sum += r[site.own] - mass[site.own] * centre + pull_on(fine, gx, gy, gz, mass, z, site, centre).x;
+    sum +=
+        r[site.own] - mass[site.own] * centre + pull_on(fine, gx, gy, gz, mass, z, site, centre).x;
   }
   r[slot_of(coarse, at.x, at.y, at.z)] = sum;
 }
@@ -104,7 +107,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pb_small_cycle(
                                             : slots_of(level);
     for (uint item = get_local_id(0); item < items; item += GROUP) {
       if (!transfers) {
-        relax_at(level, gx, gy, gz, mass, r, z, site_of(level, item, stage & 1), down && stage == 0);
+        relax_at(level, gx, gy, gz, mass, r, z, site_of(level, item, stage & 1),
+                 down && stage == 0);
       } else if (down) {
         restrict_at(level, coarse, gx, gy, gz, mass, r, z, item);
       } else {
@@ -130,9 +134,11 @@ kernel void pb_turn(uint items, float beta, global const float* z, global float*
 }
 
 // With `applies`, z = A u, and each work-group sums its part of u . z; without, only the sums.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pb_product(
-    Level level, EQUATIONS, global const float* u, global float* z, int applies,
-    global float* sums) {
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pb_product(Level level, EQUATIONS,
+                                                                          global const float* u,
+                                                                          global float* z,
+                                                                          int applies,
+                                                                          global float* sums) {
   local float shared[GROUP];
   float sum = 0;
   for (uint item = get_global_id(0); item < slots_of(level); item += get_global_size(0)) {

@@ -25,11 +25,11 @@ FUNCTION float trilinear(Cubes nodes, global const float* values, uint corner, f
   global const float* near = values + corner;
   global const float* far = near + stride_of(nodes, 0);
   const int up = nodes.nz;
-  return between(between(between(near[0], near[1], within.z),
-                         between(near[up], near[up + 1], within.z), within.y),
-                 between(between(far[0], far[1], within.z), between(far[up], far[up + 1], within.z),
-                         within.y),
-                 within.x);
+  return between(
+      between(between(near[0], near[1], within.z), between(near[up], near[up + 1], within.z),
+              within.y),
+      between(between(far[0], far[1], within.z), between(far[up], far[up + 1], within.z), within.y),
+      within.x);
 }
 
 FUNCTION float interpolated(Cubes nodes, global const float* values, float3 point) {
@@ -80,18 +80,21 @@ FUNCTION bool is_within(Cubes nodes, float3 point) {
 }
 
 // The potential at a point of the fine lattice's box, where the vacuum potential is `vacuum`.
-FUNCTION float potential_at(const Surface* surface, const State* state, float3 point, float vacuum) {
+FUNCTION float potential_at(const Surface* surface, const State* state, float3 point,
+                            float vacuum) {
   const Cubes nodes = state->nodes;
   float3 within = xyz(0, 0, 0);
   const uint corner = corner_of(nodes, point, &within);
-  const int3 nearest = ijk(within.x > 0.5F ? 1 : 0, within.y > 0.5F ? 1 : 0, within.z > 0.5F ? 1 : 0);
+  const int3 nearest =
+      ijk(within.x > 0.5F ? 1 : 0, within.y > 0.5F ? 1 : 0, within.z > 0.5F ? 1 : 0);
   const uint node = corner + index_in(nodes, nearest);
   bool solute = state->kinds[node] == kSolute;
   float w = state->w[node];
   if (squared(within - as_floats(nearest)) > 1e-6F) {
     bool mixed = false;
     for (int n = 0; n < 8; ++n) {
-      mixed = mixed || is_cut(state->kinds, node, corner + index_in(nodes, ijk(n / 4, n / 2 % 2, n % 2)));
+      mixed = mixed ||
+              is_cut(state->kinds, node, corner + index_in(nodes, ijk(n / 4, n / 2 % 2, n % 2)));
     }
     w = trilinear(nodes, state->w, corner, within);
     if (mixed) {
@@ -102,8 +105,8 @@ FUNCTION float potential_at(const Surface* surface, const State* state, float3 p
   return w + vacuum / (solute ? state->eps.solute : state->eps.solvent);
 }
 
-// The potential at each target, times `scale`, from V there. Beyond the wide lattice it lacks what
-// that would have added.
+// The potential at each target, times `scale`, from V there. It means nothing beyond the wide
+// lattice.
 kernel void pb_sample(ITEMS, SURFACE, STATE, Cubes wide, global const float* smooth, float held,
                       Rows rows, global const float4* points, global const float* vacuum,
                       float scale, global float* values) {

@@ -14,11 +14,11 @@ STRUCT(Surface) {
 };
 
 // A kernel takes SURFACE among its parameters, and gathers them with TAKE_SURFACE.
-#define SURFACE                                                                              \
-  SurfaceShape shape, global const float4 *spheres, global const uint *cell_starts,          \
-      global const uint *neighbour_starts, global const uint *neighbours,                    \
-      global const Arc *arcs, global const uint *arc_starts, global const uint *listed_arcs
-#define TAKE_SURFACE                                                              \
+#define SURFACE                                                                                   \
+  SurfaceShape shape, global const float4 *spheres, global const uint *cell_starts,               \
+      global const uint *neighbour_starts, global const uint *neighbours, global const Arc *arcs, \
+      global const uint *arc_starts, global const uint *listed_arcs
+#define TAKE_SURFACE                                                           \
   const Surface surface = {shape,      spheres, cell_starts, neighbour_starts, \
                            neighbours, arcs,    arc_starts,  listed_arcs}
 
@@ -50,7 +50,8 @@ FUNCTION bool in_solvent(const Surface* surface, float3 point, uint nearest, flo
 
 enum BrickNodes { kLaneNodes = LANE_BRICK * LANE_BRICK * LANE_BRICK };
 
-// For each node of a cube of side^3, the nearest sphere and the gap to it, if that is under `reach`.
+// For each node of a cube of side^3, the nearest sphere and the gap to it, if that is under
+// `reach`.
 FUNCTION void find_nearest(const Surface* surface, float3 corner, float spacing, int side,
                            float reach, uint* nearest, float* gaps) {
   const Cubes cells = surface->shape.sphere_cells;
@@ -59,7 +60,8 @@ FUNCTION void find_nearest(const Surface* surface, float3 corner, float spacing,
   const float3 centre = corner + xyz(middle, middle, middle);
   float x[kLaneNodes], y[kLaneNodes], z[kLaneNodes];
   for (int n = 0; n < count; ++n) {
-    const float3 node = corner + as_floats(ijk(n / (side * side), n / side % side, n % side)) * spacing;
+    const float3 node =
+        corner + as_floats(ijk(n / (side * side), n / side % side, n % side)) * spacing;
     x[n] = node.x, y[n] = node.y, z[n] = node.z, gaps[n] = reach, nearest[n] = 0;
   }
   const float widest = reach + surface->shape.largest_radius + middle;
@@ -98,9 +100,7 @@ FUNCTION bool point_in_solvent(const Surface* surface, float3 point) {
 
 // Gives each node its kind. The ions' share rises over one spacing, round their radius.
 kernel void pb_kinds(NODES, SURFACE, Cubes nodes, float ion_radius, global uchar* kinds) {
-  const int last = LANE_BRICK - 1;
-  TAKE_NODE(ijk((nodes.nx + last) / LANE_BRICK, (nodes.ny + last) / LANE_BRICK,
-                (nodes.nz + last) / LANE_BRICK));
+  TAKE_NODE(bricks_of(nodes, LANE_BRICK));
   TAKE_SURFACE;
   const int3 corner = ijk(at.x * LANE_BRICK, at.y * LANE_BRICK, at.z * LANE_BRICK);
   uint nearest[kLaneNodes];
@@ -124,7 +124,8 @@ FUNCTION float exit_from(Arc arc, float probe, float3 from, float3 way, float li
   for (int step = 0; step < 4; ++step) {
     const float3 offset = nearest_on(arc, from + way * along) - from;
     const float abeam = dot(offset, way), aside = squared(offset) - abeam * abeam;
-    if (step == 0 && aside + (abeam - limit) * (abeam - limit) > (probe + limit) * (probe + limit)) {
+    if (step == 0 &&
+        aside + (abeam - limit) * (abeam - limit) > (probe + limit) * (probe + limit)) {
       break;
     }
     const float chord = sqrt(max(probe * probe - aside, 0.0F)), last = along;

@@ -52,6 +52,11 @@ FUNCTION int3 size_of(Cubes cubes) {
   return ijk(cubes.nx, cubes.ny, cubes.nz);
 }
 
+FUNCTION int3 bricks_of(Cubes nodes, int side) {
+  return ijk((nodes.nx + side - 1) / side, (nodes.ny + side - 1) / side,
+             (nodes.nz + side - 1) / side);
+}
+
 FUNCTION uint index_in(Cubes cubes, int3 at) {
   return ((uint)at.x * cubes.ny + at.y) * cubes.nz + at.z;
 }

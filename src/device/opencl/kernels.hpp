@@ -80,11 +80,13 @@ class Kernel {
   // The shape that it was built with, which is the one asked for if the device allows that.
   const TileShape& shape() const { return shape_; }
   std::size_t group() const { return volume(shape_.group); }
+  // For callers that set the arguments themselves, and then launch with none.
+  cl_kernel handle() const { return handle_.get(); }
 
   // For arguments that change from one launch to the next.
   template <class... Args>
   void launch_groups(std::size_t groups, const Args&... args) {
-    cl_uint index = 0;
+    [[maybe_unused]] cl_uint index = 0;
     (set_argument(handle_.get(), index++, args), ...);
     queue_.launch(handle_.get(), name_, std::array{groups * group()}, std::array{group()});
   }

@@ -145,11 +145,11 @@ double FastPlan::mesh_bytes() const {
 }
 
 std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t grade,
-                                    const BackendInfo& backend) {
+                                    const BackendInfo& backend, double repeats) {
   const Grade& setting = kGrades.at(grade);
   const Costs& costs = backend.tuning.of<FieldTuning>().costs;
   const auto atoms = static_cast<double>(problem.atoms.size());
-  const auto targets = static_cast<double>(problem.targets.count());
+  const double targets = repeats * static_cast<double>(problem.targets.count());
   const bool on_grid = problem.targets.grid.has_value();
   const Box atom_box = bounding_box(problem.atoms.positions), target_box = problem.targets.box();
   const NearShare near_share(problem, target_box);
@@ -160,7 +160,8 @@ std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t
   const double pair_cost = (on_grid ? costs.near_pair * (setting.degree + 7) / 17  //
                                     : costs.near_point_pair) +
                            law_cost(problem.law);
-  const double fixed_cost = linear_cost(problem, grade, costs);
+  const double interpolation = interpolation_cost(problem.targets, grade, costs);
+  const double fixed_cost = linear_cost(problem, grade, costs) + (repeats - 1) * interpolation;
 
   std::optional<CostedPlan> best;
   for (int k = 0; k < kStepsTried; ++k) {
@@ -182,7 +183,7 @@ std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t
     const double mesh_cost = costs.mesh_node * (from + to) / 2 * setting.per_octave / 2;
     const double cost = fixed_cost + near_cost + mesh_cost;
     if (!best || cost < best->cost)
-      best = {plan, atom_box, cost, near_cost + interpolation_cost(problem.targets, grade, costs)};
+      best = {plan, atom_box, cost, near_cost / repeats + interpolation};
   }
   return best;
 }

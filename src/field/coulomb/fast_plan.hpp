@@ -69,9 +69,9 @@ struct CostedPlan {
 };
 
 // The cheapest plan of this grade. There is none if atoms or targets are spread so widely that even
-// the coarsest mesh tried exceeds the memory budget.
+// the coarsest mesh tried exceeds the memory budget. Each target stands for `repeats` like it.
 std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t grade,
-                                    const BackendInfo& backend);
+                                    const BackendInfo& backend, double repeats = 1);
 
 // What the fast method costs besides its meshes and its near field.
 double linear_cost(const PotentialProblem& problem, std::size_t grade, const Costs& costs);

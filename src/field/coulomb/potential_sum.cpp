@@ -3,11 +3,12 @@
 namespace darkfield {
 
 std::optional<CostedPlan> choose_plan(const PotentialProblem& problem, Method method,
-                                      std::size_t grade, const BackendInfo& backend) {
+                                      std::size_t grade, const BackendInfo& backend,
+                                      double repeats) {
   if (method == Method::direct) return std::nullopt;
-  std::optional<CostedPlan> plan = plan_fast(problem, grade, backend);
+  std::optional<CostedPlan> plan = plan_fast(problem, grade, backend, repeats);
   if (plan && method == Method::automatic &&
-      plan->cost >= direct_cost(problem, backend.tuning.of<FieldTuning>().costs)) {
+      plan->cost >= repeats * direct_cost(problem, backend.tuning.of<FieldTuning>().costs)) {
     return std::nullopt;
   }
   return plan;
@@ -60,12 +61,11 @@ std::size_t PotentialSum::piece(Range remaining) const {
 
 // Short launches stay under a display driver's watchdog and keep the progress bar moving. A
 // work-item loops over all of a launch's atoms, so even with few points they need a limit.
-void PotentialSum::launch_by_atoms(const Tick& tick,
+void PotentialSum::launch_by_atoms(double targets, const Tick& tick,
                                    const std::function<void(Range)>& launch) const {
   constexpr std::size_t kFewestAtoms = 512, kMostAtoms = std::size_t{1} << 20;
   const std::size_t atoms = cells_.atoms.size();
-  const double cost =
-      cost_per_target_ * static_cast<double>(2 * values_.size() + electric_.size()) / 2;
+  const double cost = cost_per_target_ * targets;
   const auto launches = static_cast<std::size_t>(
       std::clamp(cost / backend_.info().tuning.launch_evaluations, 1.0, 1e9));
   const std::size_t step = std::min(round_up(ceil_div(atoms, launches), kFewestAtoms), kMostAtoms);
@@ -88,24 +88,36 @@ const Array<float>& PotentialSum::evaluate(Range piece, const Tick& tick, bool w
       far_.evaluate(lattice, values_);
       ops.add_near(cells_, far_.near_field(), lattice, values_);
     } else {
-      launch_by_atoms(
-          tick, [&](Range atoms) { ops.direct(cells_.atoms, atoms, law_, lattice, values_); });
+      launch_by_atoms(static_cast<double>(piece.count), tick, [&](Range atoms) {
+        ops.direct(cells_.atoms, atoms, law_, lattice, values_);
+      });
     }
     return values_;
   }
   pack_particles(targets_->points.subspan(piece.first, piece.count), {}, 0, packed_);
   points_.upload(packed_);
-  if (fast_) {
-    Array<float>* const electric = with_field ? &electric_ : nullptr;
-    far_.evaluate(points_, values_, electric);
-    ops.add_near(cells_, far_.near_field(), points_, values_, electric);
-  } else {
-    launch_by_atoms(tick, [&](Range atoms) {
-      ops.direct(cells_.atoms, atoms, law_, points_, values_);
-      if (with_field) ops.field(cells_.atoms, atoms, law_, points_, electric_);
-    });
-  }
+  at_points(points_, tick, values_, with_field ? &electric_ : nullptr);
   return values_;
+}
+
+void PotentialSum::evaluate(const Array<Particle>& points, const Tick& tick, Array<float>& values) {
+  values.reset(points.size());
+  at_points(points, tick, values, nullptr);
+}
+
+void PotentialSum::at_points(const Array<Particle>& points, const Tick& tick, Array<float>& values,
+                             Array<float>* electric) {
+  PotentialOps& ops = backend_.ops<PotentialOps>();
+  if (fast_) {
+    far_.evaluate(points, values, electric);
+    ops.add_near(cells_, far_.near_field(), points, values, electric);
+    return;
+  }
+  const double weight = electric == nullptr ? 1 : 2.5;
+  launch_by_atoms(weight * static_cast<double>(points.size()), tick, [&](Range atoms) {
+    ops.direct(cells_.atoms, atoms, law_, points, values);
+    if (electric != nullptr) ops.field(cells_.atoms, atoms, law_, points, *electric);
+  });
 }
 
 }  // namespace darkfield

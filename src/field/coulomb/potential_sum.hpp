@@ -10,9 +10,10 @@ namespace darkfield {
 
 enum class Method { automatic, direct, fast };
 
-// The plan to follow, or nothing for the direct sum.
+// The plan to follow, or nothing for the direct sum. Each target stands for `repeats` like it.
 std::optional<CostedPlan> choose_plan(const PotentialProblem& problem, Method method,
-                                      std::size_t grade, const BackendInfo& backend);
+                                      std::size_t grade, const BackendInfo& backend,
+                                      double repeats = 1);
 
 class PotentialSum {
  public:
@@ -28,10 +29,15 @@ class PotentialSum {
   // The values stay on the backend, and last until the next call. So does the field, which only
   // scattered targets have.
   const Array<float>& evaluate(Range piece, const Tick& tick, bool with_field = false);
+  // At points that are on the backend already, within the box of the targets that were loaded.
+  void evaluate(const Array<Particle>& points, const Tick& tick, Array<float>& values);
   const Array<float>& electric() const { return electric_; }
 
  private:
-  void launch_by_atoms(const Tick& tick, const std::function<void(Range)>& launch) const;
+  void at_points(const Array<Particle>& points, const Tick& tick, Array<float>& values,
+                 Array<float>* electric);
+  void launch_by_atoms(double targets, const Tick& tick,
+                       const std::function<void(Range)>& launch) const;
 
   Backend& backend_;
   const Targets* targets_ = nullptr;

@@ -1,0 +1,71 @@
+// The equations on one lattice: which edges the surface cuts, and the solution w.
+#pragma once
+
+#include "field/pb/multigrid.hpp"
+#include "field/pb/surface.hpp"
+#include "field/pb/vacuum.hpp"
+
+namespace darkfield::pb {
+
+// The medium, as the kernels take it.
+class Electrolyte {
+ public:
+  explicit Electrolyte(Backend& backend) : ions(backend) {}
+
+  void set(const PbMedium& given);
+  // `linear` holds for the first solve of a nonlinear equation too.
+  Salt salt(double spacing, bool linear) const;
+  bool has_salt() const { return kappa > 0; }
+  bool is_nonlinear() const { return medium.nonlinear && has_salt(); }
+
+  PbMedium medium;
+  PairLaw law;  // of V
+  Dielectric eps{};
+  double kappa = 0;
+  float steepest = 0;  // the largest charge of an ion
+  Array<float> ions;
+};
+
+class LatticeSolution {
+ public:
+  LatticeSolution(Backend& backend, const Observer& observer, const Electrolyte& electrolyte);
+
+  // Finds the nodes' kinds and the crossings.
+  void cut(const ExcludedSurface& surface, const Origin& origin, const Grid& grid);
+  std::size_t cuts() const { return crossings_.size(); }
+  // `at_crossings` must be loaded. V on the nodes is summed only where there is salt.
+  void sum_vacuum(const Atoms& atoms, Vacuum& at_crossings, bool checks);
+
+  // From the walls that the caller has put in w, with zeros between them.
+  struct Outcome {
+    int iterations = 0, newton_steps = 0;
+    bool converged = true;
+  };
+  Outcome solve(Multigrid& multigrid, double tolerance, int max_iterations);
+  // What the nonlinear equation adds to the energy, in kT, outside the cells of another lattice.
+  double salt_energy(const Cubes& inner);
+
+  const Cubes& nodes() const { return nodes_; }
+  const Array<float>& vacuum() const { return vacuum_; }
+  const Array<float>& w() const { return w_; }
+  // A kernel's STATE.
+  auto arguments() const {
+    return std::tie(nodes_, electrolyte_.eps, kinds_, marks_, cuts_, cut_vacuum_, w_);
+  }
+
+ private:
+  Backend& backend_;
+  const Observer& observer_;
+  const Electrolyte& electrolyte_;
+  PrefixSums sum_;
+  Vacuum on_nodes_;
+  Grid grid_;
+  Cubes nodes_{};
+  Array<uchar> kinds_;
+  Array<uint> starts_, marks_, unsettled_;
+  Array<Cut> cuts_;
+  Array<Particle> crossings_;
+  Array<float> cut_vacuum_, vacuum_, w_, row_sums_;
+};
+
+}  // namespace darkfield::pb

@@ -1,0 +1,61 @@
+// Conjugate gradients in float32, preconditioned by a V-cycle of two red-black sweeps each way.
+#pragma once
+
+#include <vector>
+
+#include "base/observer.hpp"
+#include "field/pb/launch.hpp"
+
+namespace darkfield::pb {
+
+// The levels lie one after another in each array, but p and x are the finest level's alone.
+struct Hierarchy {
+  explicit Hierarchy(Backend& backend);
+
+  std::vector<Level> levels;  // from the finest down to one node
+  Array<Level> table;         // the same, on the backend
+  Array<float> gx, gy, gz, mass, r, z, p, x;
+};
+
+// Between calls z holds the preconditioned residual, or q = A p.
+class MultigridOps {
+ public:
+  static std::unique_ptr<MultigridOps> on_cpu(Backend& backend);
+  static std::unique_ptr<MultigridOps> on_opencl(opencl::Device& device);
+  virtual ~MultigridOps() = default;
+
+  // Unless alpha is 0, x += alpha p and r -= alpha q. Then one V-cycle makes z. Returns r . z.
+  virtual double step_and_cycle(Hierarchy& grids, float alpha) = 0;
+  // p = z + beta p, and q = A p. Returns p . q.
+  virtual double turn(Hierarchy& grids, float beta) = 0;
+};
+
+class Multigrid {
+ public:
+  explicit Multigrid(Backend& backend) : backend_(backend), grids_(backend) {}
+
+  // Makes room for the nodes of a lattice, whose outermost are walls.
+  void lay_out(const Cubes& nodes);
+  const Level& finest() const { return grids_.levels.front(); }
+  // The last arguments of pb_assemble.
+  auto equations() const {
+    const Hierarchy& g = grids_;
+    return std::tie(finest(), g.gx, g.gy, g.gz, g.mass, g.r, g.z, g.p, g.x);
+  }
+
+  struct Outcome {
+    int iterations;
+    bool converged;
+  };
+  // Solves what was assembled, until sqrt(r . z) has fallen by `tolerance`.
+  Outcome solve(double tolerance, int max_iterations, const Observer& observer);
+  const Array<float>& solution() const { return grids_.x; }
+
+  static constexpr double kBytesPerNode = 4 * (6 * 8.0 / 7 + 2);
+
+ private:
+  Backend& backend_;
+  Hierarchy grids_;
+};
+
+}  // namespace darkfield::pb

@@ -1,0 +1,43 @@
+// The whole solve on one backend, and the solution that it keeps there.
+#pragma once
+
+#include "field/pb/lattice_solution.hpp"
+
+namespace darkfield::pb {
+
+class Solver {
+ public:
+  Solver(Backend& backend, const Observer& observer);
+
+  PbSolution solve(const PbProblem& problem);
+  const Layout& layout() const { return layout_; }
+
+  // The last solution at targets within the wide lattice. A grid lies along the axes.
+  void sample(const Atoms& atoms, const Targets& targets, const PairLaw& law, double scale,
+              std::span<float> values);
+  // On the wide lattice: the potential if there is salt, and else the potential less V / eps.
+  std::vector<float> wide_values() const;
+
+ private:
+  void check_memory(std::size_t atoms);
+  PbSolution solve_on_layout(const PbProblem& problem);
+  void start_wide();
+  // Adds the shares, and returns each atom's depth under the surface.
+  std::vector<float> read_charges(const Atoms& atoms, PbSolution& solution);
+  // The multiple of V that the wide lattice's values hold.
+  float held() const { return electrolyte_.has_salt() ? 1 / electrolyte_.eps.solvent : 0; }
+
+  Backend& backend_;
+  const Observer& observer_;
+  Layout layout_;
+  double bytes_checked_ = 0;
+  Electrolyte electrolyte_;
+  ExcludedSurface surface_;
+  Multigrid multigrid_;
+  Vacuum at_crossings_, at_targets_;
+  LatticeSolution wide_, fine_;
+  Array<float4> points_;
+  Array<float> results_;
+};
+
+}  // namespace darkfield::pb
