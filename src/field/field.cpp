@@ -6,7 +6,7 @@
 namespace darkfield {
 
 void register_field(Registry& registry) {
-  for (const auto stage : {grid_stage, points_stage, coulomb_stage, ions_stage, map_stage,
+  for (const auto stage : {grid_stage, points_stage, coulomb_stage, pb_stage, ions_stage, map_stage,
                            difference_stage, profile_stage})
     registry.pipeline.add(stage());
   registry.tuning.add<FieldTuning>();

@@ -13,6 +13,7 @@ void register_field(Registry& registry);
 StageType grid_stage();
 StageType points_stage();
 StageType coulomb_stage();
+StageType pb_stage();
 StageType ions_stage();
 StageType map_stage();
 StageType difference_stage();

@@ -73,6 +73,13 @@ ElementRadii parse_element_radii(std::string_view text, const Place& place) {
   return radii;
 }
 
+std::string describe_radii(const std::string& origin, const RadiiChoice& choice) {
+  std::string text = origin.starts_with("file") ? "from the " + origin : origin;
+  for (const auto& [element, radius] : choice.elements)
+    text += fmt::format(", {} {:g} Å", element_symbol(element), radius);
+  return text;
+}
+
 AssignedRadii assign_radii(const AtomsValue& source, const RadiiChoice& choice) {
   const Atoms& atoms = source.atoms;
   if (atoms.labels.empty()) {

@@ -27,6 +27,9 @@ struct AssignedRadii {
   std::string origin;         // "file", a set's name, or "file and mbondi2"
 };
 
+// For a summary, such as "the file's own".
+std::string describe_radii(const std::string& origin, const RadiiChoice& choice);
+
 // Throws an Error that names the first atom left without a radius.
 AssignedRadii assign_radii(const AtomsValue& source, const RadiiChoice& choice = {});
 
