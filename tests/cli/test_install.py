@@ -64,7 +64,7 @@ def test_the_man_page_has_all_of_the_help(prefix):
     "line, expected",
     [
         ("tr", ["train"]),
-        ("run p", ["potential", "probe", "profile", "protein.pqr"]),
+        ("run p", ["pb", "pb-probe", "potential", "probe", "profile", "protein.pqr"]),
         ("run potential spa", ["spacing="]),
         ("run potential prot", ["protein.pqr"]),
         ("run potential --js", ["--json"]),
