@@ -36,7 +36,9 @@ def pair(separation):
 def files(tmp_path):
     (tmp_path / "sphere.pqr").write_text(SPHERE.pqr())
     (tmp_path / "pair.pqr").write_text(pair(SEPARATIONS[0]))
-    write_dcd(tmp_path / "pair.dcd", np.array([[[0, 0, 0], [x, 0, 0], [0, 0.5, 0]] for x in SEPARATIONS]))
+    write_dcd(
+        tmp_path / "pair.dcd", np.array([[[0, 0, 0], [x, 0, 0], [0, 0.5, 0]] for x in SEPARATIONS])
+    )
 
 
 @pytest.fixture
@@ -87,8 +89,12 @@ def test_the_solvers_lattice_holds_the_maps(pb, keys, spacing):
 def test_extrapolation_is_nearer_and_knows_its_error(pb):
     report = pb("sphere.pqr", "extrapolate=1")
     limit = report["extrapolated"]
-    assert limit["spacings"] == [1, 0.5, 0.25] and limit["energies"][1] == report["solvation_energy"]
-    assert limit["energies"][2] == pytest.approx(pb("sphere.pqr", "pb.spacing=0.25")["solvation_energy"])
+    assert (
+        limit["spacings"] == [1, 0.5, 0.25] and limit["energies"][1] == report["solvation_energy"]
+    )
+    assert limit["energies"][2] == pytest.approx(
+        pb("sphere.pqr", "pb.spacing=0.25")["solvation_energy"]
+    )
     assert limit["solvation_energy"] == pytest.approx(np.dot(limit["energies"], [1 / 3, -2, 8 / 3]))
     assert limit["solvation_energy"] == pytest.approx(SPHERE.energy(), rel=5e-4)
     assert 0 < limit["error"] < 1e-3 * abs(SPHERE.energy())
@@ -128,7 +134,9 @@ def test_a_trajectory_gives_each_frames_energies_and_the_mean_map(pb, tmp_path):
     assert np.allclose(np.load(tmp_path / "std.npy"), np.std(maps, 0), atol=1e-4)
     energies = numbers(tmp_path / "e.csv", "solvation_energy")
     assert energies[2] == pytest.approx(pb(*FRAMES, "frames=2")["solvation_energy"], rel=1e-5)
-    assert np.allclose(numbers(tmp_path / "e.csv", "binding_coulomb"), -COULOMB / 2 / np.array(SEPARATIONS))
+    assert np.allclose(
+        numbers(tmp_path / "e.csv", "binding_coulomb"), -COULOMB / 2 / np.array(SEPARATIONS)
+    )
     assert report["solvation_energy"] == pytest.approx(energies.mean())
     assert report["solvation_energy_std"] == pytest.approx(energies.std(), rel=1e-5)
     assert numbers(tmp_path / "r.csv", "solvation_energy").sum() == pytest.approx(energies.mean())
@@ -143,7 +151,9 @@ def test_frames_are_shared(pb, shared, tmp_path):
     assert report["binding"] == pytest.approx(alone["binding"], abs=0.01)
     assert relative_error(np.load(tmp_path / "two.npy"), np.load(tmp_path / "one.npy")) < 1e-4
     for suffix in ".csv", ".r.csv":
-        one, two = (numbers(tmp_path / (stem + suffix), "solvation_energy") for stem in ("one", "two"))
+        one, two = (
+            numbers(tmp_path / (stem + suffix), "solvation_energy") for stem in ("one", "two")
+        )
         assert np.allclose(one, two, rtol=1e-4)
 
 

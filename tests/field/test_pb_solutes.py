@@ -65,7 +65,10 @@ def prmtop(radii):
 
 def test_a_prmtops_radii(pb, refusal, tmp_path):
     write_dcd(tmp_path / "a.dcd", np.ones((1, 1, 3)))
-    for text, name, radius in ("  2.50000000E+00", "file", 2.5), ("  0.00000000E+00", "mbondi2", 1.55):
+    for text, name, radius in (
+        ("  2.50000000E+00", "file", 2.5),
+        ("  0.00000000E+00", "mbondi2", 1.55),
+    ):
         (tmp_path / "a.prmtop").write_text(prmtop(text))
         report = pb("a.prmtop", "a.dcd")
         assert report["radii"] == name
@@ -126,7 +129,9 @@ def test_a_bound_metal_stays(pb, tmp_path):
 def test_atoms_that_a_selection_has_dropped_leave_no_cavity(pb, tmp_path):
     ligand = ("LIG", {"C": 0}, [])
     write_psf(tmp_path / "a.psf", [("AMM", {"N": 1}, []), ligand, ligand])
-    write_dcd(tmp_path / "a.dcd", np.array([[[0, 0, 0], [2.5, 0, 0], [0, x, 0]] for x in (2.5, 2.6)]))
+    write_dcd(
+        tmp_path / "a.dcd", np.array([[[0, 0, 0], [2.5, 0, 0], [0, x, 0]] for x in (2.5, 2.6)])
+    )
     keys = ["select=within 1 of name N", "align=none", "check_order=0"]
     assert pb("a.psf", "a.dcd", *keys)["solvation_energy"] == pytest.approx(born(1, 1.55), rel=5e-3)
 
