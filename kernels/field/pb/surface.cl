@@ -173,5 +173,5 @@ FUNCTION float distance_to_surface(const Surface* surface, float3 from, float3 w
       furthest = max(furthest, exit_from(arc, surface->shape.probe, from, way, limit));
     }
   }
-  return furthest;
+  return hit == UINT_MAX && furthest == 0 ? limit : furthest;  // it only touches, at its end
 }
