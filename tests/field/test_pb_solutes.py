@@ -50,10 +50,10 @@ def test_standard_sets(pb, tmp_path, keys, name, radii):
 
 
 def test_a_set_replaces_a_files_radii_only_if_named(pb, tmp_path):
-    write_pqr(tmp_path / "a.pqr", ["N"], [[0, 0, 0]], [1], [3])
+    write_pqr(tmp_path / "a.pqr", ["N"], [[0, 0, 0]], [1], [2.9])
     (tmp_path / "b.mol2").write_text(mol2_text(XYZ + 9, CHARGES, [n[0] for n in NAMES], NAMES))
-    assert pb("a.pqr")["solvation_energy"] == pytest.approx(born(1, 3), rel=3e-3)
-    assert pb("a.pqr", "radii=bondi")["solvation_energy"] == pytest.approx(born(1, 1.55), rel=5e-3)
+    assert pb("a.pqr")["solvation_energy"] == pytest.approx(born(1, 2.9), rel=1e-3)
+    assert pb("a.pqr", "radii=bondi")["solvation_energy"] == pytest.approx(born(1, 1.55), rel=1e-3)
     assert pb("a.pqr", "b.mol2")["radii"] == "file and mbondi2"
 
 
@@ -66,13 +66,13 @@ def prmtop(radii):
 def test_a_prmtops_radii(pb, refusal, tmp_path):
     write_dcd(tmp_path / "a.dcd", np.ones((1, 1, 3)))
     for text, name, radius in (
-        ("  2.50000000E+00", "file", 2.5),
+        ("  2.40000000E+00", "file", 2.4),
         ("  0.00000000E+00", "mbondi2", 1.55),
     ):
         (tmp_path / "a.prmtop").write_text(prmtop(text))
         report = pb("a.prmtop", "a.dcd")
         assert report["radii"] == name
-        assert report["solvation_energy"] == pytest.approx(born(1, radius), rel=5e-3)
+        assert report["solvation_energy"] == pytest.approx(born(1, radius), rel=1e-3)
     for text, message in (" -1.0E+00", "a radius of -1"), (" 1.0 1.0", "RADII has 2 values"):
         (tmp_path / "a.prmtop").write_text(prmtop(text))
         assert message in refusal("a.prmtop", "a.dcd")
@@ -96,8 +96,8 @@ def test_missing_radii_are_refused(pb, refusal, tmp_path):
     (tmp_path / "a.mol2").write_text(mol2_text(XYZ[:1], [2], ["Fe"], ["FE"]))
     assert "element_radii=Fe:" in refusal("a.mol2")
     assert "no radius" in refusal("a.mol2", "radii=file")
-    energy = pb("a.mol2", "element_radii=Fe:2")["solvation_energy"]
-    assert energy == pytest.approx(born(2, 2), rel=3e-3)
+    energy = pb("a.mol2", "element_radii=Fe:1.9")["solvation_energy"]
+    assert energy == pytest.approx(born(2, 1.9), rel=1e-3)
 
 
 def test_a_charge_in_the_solvent_is_refused_with_its_frame(refusal, tmp_path):
@@ -118,11 +118,13 @@ def test_a_simulation_is_made_whole_and_loses_its_solvent(pb, refusal, tmp_path)
 
 
 def test_a_bound_metal_stays(pb, tmp_path):
-    zinc, sodium = ("ZN", {"ZN": 2}, []), ("SOD", {"SOD": 1}, [])
+    calcium, potassium = ("CAL", {"CAL": 2}, []), ("POT", {"POT": 1}, [])
     ions = [[2.4, -3.1, 0.3], [2.4, -1.1, 2.6], [9, 4, 4]]
     xyz = np.vstack([GLYCINE_XYZ, ions, waters([[-3, 3, 3]], np.random.default_rng(0))]) + 6
-    system = write_simulation(tmp_path, [GLYCINE, zinc, sodium, zinc, WATER], [xyz], [2 * SKEWED])
-    report = pb(*system.files, "element_radii=Zn:1.4")
+    system = write_simulation(
+        tmp_path, [GLYCINE, calcium, potassium, calcium, WATER], [xyz], [2 * SKEWED]
+    )
+    report = pb(*system.files, "element_radii=Ca:1.7")
     assert (report["atoms"], report["total_charge"]) == (6, 2)
 
 
@@ -133,7 +135,7 @@ def test_atoms_that_a_selection_has_dropped_leave_no_cavity(pb, tmp_path):
         tmp_path / "a.dcd", np.array([[[0, 0, 0], [2.5, 0, 0], [0, x, 0]] for x in (2.5, 2.6)])
     )
     keys = ["select=within 1 of name N", "align=none", "check_order=0"]
-    assert pb("a.psf", "a.dcd", *keys)["solvation_energy"] == pytest.approx(born(1, 1.55), rel=5e-3)
+    assert pb("a.psf", "a.dcd", *keys)["solvation_energy"] == pytest.approx(born(1, 1.55), rel=1e-3)
 
 
 def test_a_membrane_is_refused(refusal, real_data):

@@ -142,6 +142,7 @@ def write_psf(path, residues):
         index = {name: len(atoms) + i for i, name in enumerate(charges, 1)}
         for name, charge in charges.items():
             mass = {"H": 1.008, "C": 12.011, "N": 14.007, "O": 15.999, "P": 30.974}.get(name[0], 39)
+            mass = 40.08 if name == "CAL" else mass
             atoms.append(
                 f"{index[name]:8} A    {number:<4} {residue:4} {name:4} {name:4}"
                 f" {charge:10.6f} {mass:13.4f} {0:11}"

@@ -1,6 +1,8 @@
 // [pb]: the potential of a solute in salt water, and its solvation and binding energies.
 #include <algorithm>
 #include <optional>
+#include <typeinfo>
+#include <utility>
 
 #include "base/profile.hpp"
 #include "base/readable.hpp"
@@ -23,7 +25,7 @@ Field solvated_field(const StageSetup& setup, const PbOptions& options) {
       medium.temperature,        describe_pb_medium(medium),  true,       options.surface_range};
 }
 
-// Passes on each of the solver's warnings once, and none from a solve that only repeats another.
+// Drops the warnings of solves that only repeat another, or that are meant to be coarse.
 class SolverObserver final : public Observer {
  public:
   explicit SolverObserver(Observer& caller) : caller_(caller) {}
@@ -94,7 +96,7 @@ class PbStage final : public Stage, private SolvedSolute {
       problem.lattice.may_refine = false;
       held_frame_.reset();
       observer_.is_muted = true;
-      levels.push_back(solve(scheduler, problem));
+      levels.push_back(solve(scheduler, problem, ", at a spacing that extrapolate= needs"));
       observer_.is_muted = false;
     }
     energies_.add(frame, solute_, levels,
@@ -169,7 +171,8 @@ class PbStage final : public Stage, private SolvedSolute {
     return deviation_;
   }
 
-  EnergyResults::Level solve(Scheduler& scheduler, const PbProblem& problem) {
+  EnergyResults::Level solve(Scheduler& scheduler, const PbProblem& problem,
+                             std::string_view when = "") {
     try {
       if (!options_.binding.empty())
         return binding_energy(solver_, scheduler, problem, solute_.partner(), observer_);
@@ -178,8 +181,9 @@ class PbStage final : public Stage, private SolvedSolute {
       return level;
     } catch (const Error& error) {
       if (typeid(error) != typeid(Error)) throw;
-      fail("{}{}: {}", source_.title,
-           source_.frames > 1 ? fmt::format(", frame {}", source_.file_frame) : "", error.what());
+      fail("{}{}{}: {}", source_.title,
+           source_.frames > 1 ? fmt::format(", frame {}", source_.file_frame) : "", when,
+           error.what());
     }
   }
 
