@@ -50,9 +50,9 @@ def test_standard_sets(pb, tmp_path, keys, name, radii):
 
 
 def test_a_set_replaces_a_files_radii_only_if_named(pb, tmp_path):
-    write_pqr(tmp_path / "a.pqr", ["N"], [[0, 0, 0]], [1], [2.9])
+    write_pqr(tmp_path / "a.pqr", ["N"], [[0, 0, 0]], [1], [3])
     (tmp_path / "b.mol2").write_text(mol2_text(XYZ + 9, CHARGES, [n[0] for n in NAMES], NAMES))
-    assert pb("a.pqr")["solvation_energy"] == pytest.approx(born(1, 2.9), rel=1e-3)
+    assert pb("a.pqr")["solvation_energy"] == pytest.approx(born(1, 3), rel=1e-3)
     assert pb("a.pqr", "radii=bondi")["solvation_energy"] == pytest.approx(born(1, 1.55), rel=1e-3)
     assert pb("a.pqr", "b.mol2")["radii"] == "file and mbondi2"
 
