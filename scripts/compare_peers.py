@@ -10,10 +10,12 @@ from pathlib import Path
 
 from peers import (
     amber,
+    apbs,
     contacts,
     forces,
     memory,
     networks,
+    pb_gpu,
     periodic_maps,
     python_call,
     pytorch,
@@ -22,7 +24,7 @@ from peers import (
     training,
     vmd,
 )
-from peers.common import DARKNET, ROOT, Session, Unavailable
+from peers.common import ACHBP, DARKNET, ROOT, Session, Unavailable
 
 COMPARISONS: dict[str, Callable[[Session], None]] = {
     "torch": pytorch.direct,
@@ -36,6 +38,9 @@ COMPARISONS: dict[str, Callable[[Session], None]] = {
     "pmepot": periodic_maps.against_pmepot,
     "xtc": periodic_maps.long_trajectory,
     "periodic-growth": periodic_maps.growth,
+    "apbs": apbs.whole_commands,
+    "apbs-error": apbs.error_against_time,
+    "pb-gpu": pb_gpu.on_gpu,
     "resp": amber.fits,
     "resp-memory": amber.peak_memory,
     "sizes-cpu": sizes.on_cpu,
@@ -69,6 +74,10 @@ def main() -> None:
     add(
         "--adk", type=Path, metavar="DIR", help="a folder with MDAnalysis's adk_oplsaa.tpr and .xtc"
     )
+    about = "achbp.pqr, for apbs and pb-gpu; by default that of Debian's apbs-data"
+    add("--achbp", type=Path, default=ACHBP, metavar="FILE", help=about)
+    about = "where apbs-error draws pb_error.png; by default docs"
+    add("--plots", type=Path, default=ROOT / "docs", metavar="DIR", help=about)
     add("--save", type=Path, help="also write the rows to this JSON file")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(COMPARISONS):
@@ -78,6 +87,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         session = Session(arguments.program.resolve(), Path(folder), arguments.threads, models)
         session.adk = arguments.adk
+        session.achbp, session.plots = arguments.achbp.resolve(), arguments.plots
         if arguments.problems:
             session.problems = sorted(arguments.problems.resolve().glob("*.hdf5"))
         for name in arguments.names or COMPARISONS:

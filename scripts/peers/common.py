@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import struct
 import subprocess
 import time
 from collections.abc import Callable
@@ -35,6 +36,8 @@ class Session:
     models: list[Path] = field(default_factory=list)  # folders of darknet cfgs
     problems: list[Path] = field(default_factory=list)  # FCLib files
     adk: Path | None = None  # a folder
+    achbp: Path = ACHBP
+    plots: Path = ROOT / "docs"
     rows: list[Json] = field(default_factory=list)
 
     def run(self, *command: object) -> subprocess.CompletedProcess[str]:
@@ -52,9 +55,11 @@ class Session:
         return report
 
     def peak(self, *arguments: object) -> tuple[float, float]:
+        return self.peak_of(self.program, *arguments, "--threads", self.threads)
+
+    def peak_of(self, *command: object) -> tuple[float, float]:
         """The seconds and the peak resident megabytes of a whole command."""
-        command = ["/usr/bin/time", "-f", "%e %M", self.program, *arguments]
-        finished = self.run(*command, "--threads", self.threads)
+        finished = self.run("/usr/bin/time", "-f", "%e %M", *command)
         seconds, kibibytes = map(float, finished.stderr.split()[-2:])
         return seconds, kibibytes * 1024 / 1e6
 
@@ -81,7 +86,26 @@ def median_seconds(work: Callable[[], object], runs: int = 5) -> float:
     return statistics.median(times)
 
 
-def read_pqr(path: Path) -> tuple[Floats, Floats]:
+def read_spheres(path: Path) -> tuple[Floats, Floats, Floats]:
+    """A PQR's positions, charges and radii."""
     lines = path.read_text().splitlines()
     rows = np.array([s.split()[-5:] for s in lines if s.startswith(("ATOM", "HETATM"))], float)
-    return rows[:, :3], rows[:, 3]
+    return rows[:, :3], rows[:, 3], rows[:, 4]
+
+
+def read_pqr(path: Path) -> tuple[Floats, Floats]:
+    return read_spheres(path)[:2]
+
+
+def write_dcd(path: Path, count: int, frame: Callable[[int], Floats]) -> None:
+    def record(data: bytes) -> bytes:
+        return struct.pack("<i", len(data)) + data + struct.pack("<i", len(data))
+
+    with path.open("wb") as file:
+        file.write(record(b"CORD" + struct.pack("<20i", count, *[0] * 18, 24)))
+        file.write(record(struct.pack("<i", 1) + b"benchmark".ljust(80)))
+        for i in range(count):
+            xyz = frame(i).astype("<f4")
+            if i == 0:
+                file.write(record(struct.pack("<i", len(xyz))))
+            file.writelines(record(axis.tobytes()) for axis in xyz.T)

@@ -3,14 +3,13 @@
 import json
 import os
 import shutil
-import struct
 import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
 
-from .common import ROOT, Floats, Json, Session, Unavailable, read_pqr
+from .common import ROOT, Floats, Json, Session, Unavailable, read_pqr, write_dcd
 
 HELIX = ROOT / "data/helix.pqr"
 COPIES = 3  # along each axis
@@ -20,22 +19,12 @@ RANKS = (1, 2, 8)
 
 def write_system(folder: Path, frames: int) -> None:
     """A block of helices as block.npy, and frames with Gaussian noise as run.dcd."""
-
-    def record(data: bytes) -> bytes:
-        return struct.pack("<i", len(data)) + data + struct.pack("<i", len(data))
-
     one, charges = read_pqr(HELIX)
     side = np.ptp(one, axis=0) + 2
     xyz: Floats = np.concatenate([one + side * at for at in np.ndindex(COPIES, COPIES, COPIES)])
     np.save(folder / "block.npy", np.column_stack([xyz, np.tile(charges, COPIES**3)]))
     random = np.random.default_rng(0)
-    with (folder / "run.dcd").open("wb") as file:
-        file.write(record(b"CORD" + struct.pack("<20i", frames, *[0] * 18, 24)))
-        file.write(record(struct.pack("<i", 1) + b"helices".ljust(80)))
-        file.write(record(struct.pack("<i", len(xyz))))
-        for _ in range(frames):
-            for axis in (xyz + random.normal(0, 0.2, xyz.shape)).astype("<f4").T:
-                file.write(record(axis.tobytes()))
+    write_dcd(folder / "run.dcd", frames, lambda _: xyz + random.normal(0, 0.2, xyz.shape))
 
 
 def run(session: Session, program: Path, ranks: int) -> tuple[float, Json]:
