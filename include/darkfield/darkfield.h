@@ -26,7 +26,8 @@ typedef enum df_status {
   DF_USAGE = 2,        /* a wrong argument or key */
   DF_DEVICE_ERROR = 3, /* an OpenCL device failed */
   DF_CANCELLED = 4,    /* a callback asked to stop */
-  DF_NO_MEMORY = 5
+  DF_NO_MEMORY = 5,
+  DF_NOT_CONVERGED = 6 /* a Poisson-Boltzmann solve stopped short of its tolerance */
 } df_status;
 
 /* The message of this thread's last failure. */
@@ -178,6 +179,53 @@ df_status df_potential_set_pairs(df_potential* potential, df_pairs kind, size_t 
 df_status df_potential_at_atoms(df_potential* potential, float* values, float* forces,
                                 double* energy, double* virial);
 
+/* ---- Poisson-Boltzmann ---- */
+
+typedef struct df_binding {
+  double solvation; /* the complex's, less its two parts' */
+  double coulomb;   /* between the parts, in solute_dielectric */
+  double total;
+} df_binding;
+
+/* An energy extrapolated to zero spacing, and an estimate of its error. */
+typedef struct df_limit {
+  double energy, error;
+} df_limit;
+
+/* Energies are in kJ/mol, whatever the key units. Those that were not asked for are NaN. */
+typedef struct df_solvation {
+  double energy;          /* polar, against a uniform solute_dielectric without salt */
+  double salt_energy;     /* the part that is no atom's share; 0 for the linear equation */
+  df_binding binding;     /* with a partner */
+  df_limit limit;         /* of `energy`, with extrapolate=1 */
+  df_limit binding_limit; /* of `binding.total`, with both */
+  double spacing;         /* the solver's, in Å */
+  size_t iterations;      /* of the solve that gave `energy` */
+} df_solvation;
+
+/* A molecule in salt water. A df_pb keeps its device and buffers between calls. `keys` are those
+ * of [grid] and [pb], but for radii, element_radii, binding and surface_range. */
+typedef struct df_pb df_pb;
+df_status df_pb_create(const char* const* keys, df_pb** pb);
+void df_pb_free(df_pb* pb);
+/* As df_potential_set_atoms, with a radius for each atom, in Å. An atom of radius 0 is a point
+ * charge within the others. It discards the last solution. */
+df_status df_pb_set_atoms(df_pb* pb, size_t atoms, const void* xyz, df_type xyz_type,
+                          const void* charges, df_type charge_type, const void* radii,
+                          df_type radius_type, df_grid* grid);
+/* Later solves also give the energy of binding between these atoms, as indices from 0, and the
+ * rest. A `count` of 0 ends that. */
+df_status df_pb_set_partner(df_pb* pb, size_t count, const int64_t* atoms);
+/* Each result may be NULL. `shares` receives each atom's part of `energy`, and `binding_shares`,
+ * which needs a partner, of `binding.total`. With DF_NOT_CONVERGED the results are still set, and
+ * the potential can be read, but they are only those of the last iterate. */
+df_status df_pb_solve(df_pb* pb, df_solvation* solvation, double* shares, double* binding_shares);
+/* The last solution's potential, anywhere, by default in kT/e. With a partner it is the complex's.
+ * A point on an atom does not feel that atom's own Coulomb term. */
+df_status df_pb_on_grid(df_pb* pb, const df_grid* grid, float* values);
+df_status df_pb_at_points(df_pb* pb, size_t points, const void* xyz, df_type xyz_type,
+                          float* values);
+
 /* ---- Networks ---- */
 
 /* One sample is channels x depth x height x width floats. `axes` is 2 if there is no depth. */
@@ -199,7 +247,8 @@ df_status df_network_forward(df_network* network, size_t samples, const float* i
 
 /* As `darkfield run`, with `outputs` for its -o. `json`, unless NULL, receives what --json prints,
  * valid until this thread's next job. A job that ran but fell short, as with a bad image among
- * many, returns DF_ERROR and still sets it; otherwise a failure sets it to NULL. */
+ * many, returns DF_ERROR and still sets it; so does a Poisson-Boltzmann job that returns
+ * DF_NOT_CONVERGED. Any other failure sets it to NULL. */
 df_status df_run(const char* job, const char* const* arguments, const char* const* outputs,
                  const char** json);
 

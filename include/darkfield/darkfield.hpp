@@ -5,3 +5,4 @@
 #include "darkfield/compute.hpp"
 #include "darkfield/jobs.hpp"
 #include "darkfield/layer.hpp"
+#include "darkfield/pb.hpp"

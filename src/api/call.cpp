@@ -41,6 +41,8 @@ df_status guarded(const std::function<void()>& body) {
     return failure(DF_DEVICE_ERROR, error.what());
   } catch (const Cancelled& error) {
     return failure(DF_CANCELLED, error.what());
+  } catch (const NotConverged& error) {
+    return failure(DF_NOT_CONVERGED, error.what());
   } catch (const std::bad_alloc&) {
     return failure(DF_NO_MEMORY, "out of memory");
   } catch (const std::exception& error) {
@@ -109,13 +111,16 @@ std::vector<std::string> strings(const char* const* list) {
 std::vector<Options> read_keys(const char* const* keys,
                                std::initializer_list<std::string_view> types) {
   constexpr std::string_view kForCfgs =
-      "name from warm_start field surface surface_range scale add_units";
+      "name from warm_start field surface surface_range scale add_units radii element_radii binding";
+  const auto spelling = [](std::string_view type, const Option& option) {
+    return option.qualified ? fmt::format("{}.{}", type, option.key) : option.key;
+  };
   std::vector<Section> sections;
   std::vector<std::string> known{"gpu_index"};
   for (const std::string_view type : types) {
     sections.push_back({std::string(type), {fmt::format("[{}]", type)}, {}});
     for (const Option& option : find_section_type(type)->options) {
-      if (!option.names_files() && !is_among(option.key, kForCfgs)) known.push_back(option.key);
+      if (!option.names_files() && !is_among(option.key, kForCfgs)) known.push_back(spelling(type, option));
     }
   }
   for (const std::string& item : strings(keys)) {
@@ -123,8 +128,10 @@ std::vector<Options> read_keys(const char* const* keys,
     if (std::ranges::count(known, entry.key) == 0)
       entry.place.fail("there is no key {} here{}", quote(entry.key), suggestion(entry.key, known));
     for (Section& section : sections) {
-      if (find_option(find_section_type(section.type)->options, entry.key) != nullptr)
-        section.set(entry);
+      for (const Option& option : find_section_type(section.type)->options) {
+        if (spelling(section.type, option) == entry.key)
+          section.set({option.key, entry.values, entry.place, {}});
+      }
     }
   }
   std::vector<Options> options;

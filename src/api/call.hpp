@@ -13,6 +13,11 @@
 
 namespace darkfield::api {
 
+class NotConverged : public Error {
+ public:
+  using Error::Error;
+};
+
 // Turns whatever `body` throws into a status, and this thread's last error.
 df_status guarded(const std::function<void()>& body);
 
@@ -54,8 +59,9 @@ df_status guarded_call(T* object, std::string_view name, const std::function<voi
 
 std::vector<std::string> strings(const char* const* list);
 
-// One Options for each of the sections `types`, from KEY=VALUE. Keys that only a cfg can use are
-// refused, and gpu_index is left to `requested_device`.
+// One Options for each of the sections `types`, from KEY=VALUE, or SECTION.KEY=VALUE for a key that
+// must be qualified. Keys that only a job can use are refused, and gpu_index is left to
+// `requested_device`.
 std::vector<Options> read_keys(const char* const* keys,
                                std::initializer_list<std::string_view> types);
 

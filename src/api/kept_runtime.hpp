@@ -1,4 +1,4 @@
-// The Runtime that a df_potential or df_solver keeps between calls.
+// The Runtime that a df_potential, df_pb or df_solver keeps between calls.
 #pragma once
 
 #include <map>

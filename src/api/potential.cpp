@@ -3,7 +3,7 @@
 
 #include "api/atom_pairs.hpp"
 #include "api/kept_runtime.hpp"
-#include "base/limits.hpp"
+#include "api/numbers.hpp"
 #include "field/coulomb/coulomb_options.hpp"
 #include "field/field.hpp"
 #include "field/points/probes.hpp"
@@ -72,49 +72,6 @@ struct df_potential {
 
 namespace {
 
-constexpr std::size_t kStretch = 2048;
-
-// Calls body(first, end) on all threads, for blocks of `count` cheap steps.
-void for_each_stretch(std::size_t count,
-                      const std::function<void(std::size_t, std::size_t)>& body) {
-  parallel_for_evenly(ceil_div(count, kStretch), [&](std::size_t i) {
-    body(i * kStretch, std::min(count, (i + 1) * kStretch));
-  });
-}
-
-template <class T>
-void copy_numbers(const T* from, double* to, std::size_t count, double limit,
-                  std::string_view name) {
-  const auto is_wrong = [limit](double value) { return !(std::abs(value) <= limit); };
-  std::atomic<bool> has_wrong = false;
-  for_each_stretch(count, [&](std::size_t first, std::size_t end) {
-    double wrong = 0;
-#pragma omp simd reduction(+ : wrong) simdlen(8)
-    for (std::size_t i = first; i < end; ++i) wrong += is_wrong(to[i] = from[i]) ? 1 : 0;
-    if (wrong > 0) has_wrong = true;
-  });
-  if (!has_wrong) return;
-  const std::size_t i = std::find_if(to, to + count, is_wrong) - to;
-  fail("number {} of {} is {:g}, and must be within {:g} of zero", i, name, to[i], limit);
-}
-
-void read_numbers(const void* numbers, df_type type, double* to, std::size_t count, double limit,
-                  std::string_view name) {
-  if (type != DF_FLOAT && type != DF_DOUBLE)
-    fail<UsageError>("{} must be DF_FLOAT or DF_DOUBLE", name);
-  if (count > 0) required(static_cast<const char*>(numbers), name);
-  if (type == DF_FLOAT)
-    return copy_numbers(static_cast<const float*>(numbers), to, count, limit, name);
-  copy_numbers(static_cast<const double*>(numbers), to, count, limit, name);
-}
-
-void read_positions(const void* xyz, df_type type, std::size_t count, std::string_view name,
-                    std::vector<Vec3>& positions) {
-  positions.resize(count);
-  read_numbers(xyz, type, reinterpret_cast<double*>(positions.data()), 3 * count,
-               limits::kCoordinate, name);
-}
-
 void write_matrix(const Matrix3& matrix, double* to) {
   for (const Vec3& row : matrix) to = std::ranges::copy(row, to).out;
 }
@@ -156,20 +113,10 @@ df_status df_potential_set_atoms(df_potential* potential, size_t atoms, const vo
                                  df_type xyz_type, const void* charges, df_type charge_type,
                                  df_grid* grid) {
   return api::guarded_call(potential, "potential", [&] {
-    if (atoms == 0 || atoms > limits::kAtoms)
-      fail<UsageError>("there must be from 1 to {} atoms, not {}", limits::kAtoms, atoms);
     // The spare takes the numbers, so that a refusal leaves the atoms as they were.
-    Atoms& given = potential->spare;
-    read_positions(xyz, xyz_type, atoms, "xyz", given.positions);
-    given.charges.resize(atoms);
-    read_numbers(charges, charge_type, given.charges.data(), atoms, limits::kCharge, "charges");
-    std::swap(potential->atoms, given);
-    if (grid == nullptr) return;
-    const Grid made = potential->own_grid();
-    check_grid(made);
-    std::ranges::copy(made.origin, grid->origin);
-    std::ranges::copy(made.spacing, grid->spacing);
-    std::ranges::copy(made.size, grid->size);
+    api::read_atoms(atoms, xyz, xyz_type, charges, charge_type, potential->spare);
+    std::swap(potential->atoms, potential->spare);
+    if (grid != nullptr) *grid = api::public_grid(potential->own_grid());
   });
 }
 
@@ -181,16 +128,7 @@ df_status df_potential_grid_axes(df_potential* potential, double* axes) {
 df_status df_potential_on_grid(df_potential* potential, const df_grid* grid, float* values) {
   return api::guarded_call(potential, "potential", [&] {
     const df_grid& given = required(grid, "grid");
-    const Grid own{std::to_array(given.origin), std::to_array(given.spacing),
-                   std::to_array(given.size), potential->grid_axes()};
-    for (int a = 0; a < 3; ++a) {
-      if (!(own.spacing[a] >= 1e-4 && own.spacing[a] <= 1e4) || !std::isfinite(own.origin[a]) ||
-          own.size[a] == 0)
-        fail<UsageError>(
-            "a grid needs a finite origin, a spacing from 0.0001 to 10000, and at least one point "
-            "a side");
-    }
-    check_grid(own);
+    const Grid own = api::read_grid(given, potential->grid_axes());
     potential->compute({own}, {{&required(values, "values"), own.count()}});
   });
 }
@@ -199,7 +137,7 @@ df_status df_potential_at_points(df_potential* potential, size_t points, const v
                                  df_type xyz_type, float* values) {
   return api::guarded_call(potential, "potential", [&] {
     std::vector<Vec3> positions;
-    read_positions(xyz, xyz_type, points, "points", positions);
+    api::read_positions(xyz, xyz_type, points, "points", positions);
     if (points > 0) required(values, "values");
     potential->compute({std::nullopt, positions}, {{values, points}});
   });
@@ -215,7 +153,7 @@ df_status df_potential_at_atoms(df_potential* potential, float* values, float* f
                        {{&required(values, "values"), atoms.size()},
                         {forces, forces != nullptr ? 3 * atoms.size() : 0},
                         virial != nullptr ? &strain : nullptr});
-    for_each_stretch(forces != nullptr ? atoms.size() : 0, [&](std::size_t first, std::size_t end) {
+    api::for_each_stretch(forces != nullptr ? atoms.size() : 0, [&](std::size_t first, std::size_t end) {
       for (std::size_t i = 3 * first; i < 3 * end; i += 3) {
         const auto charge = static_cast<float>(atoms.charges[i / 3]);
         for (int a = 0; a < 3; ++a) forces[i + a] *= charge;

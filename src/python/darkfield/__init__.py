@@ -5,28 +5,36 @@ import typing as _typing
 
 from . import _devices, _library
 from ._devices import Device, devices
-from ._errors import DarkfieldWarning, DeviceError, Error, UsageError
+from ._energies import Binding, Limit, Solvation
+from ._errors import ConvergenceError, DarkfieldWarning, DeviceError, Error, UsageError
 from ._jobs import run, train
 from ._map import Map
 from ._network import Network
+from ._pb import pb, solvation
 from ._potential import AtAtoms, coulomb, potential
 from ._solver import Solution, Solver
 
 __all__ = [
     "AtAtoms",
+    "Binding",
+    "ConvergenceError",
     "DarkfieldWarning",
     "Device",
     "DeviceError",
     "Error",
+    "Limit",
     "Map",
     "Network",
     "Solution",
+    "Solvation",
     "Solver",
     "UsageError",
     "coulomb",
     "devices",
+    "pb",
     "potential",
     "run",
+    "solvation",
     "train",
 ]
 __version__: str = _library.c.df_version().decode()

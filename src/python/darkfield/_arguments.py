@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._errors import UsageError
+from ._library import DOUBLE, FLOAT
 
 File = str | os.PathLike[str]
+Values = NDArray[np.float32]
 
 
 def text(value: File) -> bytes:
@@ -65,3 +67,36 @@ def floats(name: str, values: ArrayLike, dtype: type | None = None) -> NDArray[A
     array = numbers(name, values)
     dtype = dtype or (np.float32 if array.dtype == np.float32 else np.float64)
     return np.require(array, dtype, ["C", "A"])
+
+
+def typed(array: NDArray[Any]) -> tuple[int, int]:
+    return array.ctypes.data, FLOAT if array.dtype == np.float32 else DOUBLE
+
+
+def output(out: Values | None, shape: tuple[int, ...]) -> Values:
+    if out is None:
+        return np.empty(shape, np.float32)
+    if not (
+        isinstance(out, np.ndarray)
+        and out.dtype == np.float32
+        and out.shape == shape
+        and out.flags.carray
+    ):
+        raise UsageError(f"out must be a writable, contiguous float32 array of shape {shape}")
+    return np.asarray(out)
+
+
+def charged(xyz: ArrayLike, q: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
+    xyz, q = floats("xyz", xyz), floats("q", q)
+    if q.ndim != 1 or xyz.shape != (len(q), 3):
+        raise UsageError(
+            f"xyz and q must have shapes (atoms, 3) and (atoms,), not {xyz.shape} and {q.shape}"
+        )
+    return xyz, q
+
+
+def positions(points: ArrayLike) -> NDArray[Any]:
+    array = floats("points", points)
+    if array.shape[-1:] != (3,):
+        raise UsageError(f"points must have shape (..., 3), not {array.shape}")
+    return array

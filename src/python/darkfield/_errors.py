@@ -18,8 +18,12 @@ class DeviceError(Error):
     """An OpenCL device failed."""
 
 
+class ConvergenceError(Error):
+    """A Poisson-Boltzmann solve stopped short of its tolerance."""
+
+
 class DarkfieldWarning(UserWarning):
     """What the command would print as a warning."""
 
 
-BY_STATUS: dict[int, type[Exception]] = {2: UsageError, 3: DeviceError, 5: MemoryError}
+BY_STATUS: dict[int, type[Exception]] = {2: UsageError, 3: DeviceError, 5: MemoryError, 6: ConvergenceError}

@@ -44,6 +44,20 @@ class Convergence(ctypes.Structure):
     _fields_ = [("converged", c_int), ("sweeps", c_size_t), ("error", c_double)]
 
 
+class Energies(ctypes.Structure):
+    """A df_solvation."""
+
+    _fields_ = [
+        ("energy", c_double),
+        ("salt_energy", c_double),
+        ("binding", c_double * 3),
+        ("limit", c_double * 2),
+        ("binding_limit", c_double * 2),
+        ("spacing", c_double),
+        ("iterations", c_size_t),
+    ]
+
+
 def _locate() -> str:
     if named := os.environ.get("DARKFIELD_LIBRARY"):
         return named
@@ -82,6 +96,13 @@ def _load() -> ctypes.CDLL:
     declare("df_potential_grid_axes", c_int, data, data)
     declare("df_potential_set_pairs", c_int, data, c_int, size, data)
     declare("df_potential_at_atoms", c_int, data, data, data, POINTER(c_double), data)
+    declare("df_pb_create", c_int, texts, made)
+    declare("df_pb_free", None, data)
+    declare("df_pb_set_atoms", c_int, data, size, *[data, c_int] * 3, POINTER(Grid))
+    declare("df_pb_set_partner", c_int, data, size, data)
+    declare("df_pb_solve", c_int, data, POINTER(Energies), data, data)
+    declare("df_pb_on_grid", c_int, data, POINTER(Grid), data)
+    declare("df_pb_at_points", c_int, data, size, data, c_int, data)
     declare("df_network_load", c_int, text, texts, made)
     declare("df_network_free", None, data)
     declare("df_network_shapes", None, data, POINTER(Shape), POINTER(Shape))

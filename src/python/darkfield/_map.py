@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._energies import Solvation
 from ._errors import UsageError
 
 # Besides ufuncs, the functions whose result has a value for each point of their arguments.
@@ -16,6 +17,7 @@ POINTWISE = frozenset(
 PAIRING = frozenset("allclose corrcoef cov dot vdot".split())
 SORTING = frozenset("sort unique partition".split())
 BASIC_INDEX = (int, np.integer, slice, type(None), type(...))
+UNCOPIED = ("_part", "solvation")
 UPRIGHT = np.eye(3)
 UPRIGHT.flags.writeable = False
 
@@ -70,11 +72,19 @@ class Map(np.ndarray[Any, np.dtype[np.float32]]):
     Copies, casts, pickles and the results of arithmetic keep these attributes. Slices and
     transposes have no origin. Combining maps on different grids raises UsageError, and so does
     combining slices of them at different points.
+
+    A map from `pb` also has `solvation`, which copies, casts and pickles keep. Arithmetic does not.
     """
 
     origin: NDArray[np.float64]
     spacing: NDArray[np.float64]
     axes: NDArray[np.float64] = UPRIGHT
+    solvation: Solvation
+
+    @property
+    def solvation_energy(self) -> float:
+        """In kJ/mol, for a map from `pb`."""
+        return self.solvation.energy
 
     def __array_finalize__(self, source: Any) -> None:
         if isinstance(source, Map) and (place := _place_of(source)) is not None:
@@ -138,8 +148,17 @@ def placed(values: NDArray[np.float32], place: dict[str, Any]) -> Map:
     """Pickles name this function, so it keeps its name and its module."""
     result = np.asarray(values).view(Map)
     vars(result).update(
-        {name: value if name == "_part" else np.array(value) for name, value in place.items()}
+        {name: value if name in UNCOPIED else np.array(value) for name, value in place.items()}
     )
+    return result
+
+
+def filled(values: NDArray[np.float32], out: object, place: dict[str, Any]) -> Map:
+    """The result of a call that wrote `values`. If `out` is a Map, it takes the new place too."""
+    result = placed(values, place)
+    if isinstance(out, Map):
+        vars(out).clear()
+        vars(out).update(vars(result))
     return result
 
 
@@ -193,4 +212,4 @@ def _somewhere_on(result: Any, like: Map | None) -> Any:
 def _placed_like(result: Any, like: Map | None) -> Any:
     if like is None or type(result) not in (np.ndarray, Map) or result.shape != like.shape:
         return result
-    return placed(result, vars(like))
+    return placed(result, {key: item for key, item in vars(like).items() if key != "solvation"})
