@@ -1,22 +1,8 @@
 // Prints periodic sums as JSON, through the C++ interface and the C calls beneath it.
-#include <cstdio>
 #include <darkfield/darkfield.hpp>
 #include <vector>
 
-namespace {
-
-template <class Numbers>
-void print(const char* name, const Numbers& numbers) {
-  std::printf("\"%s\": ", name);
-  char before = '[';
-  for (const double number : numbers) {
-    std::printf("%c%.12g", before, number);
-    before = ',';
-  }
-  std::printf("],\n");
-}
-
-}  // namespace
+#include "print.hpp"
 
 int main() try {
   const std::vector<double> xyz{1, 1, 1, 2, 1, 1, 7, 5, 9}, charges{-0.8, 0.5, 1};
