@@ -217,8 +217,9 @@ df_status df_pb_set_atoms(df_pb* pb, size_t atoms, const void* xyz, df_type xyz_
  * rest. A `count` of 0 ends that. */
 df_status df_pb_set_partner(df_pb* pb, size_t count, const int64_t* atoms);
 /* Each result may be NULL. `shares` receives each atom's part of `energy`, and `binding_shares`,
- * which needs a partner, of `binding.total`. With DF_NOT_CONVERGED the results are still set, and
- * the potential can be read, but they are only those of the last iterate. */
+ * which needs a partner, of `binding.total`; the nonlinear equation leaves a part to the salt. With
+ * DF_NOT_CONVERGED the results are still set, and the potential can be read, but they are only
+ * those of the last iterate. */
 df_status df_pb_solve(df_pb* pb, df_solvation* solvation, double* shares, double* binding_shares);
 /* The last solution's potential, anywhere, by default in kT/e. With a partner it is the complex's.
  * A point on an atom does not feel that atom's own Coulomb term. */

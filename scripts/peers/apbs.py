@@ -115,8 +115,8 @@ def cases(session: Session) -> Iterator[tuple[str, Solute, float]]:
         solute = Solute.read(path)
         solute.write(session.folder / "solute.pqr")
         limit = our_report(session, "spacing=0.25", "extrapolate=1")["extrapolated"]
-        print(f"{path.stem} tends to {limit['energy']:.1f} ± {limit['error']:.1f} kJ/mol")
-        yield path.stem, solute, limit["energy"]
+        print(f"{path.stem} tends to {limit['solvation_energy']:.1f} ± {limit['error']:.1f} kJ/mol")
+        yield path.stem, solute, limit["solvation_energy"]
 
 
 def error_against_time(session: Session) -> None:

@@ -111,7 +111,8 @@ std::vector<std::string> strings(const char* const* list) {
 std::vector<Options> read_keys(const char* const* keys,
                                std::initializer_list<std::string_view> types) {
   constexpr std::string_view kForCfgs =
-      "name from warm_start field surface surface_range scale add_units radii element_radii binding";
+      "name from warm_start field surface surface_range scale add_units radii element_radii "
+      "binding";
   const auto spelling = [](std::string_view type, const Option& option) {
     return option.qualified ? fmt::format("{}.{}", type, option.key) : option.key;
   };
@@ -120,7 +121,8 @@ std::vector<Options> read_keys(const char* const* keys,
   for (const std::string_view type : types) {
     sections.push_back({std::string(type), {fmt::format("[{}]", type)}, {}});
     for (const Option& option : find_section_type(type)->options) {
-      if (!option.names_files() && !is_among(option.key, kForCfgs)) known.push_back(spelling(type, option));
+      if (!option.names_files() && !is_among(option.key, kForCfgs))
+        known.push_back(spelling(type, option));
     }
   }
   for (const std::string& item : strings(keys)) {

@@ -9,6 +9,20 @@
 using namespace darkfield;
 using api::required;
 
+namespace {
+
+// For solves that repeat another at a different spacing, and would repeat its warnings.
+class UnwarnedObserver final : public Observer {
+ public:
+  explicit UnwarnedObserver(const Observer& caller) : caller_(caller) {}
+  bool cancelled() const override { return caller_.cancelled(); }
+
+ private:
+  const Observer& caller_;
+};
+
+}  // namespace
+
 struct df_pb {
   explicit df_pb(const char* const* given)
       : keys(api::read_keys(given, {"grid", "pb"})),
@@ -16,13 +30,15 @@ struct df_pb {
         runtime(given) {}
 
   api::CallbackObserver observer;
+  UnwarnedObserver unwarned{observer};
   std::vector<Options> keys;  // of [grid] and [pb]
   PbOptions options;
   api::KeptRuntime runtime;
   Atoms atoms, spare;
   std::vector<std::int64_t> partner;
-  std::optional<PoissonBoltzmann> solver;
-  Runtime* scheduler = nullptr;  // the solver's
+  // The second extrapolates, so that the first keeps its solution.
+  std::optional<PoissonBoltzmann> solver, second_solver;
+  Runtime* scheduler = nullptr;  // the solvers'
   double cost = 0;               // of all solves, until a device is settled
   bool is_solved = false;
 
@@ -56,14 +72,44 @@ struct df_pb {
               (options.extrapolate ? kForThreeSpacings : 1);
     }
     Runtime* const now = &runtime.for_work(cost, observer);
-    if (now != std::exchange(scheduler, now)) solver.emplace(observer);
+    if (now == std::exchange(scheduler, now)) return;
+    solver.emplace(observer);
+    if (options.extrapolate) second_solver.emplace(unwarned);
+  }
+
+  // At the solver's spacing, and to extrapolate also at twice and half that. Without a partner,
+  // each has only its `complex`.
+  std::vector<BindingEnergy> solve() {
+    PbProblem problem = options.problem(atoms, own_grid());
+    if (options.extrapolate && 2 * problem.lattice.spacing > kCoarsestPbSpacing)
+      fail<UsageError>("extrapolate needs a pb.spacing of at most {:g} Å", kCoarsestPbSpacing / 2);
+    const std::vector<bool> mask = partner_mask();
+    is_solved = false;
+    choose_device(problem);
+    std::vector<BindingEnergy> levels;
+    const auto add_level = [&](PoissonBoltzmann& with) {
+      if (mask.empty()) {
+        levels.emplace_back().complex = with.solve(*scheduler, problem);
+      } else {
+        levels.push_back(binding_energy(with, *scheduler, problem, mask, observer));
+      }
+    };
+    add_level(solver.value());
+    is_solved = true;
+    if (!second_solver) return levels;
+    problem.lattice.may_refine = false;
+    for (const double factor : {2.0, 0.5}) {
+      problem.lattice.spacing = factor * levels[0].complex.grid.spacing[0];
+      add_level(*second_solver);
+    }
+    return levels;
   }
 
   void sample(const Targets& targets, float* values) {
     if (!is_solved) fail<UsageError>("there is no solution for these atoms; solve first");
     if (targets.count() == 0) return;
-    solver->sample(*scheduler, targets, {&required(values, "values"), targets.count()},
-                   options.scale());
+    solver.value().sample(*scheduler, targets, {&required(values, "values"), targets.count()},
+                          options.scale());
   }
 };
 
@@ -76,6 +122,25 @@ void read_radii(const void* radii, df_type type, Atoms& atoms) {
   if (wrong != given.end())
     fail("number {} of radii is {:g}, and cannot be negative", wrong - given.begin(), *wrong);
   atoms.radii.assign(given.begin(), given.end());
+}
+
+df_solvation public_solvation(std::span<const BindingEnergy> levels, bool has_partner) {
+  constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
+  const auto limit = [&](const auto& energy) {
+    if (levels.size() == 1) return df_limit{kNone, kNone};
+    const auto [value, error] =
+        extrapolate_to_zero(energy(levels[1]), energy(levels[0]), energy(levels[2]));
+    return df_limit{value, error};
+  };
+  const BindingEnergy& own = levels[0];
+  return {own.complex.energy,
+          own.complex.salt_energy,
+          has_partner ? df_binding{own.solvation(), own.coulomb, own.total()}
+                      : df_binding{kNone, kNone, kNone},
+          limit([](const BindingEnergy& level) { return level.complex.energy; }),
+          limit([&](const BindingEnergy& level) { return has_partner ? level.total() : kNone; }),
+          own.complex.grid.spacing[0],
+          static_cast<std::size_t>(own.complex.iterations)};
 }
 
 }  // namespace
@@ -108,6 +173,26 @@ df_status df_pb_set_partner(df_pb* pb, size_t count, const int64_t* atoms) {
   return api::guarded_call(pb, "pb", [&] {
     if (count > 0) required(atoms, "atoms");
     pb->partner.assign(atoms, atoms + count);
+  });
+}
+
+df_status df_pb_solve(df_pb* pb, df_solvation* solvation, double* shares, double* binding_shares) {
+  return api::guarded_call(pb, "pb", [&] {
+    const bool has_partner = !pb->partner.empty();
+    if (binding_shares != nullptr && !has_partner)
+      fail<UsageError>("binding_shares needs a partner; set one first");
+    const std::vector<BindingEnergy> levels = pb->solve();
+    if (solvation != nullptr) *solvation = public_solvation(levels, has_partner);
+    if (shares != nullptr) std::ranges::copy(levels[0].complex.shares, shares);
+    if (binding_shares != nullptr) {
+      std::ranges::transform(levels[0].solvation_shares, levels[0].coulomb_shares, binding_shares,
+                             std::plus());
+    }
+    if (!std::ranges::all_of(levels, &BindingEnergy::converged)) {
+      fail<api::NotConverged>(
+          "the Poisson-Boltzmann solve did not converge; raise max_iterations from {}",
+          pb->options.max_iterations);
+    }
   });
 }
 

@@ -153,12 +153,13 @@ df_status df_potential_at_atoms(df_potential* potential, float* values, float* f
                        {{&required(values, "values"), atoms.size()},
                         {forces, forces != nullptr ? 3 * atoms.size() : 0},
                         virial != nullptr ? &strain : nullptr});
-    api::for_each_stretch(forces != nullptr ? atoms.size() : 0, [&](std::size_t first, std::size_t end) {
-      for (std::size_t i = 3 * first; i < 3 * end; i += 3) {
-        const auto charge = static_cast<float>(atoms.charges[i / 3]);
-        for (int a = 0; a < 3; ++a) forces[i + a] *= charge;
-      }
-    });
+    api::for_each_stretch(forces != nullptr ? atoms.size() : 0,
+                          [&](std::size_t first, std::size_t end) {
+                            for (std::size_t i = 3 * first; i < 3 * end; i += 3) {
+                              const auto charge = static_cast<float>(atoms.charges[i / 3]);
+                              for (int a = 0; a < 3; ++a) forces[i + a] *= charge;
+                            }
+                          });
     if (energy != nullptr) *energy = energy_of(atoms, {values, atoms.size()});
     if (virial != nullptr) write_matrix(strain, virial);
   });

@@ -60,7 +60,8 @@ def test_the_command_gives_the_same(tmp_path):
     report = df.run("pb", tmp_path / "a.pqr", outputs=tmp_path / "a.npy", **keys)
     phi = df.pb(*SPHERE.atoms(), **keys)
     assert phi.solvation_energy == pytest.approx(report["solvation_energy"], rel=1e-5)
-    assert phi.solvation.limit.energy == pytest.approx(report["extrapolated"]["energy"], rel=1e-4)
+    limit = report["extrapolated"]["solvation_energy"]
+    assert phi.solvation.limit.energy == pytest.approx(limit, rel=1e-4)
     assert relative_error(phi, np.load(tmp_path / "a.npy")) < 1e-4
 
 
