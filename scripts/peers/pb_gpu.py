@@ -21,7 +21,9 @@ def one_protein(session: Session, darkfield: Any, solute: Solute) -> None:
     phi = darkfield.pb(*solute)
     start = time.perf_counter()
     on_cpu = darkfield.pb(*solute, gpu_index=-1)
-    session.record("achbp, map and energy", "darkfield, CPU, first call", time.perf_counter() - start)
+    session.record(
+        "achbp, map and energy", "darkfield, CPU, first call", time.perf_counter() - start
+    )
     figures = {
         "points": "x".join(map(str, phi.shape)),
         "iterations": phi.solvation.iterations,
@@ -68,7 +70,10 @@ def trajectory(session: Session, darkfield: Any, solute: Solute) -> None:
     start = time.perf_counter()
     mean = session.darkfield(*job)["solvation_energy"]
     seconds = time.perf_counter() - start
-    figures = {"frames_per_second": FRAMES / seconds, "off_python": abs(mean / np.mean(energies) - 1)}
+    figures = {
+        "frames_per_second": FRAMES / seconds,
+        "off_python": abs(mean / np.mean(energies) - 1),
+    }
     session.record(work, "darkfield, whole command", seconds, **figures)
 
 

@@ -9,7 +9,7 @@
 using namespace darkfield;
 using api::required;
 
-namespace {
+namespace darkfield::api {
 
 // For solves that repeat another at a different spacing, and would repeat its warnings.
 class UnwarnedObserver final : public Observer {
@@ -21,7 +21,7 @@ class UnwarnedObserver final : public Observer {
   const Observer& caller_;
 };
 
-}  // namespace
+}  // namespace darkfield::api
 
 struct df_pb {
   explicit df_pb(const char* const* given)
@@ -30,7 +30,7 @@ struct df_pb {
         runtime(given) {}
 
   api::CallbackObserver observer;
-  UnwarnedObserver unwarned{observer};
+  api::UnwarnedObserver unwarned{observer};
   std::vector<Options> keys;  // of [grid] and [pb]
   PbOptions options;
   api::KeptRuntime runtime;

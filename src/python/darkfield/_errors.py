@@ -26,4 +26,9 @@ class DarkfieldWarning(UserWarning):
     """What the command would print as a warning."""
 
 
-BY_STATUS: dict[int, type[Exception]] = {2: UsageError, 3: DeviceError, 5: MemoryError, 6: ConvergenceError}
+BY_STATUS: dict[int, type[Exception]] = {
+    2: UsageError,
+    3: DeviceError,
+    5: MemoryError,
+    6: ConvergenceError,
+}

@@ -20,9 +20,7 @@ class Kept(threading.local):
     def get(self, keys: list[str]) -> Handle:
         name = (gpu_index.value, *sorted(keys))
         handle = self.handles.pop(name, None)
-        self.handles[name] = handle or Handle(
-            self.create, self.free, texts(keys)
-        )
+        self.handles[name] = handle or Handle(self.create, self.free, texts(keys))
         if len(self.handles) > MOST_KEPT:
             del self.handles[next(iter(self.handles))]
         return self.handles[name]
@@ -31,5 +29,3 @@ class Kept(threading.local):
         """Evicts a handle that warned, so that later calls do not inherit its slower fallback."""
         if handle.call(function, *arguments):
             self.handles = {name: own for name, own in self.handles.items() if own is not handle}
-
-
