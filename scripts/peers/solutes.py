@@ -21,7 +21,7 @@ class Solute(NamedTuple):
 
     def write(self, path: Path) -> None:
         with path.open("w") as file:
-            for i, ((x, y, z), q, radius) in enumerate(zip(*self, strict=True)):
+            for i, (x, y, z, q, radius) in enumerate(np.column_stack(self).tolist()):
                 label = f"ATOM  {i + 1:5} C    UNK  {i // 16 + 1:4}   "
                 file.write(f"{label} {x:10.5f} {y:10.5f} {z:10.5f} {q:8.4f} {radius:7.4f}\n")
 

@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from kirkwood import COULOMB, SALINE, Medium, Sphere, born, scattered
+from kirkwood import COULOMB, SALINE, Medium, born, scattered
 from reference import relative_error
 from scipy.integrate import solve_bvp
 

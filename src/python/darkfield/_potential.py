@@ -13,7 +13,6 @@ from ._kept import Kept
 from ._library import BONDS, EXCLUDED, Grid, c
 from ._map import Map, filled
 
-
 _kept = Kept(c.df_potential_create, c.df_potential_free)
 
 
