@@ -31,7 +31,8 @@ def test_energies_potentials_and_statuses(program, index):
     assert relative_error(got["shares"], sphere.shares()) < 3e-3
     nodes = got["origin"] + 3 * np.indices((5, 5, 5)).reshape(3, -1).T
     assert relative_error(got["map"], sphere.potential(nodes)) < 5e-3
-    assert got["points"] == pytest.approx(sphere.potential([[0, 0, 1], [0, 7, 0]]), rel=2e-2)
+    inside, outside = sphere.potential([[0, 0, 1], [0, 7, 0]])
+    assert got["points"] == [pytest.approx(inside, rel=3e-3), pytest.approx(outside, abs=0.015)]
 
     solvation, coulomb, total = got["binding"]
     apart = np.linalg.norm(sphere.offsets - [12, 0, 0], axis=1)

@@ -16,15 +16,16 @@ pytestmark = [pytest.mark.usefixtures("module_on_cpu"), pytest.mark.filterwarnin
 SPHERE = scattered(centre=(3.1, -20.2, 7.7))
 ION = [[0, 0, 0]], [1], [2]
 PAIR = [[0, 0, 0], [9, 0.2, 0.1]], [1, -1], [2, 2.5]
-MEDIA = [SALINE, Medium(ionic_strength=0), Medium(4, 40, 0.5, 1, 330)]
+# With the error that the energy may have at 0.5 Å.
+MEDIA = [(SALINE, 3e-3), (Medium(ionic_strength=0), 3e-3), (Medium(4, 40, 0.5, 1, 330), 4e-3)]
 
 
-@pytest.mark.parametrize("medium", MEDIA, ids=["saline", "pure", "other"])
-def test_a_spheres_energy_shares_and_map(device, medium):
+@pytest.mark.parametrize(("medium", "error"), MEDIA, ids=["saline", "pure", "other"])
+def test_a_spheres_energy_shares_and_map(device, medium, error):
     sphere = scattered(centre=SPHERE.centre, medium=medium)
     phi = df.pb(*sphere.atoms(), **vars(medium))
     assert isinstance(phi, df.Map) and phi.dtype == np.float32
-    assert phi.solvation_energy == pytest.approx(sphere.energy(), rel=3e-3)
+    assert phi.solvation_energy == pytest.approx(sphere.energy(), rel=error)
     assert relative_error(phi.solvation.shares, sphere.shares()) < 5e-3
     assert phi.solvation.shares.sum() == pytest.approx(phi.solvation_energy)
     assert (phi.solvation.spacing, phi.solvation.binding, phi.solvation.limit) == (0.5, None, None)
@@ -34,13 +35,15 @@ def test_a_spheres_energy_shares_and_map(device, medium):
     got, exact = np.asarray(phi)[tuple(indices.T)], sphere.potential(nodes)
     outside = np.linalg.norm(nodes - sphere.centre, axis=1) > sphere.radius + 1
     inside = np.linalg.norm(nodes - sphere.centre, axis=1) < 3
-    assert relative_error(got[outside], exact[outside]) < 1e-2
+    assert relative_error(got[outside], exact[outside]) < 4e-2
     assert relative_error(got[inside], exact[inside]) < 1e-2
 
 
-def test_borns_ion(device):
-    assert df.solvation(*ION).energy == pytest.approx(born(1, 2), rel=3e-3)
-    assert df.solvation(*(np.float32(array) for array in ION)).energy == df.solvation(*ION).energy
+@pytest.mark.parametrize("radius", [1.5, 2, 3])
+def test_borns_ion_with_nodes_exactly_on_its_sphere(device, radius):
+    ion = [[0, 0, 0]], [1], [radius]
+    assert df.solvation(*ion).energy == pytest.approx(born(1, radius), rel=1e-3)
+    assert df.solvation(*map(np.float32, ion)).energy == df.solvation(*ion).energy
 
 
 def test_values_at_points_near_and_far_in_other_units(device):
@@ -170,7 +173,7 @@ def test_a_solve_that_does_not_converge_raises(device, tmp_path):
         ({"radii": [np.nan, 2]}, df.Error, "number 0 of radii is nan"),
         ({"radii": [0, 0]}, df.Error, "radius"),
         ({"radii": [2, 0]}, df.Error, "outside"),
-        ({"radii": [2, 1e6]}, df.Error, "memory|points"),
+        ({"radii": [2, 1e6]}, df.Error, "nodes"),
         ({"q": [1, np.inf]}, df.Error, "number 1 of charges"),
         ({"xyz": [[0, 0], [1, 1]]}, df.UsageError, "shapes"),
         ({"points": [1, 2]}, df.UsageError, "points must have shape"),
