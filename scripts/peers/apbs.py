@@ -60,7 +60,8 @@ def whole_commands(session: Session) -> None:
     apbs, solute = launcher(), Solute.read(session.achbp)
     shutil.copy(session.achbp, session.folder / "solute.pqr")
     points, sides = np.array([193, 193, 161]), solute.box()[1] + 20
-    write_deck(session, calculation(solute, points, sides, "smol", f"{SALINE} write pot dx apbs"))
+    block = partial(calculation, solute, points, sides, rest=f"{SALINE} write pot dx apbs")
+    write_deck(session, block("smol"))
     job = ["run", "pb", "solute.pqr", "-nogpu", "-o", "ours.dx"]
     report = session.darkfield(*job)
     # By turns, so that both meet the same load.
@@ -68,8 +69,16 @@ def whole_commands(session: Session) -> None:
     (theirs, their_peak), (ours, our_peak) = np.median(runs, axis=0).tolist()
 
     surface = solute.accessible_points(20_000)
-    maps = next(session.folder.glob("apbs*.dx")), session.folder / "ours.dx"
-    correlation = np.corrcoef([interpolated(path, surface) for path in maps])[0, 1]
+    our_values = interpolated(session.folder / "ours.dx", surface)
+
+    def correlation() -> str:
+        their_values = interpolated(next(session.folder.glob("apbs*.dx")), surface)
+        return f"{np.corrcoef(our_values, their_values)[0, 1]:.5f}"
+
+    # The timed deck has pdb2pqr's smoothed surface, smol. Ours is the sharp one, mol.
+    with_smol = correlation()
+    write_deck(session, block("mol"))
+    session.run(apbs, "apbs.in")
     spacing = float((sides / (points - 1)).min())
     session.record(
         "achbp, map", "APBS", theirs, peak_mb=their_peak, points="193x193x161", spacing=spacing
@@ -83,7 +92,8 @@ def whole_commands(session: Session) -> None:
         energy=f"{report['solvation_energy']:.0f}",
         speedup=theirs / ours,
         memory_share=our_peak / their_peak,
-        surface_correlation=f"{correlation:.5f}",
+        correlation_with_smol=with_smol,
+        correlation_with_mol=correlation(),
     )
 
 

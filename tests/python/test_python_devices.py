@@ -41,3 +41,25 @@ def test_a_loaded_network_reports_a_failed_device_and_loads_again_on_the_cpu(tmp
 def test_gpu_index_is_spelled_as_freely_as_other_keys(key):
     with pytest.raises(df.Error, match="99"):
         df.potential([[0, 0, 0]], [1], size=2, **{key: 99})
+
+
+REPEATED_PB = """
+import os, darkfield, numpy, pytest
+darkfield.gpu_index = 0
+xyz, q, radii = numpy.array([[0, 0, 0], [2.1, 0.3, 0]]), [1, -0.4], [2, 1.7]
+darkfield.pb(xyz, q, radii, size=12)
+os.remove(os.environ["CL_FAULTS_LOG"])
+on_device = darkfield.pb(xyz + 0.3, q, radii, size=12)
+calls = open(os.environ["CL_FAULTS_LOG"]).read()
+assert "clEnqueueNDRangeKernel" in calls and "clCreate" not in calls, set(calls.split())
+os.environ["CL_FAULTS_FROM"] = "1"
+with pytest.warns(darkfield.DarkfieldWarning, match="CPU"):
+    on_cpu = darkfield.pb(xyz + 0.3, q, radii, size=12)
+assert on_cpu.solvation_energy == pytest.approx(on_device.solvation_energy, rel=1e-4)
+assert numpy.allclose(on_cpu, on_device, atol=1e-2)
+"""
+
+
+def test_a_repeated_pb_keeps_its_buffers_and_outlives_its_device(tmp_path):
+    env = preload_in_python("cl_faults") | {"CL_FAULTS_LOG": tmp_path / "calls.log"}
+    python("-c", REPEATED_PB, env=env)

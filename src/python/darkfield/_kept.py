@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ._arguments import texts
 from ._calls import Handle
-from ._library import gpu_index
+from ._library import c, gpu_index
 
 MOST_KEPT = 4
 
@@ -13,14 +13,15 @@ MOST_KEPT = 4
 class Kept(threading.local):
     """This thread's LRU cache of one kind of object, by device and keys."""
 
-    def __init__(self, create: Callable[..., int], free: Callable[..., None]) -> None:
-        self.create, self.free = create, free
+    def __init__(self, kind: str) -> None:
+        self.functions = f"{kind}_create", f"{kind}_free"
         self.handles: dict[tuple[object, ...], Handle] = {}
 
     def get(self, keys: list[str]) -> Handle:
         name = (gpu_index.value, *sorted(keys))
         handle = self.handles.pop(name, None)
-        self.handles[name] = handle or Handle(self.create, self.free, texts(keys))
+        create, free = (getattr(c, function) for function in self.functions)
+        self.handles[name] = handle or Handle(create, free, texts(keys))
         if len(self.handles) > MOST_KEPT:
             del self.handles[next(iter(self.handles))]
         return self.handles[name]

@@ -16,7 +16,7 @@ from ._kept import Kept
 from ._library import Energies, Grid, c
 from ._map import Map, filled
 
-_kept = Kept(c.df_pb_create, c.df_pb_free)
+_kept = Kept("df_pb")
 
 
 def _partner(binding: ArrayLike | None, atoms: int) -> NDArray[np.int64]:

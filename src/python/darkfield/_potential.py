@@ -13,7 +13,7 @@ from ._kept import Kept
 from ._library import BONDS, EXCLUDED, Grid, c
 from ._map import Map, filled
 
-_kept = Kept(c.df_potential_create, c.df_potential_free)
+_kept = Kept("df_potential")
 
 
 def _cell(cell: ArrayLike | None) -> NDArray[np.float64]:
