@@ -44,8 +44,8 @@ kernel void pb_add_vacuum(ITEMS, global const float* vacuum, float factor, globa
   w[item] += factor * vacuum[item];
 }
 
-// Starts the wide lattice. Its walls have V / eps screened over their distance from the box
-// `centre` +- `sides`, and by `factor` besides.
+// Starts the wide lattice. Its walls have V / eps screened over their distance from the ellipsoid
+// in the box `centre` +- `sides`, and by `factor` besides.
 kernel void pb_start_wide(NODES, Cubes nodes, global const float* vacuum, float solvent,
                           float kappa, float factor, float4 centre, float4 sides, global float* w) {
   TAKE_NODE(size_of(nodes));
@@ -53,9 +53,10 @@ kernel void pb_start_wide(NODES, Cubes nodes, global const float* vacuum, float 
   float value = 0;
   if (kappa > 0 && is_wall(nodes, at)) {
     const float3 off = node_at(nodes, at) - part(centre);
-    const float3 gap = xyz(max(fabs(off.x) - sides.x, 0.0F), max(fabs(off.y) - sides.y, 0.0F),
-                           max(fabs(off.z) - sides.z, 0.0F));
-    value = vacuum[node] / solvent * (factor * exp(-kappa * sqrt(squared(gap))) - 1);
+    const float3 scaled = xyz(off.x / sides.x, off.y / sides.y, off.z / sides.z);
+    const float3 slope = xyz(scaled.x / sides.x, scaled.y / sides.y, scaled.z / sides.z);
+    const float size = sqrt(squared(scaled)), gap = (size - 1) * size * rsqrt(squared(slope));
+    value = vacuum[node] / solvent * (factor * exp(-kappa * gap) - 1);
   }
   w[node] = value;
 }

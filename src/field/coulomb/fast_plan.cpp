@@ -145,14 +145,18 @@ double FastPlan::mesh_bytes() const {
 }
 
 std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t grade,
-                                    const BackendInfo& backend, double repeats) {
+                                    const BackendInfo& backend, const MoreTargets& more) {
   const Grade& setting = kGrades.at(grade);
   const Costs& costs = backend.tuning.of<FieldTuning>().costs;
   const auto atoms = static_cast<double>(problem.atoms.size());
-  const double targets = repeats * static_cast<double>(problem.targets.count());
+  const auto targets = static_cast<double>(problem.targets.count());
   const bool on_grid = problem.targets.grid.has_value();
   const Box atom_box = bounding_box(problem.atoms.positions), target_box = problem.targets.box();
   const NearShare near_share(problem, target_box);
+  const Targets among_atoms{std::nullopt, problem.atoms.positions};
+  const NearShare more_share({problem.atoms, among_atoms, problem.law}, atom_box);
+  Box mesh_box = target_box;
+  mesh_box.include(more.box);
 
   // The meshes' budget: two fifths of the map's bytes, plus the atoms', plus 32 MB.
   const double budget = std::min(1.6 * targets + sizeof(Particle) * atoms + 32e6,
@@ -160,8 +164,7 @@ std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t
   const double pair_cost = (on_grid ? costs.near_pair * (setting.degree + 7) / 17  //
                                     : costs.near_point_pair) +
                            law_cost(problem.law);
-  const double interpolation = interpolation_cost(problem.targets, grade, costs);
-  const double fixed_cost = linear_cost(problem, grade, costs) + (repeats - 1) * interpolation;
+  const double fixed_cost = linear_cost(problem, grade, costs);
 
   std::optional<CostedPlan> best;
   for (int k = 0; k < kStepsTried; ++k) {
@@ -171,19 +174,22 @@ std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t
       continue;
     // Rounding the sources outward lets most frames of a trajectory share a plan.
     plan.sources = nodes_round(atom_box, plan.spacing(), setting.order, 4);
-    plan.targets = nodes_round(target_box, plan.spacing(), setting.order, 1);
+    plan.targets = nodes_round(mesh_box, plan.spacing(), setting.order, 1);
     const double from = node_count(plan.sources), to = node_count(plan.targets);
     const double largest = std::max(from, to);
     if (plan.mesh_bytes() > budget || largest > 1e9 ||
         sizeof(float) * largest > static_cast<double>(backend.max_buffer_bytes)) {
       continue;
     }
-    const double near_cost = atoms * targets * near_share(plan.cutoff()) * pair_cost;
+    double near_cost = atoms * targets * near_share(plan.cutoff()) * pair_cost;
+    if (more.points > 0) {
+      near_cost += atoms * more.points * more_share(plan.cutoff()) * costs.near_point_pair;
+    }
     if (best && fixed_cost + near_cost > best->cost) break;
     const double mesh_cost = costs.mesh_node * (from + to) / 2 * setting.per_octave / 2;
     const double cost = fixed_cost + near_cost + mesh_cost;
     if (!best || cost < best->cost)
-      best = {plan, atom_box, cost, near_cost / repeats + interpolation};
+      best = {plan, atom_box, cost, near_cost + interpolation_cost(problem.targets, grade, costs)};
   }
   return best;
 }

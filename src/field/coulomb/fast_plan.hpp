@@ -68,10 +68,16 @@ struct CostedPlan {
   double target_cost = 0;  // the part of it that is left once the meshes are solved
 };
 
+// What a sum is to be evaluated at besides its targets.
+struct MoreTargets {
+  Box box;            // that holds them all
+  double points = 0;  // scattered among the atoms
+};
+
 // The cheapest plan of this grade. There is none if atoms or targets are spread so widely that even
-// the coarsest mesh tried exceeds the memory budget. Each target stands for `repeats` like it.
+// the coarsest mesh tried exceeds the memory budget.
 std::optional<CostedPlan> plan_fast(const PotentialProblem& problem, std::size_t grade,
-                                    const BackendInfo& backend, double repeats = 1);
+                                    const BackendInfo& backend, const MoreTargets& more = {});
 
 // What the fast method costs besides its meshes and its near field.
 double linear_cost(const PotentialProblem& problem, std::size_t grade, const Costs& costs);

@@ -11,12 +11,12 @@ namespace {
 
 using Stencil = std::array<SplineWeights, 3>;
 
-Stencil stencil_at(const Fixed3& position, const Lattice& mesh, int order) {
-  Stencil stencil;
-  for (int a = 0; a < 3; ++a) {
-    stencil[a] = spline_weights(order, position[a] - mesh.origin[a], mesh.step[a]);
-  }
-  return stencil;
+template <int kOrder>
+[[gnu::flatten]] Stencil stencil_at(const Fixed3& position, const Lattice& mesh) {
+  const auto along = [&](int a) {
+    return spline_weights(kOrder, position[a] - mesh.origin[a], mesh.step[a]);
+  };
+  return {along(0), along(1), along(2)};
 }
 
 // Adds to the nodes from `first` up to `end` in x and y, and to all nodes in z.
@@ -38,7 +38,7 @@ void spread_part(const Cells& cells, const Lattice& mesh, const std::array<Fixed
   cells.for_each(low, high, [&](const Particle& atom) {
     const auto& [at_x, at_y, at_z] = atom.position;
     if (at_x < low[0] || at_x >= high[0] || at_y < low[1] || at_y >= high[1]) return;
-    const auto [sx, sy, sz] = stencil_at(atom.position, mesh, kOrder);
+    const auto [sx, sy, sz] = stencil_at<kOrder>(atom.position, mesh);
     const std::array<double, kMaxSplineOrder> along_z = sz.weights;
     for (Fixed x = std::max(sx.first, first[0]); x < std::min(sx.first + kOrder, end[0]); ++x) {
       const double share = atom.charge * sx.weights[x - sx.first];
@@ -53,6 +53,35 @@ void spread_part(const Cells& cells, const Lattice& mesh, const std::array<Fixed
   for (Fixed x = first[0]; x < end[0]; ++x) {
     std::copy_n(row(x, first[1]), rows * length, out + (x * mesh.size[1] + first[1]) * length);
   }
+}
+
+// Rows along z are summed first, which leaves the compiler whole vectors to work on.
+template <int kOrder>
+void interpolate_at(const float* values, const Lattice& mesh, const Fixed3& position, float* out,
+                    float* field) {
+  const Stencil stencil = stencil_at<kOrder>(position, mesh);
+  const float* corner = values +
+                        (stencil[0].first * mesh.size[1] + stencil[1].first) * mesh.size[2] +
+                        stencil[2].first;
+  // The derivative along an axis, or the value for -1.
+  const auto sum = [&](int derived) {
+    const auto weights = [&](int a) -> const auto& {
+      return a == derived ? stencil[a].slopes : stencil[a].weights;
+    };
+    std::array<double, kOrder> line{};
+    for (Fixed i = 0; i < kOrder; ++i) {
+      for (Fixed j = 0; j < kOrder; ++j) {
+        const float* nodes = corner + (i * mesh.size[1] + j) * mesh.size[2];
+        const double weight = weights(0)[i] * weights(1)[j];
+#pragma GCC unroll 10
+        for (int k = 0; k < kOrder; ++k) line[k] += weight * nodes[k];
+      }
+    }
+    return static_cast<float>(
+        std::inner_product(line.begin(), line.end(), weights(2).begin(), 0.0));
+  };
+  *out = sum(-1);
+  for (int a = 0; field != nullptr && a < 3; ++a) field[a] = -sum(a) / to_float(mesh.step[a]);
 }
 
 }  // namespace
@@ -79,27 +108,12 @@ void HostPotential::interpolate(const Array<float>& values, const Lattice& mesh,
   const std::span<const Particle> points = host_span(targets);
   const float* const from = host(values);
   float *const to = host(out), *const fields = electric != nullptr ? host(*electric) : nullptr;
+  constexpr std::array kByOrder{interpolate_at<4>, interpolate_at<6>, interpolate_at<8>,
+                                interpolate_at<10>};
+  const auto at_one = kByOrder.at(order / 2 - 2);
 #pragma omp parallel for
   for (std::size_t p = 0; p < points.size(); ++p) {
-    const auto [sx, sy, sz] = stencil_at(points[p].position, mesh, order);
-    double total = 0;
-    Vec3 gradient{};
-    for (int i = 0; i < order; ++i) {
-      for (int j = 0; j < order; ++j) {
-        const float* nodes =
-            from + ((sx.first + i) * mesh.size[1] + sy.first + j) * mesh.size[2] + sz.first;
-        const double line = std::inner_product(nodes, nodes + order, sz.weights.begin(), 0.0);
-        total += sx.weights[i] * sy.weights[j] * line;
-        if (fields == nullptr) continue;
-        gradient[0] += sx.slopes[i] * sy.weights[j] * line;
-        gradient[1] += sx.weights[i] * sy.slopes[j] * line;
-        gradient[2] += sx.weights[i] * sy.weights[j] *
-                       std::inner_product(nodes, nodes + order, sz.slopes.begin(), 0.0);
-      }
-    }
-    to[p] = static_cast<float>(total);
-    for (int a = 0; fields != nullptr && a < 3; ++a)
-      fields[3 * p + a] = static_cast<float>(-gradient[a]) / to_float(mesh.step[a]);
+    at_one(from, mesh, points[p].position, to + p, fields == nullptr ? nullptr : fields + 3 * p);
   }
 }
 

@@ -25,11 +25,13 @@ inline SplineWeights spline_weights(int order, Fixed offset, Fixed step) {
   const double t = static_cast<double>(offset % step) / static_cast<double>(step);
   SplineWeights result{offset / step - order / 2 + 1, {1}};
   auto& w = result.weights;
+#pragma GCC unroll 10
   for (int n = 1; n < order; ++n) {
     for (int k = 0; n + 1 == order && k < order; ++k)
       result.slopes[k] = (k > 0 ? w[k - 1] : 0) - w[k];
     const double scale = 1.0 / n;
     w[n] = scale * t * w[n - 1];
+#pragma GCC unroll 10
     for (int k = n - 1; k > 0; --k) {
       w[k] = scale * ((t + (n - k)) * w[k - 1] + (k + 1 - t) * w[k]);
     }

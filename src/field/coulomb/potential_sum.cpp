@@ -3,12 +3,11 @@
 namespace darkfield {
 
 std::optional<CostedPlan> choose_plan(const PotentialProblem& problem, Method method,
-                                      std::size_t grade, const BackendInfo& backend,
-                                      double repeats) {
+                                      std::size_t grade, const BackendInfo& backend) {
   if (method == Method::direct) return std::nullopt;
-  std::optional<CostedPlan> plan = plan_fast(problem, grade, backend, repeats);
+  std::optional<CostedPlan> plan = plan_fast(problem, grade, backend);
   if (plan && method == Method::automatic &&
-      plan->cost >= repeats * direct_cost(problem, backend.tuning.of<FieldTuning>().costs)) {
+      plan->cost >= direct_cost(problem, backend.tuning.of<FieldTuning>().costs)) {
     return std::nullopt;
   }
   return plan;

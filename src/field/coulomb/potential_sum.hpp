@@ -10,10 +10,9 @@ namespace darkfield {
 
 enum class Method { automatic, direct, fast };
 
-// The plan to follow, or nothing for the direct sum. Each target stands for `repeats` like it.
+// The plan to follow, or nothing for the direct sum.
 std::optional<CostedPlan> choose_plan(const PotentialProblem& problem, Method method,
-                                      std::size_t grade, const BackendInfo& backend,
-                                      double repeats = 1);
+                                      std::size_t grade, const BackendInfo& backend);
 
 class PotentialSum {
  public:
@@ -22,6 +21,8 @@ class PotentialSum {
   // Uploads the atoms; with a plan, also enqueues the mesh solve. The problem's targets must stay
   // valid until the next call.
   void load(const PotentialProblem& problem, const std::optional<CostedPlan>& plan);
+  // Other targets, within the box that the plan was made for.
+  void turn_to(const Targets& targets) { targets_ = &targets; }
   // Makes the next `load` build its matrices anew, as the first does.
   void forget_plan() { far_.forget_plan(); }
   // How many of the targets `remaining` to evaluate at once.
@@ -29,7 +30,7 @@ class PotentialSum {
   // The values stay on the backend, and last until the next call. So does the field, which only
   // scattered targets have.
   const Array<float>& evaluate(Range piece, const Tick& tick, bool with_field = false);
-  // At points that are on the backend already, within the box of the targets that were loaded.
+  // At points that are on the backend already, within the box that the plan was made for.
   void evaluate(const Array<Particle>& points, const Tick& tick, Array<float>& values);
   const Array<float>& electric() const { return electric_; }
 

@@ -32,7 +32,6 @@ LatticeSolution::LatticeSolution(Backend& backend, const Observer& observer,
       observer_(observer),
       electrolyte_(electrolyte),
       sum_(backend),
-      on_nodes_(backend, observer),
       kinds_(backend),
       starts_(backend),
       marks_(backend),
@@ -67,12 +66,6 @@ void LatticeSolution::cut(const ExcludedSurface& surface, const Origin& origin, 
   PB_RUN(backend_, pb_list_cuts, bricks, nodes_, kinds_, 1, starts_, marks_, cuts_);
   PB_RUN(backend_, pb_crossings, count, surface.arguments(), nodes_, kinds_, cuts_,
          Particle{to_fixed(origin.point), 0, 0}, crossings_);
-}
-
-void LatticeSolution::sum_vacuum(const Atoms& atoms, Vacuum& at_crossings, bool checks) {
-  at_crossings.at_points(crossings_, cut_vacuum_);
-  if (electrolyte_.has_salt()) on_nodes_.on_grid(atoms, electrolyte_.law, grid_, vacuum_);
-  if (checks) at_crossings.check(atoms, electrolyte_.law, crossings_, cut_vacuum_);
 }
 
 // Newton's method starts from the linear solution, and solves each of its steps loosely.

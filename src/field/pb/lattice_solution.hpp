@@ -33,8 +33,11 @@ class LatticeSolution {
   // Finds the nodes' kinds and the crossings.
   void cut(const ExcludedSurface& surface, const Origin& origin, const Grid& grid);
   std::size_t cuts() const { return crossings_.size(); }
-  // `at_crossings` must be loaded. V on the nodes is summed only where there is salt.
-  void sum_vacuum(const Atoms& atoms, Vacuum& at_crossings, bool checks);
+  void sum_at_crossings(Vacuum& vacuum) { vacuum.at_points(crossings_, cut_vacuum_); }
+  void sum_on_nodes(Vacuum& vacuum) { vacuum.on_grid(grid_, vacuum_); }
+  void check_vacuum_of(const Atoms& atoms) const {
+    check_vacuum(atoms, electrolyte_.law, crossings_, cut_vacuum_);
+  }
 
   // From the walls that the caller has put in w, with zeros between them.
   struct Outcome {
@@ -58,7 +61,6 @@ class LatticeSolution {
   const Observer& observer_;
   const Electrolyte& electrolyte_;
   PrefixSums sum_;
-  Vacuum on_nodes_;
   Grid grid_;
   Cubes nodes_{};
   Array<uchar> kinds_;

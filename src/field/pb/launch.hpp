@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "device/backend.hpp"
+#include "device/cpu/backend.hpp"
 #include "device/cpu/host_buffer.hpp"
 #include "device/cpu/sharing.hpp"
 #include "field/pb/shared_kernels.hpp"
@@ -87,13 +88,31 @@ Argument argument_of(const T& value) {
   return {nullptr, &value, sizeof(T)};
 }
 
+// A kernel and all that it calls are compiled into one loop, for each instruction set.
+template <class Body>
+[[gnu::flatten]] void plainly(const Body& body, cpu::Interval some) {
+  body(some);
+}
+
+#ifdef __x86_64__
+template <class Body>
+[[gnu::flatten, gnu::target("avx2,fma,bmi2")]] void widely(const Body& body, cpu::Interval some) {
+  body(some);
+}
+#else
+template <class Body>
+void widely(const Body& body, cpu::Interval some) {
+  plainly(body, some);
+}
+#endif
+
 // Items differ in cost, so each thread gets many parts.
 template <class Body>
 void in_parts(std::size_t count, const Body& body) {
-  const std::size_t parts =
-      std::min<std::size_t>(ceil_div(count, 16), 32 * std::size_t(thread_count()));
+  const std::size_t parts = std::min(ceil_div(count, 16), 32 * std::size_t(thread_count()));
+  const auto take = cpu::simd_lanes() >= 8 ? widely<Body> : plainly<Body>;
   cpu::for_each_task(parts, thread_count(), [&](std::size_t part, std::size_t) {
-    body(cpu::piece_of(count, part, parts));
+    take(body, cpu::piece_of(count, part, parts));
   });
 }
 
@@ -106,13 +125,12 @@ void loop(std::size_t items, Values... values) {
 
 template <auto Kernel, class... Values>
 void loop(int3 size, Values... values) {
-  in_parts(
-      std::size_t(size.x) * size.y, [=](cpu::Interval rows) __attribute__((flatten)) {
-        for (std::size_t row = rows.first; row < rows.end; ++row) {
-          const int i = int(row / size.y), j = int(row % size.y);
-          for (int k = 0; k < size.z; ++k) Kernel(ijk(i, j, k), values...);
-        }
-      });
+  in_parts(std::size_t(size.x) * size.y, [=](cpu::Interval rows) {
+    for (std::size_t row = rows.first; row < rows.end; ++row) {
+      const int i = int(row / size.y), j = int(row % size.y);
+      for (int k = 0; k < size.z; ++k) Kernel(ijk(i, j, k), values...);
+    }
+  });
 }
 
 inline std::size_t count_of(std::size_t items) {

@@ -44,23 +44,31 @@ Layout::Layout(const Atoms& atoms, const PbMedium& medium, const PbLattice& latt
     : molecule(box_of_spheres(atoms)) {
   if (molecule == Box{}) fail("no atom has a radius, so there is no solute");
   molecule.include(lattice.covers);
-  const double spacing = lattice.spacing, wide_spacing = std::max(1.5, 2 * spacing);
+  const double spacing = lattice.spacing,
+               coarsest = std::max(std::min(3 * spacing, 1.5), 2 * spacing);
   for (int a = 0; a < 3; ++a) {
     const double middle = (molecule.low[a] + molecule.high[a]) / 2;
     origin.point[a] = lattice.node[a] + std::round((middle - lattice.node[a]) / spacing) * spacing;
   }
   // No wide cell that holds a node of the fine walls has a corner in the solute.
-  const double margin = std::max(4.0, 1.8 * wide_spacing);
+  const double margin = std::max(4.0, 1.8 * coarsest);
   fine = lattice_round(molecule, origin.point, spacing, margin);
 
   // A few Debye lengths, but where those are long the walls' own values are good nearer in.
   const double longest = std::max({molecule.side(0), molecule.side(1), molecule.side(2)});
   const double screened = medium.kappa() > 0 ? 2.5 / medium.kappa() : Box::kInfinity;
   const double furthest = std::max(longest / 2, medium.nonlinear ? 100.0 : 30.0);
-  const double more = std::max(std::clamp(screened, 20.0, furthest), 8 * wide_spacing);
-  const double excluded = std::max(medium.ion_radius - 2, 0.0);
-  wide = lattice_round(molecule, origin.point, wide_spacing, margin + excluded + more);
-  shell = static_cast<std::size_t>(more / 2 / wide_spacing);
+  const double more = std::max(std::clamp(screened, 20.0, furthest), 8 * coarsest);
+  const double reach = margin + std::max(medium.ion_radius - 2, 0.0) + more;
+  // The wide lattice's error is that of the molecule's size in spacings, so a small one gets a
+  // finer.
+  constexpr double kCheapNodes = 3e5;
+  const double cheap = std::cbrt((molecule.side(0) + 2 * reach) * (molecule.side(1) + 2 * reach) *
+                                 (molecule.side(2) + 2 * reach) / kCheapNodes);
+  const double wide_spacing = std::clamp(cheap, 1.5 * spacing, coarsest);
+  wide = lattice_round(molecule, origin.point, wide_spacing, reach);
+  // Outside the shell the equation must be as good as linear.
+  shell = static_cast<std::size_t>((medium.nonlinear ? more / 2 : more - 2) / wide_spacing);
 }
 
 // A node has its kind, its mark, V twice and w. An atom has about 80 neighbours and 25 cuts.

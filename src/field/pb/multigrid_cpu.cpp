@@ -151,7 +151,7 @@ HWY_INLINE double sum_over_plane(const Level& level, int i, const Term& term) {
   return hn::GetLane(hn::SumOfLanes(Floats(), sum));
 }
 
-void run_stage(Pass pass, Stage stage, int i) {
+[[gnu::flatten]] void run_stage(Pass pass, Stage stage, int i) {
   const Level& level = pass.level;
   switch (stage) {
     case Stage::step:

@@ -10,7 +10,7 @@ namespace {
 
 // The box in which the wide lattice is read. Further out its walls' rough values begin to tell.
 Box trusted_box(const pb::Layout& layout) {
-  constexpr double kCellsPastShell = 3;  // from where the shell's charges look continuous
+  constexpr double kCellsPastShell = 4;  // from where the shell's charges look continuous
   const Box box = layout.wide.box();
   const double inset =
       (static_cast<double>(layout.shell) - kCellsPastShell) * layout.wide.spacing[0];

@@ -10,8 +10,9 @@ Solver::Solver(Backend& backend, const Observer& observer)
       electrolyte_(backend),
       surface_(backend),
       multigrid_(backend),
-      at_crossings_(backend, observer),
-      at_targets_(backend, observer),
+      near_sum_(backend, observer),
+      wide_sum_(backend, observer),
+      target_sum_(backend, observer),
       wide_(backend, observer, electrolyte_),
       fine_(backend, observer, electrolyte_),
       points_(backend),
@@ -59,11 +60,7 @@ PbSolution Solver::solve_on_layout(const PbProblem& problem) {
   wide_.cut(surface_, layout_.origin, layout_.wide);
   fine_.cut(surface_, layout_.origin, layout_.fine);
   observer_.check_cancelled();
-  at_crossings_.load_for_points(atoms, electrolyte_.law, layout_.fine.box(),
-                                wide_.cuts() + fine_.cuts());
-  wide_.sum_vacuum(atoms, at_crossings_, false);
-  fine_.sum_vacuum(atoms, at_crossings_, backend_.opencl() != nullptr);
-
+  sum_vacuum(atoms);
   start_wide();
   const bool has_walls =
       wide_.solve(multigrid_, 10 * problem.tolerance, problem.max_iterations).converged;
@@ -74,6 +71,7 @@ PbSolution Solver::solve_on_layout(const PbProblem& problem) {
          wide_.nodes(), wide_.w(), held(), fine_.w());
   const LatticeSolution::Outcome outcome =
       fine_.solve(multigrid_, problem.tolerance, problem.max_iterations);
+  if (backend_.opencl() != nullptr) fine_.check_vacuum_of(atoms);
   const double salt_energy = problem.medium.thermal_energy() * (beyond + fine_.salt_energy({}));
   return {salt_energy,
           {},
@@ -82,6 +80,20 @@ PbSolution Solver::solve_on_layout(const PbProblem& problem) {
           outcome.iterations,
           outcome.newton_steps,
           has_walls && outcome.converged};
+}
+
+// The fine nodes and all crossings share a plan. Without salt V is not needed on the nodes.
+void Solver::sum_vacuum(const Atoms& atoms) {
+  const bool on_nodes = electrolyte_.has_salt();
+  const Targets fine{on_nodes ? layout_.fine : Grid{layout_.origin.point, {1, 1, 1}, {1, 1, 1}}};
+  const auto crossings = static_cast<double>(wide_.cuts() + fine_.cuts());
+  near_sum_.load({atoms, fine, electrolyte_.law}, {layout_.fine.box(), crossings});
+  wide_.sum_at_crossings(near_sum_);
+  fine_.sum_at_crossings(near_sum_);
+  if (!on_nodes) return;
+  fine_.sum_on_nodes(near_sum_);
+  wide_sum_.load({atoms, {layout_.wide}, electrolyte_.law}, {layout_.wide.box()});
+  wide_.sum_on_nodes(wide_sum_);
 }
 
 // The walls are those of a sphere as wide as the molecule, which keeps the ions out.
@@ -122,7 +134,8 @@ std::vector<float> Solver::read_charges(const Atoms& atoms, PbSolution& solution
 
 void Solver::sample(const Atoms& atoms, const Targets& targets, const PairLaw& law, double scale,
                     std::span<float> values) {
-  at_targets_.in_pieces({atoms, targets, law}, [&](Range piece, const Array<float>& vacuum) {
+  target_sum_.load({atoms, targets, law});
+  target_sum_.in_pieces(targets, [&](Range piece, const Array<float>& vacuum) {
     Rows rows{};
     if (const std::optional<Grid>& grid = targets.grid) {
       const Slab slab = slab_of(grid->size, piece);

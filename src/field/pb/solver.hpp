@@ -21,6 +21,7 @@ class Solver {
  private:
   void check_memory(std::size_t atoms);
   PbSolution solve_on_layout(const PbProblem& problem);
+  void sum_vacuum(const Atoms& atoms);
   void start_wide();
   // Adds the shares, and returns each atom's depth under the surface.
   std::vector<float> read_charges(const Atoms& atoms, PbSolution& solution);
@@ -34,7 +35,7 @@ class Solver {
   Electrolyte electrolyte_;
   ExcludedSurface surface_;
   Multigrid multigrid_;
-  Vacuum at_crossings_, at_targets_;
+  Vacuum near_sum_, wide_sum_, target_sum_;
   LatticeSolution wide_, fine_;
   Array<float4> points_;
   Array<float> results_;

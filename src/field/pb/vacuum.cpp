@@ -16,47 +16,45 @@ Vacuum::Vacuum(Backend& backend, const Observer& observer)
       tick_([&observer](double) { observer.check_cancelled(); }),
       sum_(backend) {}
 
-void Vacuum::in_pieces(const PotentialProblem& problem,
+// Most of the fast method's setup is paid only by the first of many solves. The box is rounded, so
+// that most frames of a trajectory share a plan.
+void Vacuum::load(const PotentialProblem& problem, MoreTargets more) {
+  constexpr double kPaidOnce = 0.8, kRound = 4;  // the second in Å
+  for (int a = 0; a < 3; ++a) {
+    more.box.low[a] = kRound * std::floor(more.box.low[a] / kRound);
+    more.box.high[a] = kRound * std::ceil(more.box.high[a] / kRound);
+  }
+  const Costs& costs = backend_.info().tuning.of<FieldTuning>().costs;
+  const double direct = direct_cost(problem, costs) +
+                        more.points * static_cast<double>(problem.atoms.size()) * costs.point_pair;
+  std::optional<CostedPlan> plan = plan_fast(problem, kVacuumGrade, backend_.info(), more);
+  if (plan && plan->cost - kPaidOnce * costs.fast_setup >= direct) plan.reset();
+  sum_.load(problem, plan);
+}
+
+void Vacuum::in_pieces(const Targets& targets,
                        const std::function<void(Range, const Array<float>&)>& take) {
-  sum_.load(problem, choose_plan(problem, Method::automatic, kVacuumGrade, backend_.info()));
-  const std::size_t count = problem.targets.count();
-  for (Range piece; piece.first < count; piece.first += piece.count) {
+  sum_.turn_to(targets);
+  for (Range piece; piece.first < targets.count(); piece.first += piece.count) {
     tick_(0);
-    piece.count = sum_.piece({piece.first, count - piece.first});
+    piece.count = sum_.piece({piece.first, targets.count() - piece.first});
     take(piece, sum_.evaluate(piece, tick_));
   }
 }
 
-void Vacuum::on_grid(const Atoms& atoms, const PairLaw& law, const Grid& grid,
-                     Array<float>& values) {
-  targets_ = {grid};
+void Vacuum::on_grid(const Grid& grid, Array<float>& values) {
   values.reset(with_slack(grid.count()));
-  in_pieces({atoms, targets_, law}, [&](Range piece, const Array<float>& some) {
+  in_pieces({grid}, [&](Range piece, const Array<float>& some) {
     values.buffer().copy(some.buffer(), piece.count * sizeof(float), piece.first * sizeof(float));
   });
-}
-
-// The plan is made for the box's corners and a sample of the atoms.
-void Vacuum::load_for_points(const Atoms& atoms, const PairLaw& law, const Box& box,
-                             std::size_t count) {
-  constexpr std::size_t kSample = 59;
-  stand_ins_ = {box.low, box.high};
-  for (std::size_t i = 0; i < kSample; ++i)
-    stand_ins_.push_back(atoms.positions[i * atoms.size() / kSample]);
-  targets_ = {std::nullopt, stand_ins_};
-  const PotentialProblem problem{atoms, targets_, law};
-  const double repeats =
-      std::max(static_cast<double>(count) / static_cast<double>(stand_ins_.size()), 1.0);
-  sum_.load(problem,
-            choose_plan(problem, Method::automatic, kVacuumGrade, backend_.info(), repeats));
 }
 
 void Vacuum::at_points(const Array<Particle>& points, Array<float>& values) {
   if (points.size() > 0) sum_.evaluate(points, tick_, values);
 }
 
-void Vacuum::check(const Atoms& atoms, const PairLaw& law, const Array<Particle>& points,
-                   const Array<float>& values) const {
+void check_vacuum(const Atoms& atoms, const PairLaw& law, const Array<Particle>& points,
+                  const Array<float>& values) {
   std::vector<Particle> some(std::min<std::size_t>(points.size(), 32));
   std::vector<float> found(some.size());
   points.download(some);

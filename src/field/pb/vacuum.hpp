@@ -11,24 +11,23 @@ class Vacuum {
  public:
   Vacuum(Backend& backend, const Observer& observer);
 
-  // Calls take(piece, its values) for all of the targets in turn.
-  void in_pieces(const PotentialProblem& problem,
-                 const std::function<void(Range, const Array<float>&)>& take);
-  void on_grid(const Atoms& atoms, const PairLaw& law, const Grid& grid, Array<float>& values);
+  // Plans for the problem's targets and for `more`. The calls below may ask for any within those.
+  void load(const PotentialProblem& problem, MoreTargets more = {});
 
-  // For about `count` points that lie among the atoms, in `box`.
-  void load_for_points(const Atoms& atoms, const PairLaw& law, const Box& box, std::size_t count);
+  // Calls take(piece, its values) for all of the targets in turn.
+  void in_pieces(const Targets& targets,
+                 const std::function<void(Range, const Array<float>&)>& take);
+  void on_grid(const Grid& grid, Array<float>& values);
   void at_points(const Array<Particle>& points, Array<float>& values);
-  // Throws a DeviceError unless the first few values agree with float64.
-  void check(const Atoms& atoms, const PairLaw& law, const Array<Particle>& points,
-             const Array<float>& values) const;
 
  private:
   Backend& backend_;
   Tick tick_;
   PotentialSum sum_;
-  std::vector<Vec3> stand_ins_;
-  Targets targets_;
 };
+
+// Throws a DeviceError unless the first few values agree with float64.
+void check_vacuum(const Atoms& atoms, const PairLaw& law, const Array<Particle>& points,
+                  const Array<float>& values);
 
 }  // namespace darkfield::pb
