@@ -90,6 +90,8 @@ FUNCTION void add_arcs(Circle circle, float3 atom, float from, float to, global 
     arc.middle = xyzw(circle.e1 * middle.x + circle.e2 * middle.y, twice_cosine / 2);
     arc.tangent =
         xyzw(circle.e2 * middle.x - circle.e1 * middle.y, sqrt(squared(last - first)) / 2);
+    arc.ball = xyzw(part(arc.circle) + part(arc.middle) * (circle.radius * arc.middle.w),
+                    circle.radius * arc.tangent.w + 1e-3F);
     const uint slot = atomic_inc(count);
     if (slot < capacity) arcs[slot] = arc;
     first = last;
@@ -110,6 +112,28 @@ FUNCTION Circle circle_of(float3 offset, float own, float other) {
   return circle;
 }
 
+// Among an atom's neighbours, but for `partner`, one that covers a point; or `end`. It is the
+// deepest of a few, which makes for long jumps.
+FUNCTION uint deepest_cover(float probe, global const float4* spheres,
+                            global const uint* neighbours, uint first, uint end, uint partner,
+                            float3 centre, float3 point) {
+  enum { kFew = 8 };
+  uint best = end;
+  float most = kCoverSlack;
+  for (uint few = first; few < end && best == end; few += kFew) {
+    for (uint n = few; n < few + kFew; ++n) {
+      const uint listed = min(n, end - 1);
+      const float4 sphere = spheres[neighbours[listed]];
+      const float depth =
+          (sphere.w + probe) * (sphere.w + probe) - squared(part(sphere) - centre - point);
+      const float counted = listed == partner ? 0 : depth;
+      best = counted > most ? listed : best;
+      most = max(most, counted);
+    }
+  }
+  return best;
+}
+
 // Walks once round each circle. From a covered point it jumps to the end of a sphere that covers
 // it; from a free one an arc runs to the next sphere.
 kernel void pb_arcs(ITEMS, float probe, global const float4* spheres, global const uint* starts,
@@ -127,12 +151,8 @@ kernel void pb_arcs(ITEMS, float probe, global const float4* spheres, global con
       const float3 heading = heading_of(turn);
       const float3 point =
           circle.centre + (circle.e1 * heading.x + circle.e2 * heading.y) * circle.radius;
-      uint third = first;
-      for (; third < end; ++third) {
-        const float4 sphere = spheres[neighbours[third]];
-        const float covering = (sphere.w + probe) * (sphere.w + probe) - kCoverSlack;
-        if (squared(part(sphere) - centre - point) < covering && third != second) break;
-      }
+      const uint third =
+          deepest_cover(probe, spheres, neighbours, first, end, second, centre, point);
       const bool covered = third < end;
       float ahead = 4 - turn;
       for (uint n = covered ? third : first; n < (covered ? third + 1 : end); ++n) {
@@ -146,6 +166,10 @@ kernel void pb_arcs(ITEMS, float probe, global const float4* spheres, global con
       turn += ahead + kArcNudge;
     }
   }
+}
+
+FUNCTION bool may_reach(float4 ball, float3 point, float reach) {
+  return squared(part(ball) - point) < (ball.w + reach) * (ball.w + reach);
 }
 
 FUNCTION float3 nearest_on(Arc arc, float3 point) {
@@ -165,8 +189,8 @@ kernel void pb_bin_arcs(ITEMS, SurfaceShape shape, global const Arc* arcs, int l
   TAKE_ITEM;
   const Cubes cells = shape.arc_cells;
   const Arc arc = arcs[item];
-  const float3 chord = part(arc.circle) + part(arc.middle) * (arc.circle.w * arc.middle.w);
-  const float reach = arc.circle.w * arc.tangent.w + shape.probe + 1e-3F, middle = cells.side / 2;
+  const float3 chord = part(arc.ball);
+  const float reach = arc.ball.w + shape.probe, middle = cells.side / 2;
   const int3 low = cell_of(cells, chord, -reach), high = cell_of(cells, chord, reach);
   for (int i = low.x; i <= high.x; ++i) {
     for (int j = low.y; j <= high.y; ++j) {

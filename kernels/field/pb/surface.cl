@@ -42,8 +42,9 @@ FUNCTION bool in_solvent(const Surface* surface, float3 point, uint nearest, flo
   const Cubes cells = surface->shape.arc_cells;
   const uint cell = index_in(cells, cell_of(cells, point, 0));
   for (uint n = surface->arc_starts[cell]; n < surface->arc_starts[cell + 1]; ++n) {
-    const float3 centre = nearest_on(surface->arcs[surface->listed_arcs[n]], point);
-    if (squared(centre - point) < probe * probe) return true;
+    global const Arc* arc = surface->arcs + surface->listed_arcs[n];
+    if (!may_reach(arc->ball, point, probe)) continue;
+    if (squared(nearest_on(*arc, point) - point) < probe * probe) return true;
   }
   return is_exposed(surface, nearest, point);
 }
@@ -124,10 +125,6 @@ FUNCTION float exit_from(Arc arc, float probe, float3 from, float3 way, float li
   for (int step = 0; step < 4; ++step) {
     const float3 offset = nearest_on(arc, from + way * along) - from;
     const float abeam = dot(offset, way), aside = squared(offset) - abeam * abeam;
-    if (step == 0 &&
-        aside + (abeam - limit) * (abeam - limit) > (probe + limit) * (probe + limit)) {
-      break;
-    }
     const float chord = sqrt(max(probe * probe - aside, 0.0F)), last = along;
     along = clamp(abeam - chord < limit ? abeam + chord : 0, 0.0F, limit);
     if (chord > 0) furthest = max(furthest, along);
@@ -169,8 +166,10 @@ FUNCTION float distance_to_surface(const Surface* surface, float3 from, float3 w
   float furthest = 0;
   for (uint cell = first; cell <= last; cell += stride) {
     for (uint n = surface->arc_starts[cell]; n < surface->arc_starts[cell + 1]; ++n) {
-      const Arc arc = surface->arcs[surface->listed_arcs[n]];
-      furthest = max(furthest, exit_from(arc, surface->shape.probe, from, way, limit));
+      global const Arc* arc = surface->arcs + surface->listed_arcs[n];
+      const float abeam = clamp(dot(part(arc->ball) - from, way), furthest, limit);
+      if (!may_reach(arc->ball, from + way * abeam, surface->shape.probe)) continue;
+      furthest = max(furthest, exit_from(*arc, surface->shape.probe, from, way, limit));
     }
   }
   return hit == UINT_MAX && furthest == 0 ? limit : furthest;  // it only touches, at its end

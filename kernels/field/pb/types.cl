@@ -9,6 +9,7 @@ STRUCT(Cubes) {
 
 // A piece of the circle along which a probe's centre touches two atoms: a quarter turn at most.
 STRUCT(Arc) {
+  float4 ball;     // that holds the arc: its centre and radius
   float4 circle;   // its centre and radius
   float4 middle;   // the unit vector from there to the arc's middle, and the half angle's cosine
   float4 tangent;  // at the middle, and the half angle's sine
