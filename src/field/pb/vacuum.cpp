@@ -35,9 +35,11 @@ void Vacuum::load(const PotentialProblem& problem, MoreTargets more) {
 void Vacuum::in_pieces(const Targets& targets,
                        const std::function<void(Range, const Array<float>&)>& take) {
   sum_.turn_to(targets);
+  // A piece is held twice, which on the CPU is the user's memory.
+  const std::size_t most = backend_.opencl() == nullptr ? std::size_t{1} << 20 : SIZE_MAX;
   for (Range piece; piece.first < targets.count(); piece.first += piece.count) {
     tick_(0);
-    piece.count = sum_.piece({piece.first, targets.count() - piece.first});
+    piece.count = sum_.piece({piece.first, std::min(most, targets.count() - piece.first)});
     take(piece, sum_.evaluate(piece, tick_));
   }
 }
