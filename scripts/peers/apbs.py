@@ -174,8 +174,8 @@ def draw(rows: list[Json], path: Path) -> None:
                 style = {"textcoords": "offset points", "fontsize": 7, "color": colour}
                 axes.annotate(f"{row['spacing']:g} Å", point, (4, 3), **style)
         axes.set(title=name, xlabel="seconds for the whole command")
-        axes.margins(0.12)
+        axes.margins(0.2, 0.1)
         axes.grid(alpha=0.3)
-    panels[0].set(ylabel=f"error of the solvation energy in %, RMS of {TURNS} turns")
+    panels[0].set(ylabel=f"error of the energy in %, RMS of {TURNS} turns")
     panels[0].legend()
     figure.savefig(path, dpi=110)

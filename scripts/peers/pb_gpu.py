@@ -2,6 +2,7 @@
 
 import itertools
 import time
+import warnings
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def million(session: Session, darkfield: Any, solute: Solute) -> None:
     figures = {
         "points": "x".join(map(str, phi.shape)),
         "iterations": phi.solvation.iterations,
-        "energy_per_copy": phi.solvation_energy / COPIES**3 / darkfield.solvation(*solute).energy,
+        "energy": f"{phi.solvation_energy:.0f}",
     }
     seconds = median_seconds(lambda: darkfield.pb(*block, out=phi), runs=3)
     session.record(f"{work}, map", "darkfield", seconds, **figures)
@@ -81,5 +82,8 @@ def on_gpu(session: Session) -> None:
     """Poisson-Boltzmann on the GPU: achbp, 1,000 frames of one subunit, and a million atoms."""
     session.gpu()
     darkfield, solute = module(session, 0), Solute.read(session.achbp)
-    for measure in one_protein, trajectory, million:
-        measure(session, darkfield, solute)
+    with warnings.catch_warnings():
+        # After a fallback the time would be the CPU's.
+        warnings.filterwarnings("error", ".*CPU", darkfield.DarkfieldWarning)
+        for measure in one_protein, trajectory, million:
+            measure(session, darkfield, solute)
