@@ -178,6 +178,9 @@ std::vector<Check> field_checks() {
           {"periodic-grid", 1e-4, {check_periodic_grids}},
           {"periodic-points", 3e-4, {check_periodic_points}},
           {"periodic-exclusions", 3e-4, {check_periodic_exclusions}},
+          {"pb-surface", 5e-3, {check_pb_surface}},
+          {"pb-equations", 3e-4, {check_pb_equations}},
+          {"pb-ion", 2e-2, {check_pb_ion}},
           {"frame-mean", 1e-5, {check_mean}},
           {"ions", 1e-5, {check_ions}}};
 }

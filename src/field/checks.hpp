@@ -29,6 +29,10 @@ void check_periodic_grids(Trial& trial);
 void check_periodic_points(Trial& trial);
 void check_periodic_exclusions(Trial& trial);
 
+void check_pb_surface(Trial& trial);
+void check_pb_equations(Trial& trial);
+void check_pb_ion(Trial& trial);
+
 std::vector<Check> field_checks();
 
 }  // namespace darkfield::selftest

@@ -21,17 +21,10 @@ Solver::Solver(Backend& backend, const Observer& observer)
 PbSolution Solver::solve(const PbProblem& problem) {
   constexpr int kMostHalvings = 2;
   const Atoms& atoms = problem.atoms;
-  electrolyte_.set(problem.medium);
   PbLattice lattice = problem.lattice;
   for (int halvings = 0;; ++halvings, lattice.spacing /= 2) {
-    layout_ = Layout(atoms, problem.medium, lattice);
-    refuse_charges_beyond(atoms, layout_.molecule);
-    check_memory(atoms.size());
-    PbSolution solution = solve_on_layout(problem);
-    const std::vector<float> depths = read_charges(atoms, solution);
-    if (!std::isfinite(solution.energy) && backend_.opencl() != nullptr) {
-      fail<DeviceError>("the device's solution is not finite");
-    }
+    std::vector<float> depths;
+    PbSolution solution = solve_on(Layout(atoms, problem.medium, lattice), problem, depths);
     const ShallowCharges shallow(atoms, depths, problem.medium, lattice.spacing, solution.shares);
     if (lattice.may_refine && halvings < kMostHalvings && shallow.call_for_refining()) continue;
     shallow.refuse_if_unresolved();
@@ -53,14 +46,20 @@ void Solver::check_memory(std::size_t atoms) {
   bytes_checked_ = bytes;
 }
 
-PbSolution Solver::solve_on_layout(const PbProblem& problem) {
+PbSolution Solver::solve_on(const Layout& layout, const PbProblem& problem,
+                            std::vector<float>& depths) {
   const Atoms& atoms = problem.atoms;
+  layout_ = layout;
+  refuse_charges_beyond(atoms, layout_.molecule);
+  check_memory(atoms.size());
+  electrolyte_.set(problem.medium);
   surface_.build(atoms, problem.medium.probe_radius, layout_);
   observer_.check_cancelled();
   wide_.cut(surface_, layout_.origin, layout_.wide);
   fine_.cut(surface_, layout_.origin, layout_.fine);
   observer_.check_cancelled();
   sum_vacuum(atoms);
+
   start_wide();
   const bool has_walls =
       wide_.solve(multigrid_, 10 * problem.tolerance, problem.max_iterations).converged;
@@ -71,15 +70,20 @@ PbSolution Solver::solve_on_layout(const PbProblem& problem) {
          wide_.nodes(), wide_.w(), held(), fine_.w());
   const LatticeSolution::Outcome outcome =
       fine_.solve(multigrid_, problem.tolerance, problem.max_iterations);
-  if (backend_.opencl() != nullptr) fine_.check_vacuum_of(atoms);
-  const double salt_energy = problem.medium.thermal_energy() * (beyond + fine_.salt_energy({}));
-  return {salt_energy,
-          {},
-          salt_energy,
-          layout_.fine,
-          outcome.iterations,
-          outcome.newton_steps,
-          has_walls && outcome.converged};
+
+  PbSolution solution;
+  solution.energy = solution.salt_energy =
+      problem.medium.thermal_energy() * (beyond + fine_.salt_energy({}));
+  solution.grid = layout_.fine;
+  solution.iterations = outcome.iterations;
+  solution.newton_steps = outcome.newton_steps;
+  solution.converged = has_walls && outcome.converged;
+  depths = read_charges(atoms, solution);
+  if (backend_.opencl() != nullptr) {
+    if (!std::isfinite(solution.energy)) fail<DeviceError>("the device's solution is not finite");
+    fine_.check_vacuum_of(atoms);
+  }
+  return solution;
 }
 
 // The fine nodes and all crossings share a plan. Without salt V is not needed on the nodes.

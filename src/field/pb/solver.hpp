@@ -10,6 +10,8 @@ class Solver {
   Solver(Backend& backend, const Observer& observer);
 
   PbSolution solve(const PbProblem& problem);
+  // On lattices that the caller has chosen, with no refining. Gives each charge's depth too.
+  PbSolution solve_on(const Layout& layout, const PbProblem& problem, std::vector<float>& depths);
   const Layout& layout() const { return layout_; }
 
   // The last solution at targets within the wide lattice. A grid lies along the axes.
@@ -20,7 +22,6 @@ class Solver {
 
  private:
   void check_memory(std::size_t atoms);
-  PbSolution solve_on_layout(const PbProblem& problem);
   void sum_vacuum(const Atoms& atoms);
   void start_wide();
   // Adds the shares, and returns each atom's depth under the surface.
