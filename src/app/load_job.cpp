@@ -82,9 +82,12 @@ std::vector<Section> read_job_cfg(Job& job, Observer& observer) {
   const std::optional<std::string_view> bundled = is_file(name) ? std::nullopt : bundled_job(name);
   if (!bundled) refuse_other_files(name);
   std::vector<Section> cfg;
+  for (const JobKind* kind : job_kinds()) {
+    if (!bundled && cfg.empty()) cfg = kind->stand_in_cfg(job.request);
+  }
   if (job.is_saved_cfg = !bundled && is_resolved_cfg(name); job.is_saved_cfg) {
     cfg = read_resolved_cfg(name);
-  } else {
+  } else if (cfg.empty()) {
     LineReader reader =
         bundled ? LineReader(*bundled, "cfg/" + name + ".cfg") : LineReader(Path(name));
     cfg = read_cfg(reader, bundled ? Path() : Path(name).parent_path(), observer,

@@ -18,7 +18,7 @@ constexpr std::string_view kUsage = R"(Usage:
   darkfield bench [NAME...] [PROTEIN.pqr]                    time this machine
   darkfield help [SECTION | JOB | tuning | selftest | bench | reference]
 
-JOB is a cfg file or a bundled job. Each FILE goes to the layer that reads its kind.
+JOB is a cfg file, a bundled job or an APBS deck. Each FILE goes to the layer that reads its kind.
 KEY=VALUE sets a key of the cfg; write SECTION.KEY, NAME.KEY or INDEX.KEY where several have it.
 
 Options:

@@ -1,5 +1,6 @@
 #include "field/field.hpp"
 
+#include "field/apbs/deck_kind.hpp"
 #include "field/checks.hpp"
 #include "field/tuning.hpp"
 
@@ -9,6 +10,7 @@ void register_field(Registry& registry) {
   for (const auto stage : {grid_stage, points_stage, coulomb_stage, pb_stage, ions_stage, map_stage,
                            difference_stage, profile_stage})
     registry.pipeline.add(stage());
+  registry.kinds.push_back(&apbs::deck_kind());
   registry.tuning.add<FieldTuning>();
   registry.add_checks(selftest::field_checks());
 }

@@ -65,6 +65,8 @@ class JobKind {
   // Throws an Error for a cfg that it describes but cannot run. Returns the job's purpose.
   virtual Purpose review(std::span<const Section> cfg, Purpose asked) const = 0;
 
+  // If the request names another program's input file, the cfg that runs it.
+  virtual std::vector<Section> stand_in_cfg(const JobRequest& /*request*/) const { return {}; }
   // The output of training that the checkpoint lies beside.
   virtual Path result(const JobRequest& /*request*/) const { return {}; }
   // A saved cfg that takes the place of a bundled job's.

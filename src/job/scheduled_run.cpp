@@ -27,6 +27,19 @@ void ScheduledRun::claim_outputs(std::size_t frames) {
   }
 }
 
+void ScheduledRun::claim_output(const Path& path, Writer writer) {
+  claims_.claim(path);
+  if (is_first(ranks())) OutputFile::check_writable(path);
+  outputs_.emplace_back(Output{path}, std::move(writer));
+  own_outputs_.push_back(path.string());
+}
+
+std::vector<std::string> ScheduledRun::results() const {
+  std::vector<std::string> names = own_outputs_;
+  names.insert(names.end(), job_.request.outputs.begin(), job_.request.outputs.end());
+  return names;
+}
+
 bool ScheduledRun::writes_frames() const {
   return std::ranges::any_of(outputs_, [](const auto& output) { return output.first.each_frame; });
 }
@@ -38,7 +51,8 @@ void ScheduledRun::write(std::optional<std::size_t> frame) {
   for (const auto& [output, writer] : outputs_) {
     if (output.each_frame != frame.has_value()) continue;
     const Timed timing(setup_.profile, Profile::Kind::write, output.path.native());
-    writer(files.emplace_back(frame_path(output, frame.value_or(0)), &setup_.observer), *runtime_);
+    const Path path = frame ? frame_path(output, *frame) : output.path;
+    writer(files.emplace_back(path, &setup_.observer), *runtime_);
     files.back().finish();
   }
   setup_.observer.check_cancelled();

@@ -10,7 +10,7 @@ class ScheduledRun : public Run {
  public:
   Seconds run() final;
   void report(Report& report) const final;
-  std::vector<std::string> results() const final { return job_.request.outputs; }
+  std::vector<std::string> results() const final;
 
  protected:
   ScheduledRun(const Job& job, const RunSetup& setup) : job_(job), setup_(setup), claims_(job) {}
@@ -26,6 +26,8 @@ class ScheduledRun : public Run {
 
   // Opens the request's outputs in `results_`, and checks that they can be written.
   void claim_outputs(std::size_t frames = 1);
+  // Likewise for a file that the job itself names.
+  void claim_output(const Path& path, Writer writer);
   void open_runtime();
   void warn_of_unshared_work(std::string_view work) const;
   // Adds the time of `step` to `total` and returns it, less what went to opening a device or
@@ -49,6 +51,7 @@ class ScheduledRun : public Run {
 
  private:
   std::vector<std::pair<Output, Writer>> outputs_;
+  std::vector<std::string> own_outputs_;
 };
 
 }  // namespace darkfield

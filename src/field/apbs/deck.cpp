@@ -92,7 +92,8 @@ class DeckReader {
   std::size_t read_calculation() {
     const std::string word = words_.word("a calculation's name or number"), key = lower(word);
     const std::vector<Calculation>& all = deck_.calculations;
-    if (const auto number = parse_integer(word); number && *number > 0 && *number <= std::ssize(all))
+    if (const auto number = parse_integer(word);
+        number && *number > 0 && *number <= std::ssize(all))
       return *number - 1;
     std::vector<std::string> names;
     names.reserve(all.size());

@@ -160,11 +160,14 @@ class ElecReader {
 
   void read_write() {
     const std::string quantity = words_.choice(
-        "write", "pot atompot charge smol sspl vdw ivdw lap edens ndens qdens dielx diely dielz kappa");
-    const std::string format = words_.choice("the format of write", "dx gz dxbin flat uhbd avs mcsf");
+        "write",
+        "pot atompot charge smol sspl vdw ivdw lap edens ndens qdens dielx diely dielz kappa");
+    const std::string format =
+        words_.choice("the format of write", "dx gz dxbin flat uhbd avs mcsf");
     const std::string stem = words_.word("the name of the file to write");
     if (quantity != "pot") return refuse("write " + quantity, "only pot can be written");
-    if (!is_among(format, "dx gz")) return refuse("write pot " + format, "the formats are dx and gz");
+    if (!is_among(format, "dx gz"))
+      return refuse("write pot " + format, "the formats are dx and gz");
     made_.maps.push_back({stem + (format == "gz" ? ".dx.gz" : ".dx"), words_.place()});
   }
 
@@ -206,7 +209,8 @@ class ElecReader {
 
   void settle_grid() {
     const bool is_manual = method_ == "mg-manual";
-    const std::string length = is_manual ? "glen" : "fglen", centre = is_manual ? "gcent" : "fgcent";
+    const std::string length = is_manual ? "glen" : "fglen",
+                      centre = is_manual ? "gcent" : "fgcent";
     require(is_manual ? "glen grid" : length);
     require(centre);
     if (is_manual && given_.contains("glen") && given_.contains("grid"))
