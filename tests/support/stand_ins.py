@@ -5,6 +5,7 @@ import struct
 
 import esp_files as esp
 import numpy as np
+from decks import ION, deck, elec
 from network_files import CLASSIFIER, DETECTOR, Model, write_noise
 from peers import fclib
 from peers.darknet_weights import write_weights
@@ -125,6 +126,11 @@ def contacts(folder):
     np.save(folder / "last.npy", np.ones(1))
 
 
+def decks(folder):
+    (folder / "deck.pqr").write_text(ION)
+    (folder / "apbs.in").write_text(deck(elec("write pot dx pot"), molecules=["deck.pqr"]))
+
+
 def write_all(folder):
-    for write in (molecules, simulations, fits, networks, molecule_networks, contacts):
+    for write in (molecules, decks, simulations, fits, networks, molecule_networks, contacts):
         write(folder)
