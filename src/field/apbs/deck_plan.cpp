@@ -82,8 +82,16 @@ std::vector<SolveGroup> group_solves(const DeckPlan& plan) {
   return list;
 }
 
-// Molecules that merely share a deck, and may lie far apart, keep boxes of their own.
+// Of the solver's box round these spheres, roughly.
+double room_round(const Box& spheres) {
+  constexpr double kWalls = 8;  // Å
+  return (spheres.side(0) + kWalls) * (spheres.side(1) + kWalls) * (spheres.side(2) + kWalls);
+}
+
+// A part is solved in its complex's box, so that the errors of the walls cancel. A small ligand's
+// are too slight to pay for that. Molecules that lie apart also keep boxes of their own.
 void cover_complexes(SolveGroup& group, std::span<const Atoms> molecules) {
+  constexpr double kLigand = 0.125;  // of the complex's room
   std::map<std::size_t, Box> centres, spheres;
   for (const Solve& solve : group.solves) {
     centres[solve.molecule] = bounding_box(molecules[solve.molecule].positions);
@@ -92,7 +100,8 @@ void cover_complexes(SolveGroup& group, std::span<const Atoms> molecules) {
   for (Solve& solve : group.solves) {
     const Box& own = centres[solve.molecule];
     for (const auto& [molecule, box] : spheres) {
-      if (box.contains(own.low) && box.contains(own.high)) solve.covers.include(box);
+      const bool is_ligand = room_round(spheres[solve.molecule]) < kLigand * room_round(box);
+      if (!is_ligand && box.contains(own.low) && box.contains(own.high)) solve.covers.include(box);
     }
   }
 }
@@ -107,13 +116,10 @@ double finest_spacing(const Calculation& calculation) {
 // APBS is fine only where it focuses, and our box holds the whole molecule. So the deck's finest
 // spacing holds while the nodes are few enough; past that it gives way, as far as the usual one.
 double affordable_spacing(double stated, const SolveGroup& group) {
-  constexpr double kMostNodes = 16e6, kWalls = 8;
+  constexpr double kMostNodes = 8e6;
   constexpr double kFinest = 0.1, kUsual = PbLattice().spacing, kCoarsest = 1;  // Å
   double room = 0;
-  for (const Solve& solve : group.solves) {
-    const Box& box = solve.covers;
-    room = std::max(room, (box.side(0) + kWalls) * (box.side(1) + kWalls) * (box.side(2) + kWalls));
-  }
+  for (const Solve& solve : group.solves) room = std::max(room, room_round(solve.covers));
   return std::clamp(std::cbrt(room / kMostNodes), std::clamp(stated, kFinest, kUsual),
                     std::clamp(stated, kUsual, kCoarsest));
 }

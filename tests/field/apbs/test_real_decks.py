@@ -107,6 +107,8 @@ def assert_matches_apbs(ours, deck, pqr):
     """Runs APBS on the deck, and compares its map with `ours` on the accessible surface."""
     maps = [gridData.Grid(ours)]
     ours.unlink()
+    # With bcfl sdh and no salt, APBS's own walls distort a small molecule's map unless far away.
+    deck.write_text(re.sub(r"cglen( [\d.]+){3}", "cglen 120 120 120", deck.read_text()))
     execute(installed("apbs"), deck, cwd=deck.parent)
     (theirs,) = ours.parent.glob(f"{ours.stem}*.dx")
     maps.append(gridData.Grid(theirs))
