@@ -7,9 +7,9 @@ namespace {
 
 void check_deck(const apbs::Deck& deck) {
   for (const apbs::Calculation& calculation : deck.calculations) {
-    require(std::max(calculation.molecule, calculation.centred_on.value_or(0)) <
-                deck.molecules.size(),
-            "a calculation's molecules exist");
+    require(
+        std::max(calculation.molecule, calculation.centred_on.value_or(0)) < deck.molecules.size(),
+        "a calculation's molecules exist");
     require(std::ranges::min(calculation.spacing) > 0, "a grid has a spacing");
   }
   for (const apbs::Print& print : deck.prints) {

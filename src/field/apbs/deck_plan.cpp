@@ -116,7 +116,7 @@ double finest_spacing(const Calculation& calculation) {
 // APBS is fine only where it focuses, and our box holds the whole molecule. So the deck's finest
 // spacing holds while the nodes are few enough; past that it gives way, as far as the usual one.
 double affordable_spacing(double stated, const SolveGroup& group) {
-  constexpr double kMostNodes = 8e6;
+  constexpr double kMostNodes = 16e6;
   constexpr double kFinest = 0.1, kUsual = PbLattice().spacing, kCoarsest = 1;  // Å
   double room = 0;
   for (const Solve& solve : group.solves) room = std::max(room, room_round(solve.covers));

@@ -66,7 +66,9 @@ def test_a_complex_less_its_parts_has_their_coulomb_energy(run, tmp_path):
     (tmp_path / "b.pqr").write_text(other)
     (tmp_path / "ab.pqr").write_text(ION + other)
     statements = [elec(mol=mol, sdie=sdie) for sdie in (78.54, 2) for mol in (1, 2, 3)]
-    text = deck(*statements, prints("3 - 1 - 2", "6 - 4 - 5"), molecules=["a.pqr", "b.pqr", "ab.pqr"])
+    text = deck(
+        *statements, prints("3 - 1 - 2", "6 - 4 - 5"), molecules=["a.pqr", "b.pqr", "ab.pqr"]
+    )
     result = run(text, "--json")
     wet, dry = result.json["prints"]
     assert dry == approx(-COULOMB / 2 / 12, rel=1e-9)
