@@ -117,7 +117,7 @@ def assert_matches_apbs(ours, deck, pqr):
     points = accessible_surface(pqr)
     values = [RegularGridInterpolator(each.midpoints, each.grid)(points) for each in maps]
     assert np.corrcoef(values)[0, 1] > 0.999
-    assert np.polyfit(*values, 1)[0] == approx(1, abs=0.05)
+    assert np.polyfit(*values, 1)[0] == approx(1, abs=0.1)  # smol alone adds up to 5%
 
 
 @pytest.mark.parametrize("force_field", ["PARSE", "AMBER"])
