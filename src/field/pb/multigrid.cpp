@@ -16,6 +16,7 @@ Hierarchy::Hierarchy(Backend& backend)
       x(backend) {}
 
 void Multigrid::lay_out(const Cubes& nodes) {
+  constexpr int kCoarsest = 5;         // nodes a side, for which the sweeps are solver enough
   constexpr std::size_t kVector = 16;  // the widest, which may read past a row's end
   // A device's items start at a row's wall, and the CPU's vectors at the next slot.
   std::size_t end = backend_.opencl() == nullptr ? kVector - 1 : 0, finest_end = 0;
@@ -27,7 +28,7 @@ void Multigrid::lay_out(const Cubes& nodes) {
     levels.push_back({size.x, size.y, size.z, uint(pitch), uint(end), uint(half)});
     end += 2 * half;
     if (finest_end == 0) finest_end = end;
-    if (count_of(size) == 1) break;
+    if (std::max({size.x, size.y, size.z}) <= kCoarsest) break;
   }
   if (end > INT_MAX) fail("a grid of {} x {} x {} is too large", nodes.nx, nodes.ny, nodes.nz);
   Hierarchy& g = grids_;
@@ -47,15 +48,14 @@ Multigrid::Outcome Multigrid::solve(double tolerance, int max_iterations,
            g.levels[index - 1], coarse, g.gx, g.gy, g.gz, g.mass, g.z);
   }
   MultigridOps& ops = backend_.ops<MultigridOps>();
-  double product = ops.step_and_cycle(g, 0), before = 0;
+  double product = ops.cycle(g), before = 0;
   const double enough = tolerance * tolerance * product;
   int iterations = 0;
   for (; product > enough && iterations < max_iterations; ++iterations) {
     observer.check_cancelled();
-    const double curvature =
-        ops.turn(g, iterations == 0 ? 0 : static_cast<float>(product / before));
+    const float beta = iterations == 0 ? 0 : static_cast<float>(product / before);
     before = product;
-    product = ops.step_and_cycle(g, static_cast<float>(product / curvature));
+    product = ops.iterate(g, beta, product);
   }
   return {iterations, std::isfinite(product) && std::abs(product) <= enough};
 }

@@ -12,22 +12,22 @@ namespace darkfield::pb {
 struct Hierarchy {
   explicit Hierarchy(Backend& backend);
 
-  std::vector<Level> levels;  // from the finest down to one node
+  std::vector<Level> levels;  // from the finest down
   Array<Level> table;         // the same, on the backend
   Array<float> gx, gy, gz, mass, r, z, p, x;
 };
 
-// Between calls z holds the preconditioned residual, or q = A p.
+// z is the preconditioned residual, but in the middle of an iteration q = A p.
 class MultigridOps {
  public:
   static std::unique_ptr<MultigridOps> on_cpu(Backend& backend);
   static std::unique_ptr<MultigridOps> on_opencl(opencl::Device& device);
   virtual ~MultigridOps() = default;
 
-  // Unless alpha is 0, x += alpha p and r -= alpha q. Then one V-cycle makes z. Returns r . z.
-  virtual double step_and_cycle(Hierarchy& grids, float alpha) = 0;
-  // p = z + beta p, and q = A p. Returns p . q.
-  virtual double turn(Hierarchy& grids, float beta) = 0;
+  // One V-cycle, from r to z. Returns r . z.
+  virtual double cycle(Hierarchy& grids) = 0;
+  // Given the last r . z: p = z + beta p, x and r take the best step along it, and `cycle` follows.
+  virtual double iterate(Hierarchy& grids, float beta, double product) = 0;
 };
 
 class Multigrid {

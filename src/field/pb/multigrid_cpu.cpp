@@ -229,17 +229,19 @@ void sweep(const Pass& pass, const Steps& steps) {
 }
 
 class HostMultigrid final : public MultigridOps {
-  double step_and_cycle(Hierarchy& g, float alpha) override {
-    cycle(g, 0, alpha);
+  double cycle(Hierarchy& g) override {
+    descend(g, 0, 0);
     return total();
   }
 
-  double turn(Hierarchy& g, float beta) override {
+  double iterate(Hierarchy& g, float beta, double product) override {
     sweep(pass_of(g, 0, beta), {{Stage::turn}, {Stage::apply}});
+    descend(g, 0, static_cast<float>(product / total()));
     return total();
   }
 
-  void cycle(Hierarchy& g, std::size_t index, float alpha) {
+  // The cycle from one level down, after a step of length `alpha`.
+  void descend(Hierarchy& g, std::size_t index, float alpha) {
     const Pass pass = pass_of(g, index, alpha);
     const bool coarsest = index + 1 == g.levels.size();
     Steps down{{Stage::first_red}, {Stage::black}, {Stage::red}, {Stage::black}};
@@ -252,7 +254,7 @@ class HostMultigrid final : public MultigridOps {
       up.insert(up.begin(), {Stage::prolong});
     }
     sweep(pass, down);
-    if (!coarsest) cycle(g, index + 1, 0);
+    if (!coarsest) descend(g, index + 1, 0);
     sweep(pass, up);
   }
 

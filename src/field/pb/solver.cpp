@@ -86,18 +86,22 @@ PbSolution Solver::solve_on(const Layout& layout, const PbProblem& problem,
   return solution;
 }
 
-// The fine nodes and all crossings share a plan. Without salt V is not needed on the nodes.
+// The fine nodes and all crossings share a plan. On a device so do the wide nodes, if they are too
+// few to pay for the launches of another. Without salt V is not needed on the nodes.
 void Solver::sum_vacuum(const Atoms& atoms) {
+  constexpr std::size_t kFewNodes = 1'000'000;
   const bool on_nodes = electrolyte_.has_salt();
+  const bool shared = on_nodes && backend_.opencl() != nullptr && layout_.wide.count() < kFewNodes;
   const Targets fine{on_nodes ? layout_.fine : Grid{layout_.origin.point, {1, 1, 1}, {1, 1, 1}}};
   const auto crossings = static_cast<double>(wide_.cuts() + fine_.cuts());
-  near_sum_.load({atoms, fine, electrolyte_.law}, {layout_.fine.box(), crossings});
+  near_sum_.load({atoms, fine, electrolyte_.law},
+                 {(shared ? layout_.wide : layout_.fine).box(), crossings});
   wide_.sum_at_crossings(near_sum_);
   fine_.sum_at_crossings(near_sum_);
   if (!on_nodes) return;
   fine_.sum_on_nodes(near_sum_);
-  wide_sum_.load({atoms, {layout_.wide}, electrolyte_.law}, {layout_.wide.box()});
-  wide_.sum_on_nodes(wide_sum_);
+  if (!shared) wide_sum_.load({atoms, {layout_.wide}, electrolyte_.law}, {layout_.wide.box()});
+  wide_.sum_on_nodes(shared ? near_sum_ : wide_sum_);
 }
 
 // The walls are those of a sphere as wide as the molecule, which keeps the ions out.
