@@ -57,7 +57,7 @@ def test_a_map_and_its_energy_need_no_key(pb, backend, tmp_path):
     assert report["iterations"] > 0 and not report["fallback"]
     points, values = grid_points(report["grid"])[::3, ::3, ::3], np.load(tmp_path / "a.npy")
     outside = np.linalg.norm(points - SPHERE.centre, axis=-1) > 5
-    assert relative_error(values[::3, ::3, ::3][outside], SPHERE.potential(points[outside])) < 0.05
+    assert relative_error(values[::3, ::3, ::3][outside], SPHERE.potential(points[outside])) < 0.025
     assert np.allclose(gridData.Grid(str(tmp_path / "a.dx")).grid, values, rtol=1e-5)
     assert pb("sphere.pqr", *backend)["solvation_energy"] == report["solvation_energy"]
 

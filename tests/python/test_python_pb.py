@@ -35,7 +35,7 @@ def test_a_spheres_energy_shares_and_map(device, medium, error):
     got, exact = np.asarray(phi)[tuple(indices.T)], sphere.potential(nodes)
     outside = np.linalg.norm(nodes - sphere.centre, axis=1) > sphere.radius + 1
     inside = np.linalg.norm(nodes - sphere.centre, axis=1) < 3
-    assert relative_error(got[outside], exact[outside]) < 4e-2
+    assert relative_error(got[outside], exact[outside]) < 2.5e-2
     assert relative_error(got[inside], exact[inside]) < 1e-2
 
 

@@ -34,11 +34,15 @@ def relative_error(got, expected):
     return np.linalg.norm(np.asarray(got, float) - expected) / np.linalg.norm(expected)
 
 
-def read_pqr(path):
-    """Positions and charges of a PQR file with whitespace between its fields."""
+def read_spheres(path):
+    """Positions, charges and radii of a PQR file with whitespace between its fields."""
     lines = Path(path).read_text().splitlines()
     rows = np.array([s.split()[-5:] for s in lines if s.startswith(("ATOM", "HETATM"))], float)
-    return rows[:, :3], rows[:, 3]
+    return rows[:, :3], rows[:, 3], rows[:, 4]
+
+
+def read_pqr(path):
+    return read_spheres(path)[:2]
 
 
 def record(data):

@@ -42,7 +42,7 @@ def test_a_sphere_gives_kirkwoods_energy_and_map(run, backend, tmp_path):
     apart = np.linalg.norm(points[..., None, :] - sphere.atoms()[0][1:], axis=-1).min(-1)
     outside = np.linalg.norm(points - sphere.centre, axis=-1) > sphere.radius
     for where in (outside, ~outside & (apart > 1)):
-        assert relative_error(stored.grid[where], sphere.potential(points[where])) < 0.04
+        assert relative_error(stored.grid[where], sphere.potential(points[where])) < 0.025
 
 
 def test_each_keyword_of_the_medium_counts(run):
