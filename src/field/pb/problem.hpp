@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/atoms.hpp"
@@ -60,6 +61,8 @@ struct PbProblem {
   PbLattice lattice{};
   double tolerance = 1e-5;   // by which the error's energy norm must fall
   int max_iterations = 200;  // of conjugate gradients, in each linear solve
+  // For messages: each atom's index in the user's input, if that is not its index here.
+  std::span<const std::uint32_t> input_indices = {};
 };
 
 // The box round the atoms' spheres.
@@ -74,6 +77,9 @@ struct PbSolution {
   int iterations = 0;          // of conjugate gradients on that grid, over all Newton steps
   int newton_steps = 0;
   bool converged = true;
+  bool newton_gave_up = false;  // it is for that reason, and not max_iterations, that it has not
+  // If not empty, a warning for the user: shallow charges may make the energy err by over 0.5%.
+  std::string doubt;
 };
 
 }  // namespace darkfield
