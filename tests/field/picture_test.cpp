@@ -91,8 +91,8 @@ struct Scene {
       return narrowed(potentials(atoms, law, {std::nullopt, points}));
     };
     return Png([&](OutputFile& file) {
-      write_potential_picture(file, {&atoms, grid, values, "kT/e", title, "vacuum", at_points,
-                                     "ε = 4r", "kT/e", 10, ions});
+      write_potential_picture(file, {&atoms, kProbeRadius, grid, values, "kT/e", title, "vacuum",
+                                     at_points, "ε = 4r", "kT/e", 10, ions});
     });
   }
 };

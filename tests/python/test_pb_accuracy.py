@@ -4,8 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from kirkwood import Medium, Sphere, born, scattered
+from kirkwood import COULOMB, Medium, Sphere, born, scattered
 from reference import APBS, read_spheres, relative_error
+from scipy.integrate import solve_bvp
 
 import darkfield as df
 
@@ -62,6 +63,38 @@ def test_the_potential_keeps_its_accuracy_far_away(salt):
         assert relative_error(shell, exact) < 0.03
 
 
+@pytest.mark.parametrize(("salt", "furthest"), [(0.15, 50), (0.01, 110), (0.001, 110)])
+def test_the_nonlinear_potential_of_a_large_charge(salt, furthest):
+    medium, charge, closest = Medium(ionic_strength=salt), -60, 12
+    pull = COULOMB / medium.dielectric / medium.kt * charge / closest**2
+    mesh = closest - 1 + np.geomspace(1, 14 / medium.kappa, 400)
+    values = np.zeros((2, len(mesh)))
+    for share in np.linspace(0.1, 1, 10):
+        radial = solve_bvp(
+            lambda r, y: [y[1], medium.kappa**2 * np.sinh(y[0]) - 2 * y[1] / r],
+            lambda near, far, share=share: [near[1] + share * pull, far[0]],
+            mesh,
+            values,
+            tol=1e-5,
+        )
+        values = radial.sol(mesh)
+    r = np.linspace(13, furthest, 200)
+    points = r[:, None, None] * np.array([[1, 0, 0], [0.6, 0.48, 0.64]])
+    keys = {"nonlinear": True, "spacing": 1, **vars(medium)}
+    got = df.pb([[0, 0, 0]], [charge], [10], points=points, **keys)
+    assert np.allclose(got, radial.sol(r)[0][:, None], rtol=0.04)
+
+
+@pytest.mark.parametrize("way", [[0, 0, 1], [0.6, 0.48, 0.64]])
+@pytest.mark.parametrize("salt", [1e-3, 1e-4])
+def test_a_long_rod_in_weak_salt(way, salt):
+    along, medium = np.linspace(0, 120, 42), Medium(78.54, 78.54, salt, 0)
+    apart = np.abs(along[:, None] - along) + 1e-9
+    expected = COULOMB / medium.dielectric / 2 * (np.expm1(-medium.kappa * apart) / apart).sum()
+    rod = along[:, None] * way, np.full(42, -1), np.full(42, 0.9)
+    assert df.solvation(*rod, spacing=1, **vars(medium)).energy == pytest.approx(expected, rel=5e-3)
+
+
 def test_copies_of_an_atom_and_atoms_within_it_change_nothing(device):
     xyz, q, radii = molecule("hca-bind/acet.pqr")
     alone = df.solvation(xyz, q, radii).energy
@@ -95,13 +128,17 @@ def test_a_buried_cavity_is_solvent_only_if_it_holds_the_probe():
     assert energy(1.5, False) < 1.02 * energy(1.5, True)
 
 
-def test_a_shallow_charge_gets_a_finer_spacing_or_is_refused():
-    sphere = Sphere(2, [[0.93, 0.74, 0.99, 1]])
+@pytest.mark.parametrize("depth", [0.6, 0.5, 0.35])
+def test_a_shallow_charge_gets_a_finer_spacing(depth):
+    sphere = Sphere(3, [[3 - depth, 0, 0, 1]])
     got = df.solvation(*sphere.atoms())
     assert got.spacing < 0.5
-    assert got.energy == pytest.approx(sphere.energy(), rel=5e-3)
+    assert got.energy == pytest.approx(sphere.energy(), rel=1e-2)
+
+
+def test_a_charge_that_no_spacing_resolves_is_refused():
     with pytest.raises(df.Error, match=r"atom 2 .* under the surface"):
-        df.solvation([[0, 0, 0], [1.97, 0, 0]], [0, 1], [2, 0])
+        df.solvation([[0, 0, 0], [1.9, 0, 0]], [0, 1], [2, 0])
 
 
 @pytest.mark.parametrize("radius", [0.3, 25])

@@ -196,9 +196,7 @@ kernel void pb_bin_arcs(ITEMS, SurfaceShape shape, global const Arc* arcs, int l
     for (int j = low.y; j <= high.y; ++j) {
       for (int k = low.z; k <= high.z; ++k) {
         const float3 off = node_at(cells, ijk(i, j, k)) + xyz(middle, middle, middle) - chord;
-        const float3 gap = xyz(max(fabs(off.x) - middle, 0.0F), max(fabs(off.y) - middle, 0.0F),
-                               max(fabs(off.z) - middle, 0.0F));
-        if (squared(gap) > reach * reach) continue;
+        if (squared(outside_box(off, xyz(middle, middle, middle))) > reach * reach) continue;
         const uint cell = index_in(cells, ijk(i, j, k)), rank = atomic_inc(counts + cell);
         if (lists != 0) listed[starts[cell] + rank] = item;
       }

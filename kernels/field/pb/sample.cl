@@ -1,5 +1,5 @@
-// The potential anywhere, and on the walls. Round the fine lattice lies a wide one, whose nodes are
-// there all in the solvent. What is interpolated on it is the potential itself if there is salt,
+// The potential anywhere, and on the walls. Round the fine lattice lie wide ones, whose nodes are
+// there all in the solvent. What is interpolated on those is the potential itself if there is salt,
 // and w if there is none: whichever is the smoother.
 
 // Targets in rows along z, or scattered `points` if nz is 0.
@@ -38,32 +38,38 @@ FUNCTION float interpolated(Cubes nodes, global const float* values, float3 poin
   return trilinear(nodes, values, corner, within);
 }
 
-// w += factor V, which turns the wide lattice's w into the potential.
+// w += factor V, which turns a wide lattice's w into the potential.
 kernel void pb_add_vacuum(ITEMS, global const float* vacuum, float factor, global float* w) {
   TAKE_ITEM;
   w[item] += factor * vacuum[item];
 }
 
-// Starts the wide lattice. Its walls have V / eps screened over their distance from the ellipsoid
-// in the box `centre` +- `sides`, and by `factor` besides.
-kernel void pb_start_wide(NODES, Cubes nodes, global const float* vacuum, float solvent,
-                          float kappa, float factor, float4 centre, float4 sides, global float* w) {
+// Starts the last lattice. Each node of its walls has the potential outside a sphere that keeps the
+// ions out, and that reaches as far towards it as the molecule in the box `centre` +- `sides`.
+// Unless `highest` is 0, the sphere's own potential levels off at that.
+kernel void pb_start_outermost(NODES, Cubes nodes, global const float* vacuum, float solvent,
+                               float kappa, float ion_radius, float highest, float4 centre,
+                               float4 sides, global float* w) {
   TAKE_NODE(size_of(nodes));
   const uint node = index_in(nodes, at);
   float value = 0;
   if (kappa > 0 && is_wall(nodes, at)) {
     const float3 off = node_at(nodes, at) - part(centre);
-    const float3 scaled = xyz(off.x / sides.x, off.y / sides.y, off.z / sides.z);
-    const float3 slope = xyz(scaled.x / sides.x, scaled.y / sides.y, scaled.z / sides.z);
-    const float size = sqrt(squared(scaled)), gap = (size - 1) * size * rsqrt(squared(slope));
-    value = vacuum[node] / solvent * (factor * exp(-kappa * gap) - 1);
+    const float apart = sqrt(squared(off)), bare = vacuum[node] / solvent;
+    const float ellipsoid =
+        sqrt(squared(xyz(off.x * sides.x, off.y * sides.y, off.z * sides.z))) / apart;
+    const float radius =
+        ion_radius + min(ellipsoid, apart - sqrt(squared(outside_box(off, part(sides)))));
+    const float unscreened = bare / (1 + kappa * radius);
+    const float excess = highest > 0 ? unscreened * apart / (radius * highest) : 0;
+    value = unscreened * rsqrt(1 + excess * excess) * exp(kappa * (radius - apart)) - bare;
   }
   w[node] = value;
 }
 
-// Starts the fine lattice, with walls from the wide one. `held` is the multiple of V in that.
-kernel void pb_start_fine(NODES, Cubes nodes, global const float* vacuum, Cubes wide,
-                          global const float* smooth, float held, global float* w) {
+// Starts a lattice, with walls from the `wide` one round it. `held` is the multiple of V in that.
+kernel void pb_start_within(NODES, Cubes nodes, global const float* vacuum, Cubes wide,
+                            global const float* smooth, float held, global float* w) {
   TAKE_NODE(size_of(nodes));
   const uint node = index_in(nodes, at);
   float value = 0;
@@ -106,26 +112,34 @@ FUNCTION float potential_at(const Surface* surface, const State* state, float3 p
   return w + vacuum / (solute ? state->eps.solute : state->eps.solvent);
 }
 
-// The potential at each target, times `scale`, from V there. It means nothing beyond the wide
-// lattice.
-kernel void pb_sample(ITEMS, SURFACE, STATE, Cubes wide, global const float* smooth, float held,
-                      Rows rows, global const float4* points, global const float* vacuum,
-                      float scale, global float* values) {
+FUNCTION float3 target_at(Rows rows, global const float4* points, uint item) {
+  if (rows.nz == 0) return part(points[item]);
+  const float3 at = as_floats(unflatten(item, ijk(rows.nx, rows.ny, rows.nz)));
+  return xyz(rows.x + at.x * rows.dx, rows.y + at.y * rows.dy, rows.z + at.z * rows.dz);
+}
+
+// The potential, times `scale`, at the targets within the fine lattice, from V there.
+kernel void pb_sample(ITEMS, SURFACE, STATE, Rows rows, global const float4* points,
+                      global const float* vacuum, float scale, global float* values) {
   TAKE_ITEM;
   TAKE_SURFACE;
   TAKE_STATE;
-  float3 point = xyz(0, 0, 0);
-  if (rows.nz == 0) {
-    point = part(points[item]);
-  } else {
-    const float3 at = as_floats(unflatten(item, ijk(rows.nx, rows.ny, rows.nz)));
-    point = xyz(rows.x + at.x * rows.dx, rows.y + at.y * rows.dy, rows.z + at.z * rows.dz);
+  const float3 point = target_at(rows, points, item);
+  if (is_within(nodes, point))
+    values[item] = scale * potential_at(&surface, &state, point, vacuum[item]);
+}
+
+// The same outside the lattice `inner`, from a wide one whose values lack `missing` times V. It
+// gives 0 beyond that one, unless it `follows` the launch for a wider.
+kernel void pb_sample_wide(ITEMS, Cubes wide, Cubes inner, int follows, global const float* smooth,
+                           float missing, Rows rows, global const float4* points,
+                           global const float* vacuum, float scale, global float* values) {
+  TAKE_ITEM;
+  const float3 point = target_at(rows, points, item);
+  if (is_within(inner, point)) return;
+  if (is_within(wide, point)) {
+    values[item] = scale * (interpolated(wide, smooth, point) + missing * vacuum[item]);
+  } else if (follows == 0) {
+    values[item] = 0;
   }
-  float value = held == 0 ? vacuum[item] / eps.solvent : 0;
-  if (is_within(nodes, point)) {
-    value = potential_at(&surface, &state, point, vacuum[item]);
-  } else if (is_within(wide, point)) {
-    value += interpolated(wide, smooth, point);
-  }
-  values[item] = scale * value;
 }

@@ -49,6 +49,12 @@ FUNCTION float squared(float3 a) {
   return dot(a, a);
 }
 
+// How far a point lies outside the box from -sides to sides, along each axis.
+FUNCTION float3 outside_box(float3 point, float3 sides) {
+  return xyz(max(fabs(point.x) - sides.x, 0.0F), max(fabs(point.y) - sides.y, 0.0F),
+             max(fabs(point.z) - sides.z, 0.0F));
+}
+
 FUNCTION int3 size_of(Cubes cubes) {
   return ijk(cubes.nx, cubes.ny, cubes.nz);
 }

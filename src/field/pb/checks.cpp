@@ -192,7 +192,8 @@ void check_pb_ion(Trial& trial) {
       .solute_dielectric = 20, .salt = monovalent_salt(1), .ion_radius = 1, .nonlinear = true};
   pb::Layout layout(ion, medium, {});
   layout.fine = {{-5, -6, -5}, {1, 1, 1}, {11, 13, 12}};
-  layout.wide = {{-10.5, -9, -9}, {1.5, 1.5, 1.5}, {15, 13, 13}};
+  layout.wide = {{{-7.5, -7.5, -7.5}, {1.5, 1.5, 1.5}, {12, 11, 11}},
+                 {{-12, -10, -10}, {2, 2, 2}, {13, 11, 11}}};
   Observer observer;
   pb::Solver solver(trial.backend(), observer);
   std::vector<float> depths;
@@ -209,7 +210,7 @@ void check_pb_ion(Trial& trial) {
   const double reaction =
       in_water(kRadius) - law.scale * kCharge / (medium.solute_dielectric * kRadius);
   trial.compare({energy}, {medium.thermal_energy() * kCharge * reaction / 2});
-  const Grid line{{-7.1, 0.3, 0.2}, {0.43, 1, 1}, {15, 1, 1}};
+  const Grid line{{-8.39, 0.3, 0.2}, {0.43, 1, 1}, {18, 1, 1}};
   std::vector<float> values(line.count());
   solver.sample(ion, {line}, law, 1, values);
   Values expected;

@@ -43,6 +43,8 @@ LatticeSolution::LatticeSolution(Backend& backend, const Observer& observer,
       w_(backend),
       row_sums_(backend) {}
 
+static_assert(kFixedUnit == 0x1p-38, "pb_crossings has this unit");
+
 void LatticeSolution::cut(const ExcludedSurface& surface, const Origin& origin, const Grid& grid) {
   grid_ = grid;
   nodes_ = origin.cubes(grid);
@@ -89,7 +91,8 @@ LatticeSolution::Outcome LatticeSolution::solve(Multigrid& multigrid, double tol
            unsettled_, w_);
     if (!first) unsettled_.download({&unsettled, 1});
     outcome.converged = linear.converged && unsettled == 0;
-    if (unsettled == 0 || !linear.converged || outcome.newton_steps == kMostSteps) return outcome;
+    outcome.newton_gave_up = unsettled != 0 && outcome.newton_steps == kMostSteps;
+    if (unsettled == 0 || !linear.converged || outcome.newton_gave_up) return outcome;
   }
 }
 

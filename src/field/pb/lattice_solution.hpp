@@ -42,7 +42,7 @@ class LatticeSolution {
   // From the walls that the caller has put in w, with zeros between them.
   struct Outcome {
     int iterations = 0, newton_steps = 0;
-    bool converged = true;
+    bool converged = true, newton_gave_up = false;
   };
   Outcome solve(Multigrid& multigrid, double tolerance, int max_iterations);
   // What the nonlinear equation adds to the energy, in kT, outside the cells of another lattice.

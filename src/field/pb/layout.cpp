@@ -1,5 +1,7 @@
 #include "field/pb/layout.hpp"
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "field/pb/multigrid.hpp"
 
@@ -38,6 +40,15 @@ Grid lattice_round(const Box& box, const Vec3& node, double spacing, double marg
   return grid;
 }
 
+// How far out the last walls must stand for their rough values to do no harm: a few Debye lengths,
+// or so far that the molecule is a point. Without salt they are good nearer in.
+double reach_needed(const PbMedium& medium, double longest) {
+  constexpr double kLeast = 20, kMost = 1e5;  // Å
+  if (medium.kappa() == 0) return std::max(longest / 2, 30.0);
+  if (medium.nonlinear) return std::clamp(4 / medium.kappa(), kLeast, kMost);
+  return std::clamp(2.5 / medium.kappa(), kLeast, std::max(4 * longest, 30.0));
+}
+
 }  // namespace
 
 Layout::Layout(const Atoms& atoms, const PbMedium& medium, const PbLattice& lattice)
@@ -54,29 +65,42 @@ Layout::Layout(const Atoms& atoms, const PbMedium& medium, const PbLattice& latt
   const double margin = std::max(4.0, 1.8 * coarsest);
   fine = lattice_round(molecule, origin.point, spacing, margin);
 
-  // A few Debye lengths, but where those are long the walls' own values are good nearer in.
+  // Each wide lattice reaches up to three times as far as the last, in about as many nodes.
   const double longest = std::max({molecule.side(0), molecule.side(1), molecule.side(2)});
-  const double screened = medium.kappa() > 0 ? 2.5 / medium.kappa() : Box::kInfinity;
-  const double furthest = std::max(longest / 2, medium.nonlinear ? 100.0 : 30.0);
-  const double more = std::max(std::clamp(screened, 20.0, furthest), 8 * coarsest);
-  const double reach = margin + std::max(medium.ion_radius - 2, 0.0) + more;
-  // The wide lattice's error is that of the molecule's size in spacings, so a small one gets a
-  // finer.
-  constexpr double kCheapNodes = 3e5;
-  const double cheap = std::cbrt((molecule.side(0) + 2 * reach) * (molecule.side(1) + 2 * reach) *
-                                 (molecule.side(2) + 2 * reach) / kCheapNodes);
-  const double wide_spacing = std::clamp(cheap, 1.5 * spacing, coarsest);
-  wide = lattice_round(molecule, origin.point, wide_spacing, reach);
-  // Outside the shell the equation must be as good as linear.
-  shell = static_cast<std::size_t>((medium.nonlinear ? more / 2 : more - 2) / wide_spacing);
+  const double wanted = std::max(reach_needed(medium, longest), 8 * coarsest);
+  const double start = margin + std::max(medium.ion_radius - 2, 0.0);
+  const auto mean_side = [&](double reach) {
+    const double more = 2 * (start + reach);
+    return std::cbrt((molecule.side(0) + more) * (molecule.side(1) + more) *
+                     (molecule.side(2) + more));
+  };
+  const double near = std::max({longest / 2, medium.nonlinear ? 60.0 : 30.0, 8 * coarsest});
+  double inner = 0, reach = wanted < 1.3 * near ? wanted : near;
+  // The error is that of the molecule's size in spacings, so a small one gets a finer lattice.
+  constexpr double kCheapSide = 67;  // nodes
+  double wide_spacing = std::clamp(mean_side(reach) / kCheapSide, 1.5 * spacing, coarsest);
+  while (true) {
+    wide.push_back(lattice_round(molecule, origin.point, wide_spacing, start + reach));
+    if (reach >= wanted) break;
+    inner = std::exchange(reach, std::clamp(wanted, 2 * reach, 3 * reach));
+    wide_spacing = std::max(wide_spacing * mean_side(reach) / mean_side(inner), inner / 24);
+  }
+  // The shell lies outside the inner lattices, and where the equation is as good as linear.
+  const double outside = std::min(reach - inner - 2, medium.nonlinear ? reach / 2 : reach);
+  shell = std::max<std::size_t>(static_cast<std::size_t>(outside / wide_spacing), 4);
+}
+
+double Layout::nodes() const {
+  auto count = static_cast<double>(fine.count());
+  for (const Grid& grid : wide) count += static_cast<double>(grid.count());
+  return count;
 }
 
 // A node has its kind, its mark, V twice and w. An atom has about 80 neighbours and 25 cuts.
 double Layout::bytes(std::size_t atoms) const {
-  const auto nodes = static_cast<double>(fine.count()),
-             wide_nodes = static_cast<double>(wide.count());
+  const auto largest = static_cast<double>(std::max(fine.count(), wide[0].count()));
   const double cuts = 25 * 0.25 / (fine.spacing[0] * fine.spacing[0]);
-  return 1.1 * Multigrid::kBytesPerNode * std::max(nodes, wide_nodes) + 17 * (nodes + wide_nodes) +
+  return 1.1 * Multigrid::kBytesPerNode * largest + 17 * nodes() +
          static_cast<double>(atoms) * (900 + 48 * cuts);
 }
 

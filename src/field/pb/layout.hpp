@@ -1,4 +1,4 @@
-// Where the solver puts its two lattices.
+// Where the solver puts its lattices.
 #pragma once
 
 #include "field/pb/problem.hpp"
@@ -22,18 +22,20 @@ struct Origin {
 };
 
 // The fine lattice closes tightly round the molecule. Its walls take their values from a solve on
-// the wide one.
+// the first wide one, and so on outwards.
 struct Layout {
   // Throws an Error if no atom has a radius, or for a lattice of more nodes than can be indexed.
   Layout(const Atoms& atoms, const PbMedium& medium, const PbLattice& lattice);
   Layout() = default;
 
+  double nodes() const;
   double bytes(std::size_t atoms) const;
 
   Origin origin;
   Box molecule;
-  Grid fine, wide;
-  std::size_t shell = 0;  // the wide lattice's layers outside the shell that far targets see
+  Grid fine;
+  std::vector<Grid> wide;
+  std::size_t shell = 0;  // the last lattice's layers outside the shell that far targets see
 };
 
 }  // namespace darkfield::pb

@@ -8,19 +8,19 @@
 namespace darkfield {
 namespace {
 
-// The box in which the wide lattice is read. Further out its walls' rough values begin to tell.
+// The box in which the lattices are read. Further out the last walls' rough values begin to tell.
 Box trusted_box(const pb::Layout& layout) {
   constexpr double kCellsPastShell = 4;  // from where the shell's charges look continuous
-  const Box box = layout.wide.box();
+  const Box box = layout.wide.back().box();
   const double inset =
-      (static_cast<double>(layout.shell) - kCellsPastShell) * layout.wide.spacing[0];
+      (static_cast<double>(layout.shell) - kCellsPastShell) * layout.wide.back().spacing[0];
   return {moved(box.low, {1, 1, 1}, inset), moved(box.high, {1, 1, 1}, -inset)};
 }
 
 // Green's identity on a lattice: two layers of charges, on either side of a closed shell, that give
 // a solution's values outside it. They are in units of the potential at 1 Å.
 Atoms shell_charges(const pb::Layout& layout, std::span<const float> values) {
-  const Grid& grid = layout.wide;
+  const Grid& grid = layout.wide.back();
   const double scale = grid.spacing[0] / (4 * std::numbers::pi);
   const std::size_t first = layout.shell;
   Atoms shell;
@@ -57,8 +57,9 @@ class PoissonBoltzmann::Work final : private Task {
     problem_.reset();
     shell_ = {};
     atoms_ = problem.atoms;
+    input_indices_.assign(problem.input_indices.begin(), problem.input_indices.end());
     problem_.emplace(PbProblem{atoms_, problem.medium, problem.lattice, problem.tolerance,
-                               problem.max_iterations});
+                               problem.max_iterations, input_indices_});
     with_solver(scheduler, [](pb::Solver&) {});
     return std::move(solution_);
   }
@@ -145,8 +146,9 @@ class PoissonBoltzmann::Work final : private Task {
 
   // Without salt the shell stands for the polarisation alone, and the atoms act themselves.
   void find_shell(Scheduler& scheduler, double coulomb) {
-    with_solver(scheduler,
-                [&](pb::Solver& solver) { shell_ = shell_charges(layout_, solver.wide_values()); });
+    with_solver(scheduler, [&](pb::Solver& solver) {
+      shell_ = shell_charges(layout_, solver.outermost_values());
+    });
     for (std::size_t i = 0; i < atoms_.size() && problem_->medium.kappa() == 0; ++i) {
       shell_.positions.push_back(atoms_.positions[i]);
       shell_.charges.push_back(atoms_.charges[i] * coulomb / problem_->medium.dielectric);
@@ -156,6 +158,7 @@ class PoissonBoltzmann::Work final : private Task {
   Observer& observer_;
   Potential far_sum_;
   Atoms atoms_, shell_;
+  std::vector<std::uint32_t> input_indices_;
   std::optional<PbProblem> problem_;
   const std::function<void(pb::Solver&)>* request_ = nullptr;
   const Worker* solved_on_ = nullptr;
@@ -179,9 +182,8 @@ PoissonBoltzmann::Estimate PoissonBoltzmann::estimate(const PbProblem& problem) 
   // In pair evaluations of the direct sum, as timed beside it.
   constexpr double kPerNode = 800, kPerAtom = 1e5;
   const pb::Layout layout(problem.atoms, problem.medium, problem.lattice);
-  const auto nodes = static_cast<double>(layout.fine.count() + layout.wide.count());
   return {layout.fine, layout.bytes(problem.atoms.size()),
-          (problem.medium.nonlinear ? 2.5 : 1) * kPerNode * nodes +
+          (problem.medium.nonlinear ? 2.5 : 1) * kPerNode * layout.nodes() +
               kPerAtom * static_cast<double>(problem.atoms.size())};
 }
 

@@ -6,20 +6,21 @@
 namespace darkfield::pb {
 
 // Throws an Error that names the first charge outside the box of the spheres.
-void refuse_charges_beyond(const Atoms& atoms, const Box& spheres);
+void refuse_charges_beyond(const PbProblem& problem, const Box& spheres);
 
 // Estimates the error that shallow charges bring into the energy, against the size of its shares.
 class ShallowCharges {
  public:
   // Throws an Error that names the first charge whose depth is negative.
-  ShallowCharges(const Atoms& atoms, std::span<const float> depths, const PbMedium& medium,
-                 double spacing, std::span<const double> shares);
+  ShallowCharges(const PbProblem& problem, std::span<const float> depths, double spacing,
+                 std::span<const double> shares);
 
   bool call_for_refining() const { return error_ > 0.005; }
-  void refuse_if_unresolved() const;
+  // PbSolution::doubt. Throws an Error if the energy would be of no use.
+  std::string doubt() const;
 
  private:
-  const Atoms& atoms_;
+  const PbProblem& problem_;
   double spacing_;
   double error_ = 0;
   std::size_t worst_ = 0;

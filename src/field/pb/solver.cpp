@@ -13,7 +13,6 @@ Solver::Solver(Backend& backend, const Observer& observer)
       near_sum_(backend, observer),
       wide_sum_(backend, observer),
       target_sum_(backend, observer),
-      wide_(backend, observer, electrolyte_),
       fine_(backend, observer, electrolyte_),
       points_(backend),
       results_(backend) {}
@@ -25,9 +24,9 @@ PbSolution Solver::solve(const PbProblem& problem) {
   for (int halvings = 0;; ++halvings, lattice.spacing /= 2) {
     std::vector<float> depths;
     PbSolution solution = solve_on(Layout(atoms, problem.medium, lattice), problem, depths);
-    const ShallowCharges shallow(atoms, depths, problem.medium, lattice.spacing, solution.shares);
+    const ShallowCharges shallow(problem, depths, lattice.spacing, solution.shares);
     if (lattice.may_refine && halvings < kMostHalvings && shallow.call_for_refining()) continue;
-    shallow.refuse_if_unresolved();
+    solution.doubt = shallow.doubt();
     return solution;
   }
 }
@@ -50,34 +49,38 @@ PbSolution Solver::solve_on(const Layout& layout, const PbProblem& problem,
                             std::vector<float>& depths) {
   const Atoms& atoms = problem.atoms;
   layout_ = layout;
-  refuse_charges_beyond(atoms, layout_.molecule);
+  refuse_charges_beyond(problem, layout_.molecule);
   check_memory(atoms.size());
   electrolyte_.set(problem.medium);
   surface_.build(atoms, problem.medium.probe_radius, layout_);
   observer_.check_cancelled();
-  wide_.cut(surface_, layout_.origin, layout_.wide);
+  for (std::size_t n = 0; n < layout_.wide.size(); ++n) {
+    if (n == wide_.size()) wide_.emplace_back(backend_, observer_, electrolyte_);
+    wide_[n].cut(surface_, layout_.origin, layout_.wide[n]);
+  }
   fine_.cut(surface_, layout_.origin, layout_.fine);
   observer_.check_cancelled();
   sum_vacuum(atoms);
 
-  start_wide();
-  const bool has_walls =
-      wide_.solve(multigrid_, 10 * problem.tolerance, problem.max_iterations).converged;
-  const double beyond = wide_.salt_energy(fine_.nodes());
-  if (held() != 0)
-    PB_RUN(backend_, pb_add_vacuum, layout_.wide.count(), wide_.vacuum(), held(), wide_.w());
-  PB_RUN(backend_, pb_start_fine, size_of(fine_.nodes()), fine_.nodes(), fine_.vacuum(),
-         wide_.nodes(), wide_.w(), held(), fine_.w());
-  const LatticeSolution::Outcome outcome =
-      fine_.solve(multigrid_, problem.tolerance, problem.max_iterations);
-
   PbSolution solution;
-  solution.energy = solution.salt_energy =
-      problem.medium.thermal_energy() * (beyond + fine_.salt_energy({}));
   solution.grid = layout_.fine;
-  solution.iterations = outcome.iterations;
-  solution.newton_steps = outcome.newton_steps;
-  solution.converged = has_walls && outcome.converged;
+  const auto solve = [&](LatticeSolution& lattice, double tolerance, const Cubes& inner) {
+    const LatticeSolution::Outcome outcome =
+        lattice.solve(multigrid_, tolerance, problem.max_iterations);
+    solution.iterations = outcome.iterations;
+    solution.newton_steps = outcome.newton_steps;
+    solution.converged &= outcome.converged;
+    solution.newton_gave_up |= outcome.newton_gave_up;
+    solution.salt_energy += problem.medium.thermal_energy() * lattice.salt_energy(inner);
+  };
+  start_outermost();
+  for (std::size_t n = layout_.wide.size(); n-- > 0;) {
+    const LatticeSolution& inner = n == 0 ? fine_ : wide_[n - 1];
+    solve(wide_[n], 10 * problem.tolerance, inner.nodes());
+    start_within(wide_[n], inner);
+  }
+  solve(fine_, problem.tolerance, {});
+  solution.energy = solution.salt_energy;
   depths = read_charges(atoms, solution);
   if (backend_.opencl() != nullptr) {
     if (!std::isfinite(solution.energy)) fail<DeviceError>("the device's solution is not finite");
@@ -86,34 +89,50 @@ PbSolution Solver::solve_on(const Layout& layout, const PbProblem& problem,
   return solution;
 }
 
-// The fine nodes and all crossings share a plan. On a device so do the wide nodes, if they are too
-// few to pay for the launches of another. Without salt V is not needed on the nodes.
+// The fine nodes and all crossings share a plan. On a device so do the first wide nodes, if they
+// are too few to pay for the launches of another. Without salt V is not needed on the nodes.
 void Solver::sum_vacuum(const Atoms& atoms) {
   constexpr std::size_t kFewNodes = 1'000'000;
+  const std::vector<Grid>& wide = layout_.wide;
   const bool on_nodes = electrolyte_.has_salt();
-  const bool shared = on_nodes && backend_.opencl() != nullptr && layout_.wide.count() < kFewNodes;
+  const bool shared = on_nodes && backend_.opencl() != nullptr && wide[0].count() < kFewNodes;
   const Targets fine{on_nodes ? layout_.fine : Grid{layout_.origin.point, {1, 1, 1}, {1, 1, 1}}};
-  const auto crossings = static_cast<double>(wide_.cuts() + fine_.cuts());
+  const auto crossings = static_cast<double>(wide_[0].cuts() + fine_.cuts());
   near_sum_.load({atoms, fine, electrolyte_.law},
-                 {(shared ? layout_.wide : layout_.fine).box(), crossings});
-  wide_.sum_at_crossings(near_sum_);
+                 {(shared ? wide[0] : layout_.fine).box(), crossings});
   fine_.sum_at_crossings(near_sum_);
-  if (!on_nodes) return;
-  fine_.sum_on_nodes(near_sum_);
-  if (!shared) wide_sum_.load({atoms, {layout_.wide}, electrolyte_.law}, {layout_.wide.box()});
-  wide_.sum_on_nodes(shared ? near_sum_ : wide_sum_);
+  if (on_nodes) fine_.sum_on_nodes(near_sum_);
+  for (std::size_t n = 0; n < wide.size(); ++n) {
+    wide_[n].sum_at_crossings(near_sum_);
+    if (!on_nodes) continue;
+    if (n > 0 || !shared) wide_sum_.load({atoms, {wide[n]}, electrolyte_.law}, {wide[n].box()});
+    wide_[n].sum_on_nodes(n > 0 || !shared ? wide_sum_ : near_sum_);
+  }
 }
 
-// The walls are those of a sphere as wide as the molecule, which keeps the ions out.
-void Solver::start_wide() {
+// By the nonlinear equation, no surface seems from afar to be at over about 6 kT for an ion.
+void Solver::start_outermost() {
+  const LatticeSolution& last = wide_[layout_.wide.size() - 1];
   const Box& box = layout_.molecule;
   const Vec3 sides = moved({}, difference(box.high, box.low), 0.5);
-  const double radius = std::ranges::min(sides) + electrolyte_.medium.ion_radius;
-  const double kappa = electrolyte_.kappa;
-  const double factor = std::exp(kappa * electrolyte_.medium.ion_radius) / (1 + kappa * radius);
-  PB_RUN(backend_, pb_start_wide, size_of(wide_.nodes()), wide_.nodes(), wide_.vacuum(),
-         electrolyte_.eps.solvent, kappa, factor, layout_.origin.relative(moved(box.low, sides, 1)),
-         Origin{}.relative(sides), wide_.w());
+  const double highest = electrolyte_.is_nonlinear() ? 6 / electrolyte_.steepest : 0;
+  PB_RUN(backend_, pb_start_outermost, size_of(last.nodes()), last.nodes(), last.vacuum(),
+         electrolyte_.eps.solvent, electrolyte_.kappa, electrolyte_.medium.ion_radius, highest,
+         layout_.origin.relative(moved(box.low, sides, 1)), Origin{}.relative(sides), last.w());
+}
+
+// Within a Debye length of the atoms w is smoother than the potential, so the fine walls take that.
+void Solver::start_within(const LatticeSolution& outer, const LatticeSolution& inner) {
+  const auto start = [&](float multiple) {
+    PB_RUN(backend_, pb_start_within, size_of(inner.nodes()), inner.nodes(), inner.vacuum(),
+           outer.nodes(), outer.w(), multiple, inner.w());
+  };
+  if (&inner == &fine_) start(0);
+  if (held() != 0) {
+    PB_RUN(backend_, pb_add_vacuum, count_of(size_of(outer.nodes())), outer.vacuum(), held(),
+           outer.w());
+  }
+  if (&inner != &fine_) start(held());
 }
 
 std::vector<float> Solver::read_charges(const Atoms& atoms, PbSolution& solution) {
@@ -158,15 +177,22 @@ void Solver::sample(const Atoms& atoms, const Targets& targets, const PairLaw& l
       points_.upload(points);
     }
     results_.reset(piece.count);
-    PB_RUN(backend_, pb_sample, piece.count, surface_.arguments(), fine_.arguments(), wide_.nodes(),
-           wide_.w(), held(), rows, points_, vacuum, scale, results_);
+    for (std::size_t n = layout_.wide.size(); n-- > 0;) {
+      const Cubes& inner = n == 0 ? fine_.nodes() : wide_[n - 1].nodes();
+      const float missing = held() == 0 ? 1 / electrolyte_.eps.solvent : 0;
+      PB_RUN(backend_, pb_sample_wide, piece.count, wide_[n].nodes(), inner,
+             n + 1 < layout_.wide.size(), wide_[n].w(), missing, rows, points_, vacuum, scale,
+             results_);
+    }
+    PB_RUN(backend_, pb_sample, piece.count, surface_.arguments(), fine_.arguments(), rows, points_,
+           vacuum, scale, results_);
     results_.download(values.subspan(piece.first, piece.count));
   });
 }
 
-std::vector<float> Solver::wide_values() const {
-  std::vector<float> values(layout_.wide.count());
-  wide_.w().download(values);
+std::vector<float> Solver::outermost_values() const {
+  std::vector<float> values(layout_.wide.back().count());
+  wide_[layout_.wide.size() - 1].w().download(values);
   return values;
 }
 

@@ -1,6 +1,8 @@
 // The whole solve on one backend, and the solution that it keeps there.
 #pragma once
 
+#include <deque>
+
 #include "field/pb/lattice_solution.hpp"
 
 namespace darkfield::pb {
@@ -14,19 +16,20 @@ class Solver {
   PbSolution solve_on(const Layout& layout, const PbProblem& problem, std::vector<float>& depths);
   const Layout& layout() const { return layout_; }
 
-  // The last solution at targets within the wide lattice. A grid lies along the axes.
+  // The last solution at targets within the lattices. A grid lies along the axes.
   void sample(const Atoms& atoms, const Targets& targets, const PairLaw& law, double scale,
               std::span<float> values);
-  // On the wide lattice: the potential if there is salt, and else the potential less V / eps.
-  std::vector<float> wide_values() const;
+  // On the last wide lattice: the potential if there is salt, and else the potential less V / eps.
+  std::vector<float> outermost_values() const;
 
  private:
   void check_memory(std::size_t atoms);
   void sum_vacuum(const Atoms& atoms);
-  void start_wide();
+  void start_outermost();
+  void start_within(const LatticeSolution& outer, const LatticeSolution& inner);
   // Adds the shares, and returns each atom's depth under the surface.
   std::vector<float> read_charges(const Atoms& atoms, PbSolution& solution);
-  // The multiple of V that the wide lattice's values hold.
+  // The multiple of V that the wide lattices' values hold.
   float held() const { return electrolyte_.has_salt() ? 1 / electrolyte_.eps.solvent : 0; }
 
   Backend& backend_;
@@ -37,7 +40,8 @@ class Solver {
   ExcludedSurface surface_;
   Multigrid multigrid_;
   Vacuum near_sum_, wide_sum_, target_sum_;
-  LatticeSolution wide_, fine_;
+  LatticeSolution fine_;
+  std::deque<LatticeSolution> wide_;  // at least as many as the layout has
   Array<float4> points_;
   Array<float> results_;
 };
