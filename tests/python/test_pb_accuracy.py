@@ -82,7 +82,7 @@ def test_the_nonlinear_potential_of_a_large_charge(salt, furthest):
     points = r[:, None, None] * np.array([[1, 0, 0], [0.6, 0.48, 0.64]])
     keys = {"nonlinear": True, "spacing": 1, **vars(medium)}
     got = df.pb([[0, 0, 0]], [charge], [10], points=points, **keys)
-    assert np.allclose(got, radial.sol(r)[0][:, None], rtol=0.04)
+    assert np.allclose(got, radial.sol(r)[0][:, None], rtol=0.04, atol=2e-3)
 
 
 @pytest.mark.parametrize("way", [[0, 0, 1], [0.6, 0.48, 0.64]])

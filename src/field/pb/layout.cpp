@@ -45,7 +45,7 @@ Grid lattice_round(const Box& box, const Vec3& node, double spacing, double marg
 double reach_needed(const PbMedium& medium, double longest) {
   constexpr double kLeast = 20, kMost = 1e5;  // Å
   if (medium.kappa() == 0) return std::max(longest / 2, 30.0);
-  if (medium.nonlinear) return std::clamp(5 / medium.kappa(), kLeast, kMost);
+  if (medium.nonlinear) return std::clamp(4 / medium.kappa(), kLeast, kMost);
   return std::clamp(2.5 / medium.kappa(), kLeast, std::max(4 * longest, 30.0));
 }
 
