@@ -54,7 +54,7 @@ def million(session: Session, darkfield: Any, solute: Solute) -> None:
 
 
 def bandwidth(session: Session, darkfield: Any, solute: Solute) -> None:
-    """What the V-cycle's own kernels move, beside a kernel that only streams three arrays.
+    """What the V-cycle's own kernels move in a second.
 
     A sweep of one colour, like a restriction, reads or writes ten floats for every two nodes. A
     level has eight of those, or seven if it is the finest. The wide lattice's time counts too.
@@ -65,9 +65,7 @@ def bandwidth(session: Session, darkfield: Any, solute: Solute) -> None:
     nodes, iterations = np.prod(report["solver_grid"]["size"]), report["iterations"]
     seconds = spent["pb_relax"] + spent["pb_restrict"] + spent["pb_small_cycle"]
     rate = float(20 * (7 + 8 / 7) * nodes * (iterations + 1) / seconds / 1e9)
-    streaming = float(12 * nodes * iterations / spent["pb_turn"] / 1e9)
-    figures = {"gb_per_second": f"{rate:.0f}", "streaming_gb_per_second": f"{streaming:.0f}"}
-    session.record("its V-cycles", "darkfield", seconds, **figures)
+    session.record("its V-cycles", "darkfield", seconds, gb_per_second=f"{rate:.0f}")
 
 
 def trajectory(session: Session, darkfield: Any, solute: Solute) -> None:
