@@ -69,6 +69,14 @@ class FrameStatistics final : public Accumulator {
   void mean(std::span<float> out) const;
   // Divides by the number of frames, as numpy.std does.
   void deviation(std::span<float> out) const;
+  // Leaves the mean in a stage's Map of values, and the deviation in another if it was kept.
+  template <class Values>
+  void finish(Values& values, Values& deviations) const {
+    mean(values.mutable_host());
+    if (!with_deviation_) return;
+    deviations.reset(values.size());
+    deviation(deviations.mutable_host());
+  }
 
  private:
   template <class T>

@@ -90,10 +90,7 @@ class CoulombStage final : public Stage {
   void finish() override {
     if (frame_count() == 1) return;
     if (points_) points_->finish();
-    statistics_.mean(values_.mutable_host());
-    if (!statistics_.has_deviation()) return;
-    deviation_.reset(values_.size());
-    statistics_.deviation(deviation_.mutable_host());
+    statistics_.finish(values_, deviation_);
   }
 
   void describe(Report& report) const override {

@@ -105,11 +105,7 @@ class PbStage final : public Stage, private SolvedSolute {
   }
 
   void finish() override {
-    if (source_.frames == 1 || !has_values_) return;
-    statistics_.mean(values_.mutable_host());
-    if (!statistics_.has_deviation()) return;
-    deviation_.reset(values_.size());
-    statistics_.deviation(deviation_.mutable_host());
+    if (source_.frames > 1 && has_values_) statistics_.finish(values_, deviation_);
   }
 
   void describe(Report& report) const override {
