@@ -4,6 +4,7 @@
 #include "base/labels.hpp"
 #include "molecule/atoms_stage.hpp"
 #include "molecule/frame_source.hpp"
+#include "molecule/waters.hpp"
 
 namespace darkfield {
 namespace {
@@ -94,16 +95,13 @@ bool AtomsValue::is_solvated() const {
 
 std::vector<std::vector<std::uint32_t>> AtomsValue::waters() const {
   if (!has_water) return {};
-  const Structure& structure = source->structure();
-  const Lists& molecules = structure.molecules().atoms;
   std::vector<Indices> found;
-  for (std::size_t i = 0; i < molecules.size(); ++i) {
-    if (structure.kinds()[molecules[i][0]] != ResidueKind::water) continue;
+  for (const Indices& whole : water_molecules(source->structure())) {
     Indices water;
-    for (const std::uint32_t atom : molecules[i]) {
+    for (const std::uint32_t atom : whole) {
       const std::uint32_t index = source->counted_index(atom);
-      if (index == FollowedAtoms::kNotCounted || !(is_in.empty() || is_in[index])) continue;
-      water.insert(structure.element(atom) == kOxygen ? water.begin() : water.end(), index);
+      if (index != FollowedAtoms::kNotCounted && (is_in.empty() || is_in[index]))
+        water.push_back(index);
     }
     if (!water.empty()) found.push_back(std::move(water));
   }

@@ -7,8 +7,10 @@
 #include "base/text.hpp"
 #include "base/written_path.hpp"
 #include "field/solvation/energies.hpp"
+#include "field/solvation/solute.hpp"
 #include "io/molecules/readers.hpp"
 #include "molecule/residues.hpp"
+#include "molecule/waters.hpp"
 
 namespace darkfield::apbs {
 namespace {
@@ -20,15 +22,21 @@ Path find_molecule(const NamedFile& file, const Path& deck) {
   return *path;
 }
 
-Atoms read_molecule_of_deck(const Path& path, Observer& observer) {
+Atoms read_molecule_of_deck(const Path& path, const Place& place, Observer& observer) {
   LineReader reader(path);
   Atoms atoms = read_pqr(reader, observer);
-  if (const std::size_t count = std::ranges::count_if(atoms.labels, is_water); count > 0) {
-    observer.warn(
-        fmt::format("{}: as in APBS, the solute includes {} of water; pdb2pqr "
-                    "--drop-water leaves it out",
-                    path.string(), counted(count, "atom")));
+  const std::size_t count = std::ranges::count_if(atoms.labels, is_water);
+  if (count == 0) return atoms;
+  const std::vector<Indices> waters = water_molecules(Structure(atoms, {}));
+  if (is_bulk_water(waters, atoms.positions)) {
+    place.fail(
+        "{}: {} of explicit water would be taken for solute, and the deck has its own solvent; "
+        "pdb2pqr --drop-water leaves them out",
+        path.string(), counted(waters.size(), "molecule"));
   }
+  observer.warn(fmt::format(
+      "{}: as in APBS, the solute includes {} of water; pdb2pqr --drop-water leaves it out",
+      path.string(), counted(count, "atom")));
   return atoms;
 }
 
@@ -176,7 +184,7 @@ DeckPlan::DeckPlan(const Path& path, std::optional<double> spacing, Observer& ob
   drop_replaced_maps(deck, observer);
   for (const NamedFile& file : deck.molecules) {
     files.push_back(find_molecule(file, path));
-    molecules.push_back(read_molecule_of_deck(files.back(), observer));
+    molecules.push_back(read_molecule_of_deck(files.back(), file.place, observer));
   }
   for (const Calculation& calculation : deck.calculations) {
     grids.push_back(stated_grid(calculation, molecules));

@@ -10,32 +10,12 @@
 namespace darkfield {
 namespace {
 
-// Crystal waters have fewer atoms than their molecule, and lie on its surface.
-bool is_bulk(const AtomsValue& source, const std::vector<Indices>& waters) {
-  constexpr std::size_t kFew = 10;
-  constexpr double kSecondShell = 6;  // Å
-  if (waters.size() < kFew) return false;
-  if (has_solvent(source)) return true;
-  std::vector<bool> is_dry =
-      source.is_in.empty() ? std::vector<bool>(source.atoms.size(), true) : source.is_in;
-  std::size_t wet = 0;
-  for (const Indices& water : waters) {
-    wet += water.size();
-    for (const std::uint32_t atom : water) is_dry[atom] = false;
-  }
-  const Indices dry = indices_of(is_dry);
-  if (wet > dry.size()) return true;
-  const std::vector<Vec3>& positions = source.atoms.positions;
-  const Periodicity open;
-  const AtomTree tree(positions, dry, open);
-  const std::size_t far = std::ranges::count_if(waters, [&](const Indices& water) {
-    return !tree.has_near(positions[water[0]], kSecondShell);
-  });
-  return far >= kFew && 4 * far > waters.size();
-}
+constexpr std::size_t kFewWaters = 10;
 
 const AtomsValue& checked_solute(const AtomsValue& source) {
-  if (const std::vector<Indices> waters = source.waters(); is_bulk(source, waters)) {
+  const std::vector<Indices> waters = source.waters();
+  if (waters.size() >= kFewWaters &&
+      (has_solvent(source) || is_bulk_water(waters, source.atoms.positions, source.is_in))) {
     fail(
         "{}: {} of explicit water would be taken for solute, and [pb] has its own solvent; leave "
         "them out with select='not water and not ions'",
@@ -51,6 +31,27 @@ const AtomsValue& checked_solute(const AtomsValue& source) {
 }
 
 }  // namespace
+
+// Crystal waters have fewer atoms than their molecule, and lie on its surface.
+bool is_bulk_water(const std::vector<Indices>& waters, const std::vector<Vec3>& positions,
+                   const std::vector<bool>& is_in) {
+  constexpr double kSecondShell = 6;  // Å
+  if (waters.size() < kFewWaters) return false;
+  std::vector<bool> is_dry = is_in.empty() ? std::vector<bool>(positions.size(), true) : is_in;
+  std::size_t wet = 0;
+  for (const Indices& water : waters) {
+    wet += water.size();
+    for (const std::uint32_t atom : water) is_dry[atom] = false;
+  }
+  const Indices dry = indices_of(is_dry);
+  if (wet > dry.size()) return true;
+  const Periodicity open;
+  const AtomTree tree(positions, dry, open);
+  const std::size_t far = std::ranges::count_if(waters, [&](const Indices& water) {
+    return !tree.has_near(positions[water[0]], kSecondShell);
+  });
+  return far >= kFewWaters && 4 * far > waters.size();
+}
 
 Solute::Solute(const AtomsValue& source, const PbOptions& options, const Place& binding,
                Observer& observer)

@@ -9,6 +9,11 @@
 
 namespace darkfield {
 
+// Whether these molecules are a solvent rather than crystal waters. `is_in` says which of the
+// positions count, if not all do.
+bool is_bulk_water(const std::vector<Indices>& waters, const std::vector<Vec3>& positions,
+                   const std::vector<bool>& is_in = {});
+
 class Solute {
  public:
   // Refuses atoms that are no solute: bulk water, or what runs on through a periodic cell.
