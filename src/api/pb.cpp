@@ -9,20 +9,6 @@
 using namespace darkfield;
 using api::required;
 
-namespace darkfield::api {
-
-// For solves that repeat another at a different spacing, and would repeat its warnings.
-class UnwarnedObserver final : public Observer {
- public:
-  explicit UnwarnedObserver(const Observer& caller) : caller_(caller) {}
-  bool cancelled() const override { return caller_.cancelled(); }
-
- private:
-  const Observer& caller_;
-};
-
-}  // namespace darkfield::api
-
 struct df_pb {
   explicit df_pb(const char* const* given)
       : keys(api::read_keys(given, {"grid", "pb"})),
@@ -30,7 +16,6 @@ struct df_pb {
         runtime(given) {}
 
   api::CallbackObserver observer;
-  api::UnwarnedObserver unwarned{observer};
   std::vector<Options> keys;  // of [grid] and [pb]
   PbOptions options;
   api::KeptRuntime runtime;
@@ -66,7 +51,7 @@ struct df_pb {
   }
 
   void choose_device(const PbProblem& problem) {
-    constexpr double kForThreeSpacings = 1.0 / 8 + 1 + 8;
+    constexpr double kForThreeSpacings = 1 + 2 * std::numbers::sqrt2 + 8;
     if (!runtime.is_settled()) {
       cost += PoissonBoltzmann::estimate(problem).cost * (partner.empty() ? 1 : 3) *
               (options.extrapolate ? kForThreeSpacings : 1);
@@ -74,34 +59,18 @@ struct df_pb {
     Runtime* const now = &runtime.for_work(cost, observer);
     if (now == std::exchange(scheduler, now)) return;
     solver.emplace(observer);
-    if (options.extrapolate) second_solver.emplace(unwarned);
+    if (options.extrapolate) second_solver.emplace(observer);
   }
 
-  // At the solver's spacing, and to extrapolate also at twice and half that. Without a partner,
-  // each has only its `complex`.
   std::vector<BindingEnergy> solve() {
-    PbProblem problem = options.problem(atoms, own_grid());
-    if (options.extrapolate && 2 * problem.lattice.spacing > kCoarsestPbSpacing)
-      fail<UsageError>("extrapolate needs a pb.spacing of at most {:g} Å", kCoarsestPbSpacing / 2);
-    const std::vector<bool> mask = partner_mask();
+    EnergyRequest request{options.problem(atoms, own_grid()), partner_mask()};
     is_solved = false;
-    choose_device(problem);
-    std::vector<BindingEnergy> levels;
-    const auto add_level = [&](PoissonBoltzmann& with) {
-      if (mask.empty()) {
-        levels.emplace_back().complex = with.solve(*scheduler, problem);
-      } else {
-        levels.push_back(binding_energy(with, *scheduler, problem, mask, observer));
-      }
-    };
-    add_level(solver.value());
-    is_solved = true;
-    if (!second_solver) return levels;
-    problem.lattice.may_refine = false;
-    for (const double factor : {2.0, 0.5}) {
-      problem.lattice.spacing = factor * levels[0].complex.grid.spacing[0];
-      add_level(*second_solver);
-    }
+    choose_device(request.problem);
+    if (second_solver) request.extrapolator = &*second_solver;
+    request.when_solved = [&] { is_solved = true; };
+    std::vector<BindingEnergy> levels =
+        solve_energies(solver.value(), *scheduler, request, observer);
+    if (const std::string doubt = levels[0].doubt(); !doubt.empty()) observer.warn(doubt);
     return levels;
   }
 
@@ -128,8 +97,8 @@ df_solvation public_solvation(std::span<const BindingEnergy> levels, bool has_pa
   constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
   const auto limit = [&](const auto& energy) {
     if (levels.size() == 1) return df_limit{kNone, kNone};
-    const auto [value, error] =
-        extrapolate_to_zero(energy(levels[1]), energy(levels[0]), energy(levels[2]));
+    const auto [value, error] = extrapolate_to_zero(
+        {energy(levels[0]), energy(levels[1]), energy(levels[2])}, levels[0].spacing());
     return df_limit{value, error};
   };
   const BindingEnergy& own = levels[0];
@@ -190,8 +159,9 @@ df_status df_pb_solve(df_pb* pb, df_solvation* solvation, double* shares, double
     }
     if (!std::ranges::all_of(levels, &BindingEnergy::converged)) {
       fail<api::NotConverged>(
-          "the Poisson-Boltzmann solve did not converge; raise max_iterations from {}",
-          pb->options.max_iterations);
+          "the Poisson-Boltzmann solve did not converge; {}",
+          convergence_advice(std::ranges::any_of(levels, &BindingEnergy::newton_gave_up),
+                             pb->options.max_iterations));
     }
   });
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/citing.hpp"
 #include "base/readable.hpp"
 #include "field/apbs/deck_report.hpp"
 #include "field/solvation/energies.hpp"
@@ -13,17 +14,6 @@ namespace {
 
 std::optional<double> given_spacing(const Options& keys) {
   return keys.given("spacing") ? std::optional(keys.real("spacing")) : std::nullopt;
-}
-
-// Puts the deck's line before the message of an Error from `step`.
-void citing(const Place& place, const std::string& subject, const std::function<void()>& step) {
-  try {
-    step();
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error& error) {
-    place.fail("{}{}", subject, error.what());
-  }
 }
 
 class DeckRun final : public ScheduledRun {
@@ -38,7 +28,7 @@ class DeckRun final : public ScheduledRun {
     std::optional<std::size_t> last;
     for (std::size_t i = 0; i < plan_.grids.size(); ++i) {
       for (const NamedFile& map : calculation(i).maps) {
-        citing(map.place, "", [&] {
+        citing(map.place.text(), [&] {
           check_grid(plan_.grids[i]);
           claim_output(map.name, map_writer(i, map.name));
         });
@@ -59,8 +49,9 @@ class DeckRun final : public ScheduledRun {
     for (const SolveGroup& group : plan_.groups) {
       for (const Solve& solve : group.solves) {
         if (!solve.needs_solver()) continue;
-        PoissonBoltzmann::Estimate one{};
-        about(solve, [&] { one = PoissonBoltzmann::estimate(plan_.problem(group, solve)); });
+        const PoissonBoltzmann::Estimate one = citing(subject(solve), [&] {
+          return PoissonBoltzmann::estimate(plan_.problem(group, solve));
+        });
         all.cost += one.cost;
         all.bytes = std::max(all.bytes, one.bytes);
         if (const auto nodes = static_cast<double>(one.grid.count()); nodes > most_nodes) {
@@ -86,9 +77,9 @@ class DeckRun final : public ScheduledRun {
  private:
   const Calculation& calculation(std::size_t i) const { return plan_.deck.calculations[i]; }
 
-  void about(const Solve& solve, const std::function<void()>& step) const {
-    citing(calculation(solve.calculations[0]).place, plan_.files[solve.molecule].string() + ": ",
-           step);
+  std::string subject(const Solve& solve) const {
+    return calculation(solve.calculations[0]).place.text() + ": " +
+           plan_.files[solve.molecule].string();
   }
 
   Writer map_writer(std::size_t i, const Path& name) const {
@@ -113,27 +104,34 @@ class DeckRun final : public ScheduledRun {
       for (SolveGroup& group : plan_.groups) solve_group(solver, group);
       add_coulomb_energies();
     });
+    warn_of_first_doubt();
     setup_.profile.add(Profile::Kind::layer, job_.label(0), spent);
   }
 
-  // If one solve needs a finer lattice, the others are done again on that one.
   void solve_group(PoissonBoltzmann& solver, SolveGroup& group) {
-    const std::size_t count = group.solves.size();
-    for (std::size_t next = 0, on_lattice = 0; on_lattice < count; ++next, ++on_lattice) {
-      const Solve& solve = group.solves[next % count];
+    solve_on_one_lattice(group.lattice, group.solves.size(), [&](std::size_t index) {
+      const Solve& solve = group.solves[index];
       PbSolution solution;
       if (solve.needs_solver()) {
         PbProblem problem = plan_.problem(group, solve);
         problem.max_iterations = max_iterations_;
-        about(solve, [&] { solution = solver.solve(*runtime_, problem); });
-        if (solution.grid.spacing[0] < group.lattice.spacing) {
-          group.lattice.spacing = solution.grid.spacing[0];
-          on_lattice = 0;
-        }
+        solution = citing(subject(solve), [&] { return solver.solve(*runtime_, problem); });
       } else {
         solution.shares.resize(plan_.molecules[solve.molecule].size());
       }
       for (const std::size_t i : solve.calculations) keep(solver, i, solution);
+      return solve.needs_solver() ? solution.grid.spacing[0] : group.lattice.spacing;
+    });
+  }
+
+  void warn_of_first_doubt() const {
+    for (std::size_t i = 0; i < outcomes_.size(); ++i) {
+      const std::optional<Outcome>& outcome = outcomes_[i];
+      if (!outcome || outcome->solution.doubt.empty()) continue;
+      setup_.observer.warn(fmt::format("{}: {}: {}", calculation(i).place.text(),
+                                       plan_.files[calculation(i).molecule].string(),
+                                       outcome->solution.doubt));
+      return;
     }
   }
 

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <numbers>
+#include <string>
 #include <vector>
 
 #include "field/pb/poisson_boltzmann.hpp"
@@ -14,6 +17,13 @@ double coulomb_energy(const Atoms& atoms, double dielectric, const Observer& obs
 // The loosest tolerance for energies that are to be subtracted from one another.
 inline constexpr double kDifferenceTolerance = 1e-6;
 
+// Calls `solve` for each index; it must solve on `lattice`, and return the spacing that it came to.
+// If any has refined it, `lattice` takes the finest spacing and the others are solved again.
+// Returns the index that was solved last.
+std::size_t solve_on_one_lattice(PbLattice& lattice, std::size_t count,
+                                 const std::function<double(std::size_t)>& solve);
+
+// The solves at one spacing. Without a partner, it has only the `complex`.
 struct BindingEnergy {
   PbSolution complex;
   std::array<PbSolution, 2> parts;  // the partner, and the rest
@@ -25,23 +35,40 @@ struct BindingEnergy {
   double solvation() const { return complex.energy - parts[0].energy - parts[1].energy; }
   double total() const { return solvation() + coulomb; }
   bool converged() const { return complex.converged && parts[0].converged && parts[1].converged; }
+  bool newton_gave_up() const {
+    return complex.newton_gave_up || parts[0].newton_gave_up || parts[1].newton_gave_up;
+  }
+  double spacing() const { return complex.grid.spacing[0]; }
+  // That of the first solution that has one.
+  std::string doubt() const;
 };
 
-// Solves the complex and its two parts, neither of them empty, on one grid. The solver is left
-// with the complex's solution.
-BindingEnergy binding_energy(PoissonBoltzmann& solver, Scheduler& scheduler,
-                             const PbProblem& complex, const std::vector<bool>& is_partner,
-                             const Observer& observer = {});
+// The spacings to extrapolate from, as multiples of the solver's own. A coarser one would be too
+// far from the asymptote.
+inline constexpr std::array kLevelSpacings{1.0, std::numbers::sqrt2 / 2, 0.5};
+
+struct EnergyRequest {
+  PbProblem problem;
+  std::vector<bool> is_partner = {};  // for binding. Neither part may be empty.
+  // If set, it solves at the finer kLevelSpacings. It may be the first solver.
+  PoissonBoltzmann* extrapolator = nullptr;
+  // Called while the first solver holds the whole solute's solution at its own spacing.
+  std::function<void()> when_solved = [] {};
+};
+
+// One level, or one for each of kLevelSpacings. A complex and its parts share a grid.
+std::vector<BindingEnergy> solve_energies(PoissonBoltzmann& solver, Scheduler& scheduler,
+                                          const EnergyRequest& request, const Observer& observer);
+
+// What to tell the user after "did not converge".
+std::string convergence_advice(bool newton_gave_up, int max_iterations);
 
 struct Extrapolated {
-  double value;  // by the parabola through all three
-  double error;  // its distance from the line through the finer two
+  double value;
+  double error;  // at least the value's distance from the finest level
 };
 
-// To zero spacing, from the values at 2h, h and h/2.
-inline Extrapolated extrapolate_to_zero(double coarse, double middle, double fine) {
-  const double value = coarse / 3 - 2 * middle + 8 * fine / 3;
-  return {value, std::abs(value - (2 * fine - middle))};
-}
+// To zero spacing, from the values at kLevelSpacings times `spacing`.
+Extrapolated extrapolate_to_zero(const std::array<double, 3>& values, double spacing);
 
 }  // namespace darkfield

@@ -33,9 +33,9 @@ EnergyResults::EnergyResults(const StageSetup& setup, const AtomsValue& source,
           },
           source.frames > 1) {
   sums_.values.resize(std::size_t{kSums} * kTerms);
-  setup.accumulators.insert(
-      setup.accumulators.end(),
-      {&sums_, &shares_, &unconverged_, &iterations_, &newton_steps_, &nodes_per_length_});
+  setup.accumulators.insert(setup.accumulators.end(),
+                            {&sums_, &shares_, &unconverged_, &newton_gave_up_, &iterations_,
+                             &newton_steps_, &nodes_per_length_});
   const auto open = [this](const Output& output) -> Writer {
     if (output.each_frame) return nullptr;
     rows_ = residue_rows(source_, output);
@@ -76,6 +76,7 @@ void EnergyResults::add(std::size_t frame, const Solute& solute, std::span<const
   }
   const PbSolution& solution = levels[0].complex;
   unconverged_.value += std::ranges::all_of(levels, &Level::converged) ? 0 : 1;
+  newton_gave_up_.value += std::ranges::any_of(levels, &Level::newton_gave_up) ? 1 : 0;
   iterations_.add(solution.iterations);
   newton_steps_.add(solution.newton_steps);
   nodes_per_length_.add(1 / solution.grid.spacing[0]);
@@ -85,7 +86,8 @@ void EnergyResults::add(std::size_t frame, const Solute& solute, std::span<const
   std::vector<double> row(values[kAtSpacing].begin(), values[kAtSpacing].begin() + terms());
   for (std::size_t term = 0; options_.extrapolate && term < terms(); ++term) {
     row.push_back(
-        extrapolate_to_zero(values[kCoarse][term], values[kAtSpacing][term], values[kFine][term])
+        extrapolate_to_zero({values[kAtSpacing][term], values[kFiner][term], values[kFinest][term]},
+                            levels[0].spacing())
             .value);
   }
   row.insert(row.end(), probes.begin(), probes.end());
@@ -128,8 +130,12 @@ double EnergyResults::deviation(Term term) const {
   return std::sqrt(std::max(mean(kSquares, term) - std::pow(mean(kAtSpacing, term), 2), 0.0));
 }
 
+std::array<double, 3> EnergyResults::mean_levels(Term term) const {
+  return {mean(kAtSpacing, term), mean(kFiner, term), mean(kFinest, term)};
+}
+
 Extrapolated EnergyResults::at_zero(Term term) const {
-  return extrapolate_to_zero(mean(kCoarse, term), mean(kAtSpacing, term), mean(kFine, term));
+  return extrapolate_to_zero(mean_levels(term), 1 / nodes_per_length_.value);
 }
 
 void EnergyResults::report(Report& report) const {
@@ -177,15 +183,12 @@ void EnergyResults::report_solver(Report& report) const {
                              steps > 0 ? " in " + counted(steps, "Newton step") : "")});
   if (unconverged == 0) return;
   report.unconverged = fmt::format(
-      "the Poisson-Boltzmann solve did not converge{}, so its results are not to be trusted; raise "
-      "max_iterations from {}",
-      has_frames ? " in " + counted(unconverged, "frame") : "", options_.max_iterations);
+      "the Poisson-Boltzmann solve did not converge{}, so its results are not to be trusted; {}",
+      has_frames ? " in " + counted(unconverged, "frame") : "",
+      convergence_advice(newton_gave_up_.value > 0, options_.max_iterations));
 }
 
 void EnergyResults::report_extrapolation(Report& report) const {
-  const auto levels = [&](Term term) {
-    return Json::array({mean(kCoarse, term), mean(kAtSpacing, term), mean(kFine, term)});
-  };
   const auto add_line = [&](std::string_view what, const Extrapolated& limit) {
     report.lines.push_back({"limit",
                             fmt::format("{} {:.3f} ± {:.3f} kJ/mol, extrapolated to zero spacing",
@@ -196,14 +199,14 @@ void EnergyResults::report_extrapolation(Report& report) const {
   const Extrapolated solvation = at_zero(kSolvation), total = at_zero(kBindingTotal);
   Json json{{"solvation_energy", solvation.value},
             {"error", solvation.error},
-            {"spacings", {2 * spacing, spacing, spacing / 2}},
-            {"energies", levels(kSolvation)}};
+            {"spacings", {spacing, kLevelSpacings[1] * spacing, kLevelSpacings[2] * spacing}},
+            {"energies", mean_levels(kSolvation)}};
   add_line("solvation", solvation);
   if (has_binding()) {
     json["binding"] = {{"solvation", at_zero(kBindingSolvation).value},
                        {"total", total.value},
                        {"error", total.error},
-                       {"totals", levels(kBindingTotal)}};
+                       {"totals", mean_levels(kBindingTotal)}};
     add_line("binding", total);
   }
   report.json["extrapolated"] = std::move(json);

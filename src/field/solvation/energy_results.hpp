@@ -16,7 +16,6 @@ namespace darkfield {
 
 class EnergyResults {
  public:
-  // A frame's solves at one spacing. Without binding=, it has only the `complex`.
   using Level = BindingEnergy;
 
   // The time series ends with the columns `probes`.
@@ -25,7 +24,7 @@ class EnergyResults {
 
   bool has_series() const { return series_.is_wanted(); }
   void prepare();
-  // `levels` are at the solver's spacing h, and to extrapolate also at 2h and h/2.
+  // `levels` are those of solve_energies.
   void add(std::size_t frame, const Solute& solute, std::span<const Level> levels,
            std::span<const float> probes);
   void report(Report& report) const;
@@ -38,12 +37,13 @@ class EnergyResults {
     kBindingTotal,
     kTerms
   };
-  enum Sum : std::uint8_t { kAtSpacing, kCoarse, kFine, kSquares, kSums };
+  enum Sum : std::uint8_t { kAtSpacing, kFiner, kFinest, kSquares, kSums };
 
   bool has_binding() const { return !options_.binding.empty(); }
   std::size_t terms() const { return has_binding() ? kTerms : 1; }
   double mean(int sum, int term) const;
   double deviation(Term term) const;
+  std::array<double, 3> mean_levels(Term term) const;
   Extrapolated at_zero(Term term) const;
   std::vector<std::string> term_names() const;
   std::vector<std::string> series_names() const;
@@ -57,7 +57,7 @@ class EnergyResults {
   TimeSeries series_;
   std::optional<ResidueRows> rows_;  // if an output asks; the nonlinear equation adds the salt's
   Totals sums_, shares_;
-  Total unconverged_;  // frames
+  Total unconverged_, newton_gave_up_;  // frames
   Largest iterations_, newton_steps_, nodes_per_length_;
   Grid grid_;  // the solver's, in the last frame taken
 };

@@ -54,7 +54,7 @@ OptionTable pb_options() {
        .max = kCoarsestPbSpacing,
        .qualified = true},
       {"extrapolate", Type::flag, "0",
-       "1 also solves at twice and half the spacing, and gives the energies at zero spacing with "
+       "1 also solves at 0.71 and 0.5 of the spacing, and gives the energies at zero spacing with "
        "an estimate of their error."},
       {"tolerance", Type::real, "1e-5",
        "By which the solver's error must fall. Binding energies take 1e-6 at most.", 1e-7, 1e-2},

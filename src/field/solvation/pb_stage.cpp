@@ -1,9 +1,9 @@
 // [pb]: the potential of a solute in salt water, and its solvation and binding energies.
 #include <algorithm>
 #include <optional>
-#include <typeinfo>
 #include <utility>
 
+#include "base/citing.hpp"
 #include "base/profile.hpp"
 #include "base/readable.hpp"
 #include "field/field.hpp"
@@ -11,6 +11,7 @@
 #include "field/points/probes.hpp"
 #include "field/points/riders.hpp"
 #include "field/solvation/energy_results.hpp"
+#include "job/first_warning.hpp"
 
 namespace darkfield {
 namespace {
@@ -25,22 +26,6 @@ Field solvated_field(const StageSetup& setup, const PbOptions& options) {
       medium.temperature,        describe_pb_medium(medium),  true,       options.surface_range};
 }
 
-// Drops the warnings of solves that only repeat another, or that are meant to be coarse.
-class SolverObserver final : public Observer {
- public:
-  explicit SolverObserver(Observer& caller) : caller_(caller) {}
-
-  void warn(const std::string& message) override {
-    if (!is_muted) caller_.warn(message);
-  }
-  bool cancelled() const override { return caller_.cancelled(); }
-
-  bool is_muted = false;
-
- private:
-  Observer& caller_;
-};
-
 class PbStage final : public Stage, private SolvedSolute {
  public:
   explicit PbStage(const StageSetup& setup)
@@ -53,12 +38,17 @@ class PbStage final : public Stage, private SolvedSolute {
         energies_(setup, source_, options_, [this] { return probe_names(); }),
         has_values_(!grid() || !setup.consumers.empty()) {
     check_keys(setup.options);
+    if (const PbLattice lattice = options_.lattice(grid()); !lattice.may_refine) {
+      spacing_ = lattice.spacing;
+    } else if (source_.frames > 1) {
+      first_.emplace(FirstFrame{solute_, source_.file_frame});
+    }
     field_.values = &values_;
     field_.solved = this;
     add_field_formats(
         setup.results, field_, true,
         setup.observer, [this](const Output& output) -> auto& { return open(output); });
-    setup.accumulators.insert(setup.accumulators.end(), {&statistics_, &seconds_});
+    setup.accumulators.insert(setup.accumulators.end(), {&statistics_, &seconds_, &doubt_});
   }
 
   std::any value() const override { return &field_; }
@@ -67,8 +57,8 @@ class PbStage final : public Stage, private SolvedSolute {
     PbProblem problem = options_.problem(solute_.atoms(), grid());
     PoissonBoltzmann::Estimate work = PoissonBoltzmann::estimate(problem);
     const std::string shape = readable_size(work.grid.size) + " nodes";
-    for (const double factor : other_spacings()) {
-      problem.lattice.spacing = factor * work.grid.spacing[0];
+    for (std::size_t level = 1; options_.extrapolate && level < kLevelSpacings.size(); ++level) {
+      problem.lattice.spacing = kLevelSpacings[level] * work.grid.spacing[0];
       const PoissonBoltzmann::Estimate other = PoissonBoltzmann::estimate(problem);
       work.bytes = std::max(work.bytes, other.bytes);
       work.cost += other.cost;
@@ -87,24 +77,24 @@ class PbStage final : public Stage, private SolvedSolute {
   void forward(std::size_t frame, Scheduler& scheduler) override {
     const Stopwatch watch;
     solute_.follow();
-    PbProblem problem = options_.problem(solute_.atoms(), grid());
-    std::vector<EnergyResults::Level> levels{solve(scheduler, problem)};
-    held_frame_ = source_.file_frame;
-    if (has_values_) sample_targets(scheduler);
-    for (const double factor : other_spacings()) {
-      problem.lattice.spacing = factor * levels[0].complex.grid.spacing[0];
-      problem.lattice.may_refine = false;
-      held_frame_.reset();
-      observer_.is_muted = true;
-      levels.push_back(solve(scheduler, problem, ", at a spacing that extrapolate= needs"));
-      observer_.is_muted = false;
-    }
+    settle_spacing(scheduler);
+    held_frame_.reset();
+    const EnergyRequest request{problem_of(solute_), solute_.partner(),
+                                options_.extrapolate ? &solver_ : nullptr, [&] {
+                                  if (has_values_) sample_targets(scheduler);
+                                }};
+    const std::vector<BindingEnergy> levels = solve(scheduler, request, source_.file_frame);
+    if (!options_.extrapolate) held_frame_ = source_.file_frame;
+    spacing_ = levels[0].spacing();
+    if (const std::string doubt = levels[0].doubt(); !doubt.empty())
+      doubt_.add(frame, subject(source_.file_frame) + ": " + doubt);
     energies_.add(frame, solute_, levels,
                   field_.where.riders != nullptr ? values_.on_host() : std::span<const float>());
     seconds_.value += watch.seconds();
   }
 
   void finish() override {
+    if (!doubt_.text().empty()) observer_.warn(doubt_.text());
     if (source_.frames > 1 && has_values_) statistics_.finish(values_, deviation_);
   }
 
@@ -133,11 +123,6 @@ class PbStage final : public Stage, private SolvedSolute {
   const std::optional<Grid>& grid() const { return field_.where.targets.grid; }
   std::size_t value_count() const { return has_values_ ? field_.where.targets.count() : 0; }
 
-  // As multiples of the solver's.
-  std::vector<double> other_spacings() const {
-    return options_.extrapolate ? std::vector{2.0, 0.5} : std::vector<double>();
-  }
-
   std::vector<std::string> probe_names() const {
     if (field_.where.riders == nullptr) return {};
     return ProbeColumns(field_, false).names();
@@ -152,10 +137,6 @@ class PbStage final : public Stage, private SolvedSolute {
     if (has_bonds(field_.where))
       keys.place().fail("[pb] gives potentials, and no field along a bond; use points.select=");
     if (has_fixed_points() && source_.frames > 1) Probes(probed(), false).refuse_if_atoms();
-    if (options_.extrapolate && 2 * options_.lattice(grid()).spacing > kCoarsestPbSpacing) {
-      keys.place("extrapolate")
-          .fail("extrapolate needs a pb.spacing of at most {:g} Å", kCoarsestPbSpacing / 2);
-    }
   }
 
   Map& open(const Output& output) {
@@ -167,20 +148,32 @@ class PbStage final : public Stage, private SolvedSolute {
     return deviation_;
   }
 
-  EnergyResults::Level solve(Scheduler& scheduler, const PbProblem& problem,
-                             std::string_view when = "") {
-    try {
-      if (!options_.binding.empty())
-        return binding_energy(solver_, scheduler, problem, solute_.partner(), observer_);
-      EnergyResults::Level level;
-      level.complex = solver_.solve(scheduler, problem);
-      return level;
-    } catch (const Error& error) {
-      if (typeid(error) != typeid(Error)) throw;
-      fail("{}{}{}: {}", source_.title,
-           source_.frames > 1 ? fmt::format(", frame {}", source_.file_frame) : "", when,
-           error.what());
-    }
+  std::string subject(std::size_t file_frame) const {
+    return source_.frames > 1 ? fmt::format("{}, frame {}", source_.title, file_frame)
+                              : source_.title;
+  }
+
+  PbProblem problem_of(const Solute& solute) const {
+    PbProblem problem = options_.problem(solute.atoms(), grid());
+    problem.input_indices = solute.input_indices();
+    problem.lattice.spacing = spacing_.value_or(problem.lattice.spacing);
+    problem.lattice.may_refine = !spacing_;
+    return problem;
+  }
+
+  std::vector<BindingEnergy> solve(Scheduler& scheduler, const EnergyRequest& request,
+                                   std::size_t file_frame) {
+    return citing(subject(file_frame),
+                  [&] { return solve_energies(solver_, scheduler, request, observer_); });
+  }
+
+  // Every frame takes the spacing that the first comes to, lest the energies have steps. A device
+  // or rank that starts on another frame solves the first too.
+  void settle_spacing(Scheduler& scheduler) {
+    if (spacing_ || !first_ || first_->file_frame == source_.file_frame) return;
+    const Solute& solute = first_->solute;
+    spacing_ =
+        solve(scheduler, {problem_of(solute), solute.partner()}, first_->file_frame)[0].spacing();
   }
 
   void sample_targets(Scheduler& scheduler) {
@@ -198,18 +191,24 @@ class PbStage final : public Stage, private SolvedSolute {
   double probe_radius() const override { return options_.medium.probe_radius; }
   void sample(Scheduler& scheduler, const Targets& targets, std::span<float> values) override {
     if (std::exchange(held_frame_, source_.file_frame) != source_.file_frame) {
-      observer_.is_muted = true;
-      solver_.solve(scheduler, options_.problem(solute_.atoms(), grid()));
-      observer_.is_muted = false;
+      settle_spacing(scheduler);
+      solve(scheduler, {problem_of(solute_)}, source_.file_frame);
     }
     solver_.sample(scheduler, targets, values, options_.scale());
   }
 
-  SolverObserver observer_;
+  struct FirstFrame {
+    Solute solute;
+    std::size_t file_frame;
+  };
+
+  Observer& observer_;
   PbOptions options_;
   Field field_;
   const AtomsValue& source_;
   Solute solute_;
+  std::optional<FirstFrame> first_;  // of a trajectory, if the solver may refine
+  std::optional<double> spacing_;    // the solver's, once it is settled
   PoissonBoltzmann solver_;
   std::optional<std::size_t> held_frame_;  // whose solution the solver has
   EnergyResults energies_;
@@ -219,6 +218,7 @@ class PbStage final : public Stage, private SolvedSolute {
   Map values_, deviation_;
   FrameStatistics statistics_;
   Largest seconds_;
+  FirstWarning doubt_;
 };
 
 }  // namespace

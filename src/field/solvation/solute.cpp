@@ -58,7 +58,10 @@ Solute::Solute(const AtomsValue& source, const PbOptions& options, const Place& 
     : source_(checked_solute(source)),
       binding_(binding),
       radii_(assign_radii(source, options.radii)) {
-  if (source.is_in.empty()) atoms_ = {{}, {}, radii_.values, source.atoms.labels};
+  if (source.is_in.empty()) {
+    atoms_ = {{}, {}, radii_.values, source.atoms.labels};
+    input_indices_ = source.source->counted_atoms();
+  }
   follow();
   if (options.binding.empty()) return;
   is_partner_ = source.matches(options.binding, binding);
@@ -73,11 +76,13 @@ void Solute::follow() {
     return;
   }
   members_ = indices_of(source_.is_in);
+  input_indices_ = values_at(source_.source->counted_atoms(), members_);
   atoms_ = subset(source_.atoms, members_);
   atoms_.radii = values_at(radii_.values, members_);
 }
 
 std::vector<bool> Solute::partner() const {
+  if (is_partner_.empty()) return {};
   std::vector<bool> mask = source_.is_in.empty() ? is_partner_ : values_at(is_partner_, members_);
   const std::size_t count = std::ranges::count(mask, true);
   if (count == 0 || count == mask.size()) {

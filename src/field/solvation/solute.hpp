@@ -30,7 +30,10 @@ class Solute {
   std::uint32_t in_source(std::size_t atom) const {
     return members_.empty() ? atom : members_[atom];
   }
-  // Which of `atoms` are the partner in binding=. Throws an Error if all or none are.
+  // Each atom's index in the files.
+  const Indices& input_indices() const { return input_indices_; }
+  // Which of `atoms` are the partner in binding=; empty without that key. Throws an Error if all or
+  // none are.
   std::vector<bool> partner() const;
   const std::string& radii_origin() const { return radii_.origin; }
 
@@ -42,6 +45,7 @@ class Solute {
   AssignedRadii radii_;
   std::vector<bool> is_partner_;  // of the source's atoms
   Indices members_;               // if the selection changes from frame to frame
+  Indices input_indices_;
   Atoms atoms_;
 };
 
