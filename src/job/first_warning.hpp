@@ -19,10 +19,14 @@ class FirstWarning final : public Accumulator {
     const auto& other = dynamic_cast<const FirstWarning&>(copy);
     add(other.frame_, other.text_);
   }
-  // Only the rank that has the earliest keeps it; the console gathers the ranks' warnings.
   void pool(Ranks& ranks) override {
     const double own = -static_cast<double>(frame_);
     if (ranks.largest(own) > own) text_.clear();
+    for (int owner = 0; owner < ranks.count(); ++owner) {
+      std::string text = text_;
+      ranks.broadcast_list(owner, text);
+      if (!text.empty()) text_ = text;
+    }
   }
 
   // Empty if there is none.

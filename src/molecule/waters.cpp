@@ -1,6 +1,6 @@
 #include "molecule/waters.hpp"
 
-#include "base/labels.hpp"
+#include "base/covalent.hpp"
 
 namespace darkfield {
 

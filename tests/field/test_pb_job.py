@@ -5,7 +5,7 @@ import csv
 import gridData
 import numpy as np
 import pytest
-from environments import SHIM
+from environments import LOGGED, SHIM, take_calls
 from kirkwood import COULOMB, SALINE, Medium, Sphere, born
 from PIL import Image
 from reference import grid_points, read_pqr, relative_error, write_dcd
@@ -89,15 +89,15 @@ def test_the_solvers_lattice_holds_the_maps(pb, keys, spacing):
 def test_extrapolation(pb):
     report = pb("sphere.pqr", "extrapolate=1")
     limit = report["extrapolated"]
-    assert (
-        limit["spacings"] == [1, 0.5, 0.25] and limit["energies"][1] == report["solvation_energy"]
-    )
+    assert limit["spacings"] == pytest.approx([0.5, 0.5**1.5, 0.25])
+    assert limit["energies"][0] == report["solvation_energy"]
     assert limit["energies"][2] == pytest.approx(
         pb("sphere.pqr", "pb.spacing=0.25")["solvation_energy"]
     )
-    assert limit["solvation_energy"] == pytest.approx(np.dot(limit["energies"], [1 / 3, -2, 8 / 3]))
-    assert limit["solvation_energy"] == pytest.approx(SPHERE.energy(), rel=1.5e-3)
-    assert 0 < limit["error"] < 1e-3 * abs(SPHERE.energy())
+    line = np.polyfit(np.power(limit["spacings"], 1.25), limit["energies"], 1)
+    assert limit["solvation_energy"] == pytest.approx(line[1])
+    assert limit["solvation_energy"] == pytest.approx(SPHERE.energy(), abs=limit["error"])
+    assert abs(line[1] - limit["energies"][2]) <= limit["error"] < 2e-3 * abs(SPHERE.energy())
 
 
 def test_distant_ions_bind_by_the_screened_law(pb, backend, tmp_path):
@@ -165,6 +165,43 @@ def test_the_cpu_takes_over_a_trajectory(pb, tmp_path):
     assert relative_error(np.load(tmp_path / "a.npy"), np.load(tmp_path / "cpu.npy")) < 1e-4
 
 
+def test_the_cpu_solves_again_if_the_device_fails_before_the_map(pb, tmp_path):
+    keys = ["sphere.pqr", "spacing=1", "margin=6"]
+    pb(*keys, "-o", "cpu.npy")
+    pb(*keys, "-i", 0, "-o", "a.npy")  # so that the kernels are cached for both runs below
+    solved = pb(*keys, "-i", 0, env=LOGGED)
+    env = SHIM | {"CL_FAULTS_FROM": len(take_calls(tmp_path)) + 1}
+    report = pb(*keys, "-i", 0, "-o", "a.npy", env=env)
+    assert report["fallback"] and report["solvation_energy"] == solved["solvation_energy"]
+    assert np.array_equal(np.load(tmp_path / "a.npy"), np.load(tmp_path / "cpu.npy"))
+
+
+def shallow_frames(tmp_path, depths):
+    """Files in which a charge lies at these depths in a sphere."""
+    (tmp_path / "s.pqr").write_text(Sphere(3, [[1, 0, 0, 1]]).pqr())
+    write_dcd(tmp_path / "s.dcd", np.array([[[0, 0, 0], [3 - d, 0, 0]] for d in depths]))
+    return ["s.pqr", "s.dcd", "align=none", "check_order=0"]
+
+
+def test_every_frame_has_the_first_frames_spacing(pb, shared, tmp_path):
+    files = shallow_frames(tmp_path, [0.35, 1.5, 1.2, 1])
+    spacing = pb(*files, "frames=0")["solver_spacing"]
+    assert spacing < pb(*files, "frames=1")["solver_spacing"]
+    pb(*files, f"pb.spacing={spacing}", "-o", "fixed.csv")
+    pb(*files, "-o", "one.csv")
+    shared("run", "pb", *files, "-o", "two.csv")
+    fixed = numbers(tmp_path / "fixed.csv", "solvation_energy")
+    for name in "one.csv", "two.csv":
+        assert np.allclose(numbers(tmp_path / name, "solvation_energy"), fixed, rtol=3e-5)
+
+
+def test_only_the_first_doubt_is_told(darkfield, shared, tmp_path):
+    words = ["run", "pb", *shallow_frames(tmp_path, [1.5, 0.42, 0.41, 0.4])]
+    for result in darkfield(*words, "-nogpu", "extrapolate=1"), shared(*words):
+        (warning,) = (line for line in result.stderr.splitlines() if "atom 2" in line)
+        assert "frame 1" in warning
+
+
 def test_points_ride_on_atoms(pb, tmp_path):
     keys = ["points.select=resname LIG", "pb.spacing=1", "-o", "series:a.csv"]
     report = pb("pair.pqr", "pair.dcd", *keys, job="pb-probe")
@@ -228,7 +265,6 @@ def test_an_unconverged_solve_exits_3(darkfield, tmp_path):
     [
         (["pb", "binding=resname DRG"], 1, "matches none of the solute's 3 atoms"),
         (["pb", "binding=all"], 1, "matches all"),
-        (["pb", "extrapolate=1", "pb.spacing=1.5"], 2, "at most 1 Å"),
         (["pb", "element_radii=Fe"], 2, "an element and a radius"),
         (["pb", "boundary=periodic"], 2, "no key"),
         (["pb", "-o", "std:a.dx"], 1, "needs a trajectory"),

@@ -1,12 +1,14 @@
 """darkfield.pb and darkfield.solvation, against Kirkwood's and Born's exact spheres."""
 
 import copy
+import itertools
 import pickle
 
 import numpy as np
 import pytest
-from kirkwood import COULOMB, SALINE, Medium, born, scattered
-from reference import relative_error
+from decks import deck, elec
+from kirkwood import COULOMB, SALINE, Medium, Sphere, born, scattered
+from reference import APBS, read_spheres, relative_error
 from scipy.integrate import solve_bvp
 
 import darkfield as df
@@ -59,7 +61,7 @@ def test_values_at_points_near_and_far_in_other_units(device):
 
 def test_the_command_gives_the_same(tmp_path):
     (tmp_path / "a.pqr").write_text(SPHERE.pqr())
-    keys = {"spacing": 0.8, "margin": 4, "nonlinear": True, "extrapolate": True}
+    keys = {"spacing": 1, "margin": 4, "ionic_strength": 1, "nonlinear": True, "extrapolate": True}
     report = df.run("pb", tmp_path / "a.pqr", outputs=tmp_path / "a.npy", **keys)
     phi = df.pb(*SPHERE.atoms(), **keys)
     assert phi.solvation_energy == pytest.approx(report["solvation_energy"], rel=1e-5)
@@ -86,15 +88,47 @@ def test_two_ions_bind_as_debye_and_huckel_say(device, partner):
     assert phi.solvation_energy == pytest.approx(plain.solvation_energy, rel=1e-4)
 
 
-def test_extrapolation_comes_nearer_and_keeps_the_map(device):
-    phi = df.pb(*SPHERE.atoms(), extrapolate=True)
-    limit, exact = phi.solvation.limit, SPHERE.energy()
-    assert abs(limit.energy - exact) < abs(phi.solvation_energy - exact)
-    assert 0 < limit.error < 3e-3 * abs(exact)
-    assert np.array_equal(phi, df.pb(*SPHERE.atoms()))
-    binding = df.solvation(*PAIR, binding=[0], extrapolate=True).binding
+def test_extrapolation_comes_nearer_and_keeps_the_map():
+    keys = {"spacing": 0.8, "margin": 4, "ionic_strength": 1}
+    phi = df.pb(*SPHERE.atoms(), extrapolate=True, **keys)
+    limit, exact = phi.solvation.limit, scattered(medium=Medium(ionic_strength=1)).energy()
+    assert abs(limit.energy - exact) < min(abs(phi.solvation_energy - exact), limit.error)
+    assert limit.error < 5e-3 * abs(exact)
+    assert np.array_equal(phi, df.pb(*SPHERE.atoms(), **keys))
+    binding = df.solvation(*PAIR, binding=[0], extrapolate=True, spacing=1).binding
     assert binding.limit.energy == pytest.approx(binding.total, rel=0.05)
     assert binding.limit.energy != binding.total
+
+
+def test_the_limits_error_covers_spheres_with_shallow_charges():
+    random, errors = np.random.default_rng(2), []
+    for radius, depth in itertools.product([1.5, 2, 2.5, 3], [0.8, 0.9, 1, 1.2]):
+        way = random.normal(size=3)
+        charge = [*(radius - depth) * way / np.linalg.norm(way), 1]
+        sphere = Sphere(radius, [charge], centre=random.normal(size=3))
+        got, exact = df.solvation(*sphere.atoms(), extrapolate=True), sphere.energy()
+        assert abs(got.limit.energy - exact) < got.limit.error < 0.01 * abs(exact)
+        errors.append([got.limit.energy / exact - 1, got.energy / exact - 1])
+    extrapolated, plain = np.median(np.abs(errors), 0)
+    assert extrapolated < plain / 2
+
+
+# The limits are from a separate solver in float64.
+@pytest.mark.parametrize(
+    ("name", "exact"), [("hca-bind/acet.pqr", -170.34), ("bem/test_proteins/1ajj.pqr", -2343.4)]
+)
+def test_the_limits_error_covers_molecules(name, exact):
+    got = df.solvation(*read_spheres(APBS / name), extrapolate=True)
+    assert abs(got.limit.energy - exact) < got.limit.error < 2e-3 * abs(exact)
+    assert abs(got.limit.energy - exact) < abs(got.energy - exact) / 3
+
+
+def test_each_call_warns_once_of_a_doubt():
+    atoms = Sphere(3, [[2.6, 0, 0, 1]]).atoms()
+    for extrapolate in False, True:
+        with pytest.warns(df.DarkfieldWarning, match="atom 2") as warned:
+            df.pb(*atoms, extrapolate=extrapolate, size=8, **{"pb.spacing": 0.5})
+        assert len(warned) == 1
 
 
 def radial_energy(charge, radius):
@@ -160,6 +194,14 @@ def test_a_solve_that_does_not_converge_raises(device, tmp_path):
     (tmp_path / "a.pqr").write_text(SPHERE.pqr())
     with pytest.raises(df.ConvergenceError) as raised:
         df.run("pb", tmp_path / "a.pqr", max_iterations=1)
+    assert raised.value.report["converged"] is False
+
+
+def test_a_deck_that_does_not_converge_raises(tmp_path):
+    (tmp_path / "a.pqr").write_text(SPHERE.pqr())
+    (tmp_path / "a.in").write_text(deck(elec(), elec(sdie=40)))
+    with pytest.raises(df.ConvergenceError, match="calculation 1, 2") as raised:
+        df.run(tmp_path / "a.in", max_iterations=1)
     assert raised.value.report["converged"] is False
 
 

@@ -6,10 +6,11 @@ import gridData
 import numpy as np
 import pytest
 from decks import ION, SALT, deck, elec, prints
-from kirkwood import COULOMB, SALINE, Medium, born, scattered
+from kirkwood import COULOMB, SALINE, Medium, Sphere, born, scattered
 from numpy.testing import assert_allclose
 from pytest import approx
 from reference import grid_points, relative_error
+from wrapped_systems import pqr_text, water_rows
 
 
 @pytest.fixture
@@ -117,6 +118,22 @@ def test_a_charge_in_the_solvent_is_refused_and_no_map_changes(run, tmp_path):
     text = deck(elec("write pot dx m"), elec(mol=2), molecules=["a.pqr", "b.pqr"])
     assert re.search(r"apbs.in:25: b.pqr: .*atom 2", run(text, status=1).stderr)
     assert (tmp_path / "m.dx").read_text() == "kept"
+
+
+def test_crystal_waters_are_noted_and_bulk_water_is_refused(run, tmp_path):
+    solute = [("C", "LIG", 1, 1.5 * np.array(at), 0.01) for at in np.ndindex(5, 5, 5)]
+    layers = [[3 * x, 3 * y, -3 * z - 3] for z, x, y in np.ndindex(4, 3, 3)]
+    (tmp_path / "a.pqr").write_text(pqr_text(solute + water_rows(layers[:12])))
+    assert "includes 36 atoms of water" in run(deck(elec())).stderr
+    (tmp_path / "a.pqr").write_text(pqr_text(solute + water_rows(layers)))
+    assert "apbs.in:2: a.pqr: 36 molecules of explicit water" in run(deck(elec()), status=1).stderr
+
+
+def test_only_the_first_doubt_is_told(run, tmp_path):
+    (tmp_path / "b.pqr").write_text(Sphere(3, [[2.6, 0, 0, 1]]).pqr())
+    text = deck(elec(), elec(mol=2), elec(*SALT, mol=2), molecules=["a.pqr", "b.pqr"])
+    (warning,) = run(text, "spacing=0.5").stderr.splitlines()
+    assert "apbs.in:24: b.pqr" in warning and "atom 2" in warning
 
 
 def test_devices_and_ranks_leave_a_deck_to_the_first(run, shared):
