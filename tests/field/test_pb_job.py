@@ -176,15 +176,15 @@ def test_the_cpu_solves_again_if_the_device_fails_before_the_map(pb, tmp_path):
     assert np.array_equal(np.load(tmp_path / "a.npy"), np.load(tmp_path / "cpu.npy"))
 
 
-def shallow_frames(tmp_path, depths):
-    """Files in which a charge lies at these depths in a sphere."""
-    (tmp_path / "s.pqr").write_text(Sphere(3, [[1, 0, 0, 1]]).pqr())
-    write_dcd(tmp_path / "s.dcd", np.array([[[0, 0, 0], [3 - d, 0, 0]] for d in depths]))
-    return ["s.pqr", "s.dcd", "align=none", "check_order=0"]
+def shallow_frames(tmp_path, depths, central=0):
+    """Arguments for frames in which a charge lies at these depths in a sphere."""
+    (tmp_path / "s.pqr").write_text(Sphere(3, [[1, 0, 0, 1], [0, 0, 0, central]]).pqr())
+    write_dcd(tmp_path / "s.dcd", np.array([[[0, 0, 0], [3 - d, 0, 0], [0, 0, 0]] for d in depths]))
+    return ["s.pqr", "s.dcd", "align=none", "check_order=0", "spacing=1"]
 
 
 def test_every_frame_has_the_first_frames_spacing(pb, shared, tmp_path):
-    files = shallow_frames(tmp_path, [0.35, 1.5, 1.2, 1])
+    files = shallow_frames(tmp_path, [1.1, 2.5, 2.2, 2])
     spacing = pb(*files, "frames=0")["solver_spacing"]
     assert spacing < pb(*files, "frames=1")["solver_spacing"]
     pb(*files, f"pb.spacing={spacing}", "-o", "fixed.csv")
@@ -196,7 +196,7 @@ def test_every_frame_has_the_first_frames_spacing(pb, shared, tmp_path):
 
 
 def test_only_the_first_doubt_is_told(darkfield, shared, tmp_path):
-    words = ["run", "pb", *shallow_frames(tmp_path, [1.5, 0.42, 0.41, 0.4])]
+    words = ["run", "pb", *shallow_frames(tmp_path, [2.5, 0.84, 0.82, 0.8], central=2)]
     for result in darkfield(*words, "-nogpu", "extrapolate=1"), shared(*words):
         (warning,) = (line for line in result.stderr.splitlines() if "atom 2" in line)
         assert "frame 1" in warning

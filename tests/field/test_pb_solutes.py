@@ -108,7 +108,7 @@ def test_a_charge_in_the_solvent_is_refused_with_its_frame(refusal, tmp_path):
 
 def test_a_refusal_names_the_files_atom(refusal, tmp_path):
     xyz = [[-9, 0, 0], [0, 0, 0], [6, 0, 0], [1, 0, 0], [12, 0, 0]]
-    write_pqr(tmp_path / "a.pqr", ["S", "C", "N", "H", "O"], xyz, [0, 0, 0, 1, 1], [2, 2, 2, 0, 0])
+    write_pqr(tmp_path / "a.pqr", ["S", "C", "N", "H", "O"], xyz, [0, 0, 0, 1, -1], [2, 2, 2, 0, 0])
     assert "atom 5 (O " in refusal("a.pqr", "select=not name S")
     in_complex = refusal("a.pqr", "select=not name S", "binding=name N O")
     assert "atom 5 (O " in in_complex and "alone" not in in_complex

@@ -124,7 +124,7 @@ def test_the_limits_error_covers_molecules(name, exact):
 
 
 def test_each_call_warns_once_of_a_doubt():
-    atoms = Sphere(3, [[2.6, 0, 0, 1]]).atoms()
+    atoms = Sphere(3, [[2.6, 0, 0, 1], [0, 0, 0, 2]]).atoms()
     for extrapolate in False, True:
         with pytest.warns(df.DarkfieldWarning, match="atom 2") as warned:
             df.pb(*atoms, extrapolate=extrapolate, size=8, **{"pb.spacing": 0.5})

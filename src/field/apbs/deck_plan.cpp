@@ -8,6 +8,7 @@
 #include "base/written_path.hpp"
 #include "field/solvation/energies.hpp"
 #include "field/solvation/solute.hpp"
+#include "io/molecules/join_coordinates.hpp"
 #include "io/molecules/readers.hpp"
 #include "molecule/residues.hpp"
 #include "molecule/waters.hpp"
@@ -24,9 +25,10 @@ Path find_molecule(const NamedFile& file, const Path& deck) {
 
 Atoms read_molecule_of_deck(const Path& path, const Place& place, Observer& observer) {
   LineReader reader(path);
-  Atoms atoms = read_pqr(reader, observer);
+  Topology atoms = read_pqr(reader, observer);
   const std::size_t count = std::ranges::count_if(atoms.labels, is_water);
   if (count == 0) return atoms;
+  complete_elements(atoms);  // which bonds are inferred from
   const std::vector<Indices> waters = water_molecules(Structure(atoms, {}));
   if (is_bulk_water(waters, atoms.positions)) {
     place.fail(

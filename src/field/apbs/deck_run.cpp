@@ -28,10 +28,7 @@ class DeckRun final : public ScheduledRun {
     std::optional<std::size_t> last;
     for (std::size_t i = 0; i < plan_.grids.size(); ++i) {
       for (const NamedFile& map : calculation(i).maps) {
-        citing(map.place.text(), [&] {
-          check_grid(plan_.grids[i]);
-          claim_output(map.name, map_writer(i, map.name));
-        });
+        claim_map(i, map);
         last = i;
       }
     }
@@ -80,6 +77,17 @@ class DeckRun final : public ScheduledRun {
   std::string subject(const Solve& solve) const {
     return calculation(solve.calculations[0]).place.text() + ": " +
            plan_.files[solve.molecule].string();
+  }
+
+  void claim_map(std::size_t i, const NamedFile& map) {
+    citing(map.place.text(), [&] {
+      check_grid(plan_.grids[i]);
+      try {
+        claim_output(map.name, map_writer(i, map.name));
+      } catch (const UsageError& error) {
+        fail("{}", error.what());  // the name is the deck's, not the command line's
+      }
+    });
   }
 
   Writer map_writer(std::size_t i, const Path& name) const {

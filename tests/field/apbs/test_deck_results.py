@@ -130,7 +130,7 @@ def test_crystal_waters_are_noted_and_bulk_water_is_refused(run, tmp_path):
 
 
 def test_only_the_first_doubt_is_told(run, tmp_path):
-    (tmp_path / "b.pqr").write_text(Sphere(3, [[2.6, 0, 0, 1]]).pqr())
+    (tmp_path / "b.pqr").write_text(Sphere(3, [[2.6, 0, 0, 1], [0, 0, 0, 2]]).pqr())
     text = deck(elec(), elec(mol=2), elec(*SALT, mol=2), molecules=["a.pqr", "b.pqr"])
     (warning,) = run(text, "spacing=0.5").stderr.splitlines()
     assert "apbs.in:24: b.pqr" in warning and "atom 2" in warning
