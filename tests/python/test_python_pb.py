@@ -60,10 +60,11 @@ def test_values_at_points_near_and_far_in_other_units(device):
 
 
 def test_the_command_gives_the_same(tmp_path):
-    (tmp_path / "a.pqr").write_text(SPHERE.pqr())
+    sphere = Sphere(3, [[0.7, 0.3, 0, 1], [0, -0.5, 0.4, -0.5]])
+    (tmp_path / "a.pqr").write_text(sphere.pqr())
     keys = {"spacing": 1, "margin": 4, "ionic_strength": 1, "nonlinear": True, "extrapolate": True}
     report = df.run("pb", tmp_path / "a.pqr", outputs=tmp_path / "a.npy", **keys)
-    phi = df.pb(*SPHERE.atoms(), **keys)
+    phi = df.pb(*sphere.atoms(), **keys)
     assert phi.solvation_energy == pytest.approx(report["solvation_energy"], rel=1e-5)
     limit = report["extrapolated"]["solvation_energy"]
     assert phi.solvation.limit.energy == pytest.approx(limit, rel=1e-4)
