@@ -17,6 +17,9 @@ class ShortName {
  public:
   ShortName() = default;
   explicit ShortName(std::string_view text) { text.copy(letters_.data(), letters_.size()); }
+  static ShortName from_end(std::string_view text) {
+    return ShortName(text.substr(text.size() - std::min(text.size(), sizeof(letters_))));
+  }
 
   std::string_view view() const {
     return {letters_.data(), std::find(letters_.begin(), letters_.end(), '\0')};

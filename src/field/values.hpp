@@ -47,6 +47,8 @@ class SolvedSolute {
   virtual ~SolvedSolute() = default;
   // In the present frame, with the radii of the solve.
   virtual const Atoms& atoms() = 0;
+  // Those radii, for all the atoms of the field's source.
+  virtual const std::vector<float>& radii() const = 0;
   virtual double probe_radius() const = 0;
   // That frame's potential, in the field's unit.
   virtual void sample(Scheduler& scheduler, const Targets& targets, std::span<float> values) = 0;

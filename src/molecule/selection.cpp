@@ -361,8 +361,13 @@ class Selector {
     std::vector<std::string> unmatched, others;
     for (const std::string& pattern : patterns) {
       bool used = false;
+      // A segment that is a file's name has been cut, at either end.
+      const bool may_be_cut = field == &AtomLabel::segment;
       for (const std::string_view name : names) {
-        if (!matches(pattern, spelled(name))) continue;
+        const ShortName whole(spelled(name));
+        const bool is_cut =
+            may_be_cut && (whole == ShortName(pattern) || whole == ShortName::from_end(pattern));
+        if (!is_cut && !matches(pattern, spelled(name))) continue;
         matched.insert(name);
         used = true;
       }

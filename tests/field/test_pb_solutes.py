@@ -3,10 +3,10 @@
 import MDAnalysis
 import numpy as np
 import pytest
-from kirkwood import born
+from kirkwood import COULOMB, born
 from periodic_reference import SKEWED, WATER, waters, write_psf
 from periodic_systems import GLYCINE, GLYCINE_XYZ, solvated_peptide, write_simulation
-from reference import write_dcd
+from reference import read_spheres, write_dcd
 from training_files import mol2_text
 from wrapped_systems import pqr_text, water_rows
 
@@ -168,3 +168,24 @@ def test_crystal_waters_stay_and_bulk_water_is_refused(pb, refusal, tmp_path):
 def test_partners_that_are_bonded_are_noted(darkfield, tmp_path):
     write_pqr(tmp_path / "a.pqr", NAMES, XYZ, CHARGES, [1.5] * 6)
     assert "partners are bonded" in darkfield("check", "pb", "a.pqr", "binding=name O H3").stderr
+
+
+def test_placeholder_radii_are_refused(pb, refusal, tmp_path):
+    write_pqr(tmp_path / "a.pqr", NAMES, XYZ, CHARGES, [1] * 6)
+    assert "every radius is 1" in refusal("a.pqr")
+    assert pb("a.pqr", "radii=file")["solvation_energy"] < pb("a.pqr", "radii=bondi")["solvation_energy"]
+
+
+def test_a_written_solute_has_the_radii_of_the_solve(darkfield, pb, tmp_path):
+    write_pqr(tmp_path / "a.pqr", NAMES, XYZ, CHARGES, [2] * 6)
+    (tmp_path / "ions.cfg").write_text("[net]\n[atoms]\n[grid]\nspacing=1\n[pb]\n[ions]\ncount=1\n")
+    darkfield("run", "ions.cfg", "a.pqr", "radii=mbondi", "solute=1", "-nogpu", "-o", "b.pqr")
+    assert list(read_spheres(tmp_path / "b.pqr")[2][:6]) == [1.55, 1.3, 1.7, 1.3, 1.5, 0.8]
+
+
+@pytest.mark.parametrize("names", [("subunit_A", "subunit_B"), ("the_receptor", "a_long_ligand")])
+def test_a_partner_is_picked_by_its_files_whole_name(pb, tmp_path, names):
+    for x, name in enumerate(names):
+        write_pqr(tmp_path / f"{name}.pqr", ["C"], [[8 * x, 0, 0]], [1], [2])
+    report = pb(*(f"{name}.pqr" for name in names), f"binding=segid {names[1]}", "pb.spacing=1")
+    assert report["binding"]["coulomb"] == pytest.approx(COULOMB / 2 / 8)

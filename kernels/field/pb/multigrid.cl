@@ -112,7 +112,8 @@ void restrict_at(Level fine, Level coarse, EQUATIONS, global float* r, global fl
   }
   const Site block = red_site(coarse, at.x, at.y, at.z);
   r[block.own] = sum;
-  if ((at.x + at.y + at.z) % 2 == 0)
+  // Asking for the parity of the indices here crashes LLVM 15's compiler for AMD.
+  if (block.own < coarse.first + coarse.black)
     z[block.own] = first_relaxed(coarse, gx, gy, gz, mass, block, sum);
 }
 

@@ -311,6 +311,7 @@ class IonsStage final : public Stage {
       if (!is_gone[i]) kept.push_back(i);
     }
     Atoms atoms = subset(source_.atoms, kept);
+    if (field_.solved != nullptr) atoms.radii = values_at(field_.solved->radii(), kept);
     AtomLabel unnamed{ShortName("X"), ShortName("UNK"), {}, {}, 1};
     atoms.labels.resize(atoms.size(), unnamed);
     atoms.radii.resize(atoms.size(), vdw_radius(0));

@@ -188,6 +188,7 @@ class PbStage final : public Stage, private SolvedSolute {
     solute_.follow();
     return solute_.atoms();
   }
+  const std::vector<float>& radii() const override { return solute_.radii(); }
   double probe_radius() const override { return options_.medium.probe_radius; }
   void sample(Scheduler& scheduler, const Targets& targets, std::span<float> values) override {
     if (std::exchange(held_frame_, source_.file_frame) != source_.file_frame) {

@@ -50,6 +50,21 @@ std::optional<float> standard_radius(RadiusSet set, const Structure& structure,
       source.title, name, set, element_symbol(label.atomic_number));
 }
 
+// MDAnalysis gives every atom of a PQR file 1 Å if it has no radii.
+void refuse_placeholders(const AtomsValue& source) {
+  const Atoms& atoms = source.atoms;
+  const std::size_t hydrogens =
+      std::ranges::count(atoms.labels, kHydrogen, &AtomLabel::atomic_number);
+  if (hydrogens == 0 || hydrogens == atoms.size() ||
+      static_cast<std::size_t>(std::ranges::count(atoms.radii, 1.0F)) < atoms.size()) {
+    return;
+  }
+  fail(
+      "{}: every radius is 1 Å, hydrogens' too, as in a file that was written without radii; give "
+      "radii=mbondi2, or radii=file to use them",
+      source.title);
+}
+
 }  // namespace
 
 std::vector<std::string> radius_set_names() {
@@ -86,6 +101,7 @@ AssignedRadii assign_radii(const AtomsValue& source, const RadiiChoice& choice) 
     fail("{}: the atoms have neither radii nor elements to take them from; give a PQR file",
          source.title);
   }
+  if (choice.set == RadiusSet::automatic) refuse_placeholders(source);
   const bool takes_files = choice.set == RadiusSet::automatic || choice.set == RadiusSet::file;
   const RadiusSet set = choice.set == RadiusSet::automatic ? RadiusSet::mbondi2 : choice.set;
   const std::string name = radius_set_names()[static_cast<std::size_t>(set)];

@@ -36,6 +36,8 @@ class Solute {
   // none are.
   std::vector<bool> partner() const;
   const std::string& radii_origin() const { return radii_.origin; }
+  // Of all the source's atoms, whether or not they are in the present frame's solute.
+  const std::vector<float>& radii() const { return radii_.values; }
 
  private:
   void warn_of_cut_bonds(Observer& observer) const;

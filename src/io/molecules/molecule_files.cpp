@@ -59,6 +59,15 @@ Topology read_charges(const Path& path, Observer& observer, const MoleculeChoice
   return atoms;
 }
 
+// The first letters of a file's name, or its last if another name begins alike.
+ShortName segment_of(const Path& path, std::span<const Path> files) {
+  const std::string stem = format_stem(path);
+  const bool is_clear = std::ranges::none_of(files, [&](const Path& other) {
+    return format_stem(other) != stem && ShortName(format_stem(other)) == ShortName(stem);
+  });
+  return is_clear ? ShortName(stem) : ShortName::from_end(stem);
+}
+
 // A protein and its ligands, each in a file. A file's name becomes its atoms' segment.
 Topology read_side_by_side(std::span<const Path> files, Observer& observer, MoleculeChoice choice) {
   choice.among_files = true;
@@ -82,7 +91,8 @@ Topology read_side_by_side(std::span<const Path> files, Observer& observer, Mole
       fail("{}: the file has another number of poses than one before it", path.string());
     poses = std::max(poses, part.later_poses.size());
     complete_elements(part);
-    for (AtomLabel& label : part.labels) label.segment = ShortName(format_stem(path));
+    const ShortName segment = segment_of(path, files);
+    for (AtomLabel& label : part.labels) label.segment = segment;
     parts.push_back(std::move(part));
   }
   std::vector<Frame> later(poses);
