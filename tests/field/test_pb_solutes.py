@@ -173,7 +173,10 @@ def test_partners_that_are_bonded_are_noted(darkfield, tmp_path):
 def test_placeholder_radii_are_refused(pb, refusal, tmp_path):
     write_pqr(tmp_path / "a.pqr", NAMES, XYZ, CHARGES, [1] * 6)
     assert "every radius is 1" in refusal("a.pqr")
-    assert pb("a.pqr", "radii=file")["solvation_energy"] < pb("a.pqr", "radii=bondi")["solvation_energy"]
+    assert (
+        pb("a.pqr", "radii=file")["solvation_energy"]
+        < pb("a.pqr", "radii=bondi")["solvation_energy"]
+    )
 
 
 def test_a_written_solute_has_the_radii_of_the_solve(darkfield, pb, tmp_path):

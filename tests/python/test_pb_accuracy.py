@@ -37,7 +37,9 @@ def test_molecules_are_near_their_limits_however_they_lie(name):
     assert np.ptp(energies) < 1e-3 * abs(LIMITS[name])
 
 
-@pytest.mark.parametrize("keys", [{}, {"nonlinear": True}, {"probe_radius": 0, "ionic_strength": 0}])
+@pytest.mark.parametrize(
+    "keys", [{}, {"nonlinear": True}, {"probe_radius": 0, "ionic_strength": 0}]
+)
 def test_a_device_agrees_with_the_cpu(keys):
     protein = molecule("bem/test_proteins/1ajj.pqr")
     keys = {"spacing": 0.9, "margin": 14, **keys}
@@ -57,7 +59,9 @@ def test_the_potential_keeps_its_accuracy_far_away(salt):
     medium = Medium(ionic_strength=salt)
     sphere = Sphere(4, [[1.5, 0.4, 0.3, 1], [-0.8, 1.3, -0.6, -0.5]], medium, (3.1, -2.2, 0.7))
     ways = np.random.default_rng(0).normal(size=(6, 50, 3))
-    ways *= np.array([4.2, 7, 10, 16, 25, 50])[:, None, None] / np.linalg.norm(ways, axis=2)[..., None]
+    ways *= (
+        np.array([4.2, 7, 10, 16, 25, 50])[:, None, None] / np.linalg.norm(ways, axis=2)[..., None]
+    )
     got = df.pb(*sphere.atoms(), points=sphere.centre + ways, **vars(medium))
     for shell, exact in zip(got, sphere.potential(sphere.centre + ways), strict=True):
         assert relative_error(shell, exact) < 0.03
@@ -98,7 +102,11 @@ def test_a_long_rod_in_weak_salt(way, salt):
 def test_copies_of_an_atom_and_atoms_within_it_change_nothing(device):
     xyz, q, radii = molecule("hca-bind/acet.pqr")
     alone = df.solvation(xyz, q, radii).energy
-    thrice = np.vstack([xyz, xyz, xyz + 0.05]), np.r_[q / 2, q / 2, 0 * q], np.r_[radii, radii, radii / 2]
+    thrice = (
+        np.vstack([xyz, xyz, xyz + 0.05]),
+        np.r_[q / 2, q / 2, 0 * q],
+        np.r_[radii, radii, radii / 2],
+    )
     assert df.solvation(*thrice).energy == pytest.approx(alone, rel=1e-4)
 
 
@@ -106,7 +114,11 @@ CUBE = np.array(list(itertools.product(range(3), repeat=3)), float)
 RING = np.exp(2j * np.pi * np.arange(6) / 6)[:, None].view(float) @ np.eye(2, 3)
 
 
-@pytest.mark.parametrize("xyz", [2 * CUBE, 3 * CUBE, 2.5 * RING, 1.5 * CUBE[:3]], ids=["tight", "touching", "ring", "rod"])
+@pytest.mark.parametrize(
+    "xyz",
+    [2 * CUBE, 3 * CUBE, 2.5 * RING, 1.5 * CUBE[:3]],
+    ids=["tight", "touching", "ring", "rod"],
+)
 def test_symmetric_shapes_where_a_probe_touches_many_atoms_at_once(device, xyz):
     q, radii = np.resize([0.5, -0.2, 0.3, 0.1], len(xyz)), np.full(len(xyz), 1.5)
     shaken = xyz + np.random.default_rng(0).normal(0, 1e-3, xyz.shape)
@@ -117,7 +129,9 @@ def test_symmetric_shapes_where_a_probe_touches_many_atoms_at_once(device, xyz):
 def test_a_buried_cavity_is_solvent_only_if_it_holds_the_probe():
     turns = np.pi * (3 - 5**0.5) * np.arange(200)
     z = np.linspace(-0.995, 0.995, 200)
-    ways = np.column_stack([np.sqrt(1 - z * z) * np.cos(turns), np.sqrt(1 - z * z) * np.sin(turns), z])
+    ways = np.column_stack(
+        [np.sqrt(1 - z * z) * np.cos(turns), np.sqrt(1 - z * z) * np.sin(turns), z]
+    )
 
     def energy(hollow, filled):
         xyz = np.vstack([(hollow + 2) * ways, [[0, 0, 0]]])
