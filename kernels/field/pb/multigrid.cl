@@ -20,7 +20,8 @@ Site site_of(Level level, uint item, int colour) {
   Site site;
   site.i = row / level.ny;
   site.j = row - site.i * level.ny;
-  site.k = 2 * ((int)slot - 1) + ((site.i + site.j + colour) & 1);
+  // The parity of a sum here would crash LLVM 15's compiler for AMD.
+  site.k = 2 * ((int)slot - 1) + ((site.i ^ site.j ^ colour) & 1);
   const uint place =
       level.first + ((site.i + 1) * (level.ny + 2) + site.j + 1) * level.pitch + slot;
   site.own = place + colour * level.black;
@@ -112,8 +113,7 @@ void restrict_at(Level fine, Level coarse, EQUATIONS, global float* r, global fl
   }
   const Site block = red_site(coarse, at.x, at.y, at.z);
   r[block.own] = sum;
-  // Asking for the parity of the indices here crashes LLVM 15's compiler for AMD.
-  if (block.own < coarse.first + coarse.black)
+  if (((at.x ^ at.y ^ at.z) & 1) == 0)
     z[block.own] = first_relaxed(coarse, gx, gy, gz, mass, block, sum);
 }
 
