@@ -2,6 +2,7 @@
 
 #include "api/call.hpp"
 #include "base/limits.hpp"
+#include "base/threads.hpp"
 
 namespace darkfield::api {
 namespace {
