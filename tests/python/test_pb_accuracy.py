@@ -67,7 +67,7 @@ def test_the_potential_keeps_its_accuracy_far_away(salt):
         assert relative_error(shell, exact) < 0.03
 
 
-@pytest.mark.parametrize(("salt", "furthest"), [(0.15, 50), (0.01, 110), (0.001, 110)])
+@pytest.mark.parametrize(("salt", "furthest"), [(0.15, 50), (0.01, 110), (0.001, 400), (1e-5, 400)])
 def test_the_nonlinear_potential_of_a_large_charge(salt, furthest):
     medium, charge, closest = Medium(ionic_strength=salt), -60, 12
     pull = COULOMB / medium.dielectric / medium.kt * charge / closest**2
@@ -86,7 +86,7 @@ def test_the_nonlinear_potential_of_a_large_charge(salt, furthest):
     points = r[:, None, None] * np.array([[1, 0, 0], [0.6, 0.48, 0.64]])
     keys = {"nonlinear": True, "spacing": 1, **vars(medium)}
     got = df.pb([[0, 0, 0]], [charge], [10], points=points, **keys)
-    assert np.allclose(got, radial.sol(r)[0][:, None], rtol=0.04, atol=2e-3)
+    assert np.allclose(got, radial.sol(r)[0][:, None], rtol=0.025, atol=1e-3)
 
 
 @pytest.mark.parametrize("way", [[0, 0, 1], [0.6, 0.48, 0.64]])

@@ -62,9 +62,11 @@ FUNCTION float3 salt_response(Salt salt, global const float* ions, float phi) {
 }
 
 // Fills the finest level with the equations for a correction to w: Newton's, if they are not
-// linear.
+// linear. Each node's `defect` is taken off. If it `matches`, that is first set so that w as it
+// stands solves the equations within `core`.
 kernel void pb_assemble(NODES, STATE, Salt salt, global const float* ions,
-                        global const float* vacuum, Level level, global float* gx, global float* gy,
+                        global const float* vacuum, int has_defect, int matches, Cubes core,
+                        global float* defect, Level level, global float* gx, global float* gy,
                         global float* gz, global float* mass, global float* r, global float* z,
                         global float* p, global float* x) {
   TAKE_NODE(size_of(nodes));
@@ -86,6 +88,8 @@ kernel void pb_assemble(NODES, STATE, Salt salt, global const float* ions,
       slope = open * response.y;
     }
   }
+  if (matches != 0) defect[node] = is_within(core, node_at(nodes, at)) ? inflow : 0;
+  if (has_defect != 0) inflow -= defect[node];
   gx[slot] = forward.x, gy[slot] = forward.y, gz[slot] = forward.z;
   mass[slot] = slope, r[slot] = inflow, z[slot] = 0, p[slot] = 0, x[slot] = 0;
 }

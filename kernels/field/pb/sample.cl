@@ -67,23 +67,20 @@ kernel void pb_start_outermost(NODES, Cubes nodes, global const float* vacuum, f
   w[node] = value;
 }
 
-// Starts a lattice, with walls from the `wide` one round it. `held` is the multiple of V in that.
-kernel void pb_start_within(NODES, Cubes nodes, global const float* vacuum, Cubes wide,
-                            global const float* smooth, float held, global float* w) {
+// Takes w from another lattice, by interpolating w + held V: on the walls, or else at the nodes
+// that lie within it and outside `hole`. If it `starts`, the other nodes get 0.
+kernel void pb_take(NODES, Cubes nodes, global const float* vacuum, Cubes other,
+                    global const float* other_w, global const float* other_vacuum, float held,
+                    int on_walls, Cubes hole, int starts, global float* w) {
   TAKE_NODE(size_of(nodes));
   const uint node = index_in(nodes, at);
-  float value = 0;
-  if (is_wall(nodes, at)) {
-    value = interpolated(wide, smooth, node_at(nodes, at));
-    if (held != 0) value -= held * vacuum[node];
+  const float3 point = node_at(nodes, at);
+  if (on_walls != 0 ? is_wall(nodes, at) : is_within(other, point) && !is_within(hole, point)) {
+    w[node] = interpolated(other, other_w, point);
+    if (held != 0) w[node] += held * (interpolated(other, other_vacuum, point) - vacuum[node]);
+  } else if (starts != 0) {
+    w[node] = 0;
   }
-  w[node] = value;
-}
-
-FUNCTION bool is_within(Cubes nodes, float3 point) {
-  const float3 place = place_in(nodes, point);
-  return min(min(place.x, place.y), place.z) > -1e-3F && place.x < (float)nodes.nx - 0.999F &&
-         place.y < (float)nodes.ny - 0.999F && place.z < (float)nodes.nz - 0.999F;
 }
 
 // The potential at a point of the fine lattice's box, where the vacuum potential is `vacuum`.

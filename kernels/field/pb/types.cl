@@ -100,6 +100,12 @@ FUNCTION int3 cell_of(Cubes cells, float3 point, float shift) {
              floor_within(place.z, cells.nz));
 }
 
+FUNCTION bool is_within(Cubes nodes, float3 point) {
+  const float3 place = place_in(nodes, point);
+  return min(min(place.x, place.y), place.z) > -1e-3F && place.x < (float)nodes.nx - 0.999F &&
+         place.y < (float)nodes.ny - 0.999F && place.z < (float)nodes.nz - 0.999F;
+}
+
 FUNCTION bool is_wall(Cubes nodes, int3 at) {
   return at.x == 0 || at.y == 0 || at.z == 0 || at.x == nodes.nx - 1 || at.y == nodes.ny - 1 ||
          at.z == nodes.nz - 1;

@@ -1,6 +1,7 @@
 #include "field/pb/lattice_solution.hpp"
 
 #include <numbers>
+#include <utility>
 
 namespace darkfield::pb {
 
@@ -41,6 +42,7 @@ LatticeSolution::LatticeSolution(Backend& backend, const Observer& observer,
       cut_vacuum_(backend),
       vacuum_(backend),
       w_(backend),
+      defect_(backend),
       row_sums_(backend) {}
 
 static_assert(kFixedUnit == 0x1p-38, "pb_crossings has this unit");
@@ -48,6 +50,8 @@ static_assert(kFixedUnit == 0x1p-38, "pb_crossings has this unit");
 void LatticeSolution::cut(const ExcludedSurface& surface, const Origin& origin, const Grid& grid) {
   grid_ = grid;
   nodes_ = origin.cubes(grid);
+  is_solved_ = has_defect_ = false;
+  core_.reset();
   kinds_.reset(with_slack(grid.count()));
   marks_.reset(with_slack(grid.count()));
   w_.reset(with_slack(grid.count()));
@@ -70,6 +74,24 @@ void LatticeSolution::cut(const ExcludedSurface& surface, const Origin& origin, 
          Particle{to_fixed(origin.point), 0, 0}, crossings_);
 }
 
+void LatticeSolution::take_walls(const LatticeSolution& outer, float held) {
+  PB_RUN(backend_, pb_take, size_of(nodes_), nodes_, vacuum_, outer.nodes_, outer.w_, outer.vacuum_,
+         held, true, Cubes{}, !is_solved_, w_);
+}
+
+// The core reaches half way to the inner walls, whose own values came from here.
+void LatticeSolution::match(const LatticeSolution& inner, const Cubes& molecule, float held) {
+  const Cubes& all = inner.nodes_;
+  PB_RUN(backend_, pb_take, size_of(nodes_), nodes_, vacuum_, all, inner.w_, inner.vacuum_, held,
+         false, molecule, false, w_);
+  const int inset = static_cast<int>((molecule.x - all.x) / 2 / all.side);
+  const float3 first = node_at(all, ijk(inset, inset, inset));
+  core_ = {first.x,           first.y, first.z, all.side, all.nx - 2 * inset, all.ny - 2 * inset,
+           all.nz - 2 * inset};
+  defect_.reset(with_slack(grid_.count()));
+  has_defect_ = true;
+}
+
 // Newton's method starts from the linear solution, and solves each of its steps loosely.
 LatticeSolution::Outcome LatticeSolution::solve(Multigrid& multigrid, double tolerance,
                                                 int max_iterations) {
@@ -77,10 +99,11 @@ LatticeSolution::Outcome LatticeSolution::solve(Multigrid& multigrid, double tol
   constexpr int kMostSteps = 60;
   multigrid.lay_out(nodes_);
   for (Outcome outcome;; ++outcome.newton_steps) {
-    const bool first = outcome.newton_steps == 0;
+    const bool first = !std::exchange(is_solved_, true);
     PB_RUN(backend_, pb_assemble, size_of(nodes_), arguments(),
-           electrolyte_.salt(nodes_.side, first), electrolyte_.ions, vacuum_,
-           multigrid.equations());
+           electrolyte_.salt(nodes_.side, first), electrolyte_.ions, vacuum_, has_defect_,
+           core_.has_value(), core_.value_or(Cubes{}), defect_, multigrid.equations());
+    core_.reset();
     const Multigrid::Outcome linear =
         multigrid.solve(first ? tolerance : kStepTolerance, max_iterations, observer_);
     outcome.iterations += linear.iterations;

@@ -39,7 +39,13 @@ class LatticeSolution {
     check_vacuum(atoms, electrolyte_.law, crossings_, cut_vacuum_);
   }
 
-  // From the walls that the caller has put in w, with zeros between them.
+  // Takes the walls from the lattice round this one, by interpolating w + held V.
+  void take_walls(const LatticeSolution& outer, float held);
+  // Makes a solved lattice agree with the finer solution of `inner`, from its next solve on: the
+  // equations round the `molecule` get the sources that that solution needs here.
+  void match(const LatticeSolution& inner, const Cubes& molecule, float held);
+
+  // From the walls in w. A second solve, which must be nonlinear, goes on from the first.
   struct Outcome {
     int iterations = 0, newton_steps = 0;
     bool converged = true, newton_gave_up = false;
@@ -63,11 +69,13 @@ class LatticeSolution {
   PrefixSums sum_;
   Grid grid_;
   Cubes nodes_{};
+  bool is_solved_ = false, has_defect_ = false;
+  std::optional<Cubes> core_;  // where the next solve is to find the defect
   Array<uchar> kinds_;
   Array<uint> starts_, marks_, unsettled_;
   Array<Cut> cuts_;
   Array<Particle> crossings_;
-  Array<float> cut_vacuum_, vacuum_, w_, row_sums_;
+  Array<float> cut_vacuum_, vacuum_, w_, defect_, row_sums_;
 };
 
 }  // namespace darkfield::pb

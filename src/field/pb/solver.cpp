@@ -62,25 +62,7 @@ PbSolution Solver::solve_on(const Layout& layout, const PbProblem& problem,
   observer_.check_cancelled();
   sum_vacuum(atoms);
 
-  PbSolution solution;
-  solution.grid = layout_.fine;
-  const auto solve = [&](LatticeSolution& lattice, double tolerance, const Cubes& inner) {
-    const LatticeSolution::Outcome outcome =
-        lattice.solve(multigrid_, tolerance, problem.max_iterations);
-    solution.iterations = outcome.iterations;
-    solution.newton_steps = outcome.newton_steps;
-    solution.converged &= outcome.converged;
-    solution.newton_gave_up |= outcome.newton_gave_up;
-    solution.salt_energy += problem.medium.thermal_energy() * lattice.salt_energy(inner);
-  };
-  start_outermost();
-  for (std::size_t n = layout_.wide.size(); n-- > 0;) {
-    const LatticeSolution& inner = n == 0 ? fine_ : wide_[n - 1];
-    solve(wide_[n], 10 * problem.tolerance, inner.nodes());
-    start_within(wide_[n], inner);
-  }
-  solve(fine_, problem.tolerance, {});
-  solution.energy = solution.salt_energy;
+  PbSolution solution = solve_lattices(problem);
   depths = read_charges(atoms, solution);
   if (backend_.opencl() != nullptr) {
     if (!std::isfinite(solution.energy)) fail<DeviceError>("the device's solution is not finite");
@@ -121,18 +103,51 @@ void Solver::start_outermost() {
          layout_.origin.relative(moved(box.low, sides, 1)), Origin{}.relative(sides), last.w());
 }
 
-// Within a Debye length of the atoms w is smoother than the potential, so the fine walls take that.
-void Solver::start_within(const LatticeSolution& outer, const LatticeSolution& inner) {
-  const auto start = [&](float multiple) {
-    PB_RUN(backend_, pb_start_within, size_of(inner.nodes()), inner.nodes(), inner.vacuum(),
-           outer.nodes(), outer.w(), multiple, inner.w());
+// From the outside in. The outer lattices are too coarse for the ions that condense on a molecule,
+// so with the nonlinear equation each is then matched to the one within it, and all are solved
+// again.
+PbSolution Solver::solve_lattices(const PbProblem& problem) {
+  PbSolution solution;
+  solution.grid = layout_.fine;
+  const auto solve = [&](LatticeSolution& lattice) {
+    const double tolerance = (&lattice == &fine_ ? 1 : 10) * problem.tolerance;
+    const LatticeSolution::Outcome outcome =
+        lattice.solve(multigrid_, tolerance, problem.max_iterations);
+    solution.iterations = outcome.iterations;
+    solution.newton_steps = outcome.newton_steps;
+    solution.converged &= outcome.converged;
+    solution.newton_gave_up |= outcome.newton_gave_up;
   };
-  if (&inner == &fine_) start(0);
-  if (held() != 0) {
-    PB_RUN(backend_, pb_add_vacuum, count_of(size_of(outer.nodes())), outer.vacuum(), held(),
-           outer.w());
+  const std::size_t last = layout_.wide.size() - 1;
+  const auto solve_inwards = [&] {
+    for (std::size_t n = last; n-- > 0;) {
+      wide_[n].take_walls(wide_[n + 1], held());
+      solve(wide_[n]);
+    }
+  };
+  start_outermost();
+  solve(wide_[last]);
+  solve_inwards();
+  if (electrolyte_.is_nonlinear()) {
+    for (std::size_t n = 1; n <= last; ++n) {
+      wide_[n].match(wide_[n - 1], fine_.nodes(), held());
+      solve(wide_[n]);
+    }
+    solve_inwards();
   }
-  if (&inner != &fine_) start(held());
+  // Within a Debye length of the atoms, w is smoother than the potential.
+  fine_.take_walls(wide_[0], 0);
+  solve(fine_);
+
+  double salt_energy = fine_.salt_energy({});
+  for (std::size_t n = 0; n <= last; ++n) {
+    salt_energy += wide_[n].salt_energy(within(n));
+    if (held() != 0)
+      PB_RUN(backend_, pb_add_vacuum, layout_.wide[n].count(), wide_[n].vacuum(), held(),
+             wide_[n].w());
+  }
+  solution.energy = solution.salt_energy = problem.medium.thermal_energy() * salt_energy;
+  return solution;
 }
 
 std::vector<float> Solver::read_charges(const Atoms& atoms, PbSolution& solution) {
@@ -178,9 +193,8 @@ void Solver::sample(const Atoms& atoms, const Targets& targets, const PairLaw& l
     }
     results_.reset(piece.count);
     for (std::size_t n = layout_.wide.size(); n-- > 0;) {
-      const Cubes& inner = n == 0 ? fine_.nodes() : wide_[n - 1].nodes();
       const float missing = held() == 0 ? 1 / electrolyte_.eps.solvent : 0;
-      PB_RUN(backend_, pb_sample_wide, piece.count, wide_[n].nodes(), inner,
+      PB_RUN(backend_, pb_sample_wide, piece.count, wide_[n].nodes(), within(n),
              n + 1 < layout_.wide.size(), wide_[n].w(), missing, rows, points_, vacuum, scale,
              results_);
     }

@@ -26,7 +26,9 @@ class Solver {
   void check_memory(std::size_t atoms);
   void sum_vacuum(const Atoms& atoms);
   void start_outermost();
-  void start_within(const LatticeSolution& outer, const LatticeSolution& inner);
+  PbSolution solve_lattices(const PbProblem& problem);
+  // The next lattice inside a wide one.
+  const Cubes& within(std::size_t n) const { return (n == 0 ? fine_ : wide_[n - 1]).nodes(); }
   // Adds the shares, and returns each atom's depth under the surface.
   std::vector<float> read_charges(const Atoms& atoms, PbSolution& solution);
   // The multiple of V that the wide lattices' values hold.
