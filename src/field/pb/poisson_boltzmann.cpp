@@ -179,11 +179,11 @@ void PoissonBoltzmann::sample(Scheduler& scheduler, const Targets& targets, std:
 }
 
 PoissonBoltzmann::Estimate PoissonBoltzmann::estimate(const PbProblem& problem) {
-  // In pair evaluations of the direct sum, as timed beside it.
-  constexpr double kPerNode = 800, kPerAtom = 1e5;
+  // In pair evaluations of the direct sum, fitted to the CPU's times for 18 to 16,000 atoms.
+  constexpr double kPerNode = 1000, kPerAtom = 7e5;
   const pb::Layout layout(problem.atoms, problem.medium, problem.lattice);
   return {layout.fine, layout.bytes(problem.atoms.size()),
-          (problem.medium.nonlinear ? 2.5 : 1) * kPerNode * layout.nodes() +
+          (problem.medium.nonlinear ? 4 : 1) * kPerNode * layout.nodes() +
               kPerAtom * static_cast<double>(problem.atoms.size())};
 }
 
