@@ -27,9 +27,7 @@ void run_job(const char* name, const char* const* arguments, const char* const* 
   last_json = json_line(report.json);
   if (json != nullptr) *json = last_json.c_str();
   if (!report.shortfall.empty()) throw Error(report.shortfall);
-  // Contacts and fits succeed with their best answer, and say `converged` in the JSON.
-  if (!report.unconverged.empty() &&
-      (report.json.contains("solvation_energy") || report.json.contains("prints")))
+  if (report.needs_convergence && !report.unconverged.empty())
     throw api::NotConverged(report.unconverged);
 }
 

@@ -51,11 +51,8 @@ struct df_pb {
   }
 
   void choose_device(const PbProblem& problem) {
-    constexpr double kForThreeSpacings = 1 + 2 * std::numbers::sqrt2 + 8;
-    if (!runtime.is_settled()) {
-      cost += PoissonBoltzmann::estimate(problem).cost * (partner.empty() ? 1 : 3) *
-              (options.extrapolate ? kForThreeSpacings : 1);
-    }
+    if (!runtime.is_settled())
+      cost += estimate_energies(problem, !partner.empty(), options.extrapolate).cost;
     Runtime* const now = &runtime.for_work(cost, observer);
     if (now == std::exchange(scheduler, now)) return;
     solver.emplace(observer);

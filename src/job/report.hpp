@@ -32,6 +32,8 @@ struct Report {
   std::string shortfall;
   // Set if an iteration stopped short of its tolerance. Its best answer is written all the same.
   std::string unconverged;
+  // Whether that answer is of no use, so that the library's callers get an error.
+  bool needs_convergence = false;
 };
 
 }  // namespace darkfield

@@ -114,6 +114,7 @@ void report_deck(const DeckPlan& plan, const Outcomes& outcomes, Report& report)
   }
   report.json["iterations"] = iterations;
   report.json["converged"] = unconverged.empty();
+  report.needs_convergence = true;
   if (!unconverged.empty())
     report.unconverged = "the solver did not converge in calculation " + join(unconverged, ", ");
 }

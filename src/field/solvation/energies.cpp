@@ -122,6 +122,19 @@ std::vector<BindingEnergy> solve_energies(PoissonBoltzmann& solver, Scheduler& s
   return levels;
 }
 
+PoissonBoltzmann::Estimate estimate_energies(PbProblem problem, bool has_partner,
+                                             bool extrapolates) {
+  PoissonBoltzmann::Estimate all = PoissonBoltzmann::estimate(problem);
+  for (std::size_t level = 1; extrapolates && level < kLevelSpacings.size(); ++level) {
+    problem.lattice.spacing = kLevelSpacings[level] * all.grid.spacing[0];
+    const PoissonBoltzmann::Estimate finer = PoissonBoltzmann::estimate(problem);
+    all.bytes = std::max(all.bytes, finer.bytes);
+    all.cost += finer.cost;
+  }
+  if (has_partner) all.cost *= 3;
+  return all;
+}
+
 std::string convergence_advice(bool newton_gave_up, int max_iterations) {
   if (!newton_gave_up) return fmt::format("raise max_iterations from {}", max_iterations);
   return "Newton's method gave up, so check the charges and radii, or try a larger ion_radius";

@@ -60,6 +60,10 @@ struct EnergyRequest {
 std::vector<BindingEnergy> solve_energies(PoissonBoltzmann& solver, Scheduler& scheduler,
                                           const EnergyRequest& request, const Observer& observer);
 
+// For planning those solves. The grid is the first level's, and the bytes are the largest's.
+PoissonBoltzmann::Estimate estimate_energies(PbProblem problem, bool has_partner,
+                                             bool extrapolates);
+
 // What to tell the user after "did not converge".
 std::string convergence_advice(bool newton_gave_up, int max_iterations);
 

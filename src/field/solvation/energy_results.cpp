@@ -33,9 +33,9 @@ EnergyResults::EnergyResults(const StageSetup& setup, const AtomsValue& source,
           },
           source.frames > 1) {
   sums_.values.resize(std::size_t{kSums} * kTerms);
-  setup.accumulators.insert(setup.accumulators.end(),
-                            {&sums_, &shares_, &unconverged_, &newton_gave_up_, &iterations_,
-                             &newton_steps_, &nodes_per_length_});
+  setup.accumulators.insert(
+      setup.accumulators.end(),
+      {&sums_, &shares_, &unconverged_, &newton_gave_up_, &iterations_, &newton_steps_, &spacing_});
   const auto open = [this](const Output& output) -> Writer {
     if (output.each_frame) return nullptr;
     rows_ = residue_rows(source_, output);
@@ -79,7 +79,7 @@ void EnergyResults::add(std::size_t frame, const Solute& solute, std::span<const
   newton_gave_up_.value += std::ranges::any_of(levels, &Level::newton_gave_up) ? 1 : 0;
   iterations_.add(solution.iterations);
   newton_steps_.add(solution.newton_steps);
-  nodes_per_length_.add(1 / solution.grid.spacing[0]);
+  spacing_.add(levels[0].spacing());
   grid_ = solution.grid;
   if (rows_) add_shares(solute, levels[0]);
   if (!series_.is_wanted()) return;
@@ -135,7 +135,7 @@ std::array<double, 3> EnergyResults::mean_levels(Term term) const {
 }
 
 Extrapolated EnergyResults::at_zero(Term term) const {
-  return extrapolate_to_zero(mean_levels(term), 1 / nodes_per_length_.value);
+  return extrapolate_to_zero(mean_levels(term), spacing_.value);
 }
 
 void EnergyResults::report(Report& report) const {
@@ -167,7 +167,7 @@ void EnergyResults::report(Report& report) const {
 
 void EnergyResults::report_solver(Report& report) const {
   const bool has_frames = source_.frames > 1;
-  const double spacing = has_frames ? 1 / nodes_per_length_.value : grid_.spacing[0];
+  const double spacing = spacing_.value;
   const auto iterations = static_cast<std::size_t>(iterations_.value),
              steps = static_cast<std::size_t>(newton_steps_.value),
              unconverged = static_cast<std::size_t>(unconverged_.value);
@@ -176,6 +176,7 @@ void EnergyResults::report_solver(Report& report) const {
   report.json["iterations"] = iterations;
   if (options_.medium.nonlinear) report.json["newton_steps"] = steps;
   report.json["converged"] = unconverged == 0;
+  report.needs_convergence = true;
   report.lines.push_back(
       {"solver", fmt::format("{}{:g} Å apart, {}{}{}",
                              has_frames ? "nodes " : readable_size(grid_.size) + " nodes, ",
@@ -195,7 +196,7 @@ void EnergyResults::report_extrapolation(Report& report) const {
                                         what, limit.value, limit.error),
                             true});
   };
-  const double spacing = report.json["solver_spacing"];
+  const double spacing = spacing_.value;
   const Extrapolated solvation = at_zero(kSolvation), total = at_zero(kBindingTotal);
   Json json{{"solvation_energy", solvation.value},
             {"error", solvation.error},

@@ -58,7 +58,7 @@ class EnergyResults {
   std::optional<ResidueRows> rows_;  // if an output asks; the nonlinear equation adds the salt's
   Totals sums_, shares_;
   Total unconverged_, newton_gave_up_;  // frames
-  Largest iterations_, newton_steps_, nodes_per_length_;
+  Largest iterations_, newton_steps_, spacing_;
   Grid grid_;  // the solver's, in the last frame taken
 };
 

@@ -1,5 +1,4 @@
 // [pb]: the potential of a solute in salt water, and its solvation and binding energies.
-#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -54,19 +53,12 @@ class PbStage final : public Stage, private SolvedSolute {
   std::any value() const override { return &field_; }
 
   Footprint footprint(const BackendInfo& /*backend*/) const override {
-    PbProblem problem = options_.problem(solute_.atoms(), grid());
-    PoissonBoltzmann::Estimate work = PoissonBoltzmann::estimate(problem);
-    const std::string shape = readable_size(work.grid.size) + " nodes";
-    for (std::size_t level = 1; options_.extrapolate && level < kLevelSpacings.size(); ++level) {
-      problem.lattice.spacing = kLevelSpacings[level] * work.grid.spacing[0];
-      const PoissonBoltzmann::Estimate other = PoissonBoltzmann::estimate(problem);
-      work.bytes = std::max(work.bytes, other.bytes);
-      work.cost += other.cost;
-    }
+    const PoissonBoltzmann::Estimate work = estimate_energies(
+        options_.problem(solute_.atoms(), grid()), !options_.binding.empty(), options_.extrapolate);
     std::size_t per_point = sizeof(float) + (source_.frames > 1 ? sizeof(double) : 0);
     if (statistics_.has_deviation()) per_point += sizeof(float) + sizeof(double);
-    return {shape, work.bytes + static_cast<double>(per_point * value_count()),
-            work.cost * (options_.binding.empty() ? 1 : 3)};
+    return {readable_size(work.grid.size) + " nodes",
+            work.bytes + static_cast<double>(per_point * value_count()), work.cost};
   }
 
   void prepare() override {
