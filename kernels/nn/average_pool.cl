@@ -10,10 +10,11 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void average_pool(View
              cells = cells_of(from);
   const uint sample = get_group_id(0) / across,
              channel = get_group_id(0) % across * lanes + item % lanes;
-  in += from.offset + sample * cells * from.pitch + min(channel, to.channels - 1);
+  const uint first = from.offset + sample * cells * from.pitch + min(channel, to.channels - 1);
   float sum = 0.0f;
-  for (uint cell = item / lanes; cell < cells; cell += GROUP / lanes) sum += in[cell * from.pitch];
+  for (uint cell = item / lanes; cell < cells; cell += GROUP / lanes)
+    sum += LOAD(from, in, first + cell * from.pitch);
   sum = reduce(sum, false, lanes, shared);
   if (item < lanes && channel < to.channels)
-    out[to.offset + sample * to.pitch + channel] = sum / cells;
+    STORE(to, out, to.offset + sample * to.pitch + channel, sum / cells);
 }

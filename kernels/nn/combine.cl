@@ -13,8 +13,9 @@ Lanes read_operand(Operand o, global const float* in, Share my) {
   if ((o.one_channel ? 0 : my.channel) >= o.view.channels || !is_inside(o.view, at))
     return (Lanes)(0.0f);
   if (o.sparse && any(my.at % repeat != 0)) return (Lanes)(0.0f);
-  in += element(o.view, my.sample, at);
-  return o.scale * (o.one_channel ? (Lanes)(in[0]) : LANES(in + my.channel));
+  const uint cell = element(o.view, my.sample, at);
+  return o.scale * (o.one_channel ? (Lanes)(load1(STORAGE_OF(o.view), in, cell))
+                                  : LOAD(o.view, in, cell + my.channel));
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void combine(
@@ -23,7 +24,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void combine(
   if (get_global_id(0) >= items) return;
   const Share my = share_of(to, get_global_id(0));
   const Lanes x = read_operand(a, a_in, my), y = read_operand(b, b_in, my);
-  LANES(out + my.element) = activate(activation, (multiply ? x * y : x + y) + shift);
+  STORE(to, out, my.element, activate(activation, (multiply ? x * y : x + y) + shift));
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void operand_back(uint items, View from,
@@ -44,9 +45,9 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void operand_back(uint
   FOR_EACH(output, first, end, (int3)(1)) {
     if (o.sparse && any(output % repeat != 0)) continue;
     for (uint channel = my.channel; channel < last; ++channel)
-      sum += LANES(in + element(from, my.sample, output) + channel);
+      sum += LOAD(from, in, element(from, my.sample, output) + channel);
   }
-  LANES(out + my.element) = o.scale * sum;
+  STORE(o.view, out, my.element, o.scale * sum);
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void activate_back(
@@ -54,6 +55,6 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void activate_back(
     global float* gradient) {
   if (get_global_id(0) >= items) return;
   const Share my = share_of(to, get_global_id(0));
-  LANES(gradient + my.element) *=
-      slope(activation, LANES(in + element(from, my.sample, my.at) + my.channel));
+  const Lanes x = LOAD(from, in, element(from, my.sample, my.at) + my.channel);
+  STORE(to, gradient, my.element, LOAD(to, gradient, my.element) * slope(activation, x));
 }

@@ -1,119 +1,173 @@
-// Convolution as an implicit GEMM: M is the output cells, N the filters and K (the depth) taps by
-// channels. The input is channels-last, the weights are [group][filter][tap][channel], and the
-// im2col matrix is never formed. A work-group computes ROWS cells by COLUMNS filters over one
-// split-K part. It double-buffers tiles of DEPTH in local memory, fetching the next pair while it
-// multiplies; each work-item accumulates MY_ROWS by 4 MY_RUNS sums in registers. With few tiles,
-// occupancy limits the speed, hence split-K.
-// Needs common.cl, tensor.cl, epilogue.cl, tile_copy.cl, tensor_cores.cl and tile_product.cl.
+// Convolution as an implicit GEMM: the rows are output cells, the columns filters, and the depth
+// taps by channels. The weights are [group][filter][tap][channel], with each filter padded by zeros
+// to 16 bytes. Where there are too few tiles to fill the device, several work-groups split a tile's
+// depth. Needs epilogue.cl and the files of product/. Build option: WEIGHTS, their storage.
 
 typedef struct {
-  View in;
-  Window window;
-  int out_size[3];
-  uint cells;  // of the output, through the batch
-  uint in_group;
-  uint depth, padded_filters;  // of a group's weights
-  uint splits, split_depth;    // split-K: the number of parts, and the depth of each
+  Windows in;
+  uint in_group, filter_length;  // from one group's input, and one filter, to the next
+  Divisor row_tiles, column_tiles, splits;
+  uint split_steps;
+  int joins;  // the launch only adds up the parts that an earlier one left
 } Problem;
 
-// The offset of WIDTH consecutive values of the depth from a window's corner. `bits` is one-hot for
-// the tap along each axis, and is tested against a cell's mask of in-bounds taps.
-typedef struct {
-  int cell, channel;
-  uint bits, padding;
-} __attribute__((aligned(16))) Tap;
+#define IN_ACROSS (ROW_FLOATS / UNIT(GATHERS))
+#define IN_DOWN (GROUP / IN_ACROSS)
+#define WEIGHTS_ACROSS (ROW_FLOATS / 4)
+#define WEIGHTS_DOWN (GROUP / WEIGHTS_ACROSS)
 
-#if GROUP < DEPTH
-#error a work-group this small cannot fetch the tiles
+// Gathering touches too many rows to keep their corners in registers.
+#if GATHERS
+#define CORNERS local const int4* corners
+#define CORNER(i) corners[ITEM / IN_ACROSS + (i)*IN_DOWN]
+#else
+#define CORNERS const int4* corners
+#define CORNER(i) corners[i]
 #endif
 
-#define RUNS (DEPTH / WIDTH)  // in a row of the tile of cells
-#define CELL_LOADS (ROWS * RUNS / GROUP)
-#define FILTER_LOADS ((COLUMNS * DEPTH / 4 + GROUP - 1) / GROUP)
-
-// The taps along one axis that fall inside the input, as bits.
-uint taps_inside(int corner, int taps, int dilation, int size) {
-  uint bits = 0;
-  for (int k = 0; k < taps; ++k)
-    bits |= ((uint)(corner + k * dilation) < (uint)size ? 1u : 0u) << k;
-  return bits;
+int4 locate(Problem p, uint cell) {
+  return corner_at(p.in, output_at(p.in, cell), cell < p.in.cells);
 }
 
-// The address of a cell's window (.x), which may wrap below zero, and its in-bounds taps (.y).
-uint2 locate(Problem p, uint cell) {
-  const uint each = (uint)p.out_size[0] * p.out_size[1] * p.out_size[2];
-  const Window w = p.window;
-  const int3 corner =
-      unflatten(cell % each, TRIPLE(p.out_size)) * TRIPLE(w.stride) - TRIPLE(w.before);
-  uint bits = taps_inside(corner.x, w.size[0], w.dilation[0], p.in.size[0]);
-  bits = bits << w.size[1] | taps_inside(corner.y, w.size[1], w.dilation[1], p.in.size[1]);
-  bits = bits << w.size[2] | taps_inside(corner.z, w.size[2], w.dilation[2], p.in.size[2]);
-  return (uint2)(element(p.in, cell / each, corner), cell < p.cells ? bits : 0);
+// `weights` starts at the tile's first filter, and `last` is the group's last, counted from there.
+void fetch_step(local float* to, Problem p, uint depth, global const float* in, uint in_offset,
+                CORNERS, global const float* weights, uint first_weight, uint last) {
+  const uint filter_word = ITEM % WEIGHTS_ACROSS * 4, k = depth + filter_word * PER_FLOAT;
+#pragma unroll
+  for (int i = 0; i < COLUMNS; i += WEIGHTS_DOWN) {
+    const uint column = ITEM / WEIGHTS_ACROSS + i;
+    if (COLUMNS % WEIGHTS_DOWN != 0 && column >= COLUMNS) continue;
+    copy_unit(false, to + TILE_FLOATS(ROWS) + slot(column, filter_word, COLUMNS), WEIGHTS, weights,
+              (uint2)(first_weight + min(column, last) * p.filter_length + k),
+              (int2)(k < p.filter_length));
+  }
+  const uint word = ITEM % IN_ACROSS * UNIT(GATHERS);
+  const int4 shift = (int4)(0, 0, 0, in_offset),
+             tap = tap_at(p.in, depth + word * PER_FLOAT) + shift,
+             next = tap_at(p.in, depth + word * PER_FLOAT + 1) + shift;
+#pragma unroll
+  for (int i = 0; i < ROWS / IN_DOWN; ++i)
+    copy_window_unit(to + slot(ITEM / IN_ACROSS + i * IN_DOWN, word, ROWS), p.in, in, CORNER(i),
+                     tap, next);
+}
+
+// Whether this work-group is the last of its tile to have stored its part. OpenCL 1.2 promises no
+// order among work-groups, so the portable engine leaves the parts to a second launch.
+bool arrives_last(global uint* arrivals, uint splits, local uint* shared) {
+#if ENGINE == PORTABLE
+  return false;
+#else
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (ITEM == 0) {
+    uint before;
+    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+                 : "=r"(before)
+                 : "l"((ulong)arrivals), "r"(splits - 1)
+                 : "memory");
+    *shared = before;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  const bool last = *shared == splits - 1;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return last;
+#endif
+}
+
+// The parts are added in a fixed order, whichever came last.
+void join_parts(global const float4* parts, uint splits, float* sums) {
+#pragma unroll
+  for (int n = 0; n < SUMS; ++n) sums[n] = 0.0f;
+#pragma unroll(SUMS <= 32 && ENGINE != PORTABLE ? 2 : 1)
+  for (uint split = 0; split < splits; ++split, parts += SUMS / 4 * GROUP) {
+#pragma unroll
+    for (int n = 0; n < SUMS / 4; ++n) vstore4(vload4(n, sums) + parts[n * GROUP], n, sums);
+  }
+}
+
+// Residuals are loaded for several rows at once, to overlap their latencies.
+#define MY_STAGED_ROWS ((STAGED_ROWS + OUT_DOWN - 1) / OUT_DOWN)
+#define AT_ONCE (MY_STAGED_ROWS < 4 ? MY_STAGED_ROWS : ENGINE == PORTABLE ? 1 : 4)
+
+void finish_rows(EPILOGUE_PARAMETERS, local const float* staged, uint group, uint first_cell,
+                 uint cells, uint filter, uint column) {
+  const uint channel = group * e.filters + filter, end = min((uint)STAGED_ROWS, cells - first_cell);
+  const Lanes own_bias = bias_at(e, bias, channel);
+#pragma unroll 1
+  for (uint first = ITEM / OUT_ACROSS; first < end; first += AT_ONCE * OUT_DOWN) {
+    Lanes added[AT_ONCE];
+#pragma unroll
+    for (int i = 0; i < AT_ONCE; ++i)
+      added[i] = residual_at(e, residual, first_cell + min(first + i * OUT_DOWN, end - 1), channel);
+#pragma unroll
+    for (int i = 0; i < AT_ONCE; ++i) {
+      const uint row = first + i * OUT_DOWN;
+      if (row >= end) break;
+      STORE(e.out, out,
+            e.out.offset + group * e.out_group + (first_cell + row) * e.out.pitch + filter,
+            finished(e, staged_sums(staged, row, column), own_bias, added[i]));
+    }
+  }
+}
+
+// Starts the epilogue's loads on their way to the cache, a line of 128 bytes at a time.
+void prefetch_epilogue(EPILOGUE_PARAMETERS, uint first_cell, uint cells, uint channel, uint count) {
+  if (e.has_bias && ITEM * 32 < count) PREFETCH(bias + channel + ITEM * 32);
+  if (e.residual.channels == 0) return;
+  const uint per_float = STORAGE_OF(e.residual) == FLOAT32 ? 1 : 2;
+  for (uint column = ITEM / ROWS * 32 * per_float; column < count;
+       column += max(GROUP / ROWS, 1) * 32 * per_float)
+    PREFETCH(residual +
+             residual_index(e, min(first_cell + ITEM % ROWS, cells - 1), channel + column) /
+                 per_float);
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void convolve(
-    Problem p, global const Tap* restrict taps, global const float* restrict weights,
-    global const float* in, EPILOGUE_PARAMETERS) {
-  local float4 storage[2 * (ROWS + COLUMNS) * PITCH / 4];
-  local float* const tiles = (local float*)storage;
+    Problem p, global const float* restrict weights, global const float* in, global float4* parts,
+    global uint* arrivals, EPILOGUE_PARAMETERS) {
+  DECLARE_TILES;
   // Consecutive work-groups read the same cells, for cache reuse.
-  const int3 block = unflatten(get_group_id(0),
-                               (int3)(0, (p.cells + ROWS - 1) / ROWS, p.padded_filters / COLUMNS));
-  const uint group = block.x / p.splits, first_cell = block.y * ROWS,
-             first_filter = block.z * COLUMNS;
-  const uint begin = block.x % p.splits * p.split_depth, end = min(begin + p.split_depth, p.depth);
+  const uint splits = p.splits.value,
+             tile = p.joins ? get_group_id(0) : quotient(get_group_id(0), p.splits),
+             split = p.joins ? splits : get_group_id(0) - tile * splits;
+  const int3 block = unflatten_by(tile, p.row_tiles, p.column_tiles);
+  const uint group = block.x, first_cell = block.y * ROWS, first_filter = block.z * COLUMNS;
+  const uint all_steps = (p.in.depth + DEPTH - 1) / DEPTH,
+             first_step = min(split * p.split_steps, all_steps),
+             steps = min(p.split_steps, all_steps - first_step);
+  prefetch_epilogue(e, bias, residual, out, first_cell, p.in.cells,
+                    group * e.filters + first_filter, min(e.filters - first_filter, (uint)COLUMNS));
 
-  // Each cell is located once, and handed to the work-items that fetch it.
-  local uint2* const located = (local uint2*)storage;
-  for (uint row = ITEM; row < ROWS; row += GROUP) located[row] = locate(p, first_cell + row);
+#if GATHERS
+  local int4 corners[ROWS];
+  for (uint row = ITEM; row < ROWS; row += GROUP) corners[row] = locate(p, first_cell + row);
   barrier(CLK_LOCAL_MEM_FENCE);
-  uint2 windows[CELL_LOADS];
+#else
+  int4 corners[ROWS / IN_DOWN];
 #pragma unroll
-  for (int i = 0; i < CELL_LOADS; ++i) windows[i] = located[(ITEM + i * GROUP) / RUNS];
-  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int i = 0; i < ROWS / IN_DOWN; ++i)
+    corners[i] = locate(p, first_cell + ITEM / IN_ACROSS + i * IN_DOWN);
+#endif
+  float sums[SUMS] = {0.0f};
+#define FETCH(step, to)                                                                    \
+  fetch_step(to, p, (first_step + step) * DEPTH, in, group * p.in_group, corners, weights, \
+             (group * e.filters + first_filter) * p.filter_length, e.filters - 1 - first_filter)
+  RUN_PIPELINE(tiles, steps, sums, FETCH, false);
 
-  in += group * p.in_group;
-  weights += (group * p.padded_filters + first_filter) * p.depth + ITEM % 4 * 4;
-  taps += ITEM % RUNS;
-  Tap tap = taps[begin / WIDTH];
-  float sums[MY_ROWS][MY_RUNS][4] = {{{0.0f}}};
-
-  for (uint k = begin, turn = 0; k <= end; k += DEPTH, turn ^= 1) {
-    if (k < end) {
-      local float* to = tiles + turn * (ROWS + COLUMNS) * PITCH;
-      const uint shift = tap.cell * p.in.pitch + tap.channel;
+  if (splits > 1) {
+    parts += tile * splits * (SUMS / 4 * GROUP) + ITEM;
+    if (!p.joins) {
 #pragma unroll
-      for (int i = 0; i < CELL_LOADS; ++i) {
-        const bool inside = (windows[i].y & tap.bits) == tap.bits;
-        global const float* from = in + (inside ? windows[i].x + shift : 0);
-        local float* slot = to + (ITEM + i * GROUP) / RUNS * PITCH + ITEM % RUNS * WIDTH;
-        COPY_RUN(WIDTH, slot, from, inside);
-      }
-#pragma unroll
-      for (int i = 0; i < FILTER_LOADS; ++i) {
-        const uint row = (ITEM + i * GROUP) / 4;
-        if (COLUMNS * 4 % GROUP == 0 || row < COLUMNS) {
-          COPY_4(to + (ROWS + row) * PITCH + ITEM % 4 * 4,
-                 weights + filter_in_row(row) * p.depth + k, true);
-        }
-      }
-      tap = taps[(k + DEPTH) / WIDTH];
+      for (int n = 0; n < SUMS / 4; ++n) parts[(split * SUMS / 4 + n) * GROUP] = vload4(n, sums);
+      if (!arrives_last(arrivals + tile, splits, (local uint*)tiles)) return;
     }
-    if (k > begin) {
-      local const float* ready = tiles + (turn ^ 1) * (ROWS + COLUMNS) * PITCH;
-      multiply_tiles(ready, ready + ROWS * PITCH, sums);
-    }
-    AWAIT_COPIES();
-    barrier(CLK_LOCAL_MEM_FENCE);
+    join_parts(parts, splits, sums);
   }
-
-#pragma unroll
-  for (int i = 0; i < MY_ROWS; ++i) {
-#pragma unroll
-    for (int j = 0; j < MY_RUNS; ++j) {
-      const float4 sum = (float4)(sums[i][j][0], sums[i][j][1], sums[i][j][2], sums[i][j][3]);
-      if (first_cell + row_of(i) < p.cells)
-        finish(EPILOGUE, block.x, first_cell + row_of(i), first_filter + column_of(j), sum);
+  for (uint row = 0; row < ROWS && first_cell + row < p.in.cells; row += STAGED_ROWS) {
+    stage_sums(tiles, sums, row);
+    FOR_MY_COLUMNS(column) {
+      if (first_filter + column < e.filters)
+        finish_rows(e, bias, residual, out, tiles, group, first_cell + row, p.in.cells,
+                    first_filter + column, column);
     }
   }
 }

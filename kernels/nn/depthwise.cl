@@ -14,11 +14,11 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void depthwise(
   Lanes sum = (Lanes)(0.0f);
   FOR_EACH_TAP(window, corner, tap) {
     if (is_inside(from, tap))
-      sum += LANES(weights) * LANES(in + element(from, my.sample, tap) + my.channel);
+      sum += LANES(weights) * LOAD(from, in, element(from, my.sample, tap) + my.channel);
     weights += to.channels;
   }
   sum = activate(activation, sum + LANES(weights));
   if (skip.channels > 0)
-    sum = activate(last, sum + LANES(residual + element(skip, my.sample, my.at) + my.channel));
-  LANES(out + my.element) = sum;
+    sum = activate(last, sum + LOAD(skip, residual, element(skip, my.sample, my.at) + my.channel));
+  STORE(to, out, my.element, sum);
 }

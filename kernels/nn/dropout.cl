@@ -11,6 +11,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void dropout(uint item
   uint x = n * 0x9E3779B1u + key;
   x = (x ^ x >> 16) * 0x7FEB352Du + (key >> 7);
   x = (x ^ x >> 15) * 0x846CA68Bu;
-  out[to.offset + cell * to.pitch + channel] =
-      in[from.offset + cell * from.pitch + channel] * ((x ^ x >> 16) >= least ? scale : 0.0f);
+  const float value = LOAD(from, in, from.offset + cell * from.pitch + channel);
+  STORE(to, out, to.offset + cell * to.pitch + channel,
+        value * ((x ^ x >> 16) >= least ? scale : 0.0f));
 }

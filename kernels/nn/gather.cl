@@ -9,5 +9,6 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void gather(uint items
   const Share my = share_of(to, get_global_id(0));
   const uint source = sources[get_global_id(0) % (cells_of(to) * to.channels)];
   const uint cell = my.sample * cells_of(from) + source / from.channels;
-  out[my.element] = in[from.offset + cell * from.pitch + source % from.channels];
+  STORE(to, out, my.element,
+        LOAD(from, in, from.offset + cell * from.pitch + source % from.channels));
 }

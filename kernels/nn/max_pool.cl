@@ -13,17 +13,13 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void max_pool(uint ite
   Lanes most = (Lanes)(-FLT_MAX);
   FOR_EACH_TAP(window, corner, tap) {
     if (is_inside(from, tap))
-      most = fmax(most, LANES(in + element(from, my.sample, tap) + my.channel));
+      most = larger(most, LOAD(from, in, element(from, my.sample, tap) + my.channel));
   }
-  LANES(out + my.element) = most;
+  STORE(to, out, my.element, most);
 }
 
 // The argmax of each window, as the index of an input cell. The first of equal values wins.
-#if WIDTH == 4
-typedef uint4 Cells;
-#else
-typedef uint Cells;
-#endif
+typedef VECTOR_OF(uint) Cells;
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void find_winners(
     uint items, View from, Window window, View to, global const float* restrict in,
@@ -35,7 +31,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void find_winners(
   Cells winner = (Cells)(UINT_MAX);
   FOR_EACH_TAP(window, corner, tap) {
     if (!is_inside(from, tap)) continue;
-    const Lanes value = LANES(in + element(from, my.sample, tap) + my.channel);
+    const Lanes value = LOAD(from, in, element(from, my.sample, tap) + my.channel);
     winner = select(winner, (Cells)((tap.x * from.size[1] + tap.y) * from.size[2] + tap.z),
                     value > most);
     most = fmax(most, value);
@@ -56,8 +52,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void max_pool_back(
   Lanes sum = (Lanes)(0.0f);
   FOR_EACH(output, first, end, (int3)(1)) {
     const Cells winner = winners[(element(dense, my.sample, output) + my.channel) / WIDTH];
-    sum += select((Lanes)(0.0f), LANES(in + element(from, my.sample, output) + my.channel),
+    sum += select((Lanes)(0.0f), LOAD(from, in, element(from, my.sample, output) + my.channel),
                   winner == cell);
   }
-  LANES(out + my.element) = sum;
+  STORE(to, out, my.element, sum);
 }

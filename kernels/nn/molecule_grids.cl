@@ -30,7 +30,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void coulomb_grids(
   for (uint i = starts[sample]; i < starts[sample + 1]; ++i)
     sum += atoms[i].charge *
            law_value(law, distance_squared(grid, at, atoms[i]) + law.softening_squared);
-  out[to.offset + id * to.pitch] = scale * sum;
+  STORE(to, out, to.offset + id * to.pitch, scale * sum);
 }
 
 #else
@@ -52,7 +52,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void density_grids(
     for (int c = 0; c < CHANNELS; ++c) sums[c] += bits >> c & 1 ? value : 0.0f;
   }
 #pragma unroll
-  for (int c = 0; c < CHANNELS; ++c) out[to.offset + id * to.pitch + c] = sums[c];
+  for (int c = 0; c < CHANNELS; ++c) STORE(to, out, to.offset + id * to.pitch + c, sums[c]);
 }
 
 #endif

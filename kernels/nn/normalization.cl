@@ -12,6 +12,7 @@ enum { MEAN, GAIN, BIAS, INVERSE, MEAN_GRADIENT, MEAN_PRODUCT };
 
 typedef struct {
   uint cells, channels, lanes, parts;
+  int storage;  // of z
 } Sums;
 
 // With `back`, backpropagates through the activation, and sums g and g (z - mean). Without, sums z
@@ -25,14 +26,15 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void channel_sums(
   const uint channel = (get_group_id(0) / s.parts * s.lanes + item % s.lanes) * WIDTH;
   Lanes first = (Lanes)(0.0f), second = (Lanes)(0.0f);
   if (channel < channels) {
-    const Lanes origin = back ? KEPT(MEAN, channel) : LANES(z + channel);
+    const Lanes origin = back ? KEPT(MEAN, channel) : LOAD(s, z, channel);
     for (uint cell = part * rows + item / s.lanes; cell < s.cells; cell += s.parts * rows) {
-      const Lanes x = LANES(z + cell * channels + channel) - origin;
+      const Lanes x = LOAD(s, z, cell * channels + channel) - origin;
       Lanes value = x;
       if (back) {
-        global float* own = gradient + view.offset + cell * view.pitch + channel;
-        LANES(own) = value =
-            LANES(own) * slope(activation, x * KEPT(GAIN, channel) + KEPT(BIAS, channel));
+        const uint own = view.offset + cell * view.pitch + channel;
+        value = LOAD(view, gradient, own) *
+                slope(activation, x * KEPT(GAIN, channel) + KEPT(BIAS, channel));
+        STORE(view, gradient, own, value);
       }
       first += value;
       second += value * x;
@@ -74,7 +76,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void keep_moments(
     float variance = own[3 * channels];
     mean = own[2 * channels];
     if (s.parts > 0) {
-      mean = z[channel] + moments.x;
+      mean = load1(s.storage, z, channel) + moments.x;
       variance = fmax(moments.y - moments.x * moments.x, 0.0f);
       own[2 * channels] += rolling * (mean - own[2 * channels]);
       own[3 * channels] +=
@@ -105,22 +107,23 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void keep_gradients(
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void normalize_forward(
-    uint items, Activation activation, View view, global const float* restrict z,
+    uint items, Activation activation, View sums, View view, global const float* restrict z,
     global const float* restrict kept, global float* restrict out) {
   const uint at = get_global_id(0) * WIDTH, channels = view.channels, channel = at % channels;
   if (get_global_id(0) >= items) return;
-  const Lanes x = LANES(z + at) - KEPT(MEAN, channel);
-  LANES(out + view.offset + at / channels * view.pitch + channel) =
-      activate(activation, x * KEPT(GAIN, channel) + KEPT(BIAS, channel));
+  const Lanes x = LOAD(sums, z, at) - KEPT(MEAN, channel);
+  STORE(view, out, view.offset + at / channels * view.pitch + channel,
+        activate(activation, x * KEPT(GAIN, channel) + KEPT(BIAS, channel)));
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void batch_norm_back(
-    uint items, View view, global const float* restrict z, global const float* restrict kept,
-    global float* restrict gradient) {
+    uint items, View sums, View view, global const float* restrict z,
+    global const float* restrict kept, global float* restrict gradient) {
   const uint at = get_global_id(0) * WIDTH, channels = view.channels, channel = at % channels;
   if (get_global_id(0) >= items) return;
-  const Lanes x = LANES(z + at) - KEPT(MEAN, channel);
-  gradient += view.offset + at / channels * view.pitch + channel;
-  LANES(gradient) = KEPT(GAIN, channel) * (LANES(gradient) - KEPT(MEAN_GRADIENT, channel) -
-                                           x * KEPT(MEAN_PRODUCT, channel));
+  const Lanes x = LOAD(sums, z, at) - KEPT(MEAN, channel);
+  const uint own = view.offset + at / channels * view.pitch + channel;
+  STORE(view, gradient, own,
+        KEPT(GAIN, channel) * (LOAD(view, gradient, own) - KEPT(MEAN_GRADIENT, channel) -
+                               x * KEPT(MEAN_PRODUCT, channel)));
 }

@@ -6,6 +6,8 @@ uint nth_value(View view, uint sample, uint n) {
   return view.offset + (sample * cells + n % cells) * view.pitch + n / cells;
 }
 
+#define NTH(view, array) LOAD(view, array, nth_value(view, sample, n))
+
 // A work-group takes one run of one sample.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void softmax(View from, View to,
                                                                        uint runs, float temperature,
@@ -16,14 +18,12 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void softmax(View from
   const uint begin = get_group_id(0) % runs * length, end = begin + length,
              first = begin + get_local_id(0);
   float most = -FLT_MAX, sum = 0.0f;
-  for (uint n = first; n < end; n += GROUP) most = fmax(most, in[nth_value(from, sample, n)]);
+  for (uint n = first; n < end; n += GROUP) most = fmax(most, NTH(from, in));
   most = reduce(most, true, 1, shared);
-  for (uint n = first; n < end; n += GROUP)
-    sum += exp((in[nth_value(from, sample, n)] - most) / temperature);
+  for (uint n = first; n < end; n += GROUP) sum += exp((NTH(from, in) - most) / temperature);
   sum = reduce(sum, false, 1, shared);
   for (uint n = first; n < end; n += GROUP) {
-    out[nth_value(to, sample, n)] =
-        exp((in[nth_value(from, sample, n)] - most) / temperature) / sum;
+    STORE(to, out, nth_value(to, sample, n), exp((NTH(from, in) - most) / temperature) / sum);
   }
 }
 
@@ -35,12 +35,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void softmax_back(
   const uint begin = get_group_id(0) % runs * length, end = begin + length,
              first = begin + get_local_id(0);
   float mean = 0.0f;
-  for (uint n = first; n < end; n += GROUP)
-    mean += out[nth_value(shares, sample, n)] * out_gradient[nth_value(from, sample, n)];
+  for (uint n = first; n < end; n += GROUP) mean += NTH(shares, out) * NTH(from, out_gradient);
   mean = reduce(mean, false, 1, shared);
   for (uint n = first; n < end; n += GROUP) {
-    in_gradient[nth_value(to, sample, n)] = out[nth_value(shares, sample, n)] *
-                                            (out_gradient[nth_value(from, sample, n)] - mean) /
-                                            temperature;
+    STORE(to, in_gradient, nth_value(to, sample, n),
+          NTH(shares, out) * (NTH(from, out_gradient) - mean) / temperature);
   }
 }

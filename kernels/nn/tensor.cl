@@ -1,16 +1,8 @@
-// Views, windows and activations (src/nn/ops/view.hpp). Needs common.cl.
-// Build option: WIDTH, 1 or 4, the channels that one load takes.
-
-#if WIDTH == 4
-typedef float4 Lanes;
-#else
-typedef float Lanes;
-#endif
-#define LANES(pointer) (*(global Lanes*)(pointer))
+// Views, windows and activations (src/nn/ops/view.hpp). Needs common.cl and storage.cl.
 
 typedef struct {
   uint offset, pitch, channels;
-  int size[3];
+  int size[3], storage;
 } View;
 
 typedef struct {
@@ -82,32 +74,34 @@ typedef struct {
   float a, b, c, d;
 } Activation;
 
-float4 activate4(Activation f, float4 x) {
-  if (!f.curved) {
-    const float4 y = x * select((float4)(f.b), (float4)(f.a), x < 0.0f);
-    return select(y, (float4)(f.c), y > f.c);
-  }
-  const float4 capped = select(x, (float4)(20.0f), x > 20.0f);
 #ifdef NVIDIA
-  const float4 e = native_exp(capped), p = e * (f.a * e + f.b), y = native_divide(p + f.c, p + f.d);
+#define EXP native_exp
+#define DIVIDE native_divide
 #else
-  const float4 e = exp(capped), p = e * (f.a * e + f.b), y = (p + f.c) / (p + f.d);
+#define EXP exp
+#define DIVIDE(a, b) ((a) / (b))
 #endif
-  return f.gated ? x * y : y;
+
+// What is not finite stays so, here and in every operator, so that an overflow reaches the outputs.
+Lanes activate(Activation f, Lanes x) {
+  if (!f.curved) {
+    const Lanes y = fmax(f.a * x, f.b * x);
+    return f.c < INFINITY ? fmin(y, f.c) + 0.0f * x : y;
+  }
+  const Lanes e = EXP(fmin(x, 20.0f)), p = e * (f.a * e + f.b), y = DIVIDE(p + f.c, p + f.d);
+  return f.gated ? x * y : y + 0.0f * x;
 }
 
-Lanes activate(Activation f, Lanes x) {
-#if WIDTH == 4
-  return activate4(f, x);
-#else
-  return activate4(f, (float4)(x)).x;
-#endif
+// Unlike fmax, it keeps a NaN.
+Lanes larger(Lanes a, Lanes b) {
+  return select(a, b, b > a || isnan(b));
 }
 
 Lanes slope(Activation f, Lanes x) {
   if (!f.curved)
     return select(select((Lanes)(f.a), (Lanes)(f.b), x > 0.0f), (Lanes)(0.0f), x > f.c);
-  const Lanes e = exp(fmin(x, 20.0f)), p = e * (f.a * e + f.b), inverse = 1.0f / (p + f.d);
+  const Lanes e = EXP(fmin(x, 20.0f)), p = e * (f.a * e + f.b);
+  const Lanes inverse = DIVIDE((Lanes)(1.0f), p + f.d);
   const Lanes rise = e * (2.0f * f.a * e + f.b) * inverse * inverse * (f.d - f.c);
   return f.gated ? x * rise + (p + f.c) * inverse : rise;
 }

@@ -1,6 +1,6 @@
 // im2col, and col2im as a gather that needs no atomics. Needs common.cl and tensor.cl.
 
-// `to` gives the output's extent alone.
+// `to` gives the output's extent alone. The matrix is in fp32.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void unfold(uint items, View from,
                                                                       Window window, View to,
                                                                       uint first,
@@ -13,8 +13,9 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void unfold(uint items
   const int3 tap = corner_of(window, unflatten(cell % cells_of(to), TRIPLE(to.size))) +
                    unflatten(place.y, TRIPLE(window.size)) * TRIPLE(window.dilation);
   LANES(matrix + get_global_id(0) * WIDTH) =
-      is_inside(from, tap) ? LANES(in + element(from, cell / cells_of(to), tap) + place.z * WIDTH)
-                           : (Lanes)(0.0f);
+      is_inside(from, tap)
+          ? LOAD(from, in, element(from, cell / cells_of(to), tap) + place.z * WIDTH)
+          : (Lanes)(0.0f);
 }
 
 // `from` has the windows' gradients as channels, [group][tap][channel].
@@ -26,7 +27,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void unfold_back(
   const uint each = to.channels / groups;
   const int3 first = first_over(window, my.at), end = end_over(window, my.at, from),
              dilation = TRIPLE(window.dilation);
-  in += my.channel / each * (from.channels / groups) + my.channel % each;
+  const uint channel = my.channel / each * (from.channels / groups) + my.channel % each;
   Lanes sum = (Lanes)(0.0f);
   FOR_EACH(output, first, end, (int3)(1)) {
     int3 tap = my.at - corner_of(window, output);
@@ -34,8 +35,9 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void unfold_back(
       if (any(tap % dilation != 0)) continue;
       tap /= dilation;
     }
-    sum += LANES(in + element(from, my.sample, output) +
-                 ((tap.x * window.size[1] + tap.y) * window.size[2] + tap.z) * each);
+    sum += LOAD(from, in,
+                element(from, my.sample, output) + channel +
+                    ((tap.x * window.size[1] + tap.y) * window.size[2] + tap.z) * each);
   }
-  LANES(out + my.element) = sum;
+  STORE(to, out, my.element, sum);
 }

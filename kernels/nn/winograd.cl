@@ -1,8 +1,8 @@
 // The input and output transforms of Winograd's F(4x4, 3x3): a 6 x 6 patch gives 4 x 4 outputs for
 // 36 multiplications in place of 144. Transformed data is [36][patch][channel], and convolution.cl
-// does the 36 GEMMs. A work-item transforms one patch in registers: one channel on the way in, four
-// filters and the epilogue on the way out. Both kernels are memory-bound.
-// Needs common.cl, tensor.cl and epilogue.cl. Channels and filters are multiples of four.
+// does the 36 GEMMs. A work-item transforms one patch in registers: one channel on the way in,
+// WIDTH filters and the epilogue on the way out. Both kernels are memory-bound. Needs common.cl,
+// tensor.cl and epilogue.cl. Channels and filters are multiples of four.
 
 typedef struct {
   int rows, columns;  // of patches over one image
@@ -45,10 +45,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void winograd_in(
 }
 
 // Output i of the four, from six products.
-float4 out_of_domain(int i, const float4* m) {
-  const float4 inner = i % 2 == 0 ? m[1] + m[2] : m[1] - m[2];
-  const float4 outer = i % 2 == 0 ? m[3] + m[4] : m[3] - m[4];
-  const float4 sum = inner + (float)(1 << i) * outer;
+Lanes out_of_domain(int i, const Lanes* m) {
+  const Lanes inner = i % 2 == 0 ? m[1] + m[2] : m[1] - m[2];
+  const Lanes outer = i % 2 == 0 ? m[3] + m[4] : m[3] - m[4];
+  const Lanes sum = inner + (float)(1 << i) * outer;
   return i == 0 ? sum + m[0] : i == 3 ? sum + m[5] : sum;
 }
 
@@ -59,17 +59,18 @@ constant float kOutOfDomain[6][4] = {{1, 0, 0, 0}, {1, 1, 1, 1},   {1, -1, 1, -1
 #endif
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void winograd_out(
-    Patches patches, int height, int width, global const float4* restrict products,
+    Patches patches, int height, int width, global const Lanes* restrict products,
     EPILOGUE_PARAMETERS) {
-  const uint id = get_global_id(0), runs = e.filters / 4, patch = id / runs;
+  const uint id = get_global_id(0), runs = e.filters / WIDTH, patch = id / runs;
   if (patch >= patches.count) return;
   const int3 at = unflatten(patch, (int3)(0, patches.rows, patches.columns));
+  const uint filter = id % runs * WIDTH;
 #ifdef cl_intel_subgroups
   // Intel's GPUs have registers for 16 running outputs, but not for the 24 values below.
-  float4 outputs[16] = {0.0f};
+  Lanes outputs[16] = {0.0f};
 #pragma unroll 1
   for (int row = 0; row < 6; ++row) {
-    float4 m[6];
+    Lanes m[6];
 #pragma unroll
     for (int n = 0; n < 6; ++n) m[n] = products[(6 * row + n) * patches.count * runs + id];
 #pragma unroll
@@ -77,10 +78,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void winograd_out(
   }
 #define OUTPUT(n) outputs[n]
 #else
-  float4 columns[4][6];
+  Lanes columns[4][6];
 #pragma unroll
   for (int row = 0; row < 6; ++row) {
-    float4 m[6];
+    Lanes m[6];
 #pragma unroll
     for (int n = 0; n < 6; ++n) m[n] = products[(6 * row + n) * patches.count * runs + id];
 #pragma unroll
@@ -92,7 +93,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void winograd_out(
   for (int n = 0; n < 16; ++n) {
     const int y = 4 * at.y + n / 4, z = 4 * at.z + n % 4;
     if (y < height && z < width) {
-      finish(EPILOGUE, 0, (at.x * height + y) * width + z, id % runs * 4, OUTPUT(n));
+      const uint cell = (at.x * height + y) * width + z;
+      STORE(
+          e.out, out, e.out.offset + cell * e.out.pitch + filter,
+          finished(e, OUTPUT(n), bias_at(e, bias, filter), residual_at(e, residual, cell, filter)));
     }
   }
 }

@@ -1,10 +1,15 @@
 // Operators on flat arrays of parameters (src/train/optimizer_ops.hpp). Needs reduce.cl.
-// `clear` and `update` (SGD with momentum, Adam, AdamW) use one work-item per value.
+// `clear`, `scale` and `update` (SGD with momentum, Adam, AdamW) use one work-item per value.
 // `sum_of_squares` is a grid-stride loop with one partial sum per work-group, which the host adds.
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void clear(uint count,
                                                                      global float* values) {
   if (get_global_id(0) < count) values[get_global_id(0)] = 0.0f;
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scale(uint count, float factor,
+                                                                     global float* values) {
+  if (get_global_id(0) < count) values[get_global_id(0)] *= factor;
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_of_squares(

@@ -260,7 +260,8 @@ void bench_network(const BenchSetup& setup) {
 
   Backend& backend = setup.backend;
   const std::size_t held_before = backend.bytes_held();
-  Predictor predictor(*model, backend, SIZE_MAX, setup.observer);
+  const Precision precision = precision_on(backend, model->precision());
+  Predictor predictor(*model, backend, SIZE_MAX, precision, setup.observer);
   InputBatch input{HostArray<float>(predictor.batch() * model->input().shape.sample_size()), {}};
   for (std::size_t i = 0; i < input.values.size(); ++i)
     input.values[i] = static_cast<float>(i * 7919 % 256) / 255;
@@ -270,13 +271,14 @@ void bench_network(const BenchSetup& setup) {
     backend.finish();
   });
   const auto batch = static_cast<double>(predictor.batch());
-  setup.record({fmt::format("{}, {}, batch {}", Path(setup.job[0]).stem().string(),
-                            readable_shape(model->input().shape), predictor.batch()),
-                seconds,
-                {{"flops_per_second", batch * model->flops() / seconds},
-                 {"weights_bytes", static_cast<double>(model->weights.bytes())},
-                 {"outputs_bytes", batch * static_cast<double>(model->output_bytes())},
-                 {"backend_bytes", static_cast<double>(backend.bytes_held() - held_before)}}});
+  setup.record(
+      {fmt::format("{}, {}, batch {}, {}", Path(setup.job[0]).stem().string(),
+                   readable_shape(model->input().shape), predictor.batch(), name_of(precision)),
+       seconds,
+       {{"flops_per_second", batch * model->flops() / seconds},
+        {"weights_bytes", static_cast<double>(model->weights.bytes())},
+        {"outputs_bytes", batch * static_cast<double>(model->output_bytes())},
+        {"backend_bytes", static_cast<double>(backend.bytes_held() - held_before)}}});
 }
 
 }  // namespace

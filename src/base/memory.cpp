@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -94,6 +95,15 @@ void transpose(std::span<const float> from, std::size_t rows, std::span<float> t
     for (std::size_t column = 0; column < columns; ++column)
       to[column * rows + row] = from[row * columns + column];
   }
+}
+
+// Without their signs, the bits of floats are in the order of their sizes, with NaN last.
+float largest_magnitude(std::span<const float> values) {
+  std::int32_t most = 0;
+#pragma omp simd reduction(max : most)
+  for (std::size_t i = 0; i < values.size(); ++i)  // NOLINT(modernize-loop-convert)
+    most = std::max(most, std::bit_cast<std::int32_t>(values[i]) & INT32_MAX);
+  return std::bit_cast<float>(most);
 }
 
 void parallel_copy(void* to, const void* from, std::size_t bytes) {

@@ -61,6 +61,9 @@ class HostArray {
 // `from` is a row-major matrix of `rows` rows.
 void transpose(std::span<const float> from, std::size_t rows, std::span<float> to);
 
+// NaN if there is one, and 0 for no values.
+float largest_magnitude(std::span<const float> values);
+
 // A memcpy shared among all threads.
 void parallel_copy(void* to, const void* from, std::size_t bytes);
 

@@ -18,7 +18,7 @@ class Trial;
 struct Check {
   std::string name;
   double allowed;  // the largest Finding::error that passes
-  std::vector<void (*)(Trial&)> parts;
+  std::vector<std::function<void(Trial&)>> parts;
 };
 
 struct Finding {

@@ -47,9 +47,9 @@ Backend& Trial::backend() {
   return *backends_.back();
 }
 
-const Array<float>& Trial::array(const Values& values) {
+const Array<float>& Trial::bits(std::span<const float> floats) {
   Array<float>& made = *arrays_.emplace_back(std::make_unique<Array<float>>(backend()));
-  made.upload(narrowed(values));
+  made.upload(floats);
   return made;
 }
 
@@ -75,7 +75,7 @@ void Trial::compare(const Array<float>& values, const Values& expected) {
 Finding run_check(const Check& check, const Opener& open) {
   Trial trial(open);
   try {
-    for (const auto part : check.parts) part(trial);
+    for (const auto& part : check.parts) part(trial);
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {

@@ -40,7 +40,8 @@ class Trial final : public Scheduler {
   void retune(const std::vector<std::string>& tune) { backends_.push_back(open_(tune)); }
 
   // Uploads `values` to an array that lasts as long as the trial.
-  const Array<float>& array(const Values& values);
+  const Array<float>& array(const Values& values) { return bits(narrowed(values)); }
+  const Array<float>& bits(std::span<const float> floats);
 
   void compare(const Values& values, const Values& expected);
   void compare(const Array<float>& values, const Values& expected);

@@ -2,6 +2,7 @@
 
 #include "base/limits.hpp"
 #include "base/readable.hpp"
+#include "base/text.hpp"
 #include "job/resolved_cfg.hpp"
 #include "nn/layer.hpp"
 
@@ -29,9 +30,24 @@ std::string readable_shape(const Shape& shape) {
   return text;
 }
 
+void report_precision(Report& report, Precision asked, const std::set<Precision>& used) {
+  std::vector<std::string> names;
+  for (const Precision precision : used) names.emplace_back(name_of(precision));
+  report.json["precision"] = join(names, ", ");
+  if (asked == Precision::fp32 || used.empty()) return;
+  const std::string_view needs = asked == Precision::tf32 ? "NVIDIA's tensor cores"
+                                 : asked == Precision::fp16
+                                     ? "an OpenCL device, and values within its range"
+                                     : "an OpenCL device";
+  report.lines.push_back(
+      {"precision",
+       join(names, " and ") +
+           (used == std::set{asked} ? "" : fmt::format("; {} needs {}", name_of(asked), needs))});
+}
+
 Model::Model(const Job& job) {
   const Options net = job.net_keys();
-  precision_ = net.choice("precision") == 1 ? Precision::tf32 : Precision::fp32;
+  precision_ = static_cast<Precision>(net.choice("precision"));
   const bool takes_molecules = job.layers[0].type->joins == Joins::by_type;
   if (takes_molecules) molecules.emplace();
   const Shape shape = takes_molecules ? Shape{} : input_shape(net);
@@ -94,7 +110,7 @@ double Model::flops() const {
 // itself (kProgram) stay under a third of the sum of all layers' outputs, except in small networks.
 // Each further sample may take the whole sum.
 ProgramSettings Model::settings(const TensorPlan& plan, const BackendInfo& backend,
-                                std::size_t samples) const {
+                                std::size_t samples, Precision precision) const {
   constexpr std::size_t kSmall = 96'000'000, kProgram = 88'000'000;
   const std::size_t batch = batch_that_fits(
       plan, backend,
@@ -102,7 +118,7 @@ ProgramSettings Model::settings(const TensorPlan& plan, const BackendInfo& backe
   const std::size_t budget = std::max(output_bytes_ / 3, kSmall + kProgram) - kProgram;
   const std::size_t spare =
       budget - std::min(budget, sizeof(float) * plan.floats()) + (batch - 1) * output_bytes_;
-  return {batch, precision_, std::min(spare, backend.memory_bytes / 4)};
+  return {batch, precision, std::min(spare, backend.memory_bytes / 4)};
 }
 
 }  // namespace darkfield

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "job/job.hpp"
+#include "job/report.hpp"
 #include "nn/convolution/convolution.hpp"
 #include "nn/data/molecule_set.hpp"
 #include "nn/inference/detection.hpp"
@@ -60,6 +62,7 @@ class Model {
   const TensorGraph& graph() const { return graph_; }
   std::size_t add(TensorNode node);
 
+  // The one asked for.
   Precision precision() const { return precision_; }
 
   // Each layer's output counts once, whether or not it takes memory here.
@@ -71,8 +74,8 @@ class Model {
   double cost() const { return needs_opencl ? Box::kInfinity : flops() / 10; }
 
   // The batch is that of the command line, else the backend's, and no more than `samples`.
-  ProgramSettings settings(const TensorPlan& plan, const BackendInfo& backend,
-                           std::size_t samples) const;
+  ProgramSettings settings(const TensorPlan& plan, const BackendInfo& backend, std::size_t samples,
+                           Precision precision = Precision::fp32) const;
 
   bool needs_opencl = false;
   ModelWeights weights;
@@ -87,6 +90,9 @@ class Model {
   std::optional<std::size_t> batch_;
   std::size_t output_bytes_ = 0;
 };
+
+// Says in which precisions the work was done, where that is worth saying.
+void report_precision(Report& report, Precision asked, const std::set<Precision>& used);
 
 // "255 x 13 x 13": the channels, then the spatial axes in use.
 std::string readable_shape(const Shape& shape);

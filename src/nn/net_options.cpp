@@ -82,9 +82,10 @@ OptionTable model_options() {
       {.key = "precision",
        .type = Type::choice,
        .fallback = "fp32",
-       .help = "tf32 uses NVIDIA's tensor cores, which round each factor to 10 bits. Elsewhere "
-               "it is fp32.",
-       .choices = {"fp32", "tf32"}},
+       .help = "fp16 and bf16 store tensors in 16 bits on an OpenCL device. tf32 stores fp32, and "
+               "on NVIDIA's tensor cores rounds each factor to 10 bits. Sums are always in fp32, "
+               "and the CPU always runs fp32.",
+       .choices = {kPrecisionNames.begin(), kPrecisionNames.end()}},
       {"batch", Type::integer, "",
        "Training: the samples of an iteration, 1 by default. Running: those done at once; there it "
        "counts only on the command line, and by default suits the device.",

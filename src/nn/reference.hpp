@@ -32,19 +32,43 @@ Values reference_combination(const Combination& c, const Values& a, const Values
 Convolution convolution_of(Shape in, std::size_t filters, const Window& window,
                            std::size_t groups = 1);
 
+// `values` in a storage, rounded to the nearest, and back. An odd count of 16-bit values is padded.
+std::vector<float> encoded(const Values& values, Storage storage);
+Values decoded(std::span<const float> floats, Storage storage);
+
+// A trial of an operator in one precision.
+struct TensorTrial {
+  Backend& backend() const { return whole.backend(); }
+  Storage storage() const { return storage_of(precision); }
+  // Counts of channels that exercise the scalar and the vector kernels.
+  std::array<std::size_t, 2> widths() const { return {3, 4 * values_per_float(storage())}; }
+
+  Trial& whole;
+  Precision precision;
+};
+
+// An operator's check, with what it allows in fp32.
+struct TensorCheck {
+  std::string name;
+  double allowed;
+  std::function<void(const TensorTrial&)> run;
+};
+Check check_in(Precision precision, const TensorCheck& check);
+// In fp32, fp16 and bf16.
+std::vector<Check> in_every_storage(const std::vector<TensorCheck>& checks);
+
 // A view that lasts as long as the trial. It is a slice of a tensor with `margin` more channels,
 // which are NaN.
-View tensor(Trial& trial, const Shape& shape, const Values& values, std::size_t margin = 4);
-inline View output(Trial& trial, const Shape& shape) {
+View tensor(const TensorTrial& trial, const Shape& shape, const Values& values,
+            std::size_t margin = 8);
+inline View output(const TensorTrial& trial, const Shape& shape) {
   return tensor(trial, shape, Values(shape.count(), NAN));
 }
 // A write outside the view is an Error.
-void compare(Trial& trial, const View& view, const Values& expected);
+void compare(const TensorTrial& trial, const View& view, const Values& expected);
 
 inline const Window kUneven{{3, 2, 3}, {2, 1, 2}, {1, 2, 1}, {1, 0, 2}},
     kStrided{{2, 3, 3}, {1, 2, 1}, {1, 1, 2}, {1, 1, 2}};
-// Channel counts that exercise the scalar and the float4 kernels.
-inline constexpr std::array<std::size_t, 2> kBothWidths{3, 4};
 
 // Binds an operator outside any program, as in training, and runs it once.
 struct OpRunner {

@@ -7,6 +7,7 @@
 #include "nn/ops/combine.hpp"
 #include "nn/ops/custom.hpp"
 #include "nn/ops/dropout.hpp"
+#include "nn/ops/softmax.hpp"
 
 namespace darkfield {
 namespace {
@@ -131,7 +132,8 @@ std::size_t TensorPlan::floats() const {
   return total;
 }
 
-TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs, Purpose purpose) {
+TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs, Purpose purpose,
+                        Storage storage) {
   std::vector<std::size_t> kept(outputs.begin(), outputs.end());
   if (purpose == Purpose::running) bypass_dropout(graph, kept);
   // An output is fetched as one run of memory, which a slice is not.
@@ -144,23 +146,34 @@ TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs,
   const std::vector<std::size_t> readers = count_readers(graph, kept);
   const std::vector<Alias> aliases = find_aliases(graph, readers, kept);
 
+  const auto owner_of = [&](std::size_t i) {
+    while (aliases[i].owner != i) i = aliases[i].owner;
+    return i;
+  };
+  // Of each node that owns memory: whether it has an array of its own, and whether it is in fp32.
+  std::vector<bool> own_array(graph.size()), wide(graph.size());
+  own_array[0] = true;
+  for (const std::size_t output : kept) own_array[output] = true;
+  for (std::size_t i = 1; i < graph.size(); ++i) {
+    if (readers[i] == 0) continue;
+    if (is<Custom>(graph[i])) own_array[i] = own_array[graph[i].inputs[0]] = true;
+    if (is<Softmax>(graph[i])) wide[owner_of(graph[i].inputs[0])] = true;
+  }
+
   TensorPlan plan;
   std::vector<std::size_t> block_of(graph.size());
   std::vector<bool> apart;
   for (std::size_t i = 0; i < graph.size(); ++i) {
     if (aliases[i].owner != i || (readers[i] == 0 && i != 0)) continue;
     block_of[i] = plan.blocks.size();
-    plan.blocks.push_back({graph[i].shape.channels, graph[i].shape.sample_size(), {}});
-    apart.push_back(purpose == Purpose::training || i == 0 || std::ranges::count(kept, i) > 0);
-  }
-  for (std::size_t i = 0; i < graph.size(); ++i) {
-    if (readers[i] > 0 && is<Custom>(graph[i]))
-      apart[block_of[i]] = apart[block_of[graph[i].inputs[0]]] = true;
+    const Storage own = own_array[i] || wide[i] ? Storage::float32 : storage;
+    plan.blocks.push_back(
+        {graph[i].shape.channels, own, floats_for(graph[i].shape.sample_size(), own), {}});
+    apart.push_back(purpose == Purpose::training || own_array[i]);
   }
   const auto home_of = [&](std::size_t i) {
-    TensorPlan::Home home{0, 0, graph[i].shape};
+    TensorPlan::Home home{block_of[owner_of(i)], 0, graph[i].shape};
     for (; aliases[i].owner != i; i = aliases[i].owner) home.channel += aliases[i].channel;
-    home.block = block_of[i];
     return home;
   };
 

@@ -21,6 +21,7 @@ struct TensorPlan {
   // arena, in which those that are never alive together overlap.
   struct Block {
     std::size_t channels = 0;
+    Storage storage = Storage::float32;
     std::size_t floats = 0;             // for one sample
     std::optional<std::size_t> offset;  // in the arena, for one sample
   };
@@ -43,8 +44,9 @@ struct TensorPlan {
 };
 
 // `outputs` are nodes. Whatever they do not need is left out. The backward pass reads every tensor
-// again, so a plan for training fuses nothing and has no arena.
+// again, so a plan for training fuses nothing and has no arena. Tensors have `storage`, but those
+// that the host, a softmax or a user's layer reads or writes are in fp32.
 TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs,
-                        Purpose purpose = Purpose::running);
+                        Purpose purpose = Purpose::running, Storage storage = Storage::float32);
 
 }  // namespace darkfield

@@ -50,8 +50,9 @@ void TensorProgram::set_input(const InputBatch& input) {
 
 View TensorProgram::view(const TensorPlan::Home& home, std::size_t batch) const {
   const TensorPlan::Block& block = plan_.blocks[home.block];
-  View result{arrays_[home.block], block.offset.value_or(0) * work_.batch + home.channel,
-              block.channels, home.shape};
+  const std::size_t start =
+      block.offset.value_or(0) * work_.batch * values_per_float(block.storage);
+  View result{arrays_[home.block], start + home.channel, block.channels, home.shape, block.storage};
   result.shape.batch = batch;
   return result;
 }

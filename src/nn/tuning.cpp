@@ -9,8 +9,24 @@ namespace {
 
 using Type = Option::Type;
 
-// Each word is ROWS:COLUMNS:SPAN:GROUP:SPEED. A tile must divide evenly among its work-items.
-std::vector<ProductTile> read_tiles(const Options& options, std::string_view key, bool by_warps) {
+// A tile must divide evenly among its work-items.
+bool suits(const ProductTile& t, Engine engine) {
+  const bool by_warps = engine >= Engine::warps;
+  const std::size_t workers = by_warps ? t.group / 32 : t.group, least = by_warps ? 16 : 1;
+  if (engine == Engine::warpgroups &&
+      (t.span != t.columns || t.span < 32 || t.span > 256 || t.group < 128))
+    return false;
+  return std::ranges::all_of(std::array{t.rows, t.columns, t.span, t.group},
+                             std::has_single_bit<std::size_t>) &&
+         t.speed > 0 && t.stages >= 2 && (t.row_bytes == 64 || (by_warps && t.row_bytes == 128)) &&
+         t.span >= (by_warps ? 16 : 4) && t.span <= t.columns && t.group >= 16 &&
+         t.group <= 4 * t.rows && workers * t.span >= t.columns &&
+         t.rows * t.columns >= least * workers * t.span;
+}
+
+// Each word is ROWS:COLUMNS:SPAN:GROUP:SPEED, and may go on with :STAGES:BYTES.
+std::vector<ProductTile> read_tiles(const Options& options, Engine engine) {
+  const std::string_view key = NetworkTuning::tiles_key(engine);
   const std::string text = options.text(key);
   std::vector<std::string_view> words;
   split_words(text, words);
@@ -19,17 +35,10 @@ std::vector<ProductTile> read_tiles(const Options& options, std::string_view key
     std::vector<std::size_t> n;
     for (const std::string_view part : split(word, ':'))
       n.push_back(std::clamp<std::int64_t>(parse_integer(part).value_or(0), 0, 1024));
-    bool even = n.size() == 5 && n[4] > 0 &&
-                std::all_of(n.begin(), n.end() - 1, std::has_single_bit<std::size_t>);
-    if (even) {
-      const ProductTile& t =
-          tiles.emplace_back(ProductTile{n[0], n[1], n[2], n[3], static_cast<double>(n[4]) / 100});
-      const std::size_t workers = by_warps ? t.group / 32 : t.group, least = by_warps ? 16 : 1;
-      even = t.span >= (by_warps ? 16 : 4) && t.span <= t.columns && t.group >= 16 &&
-             t.group <= 4 * t.rows && workers * t.span >= t.columns &&
-             t.rows * t.columns >= least * workers * t.span;
-    }
-    if (!even)
+    if (n.size() == 5) n.insert(n.end(), {ProductTile().stages, ProductTile().row_bytes});
+    if (n.size() == 7)
+      tiles.push_back({n[0], n[1], n[2], n[3], static_cast<double>(n[4]) / 100, n[5], n[6]});
+    if (n.size() != 7 || !suits(tiles.back(), engine))
       options.place(key).fail(
           "{} is not ROWS:COLUMNS:SPAN:GROUP:SPEED, with powers of two that divide the tile",
           quote(word));
@@ -50,28 +59,48 @@ OptionTable NetworkTuning::options() {
        0,
        0,
        {"auto", "gemm", "direct", "winograd"}},
+      {"engine",
+       Type::choice,
+       "auto",
+       "The first way of multiplying tiles to try. One that does not build, or fails its check, "
+       "gives way to the one before it in this list. All but portable are NVIDIA's: cp.async, "
+       "mma.sync and wgmma.",
+       0,
+       0,
+       {"auto", "portable", "async_copies", "warps", "warpgroups"}},
       {"product_tiles", Type::text, "",
        "Tiles that a convolution chooses among, as ROWS:COLUMNS:SPAN:GROUP:SPEED separated by "
        "blanks: cells, filters, a work-item's filters, work-items, and percent of the best speed."},
       {"tensor_tiles", Type::text, "",
-       "The same for tensor cores, where SPAN is a warp's filters."},
+       "The same for tensor cores, where SPAN is a warp's filters. :STAGES:BYTES may follow: the "
+       "steps in local memory, 2 by default, and a step's depth, 64 or 128."},
+      {"warpgroup_tiles", Type::text, "",
+       "The same for Hopper's wgmma, where SPAN is COLUMNS and GROUP at least 128."},
+      {"splits", Type::integer, "0",
+       "Forces the number of work-groups that share a tile's depth; 0 chooses it.", 0, 1024},
       {"winograd_channels", Type::real, "48",
        "Winograd's method is used from about this many channels.", 0},
       {"gradient_items", Type::integer, "512",
-       "Work-items for each compute unit among which a weight gradient's cells are shared.", 1,
-       65536},
+       "The most work-items for each compute unit among which a weight gradient's cells are "
+       "shared.",
+       1, 65536},
       {"gradient_columns", Type::integer, "64",
-       "The most filters in a tile of a weight gradient; a power of two.", 32, 64},
+       "The most filters in a tile of a weight gradient without tensor cores; a power of two.", 32,
+       64},
   };
 }
 
 NetworkTuning::NetworkTuning(const Options& given)
     : image_batch(given.integer("image_batch")),
       convolution(static_cast<ConvolutionMethod>(given.choice("convolution"))),
-      product_tiles(read_tiles(given, "product_tiles", false)),
-      tensor_tiles(read_tiles(given, "tensor_tiles", true)),
+      product_tiles(read_tiles(given, Engine::portable)),
+      tensor_tiles(read_tiles(given, Engine::warps)),
+      warpgroup_tiles(read_tiles(given, Engine::warpgroups)),
+      splits(given.integer("splits")),
       winograd_channels(given.real("winograd_channels")),
       gradient_items(given.integer("gradient_items")),
-      gradient_columns(power_of_two(given, "gradient_columns")) {}
+      gradient_columns(power_of_two(given, "gradient_columns")) {
+  if (given.choice("engine") > 0) engine = static_cast<Engine>(given.choice("engine") - 1);
+}
 
 }  // namespace darkfield

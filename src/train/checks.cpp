@@ -32,6 +32,9 @@ void check_optimizers(Trial& trial) {
     trial.compare(seconds, second);
     trial.compare(Values{ops.sum_of_squares(parameters.gradients)},
                   {std::inner_product(gradients.begin(), gradients.end(), gradients.begin(), 0.0)});
+    ops.scale(firsts, -0.25F);
+    for (double& value : first) value /= -4;
+    trial.compare(firsts, first);
     ops.clear(parameters.gradients);
     trial.compare(parameters.gradients, Values(kCount));
   }

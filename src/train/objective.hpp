@@ -47,6 +47,10 @@ class Objective {
   // Adds the gradient of the loss, and returns the loss. Whatever is random in it must follow from
   // the seed and `iteration`, which counts from 0.
   virtual double add_gradient(std::size_t iteration) = 0;
+  // After a gradient that is not finite: whether the same iteration is worth another try.
+  virtual bool can_retry() { return false; }
+  // What to try if the loss or its gradient stays so.
+  virtual std::string advice() const { return "a lower learning_rate, or clip_norm"; }
 
   // The names of what `validate` returns, "loss" first. Empty if there is nothing to validate on.
   virtual std::vector<std::string> metrics() const { return {}; }

@@ -21,6 +21,10 @@ class HostOptimizer final : public OptimizerOps {
           [&](Interval part) { std::fill(data + part.first, data + part.end, 0.0F); });
   }
 
+  void scale(const Array<float>& values, float factor) override {
+    for (float& value : std::span(host(values), values.size())) value *= factor;
+  }
+
   double sum_of_squares(const Array<float>& values) override {
     const float* data = host(values);
     std::array<double, 64> sums{};

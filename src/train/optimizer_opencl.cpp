@@ -11,12 +11,17 @@ class DeviceOptimizer final : public OptimizerOps {
  public:
   DeviceOptimizer(Queue& queue, Kernels& kernels)
       : clear_(find(kernels, "clear")),
+        scale_(find(kernels, "scale")),
         sum_of_squares_(find(kernels, "sum_of_squares")),
         update_(find(kernels, "update")),
         sums_(queue) {}
 
   void clear(const Array<float>& values) override {
     clear_.launch_items(values.size(), narrow(values.size()), values);
+  }
+
+  void scale(const Array<float>& values, float factor) override {
+    scale_.launch_items(values.size(), narrow(values.size()), factor, values);
   }
 
   double sum_of_squares(const Array<float>& values) override {
@@ -39,7 +44,7 @@ class DeviceOptimizer final : public OptimizerOps {
     return kernels.get(name, {"reduce", "train/optimizer"}, "", kernels.line());
   }
 
-  Kernel &clear_, &sum_of_squares_, &update_;
+  Kernel &clear_, &scale_, &sum_of_squares_, &update_;
   Array<float> sums_;
 };
 

@@ -37,6 +37,7 @@ class OptimizerOps {
   virtual ~OptimizerOps() = default;
 
   virtual void clear(const Array<float>& values) = 0;
+  virtual void scale(const Array<float>& values, float factor) = 0;
   virtual double sum_of_squares(const Array<float>& values) = 0;
   // SGD leaves `second` alone.
   virtual void update(const Update& update, std::size_t first_value, std::size_t count,

@@ -1,7 +1,6 @@
 // The loop itself. trainer_files.cpp has its checkpoint and outputs.
 #include "train/trainer.hpp"
 
-#include <cfloat>
 #include <cmath>
 
 #include "base/memory.hpp"
@@ -10,14 +9,6 @@
 #include "job/resolved_cfg.hpp"
 
 namespace darkfield {
-namespace {
-
-// NaN fails the test too.
-bool all_within(std::span<const float> values, float limit) {
-  return std::ranges::all_of(values, [=](float value) { return std::abs(value) <= limit; });
-}
-
-}  // namespace
 
 std::unique_ptr<Run> make_trainer(Job& job, std::unique_ptr<Objective> objective,
                                   const RunSetup& setup) {
@@ -123,14 +114,16 @@ void Trainer::step(bool then_save) {
   OptimizerOps& ops = backend_->ops<OptimizerOps>();
   const Parameters& parameters = state_->parameters;
   const std::size_t iteration = now_.iteration + 1;
-  ops.clear(parameters.gradients);
-  const double loss = objective_->add_gradient(now_.iteration),
-               norm = std::sqrt(ops.sum_of_squares(parameters.gradients));
+  double loss = 0, norm = 0;
+  do {
+    ops.clear(parameters.gradients);
+    loss = objective_->add_gradient(now_.iteration);
+    norm = std::sqrt(ops.sum_of_squares(parameters.gradients));
+  } while (std::isfinite(loss) && !std::isfinite(norm) && objective_->can_retry());
   if (!std::isfinite(loss) || !std::isfinite(norm)) {
     write_outputs(true);
-    stop(fmt::format(
-        "the {} is NaN or infinite at iteration {}: try a lower learning_rate, or clip_norm",
-        std::isfinite(loss) ? "gradient" : "loss", iteration));
+    stop(fmt::format("the {} is NaN or infinite at iteration {}: try {}",
+                     std::isfinite(loss) ? "gradient" : "loss", iteration, objective_->advice()));
   }
   const double writing = profile_.seconds(Profile::Kind::write);
   if (then_save) {
@@ -171,8 +164,11 @@ void Trainer::fetch() {
   state_->second.download(now_.second_moments);
   now_.log = log_.save();
   constexpr float kDiverged = 1e15F;  // far beyond any weight of a healthy run
-  if (!all_within(now_.values, kDiverged) || !all_within(now_.first_moments, FLT_MAX) ||
-      !all_within(now_.second_moments, FLT_MAX))
+  // NaN fails the test too.
+  const bool sound = largest_magnitude(now_.values) <= kDiverged &&
+                     std::isfinite(largest_magnitude(now_.first_moments)) &&
+                     std::isfinite(largest_magnitude(now_.second_moments));
+  if (!sound)
     stop(fmt::format(
         "the weights are huge or NaN after iteration {}: try a lower learning_rate, or clip_norm",
         now_.iteration));

@@ -5,7 +5,6 @@
 #include "base/embedded.hpp"
 #include "base/output_file.hpp"
 #include "device/opencl/driver_data.hpp"
-#include "device/opencl/program.hpp"
 
 namespace darkfield::opencl {
 namespace {
@@ -83,9 +82,11 @@ Kernel Kernels::build(std::string_view name, std::initializer_list<std::string_v
   const bool tiled =
       std::ranges::any_of(files, [](std::string_view file) { return file.ends_with("/tile"); });
   shrink(shape, cl.description.max_group);
+  const std::string vendor = is_nvidia(cl.description)
+                                 ? fmt::format(" -DNVIDIA={}", cl.description.nvidia_generation)
+                                 : "";
   const auto options_for = [&](const TileShape& tried) {
-    return std::string("-cl-std=CL1.2 -w") + (is_nvidia(cl.description) ? " -DNVIDIA" : "") +
-           options + shape_options(tried, tiled);
+    return "-cl-std=CL1.2 -w" + vendor + options + shape_options(tried, tiled);
   };
   while (true) {
     const std::string all_options = options_for(shape);
@@ -104,7 +105,8 @@ Kernel Kernels::build(std::string_view name, std::initializer_list<std::string_v
                                          CL_KERNEL_WORK_GROUP_SIZE);
     const auto local_bytes = query<cl_ulong>(clGetKernelWorkGroupInfo, kernel.get(), cl.device,
                                              CL_KERNEL_LOCAL_MEM_SIZE);
-    if (group == 1 || (group <= most && local_bytes <= cl.description.local_memory_bytes)) {
+    const bool fits = local_bytes <= cl.description.local_memory_bytes || is_for_hopper(options);
+    if (group == 1 || (group <= most && fits)) {
       if (!dump_folder_.empty()) dump(name, all_options, program);
       return {queue_, program, name, std::move(kernel), shape};
     }

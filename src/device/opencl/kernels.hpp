@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "device/opencl/program.hpp"
 #include "device/opencl/queue.hpp"
 
 namespace darkfield::opencl {
@@ -133,8 +134,6 @@ class Kernels {
   // For a kernel whose options fix the work-group size. Throws GroupRefused if it cannot run so.
   Kernel& get_exactly(std::string_view name, std::initializer_list<std::string_view> files,
                       const std::string& options, std::size_t group);
-  // Callers of get_exactly reduce this cap on their work-group size after each GroupRefused.
-  std::size_t tile_group_limit = SIZE_MAX;
 
   const Tuning& tuning() const { return tuning_; }
   // The tuned work-group of a one-dimensional kernel, capped at `most` work-items.

@@ -23,6 +23,25 @@ ProgramHandle from_binary(const cl_info& cl, const std::string& binary,
   return program;
 }
 
+std::string for_hopper(std::string ptx) {
+  constexpr std::string_view kMarker = "//sm_90a ", kTarget = ".target sm_90";
+  for (std::size_t at = 0; (at = ptx.find(kMarker, at)) != std::string::npos;)
+    ptx.replace(at, kMarker.size(), kMarker.size(), ' ');
+  if (const std::size_t at = ptx.find(kTarget); at != std::string::npos)
+    ptx.insert(at + kTarget.size(), "a");
+  return ptx;
+}
+
+// NVIDIA's driver compiles source for sm_90, which lacks wgmma, but its binaries are PTX text and
+// it loads them for any target. This is undocumented, so a caller checks the results, and falls
+// back.
+ProgramHandle retargeted(const cl_info& cl, std::string_view name, cl_program program,
+                         const std::string& options) {
+  ProgramHandle edited = from_binary(cl, for_hopper(program_binary(program)), options);
+  if (!edited) fail<BuildRefused>("the kernel {} did not build for sm_90a", name);
+  return edited;
+}
+
 void cache(std::string_view key, cl_program program) {
   try {
     const std::string binary = program_binary(program);
@@ -71,7 +90,9 @@ cl_program get_program(cl_info& cl, std::string_view name, const std::string& so
   if (program) return program.get();
   if (const auto binary = load_binary(key)) program = from_binary(cl, *binary, options);
   if (!program) {
-    program = build_program(cl, name, source, options);
+    ProgramHandle built = build_program(cl, name, source, options);
+    program =
+        is_for_hopper(options) ? retargeted(cl, name, built.get(), options) : std::move(built);
     cache(key, program.get());
   }
   return program.get();

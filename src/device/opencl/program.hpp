@@ -14,6 +14,13 @@ struct BuildRefused : DeviceError {
   using DeviceError::DeviceError;
 };
 
+// The build option of a program whose inline PTX has instructions of sm_90a, each behind the marker
+// "//sm_90a ". It may also have more local memory than the device reports.
+inline constexpr std::string_view kForHopper = " -DFOR_HOPPER";
+inline bool is_for_hopper(std::string_view options) {
+  return options.find(kForHopper) != std::string_view::npos;
+}
+
 // Tries the memory cache, the disk cache, then source. The program lasts as long as `cl`.
 cl_program get_program(cl_info& cl, std::string_view name, const std::string& source,
                        const std::string& options);

@@ -11,8 +11,9 @@ using namespace selftest;
 
 const Window kThree{.size = {1, 3, 3}, .before = {0, 1, 1}};
 
-void convolve(Trial& trial, Convolution c, ConvolutionMethod method) {
+void convolve(const TensorTrial& trial, Convolution c, ConvolutionMethod method) {
   c.activation = Activation::mish;
+  c.precision = trial.precision;
   std::vector<float> weights = random_floats(c.out.channels * c.filter_size(), 1);
   for (float& weight : weights) weight *= 4 / std::sqrt(static_cast<float>(c.filter_size()));
   const std::vector<float> bias = random_floats(c.out.channels, 2);
@@ -24,82 +25,92 @@ void convolve(Trial& trial, Convolution c, ConvolutionMethod method) {
   const auto bound = bind_convolution(trial.backend(), c, {weights, bias}, method, 1U << 30);
   const View residual = tensor(trial, c.out, added), out = output(trial, c.out);
   bound->pass(tensor(trial, c.in, in), &residual, out,
-              trial.array(Values(bound->scratch() + 1, NAN)))();
+              trial.whole.array(Values(bound->scratch() + 1, NAN)))();
   compare(trial, out, expected);
   if (method == ConvolutionMethod::winograd) return;
 
   // As in training: bind to other weights, then reload these from device memory.
   const std::vector<float> zeros(weights.size());
   const auto again = bind_convolution(trial.backend(), c, {zeros, bias}, method, 1U << 30);
-  const auto taps = static_cast<std::ptrdiff_t>(volume(c.window.size)),
-             filter = static_cast<std::ptrdiff_t>(c.filter_size());
-  again->reload(
-      trial.array(widened(weights)),
-      {0, filter * static_cast<std::ptrdiff_t>(c.out.channels / c.groups), filter, 1, taps})();
+  again->reload(trial.whole.bits(weights), WeightLayout::as_given(c))();
   const View second = output(trial, c.out);
   again->pass(tensor(trial, c.in, in), &residual, second,
-              trial.array(Values(again->scratch() + 1, NAN)))();
+              trial.whole.array(Values(again->scratch() + 1, NAN)))();
   compare(trial, second, expected);
 }
 
-// Which tile a layer gets depends on its size, so each is forced in turn.
-template <Precision kPrecision>
-void check_tiles(Trial& trial) {
-  constexpr bool kExact = kPrecision == Precision::fp32;
-  const auto both_widths = [&] {
-    for (Convolution c : {convolution_of({2, 8, {1, 5, 7}}, 20, kThree),
-                          convolution_of({1, 6, {4, 5, 3}}, 10, kUneven, 2)}) {
-      c.precision = kPrecision;
-      convolve(trial, c, ConvolutionMethod::direct);
-    }
-  };
+// Which engine and tile a layer gets depends on the device and its size, so `products` runs with
+// each forced in turn, its depth whole and split.
+void with_every_tile(const TensorTrial& trial, const std::function<void()>& products) {
+  products();
+  const std::optional<Engine> best = trial.backend().ops<ConvolutionOps>().engine();
+  if (!best) return;
   const auto tuning = trial.backend().info().tuning.of<NetworkTuning>();
-  both_widths();
-  // So few cells that split-K is used.
-  convolve(trial, convolution_of({1, 2051}, 3, {}), ConvolutionMethod::direct);
-  for (const ProductTile& tile : kExact ? tuning.product_tiles : tuning.tensor_tiles) {
-    trial.retune(
-        {fmt::format("{}={}:{}:{}:{}:100{}", kExact ? "product_tiles" : "tensor_tiles", tile.rows,
-                     tile.columns, tile.span, tile.group, kExact ? " 16:16:4:16:1" : "")});
-    both_widths();
+  const bool exact = trial.precision == Precision::fp32;
+  for (const Engine engine :
+       {Engine::portable, Engine::async_copies, Engine::warps, Engine::warpgroups}) {
+    if (engine > *best || (exact && engine >= Engine::warps)) break;
+    const std::string_view name = kEngineNames.at(static_cast<std::size_t>(engine));
+    std::vector<ProductTile> tiles = tuning.tiles(engine);
+    // The engines differ in their copies, and the precisions in their loads, whatever the tile.
+    if (engine < Engine::warps && (!exact || engine < std::min(*best, Engine::async_copies)))
+      tiles.resize(std::min<std::size_t>(tiles.size(), 1));
+    for (std::size_t i = 0; i < tiles.size(); ++i) {
+      const ProductTile& t = tiles[i];
+      trial.whole.retune({fmt::format("engine={}", name),
+                          fmt::format("splits={}", i % 2 == 0 ? 3 : 1),
+                          fmt::format("{}={}:{}:{}:{}:100:{}:{}", NetworkTuning::tiles_key(engine),
+                                      t.rows, t.columns, t.span, t.group, t.stages, t.row_bytes)});
+      products();
+      if (trial.backend().ops<ConvolutionOps>().engine() != engine)
+        fail("the engine {} failed, so the slower one before it does its work", name);
+    }
   }
 }
 
-void check_winograd(Trial& trial) {
+void check_tiles(const TensorTrial& trial) {
+  with_every_tile(trial, [&] {
+    convolve(trial, convolution_of({2, 24, {1, 5, 7}}, 40, kThree), ConvolutionMethod::direct);
+    convolve(trial, convolution_of({1, 6, {4, 5, 3}}, 10, kUneven, 2), ConvolutionMethod::direct);
+  });
+  convolve(trial, convolution_of({1, 2051}, 3, {}), ConvolutionMethod::direct);
+}
+
+void check_winograd(const TensorTrial& trial) {
   convolve(trial, convolution_of({2, 8, {1, 7, 9}}, 12, kThree), ConvolutionMethod::winograd);
   convolve(trial, convolution_of({1, 5, {1, 6, 5}}, 7, kThree), ConvolutionMethod::winograd);
 }
 
-void check_depthwise(Trial& trial) {
+void check_depthwise(const TensorTrial& trial) {
   convolve(trial, convolution_of({2, 8, {1, 5, 7}}, 8, kThree, 8), ConvolutionMethod::direct);
   convolve(trial, convolution_of({1, 7, {4, 5, 3}}, 7, kUneven, 7), ConvolutionMethod::direct);
 }
 
-void check_unfold(Trial& trial) {
+void check_unfold(const TensorTrial& trial) {
   for (const std::size_t channels : {3, 8}) {
     const Convolution c = convolution_of({2, channels, {4, 5, 3}}, channels, kUneven);
     const Values in = random_values(c.in.count(), 1);
     const std::size_t rows = c.out.batch * c.out.cells();
-    const Array<float>& matrix = trial.array(Values(rows * c.filter_size(), NAN));
+    const Array<float>& matrix = trial.whole.array(Values(rows * c.filter_size(), NAN));
     trial.backend().ops<ConvolutionOps>().unfold(tensor(trial, c.in, in), c.window, c.out.space, 0,
                                                  rows, matrix)();
-    trial.compare(matrix, reference_windows(c.in, in, c.window, c.out.space));
+    trial.whole.compare(matrix, reference_windows(c.in, in, c.window, c.out.space));
   }
 }
 
 // The repacking is a matrix transpose.
-void check_repack(Trial& trial) {
+void check_repack(const TensorTrial& trial) {
   constexpr std::size_t kRows = 13, kColumns = 7;
   const Values in = random_values(kRows * kColumns, 1);
   Values expected;
   for (std::size_t i = 0; i < in.size(); ++i)
     expected.push_back(in[i % kRows * kColumns + i / kRows]);
-  const Array<float>& out = trial.array(in);
+  const Array<float>& out = trial.whole.array(in);
   trial.backend().ops<ConvolutionOps>().repack({convolution_of({1, kColumns}, kRows, {}),
                                                 {.filter = kColumns, .channel = 1},
                                                 {.filter = 1, .channel = kRows}},
-                                               trial.array(in), out)();
-  trial.compare(out, expected);
+                                               trial.whole.array(in), out)();
+  trial.whole.compare(out, expected);
 }
 
 // Other layers' parameters before the layer under test, which must not change.
@@ -110,33 +121,36 @@ Values after_others(Values values) {
   return values;
 }
 
-template <Precision kPrecision>
-void check_weight_gradient(Trial& trial) {
-  for (Convolution c : {convolution_of({3, 4, {3, 5, 5}}, 36, kStrided),
-                        convolution_of({2, 6, {2, 5, 3}}, 10, kStrided, 2)}) {
-    c.precision = kPrecision;
-    const Values in = random_values(c.in.count(), 1), upstream = random_values(c.out.count(), 2);
-    const Values windows = reference_windows(c.in, in, c.window, c.out.space);
-    const std::size_t taps = volume(c.window.size), channels = c.in.channels / c.groups,
-                      filters = c.out.channels / c.groups;
-    Values expected = random_values(c.out.channels * c.filter_size(), 3);
-    const Array<float>& gradients = trial.array(after_others(expected));
-    for (std::size_t i = 0; i < expected.size(); ++i) {
-      const auto [group, tap, channel] = unflatten(i / filters, {c.groups, taps, channels});
-      for (std::size_t cell = 0; cell < c.out.batch * c.out.cells(); ++cell) {
-        expected[i] += windows[(cell * taps + tap) * c.in.channels + group * channels + channel] *
-                       upstream[cell * c.out.channels + group * filters + i % filters];
-      }
+void weight_gradient(const TensorTrial& trial, Convolution c) {
+  c.precision = trial.precision;
+  const Values in = random_values(c.in.count(), 1), upstream = random_values(c.out.count(), 2);
+  const Values windows = reference_windows(c.in, in, c.window, c.out.space);
+  const std::size_t taps = volume(c.window.size), channels = c.in.channels / c.groups,
+                    filters = c.out.channels / c.groups;
+  Values expected = random_values(c.out.channels * c.filter_size(), 3);
+  const Array<float>& gradients = trial.whole.array(after_others(expected));
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    const auto [group, tap, channel] = unflatten(i / filters, {c.groups, taps, channels});
+    for (std::size_t cell = 0; cell < c.out.batch * c.out.cells(); ++cell) {
+      expected[i] += windows[(cell * taps + tap) * c.in.channels + group * channels + channel] *
+                     upstream[cell * c.out.channels + group * filters + i % filters];
     }
-    trial.backend().ops<ConvolutionOps>().weight_gradient(
-        c, tensor(trial, c.in, in), tensor(trial, c.out, upstream), gradients, kBefore)();
-    trial.compare(gradients, after_others(expected));
   }
+  trial.backend().ops<ConvolutionOps>().weight_gradient(
+      c, tensor(trial, c.in, in), tensor(trial, c.out, upstream), gradients, kBefore)();
+  trial.whole.compare(gradients, after_others(expected));
 }
 
-void check_unfold_back(Trial& trial) {
+void check_weight_gradient(const TensorTrial& trial) {
+  with_every_tile(trial, [&] {
+    weight_gradient(trial, convolution_of({3, 8, {3, 5, 5}}, 40, kStrided));
+    weight_gradient(trial, convolution_of({2, 6, {2, 5, 3}}, 10, kStrided, 2));
+  });
+}
+
+void check_unfold_back(const TensorTrial& trial) {
   ConvolutionOps& ops = trial.backend().ops<ConvolutionOps>();
-  for (const std::size_t channels : kBothWidths) {
+  for (const std::size_t channels : trial.widths()) {
     const Convolution c = convolution_of({2, channels, {2, 5, 3}}, channels, kStrided);
     const std::size_t groups = channels == 3 ? 3 : 1, taps = volume(c.window.size);
     const auto unfold = [&](const Values& x) {
@@ -151,7 +165,8 @@ void check_unfold_back(Trial& trial) {
     const Values in = random_values(c.in.count(), 1),
                  of_windows = random_values(unfold(in).size(), 3);
     const View folded = output(trial, c.in);
-    ops.unfold_back(trial.array(of_windows), c.window, c.out.space, groups, folded)();
+    ops.unfold_back(trial.whole.bits(encoded(of_windows, trial.storage())), c.window, c.out.space,
+                    groups, folded)();
     compare(trial, folded, reference_gradient(unfold, in, of_windows));
   }
 }
@@ -181,19 +196,19 @@ Values normalized(Values z, const Values& p, const Normalization& norm, bool lea
 }
 
 template <bool kBatchNorm>
-void check_normalization(Trial& trial) {
+void check_normalization(const TensorTrial& trial) {
   ConvolutionOps& ops = trial.backend().ops<ConvolutionOps>();
   const Normalization norm{Activation::swish, kBatchNorm, kBefore};
-  for (const std::size_t channels : kBothWidths) {
+  for (const std::size_t channels : trial.widths()) {
     const Shape shape{3, channels, {1, 5, 7}};
     const Values z = random_values(shape.count(), 1), upstream = random_values(shape.count(), 3);
     Values p = random_values(4 * channels, 2);
     for (std::size_t c = 3 * channels; c < p.size(); ++c) p[c] += 1.5;
     const View sums = tensor(trial, shape, z, 0), out = output(trial, shape),
                gradient = tensor(trial, shape, upstream);
-    const Array<float>& kept = trial.array(Values(Normalization::kKept * channels));
-    const Array<float>& values = trial.array(after_others(p));
-    const Array<float>& gradients = trial.array(after_others(Values(p.size())));
+    const Array<float>& kept = trial.whole.array(Values(Normalization::kKept * channels));
+    const Array<float>& values = trial.whole.array(after_others(p));
+    const Array<float>& gradients = trial.whole.array(after_others(Values(p.size())));
     for (const bool learning : {false, true}) {
       ops.normalize(norm, learning, sums, values, kept, out)();
       compare(trial, out, normalized(z, p, norm, learning));
@@ -202,7 +217,7 @@ void check_normalization(Trial& trial) {
     const auto of_sums = [&](const Values& x) { return normalized(x, p, norm, true); };
     const auto of_parameters = [&](const Values& x) { return normalized(z, x, norm, true); };
     compare(trial, gradient, reference_gradient(of_sums, z, upstream));
-    trial.compare(gradients, after_others(reference_gradient(of_parameters, p, upstream)));
+    trial.whole.compare(gradients, after_others(reference_gradient(of_parameters, p, upstream)));
 
     const auto cells = static_cast<double>(shape.batch * shape.cells());
     for (std::size_t c = 0; kBatchNorm && c < channels; ++c) {
@@ -211,25 +226,27 @@ void check_normalization(Trial& trial) {
       p[3 * channels + c] =
           std::lerp(p[3 * channels + c], variance * cells / (cells - 1), Normalization::kRolling);
     }
-    trial.compare(values, after_others(p));
+    trial.whole.compare(values, after_others(p));
   }
 }
 
 }  // namespace
 
 Operator convolution_operator() {
-  return {{},
-          {{"convolution", 1e-5, {check_tiles<Precision::fp32>}},
-           {"convolution-tf32", 3e-3, {check_tiles<Precision::tf32>}},
-           {"winograd", 4e-5, {check_winograd}},
-           {"depthwise", 1e-5, {check_depthwise}},
-           {"weight-gradient", 1e-5, {check_weight_gradient<Precision::fp32>}},
-           {"weight-gradient-tf32", 4e-3, {check_weight_gradient<Precision::tf32>}},
-           {"bias", 2e-5, {check_normalization<false>}},
-           {"batch-norm", 2e-5, {check_normalization<true>}},
-           {"pools", 1e-5, {check_unfold}},
-           {"pools-back", 1e-5, {check_unfold_back}},
-           {"reorder", 0, {check_repack}}}};
+  const TensorCheck tiles{"convolution", 1e-5, check_tiles},
+      gradient{"weight-gradient", 1e-5, check_weight_gradient};
+  std::vector<Check> checks = in_every_storage({tiles,
+                                                gradient,
+                                                {"depthwise", 1e-5, check_depthwise},
+                                                {"bias", 2e-5, check_normalization<false>},
+                                                {"batch-norm", 2e-5, check_normalization<true>},
+                                                {"pools", 1e-5, check_unfold},
+                                                {"pools-back", 1e-5, check_unfold_back}});
+  checks.insert(checks.end(),
+                {check_in(Precision::tf32, tiles), check_in(Precision::tf32, gradient),
+                 check_in(Precision::fp32, {"winograd", 4e-5, check_winograd}),
+                 check_in(Precision::fp32, {"reorder", 0, check_repack})});
+  return {{}, checks};
 }
 
 }  // namespace darkfield

@@ -1,5 +1,6 @@
 #include "nn/convolution/convolution.hpp"
 
+#include <cmath>
 #include <vector>
 
 #include "device/gemm.hpp"
@@ -24,21 +25,23 @@ class GemmConvolution final : public BoundConvolution {
   }
 
   std::size_t scratch() const override {
-    return c_.is_pointwise() ? 0 : rows_at_once() * c_.filter_size();
+    return unfolded_floats() + (is_narrow() ? c_.out.count() : 0);
   }
 
   Pass pass(const View& in, const View* residual, const View& out,
             const Array<float>& scratch) override {
     const std::size_t cells = out.shape.batch * out.shape.cells(), depth = c_.filter_size();
     const std::size_t filters = c_.out.channels / c_.groups;
-    const std::size_t at_once = c_.is_pointwise() ? cells : rows_at_once();
+    const std::size_t at_once = unfolds() ? rows_at_once() : cells;
+    const View sums =
+        is_narrow() ? View{&scratch, unfolded_floats(), c_.out.channels, out.shape} : out;
     std::vector<Pass> passes;
     View part = in;
     part.shape.channels = c_.in.channels / c_.groups;
     for (std::size_t group = 0; group < c_.groups; ++group, part.offset += part.shape.channels) {
       for (std::size_t first = 0; first < cells; first += at_once) {
         const std::size_t rows = std::min(at_once, cells - first);
-        if (!c_.is_pointwise())
+        if (unfolds())
           passes.push_back(backend_.ops<ConvolutionOps>().unfold(part, c_.window, c_.out.space,
                                                                  first, rows, scratch));
         const Gemm product{
@@ -46,16 +49,16 @@ class GemmConvolution final : public BoundConvolution {
             .m = rows,
             .n = filters,
             .k = depth,
-            .a = c_.is_pointwise() ? GemmMatrix{in.array, part.offset, in.pitch}
-                                   : GemmMatrix{&scratch, 0, depth},
+            .a = unfolds() ? GemmMatrix{&scratch, 0, depth}
+                           : GemmMatrix{in.array, part.offset, in.pitch},
             .b = {&weights_, group * filters * depth, depth},
-            .c = {out.array, out.offset + first * out.pitch + group * filters, out.pitch}};
+            .c = {sums.array, sums.offset + first * sums.pitch + group * filters, sums.pitch}};
         passes.emplace_back([this, product] { backend_.gemm(product); });
       }
     }
     // A pitch of zero gives every sample the same bias.
     const Operand bias{.view = {&bias_, 0, 0, {out.shape.batch, c_.out.channels}}, .step = {}};
-    passes.push_back(combine(backend_, {.a = {out}, .b = bias, .activation = c_.activation}, out));
+    passes.push_back(combine(backend_, {.a = {sums}, .b = bias, .activation = c_.activation}, out));
     if (residual != nullptr)
       passes.push_back(
           combine(backend_, {.a = {out}, .b = {*residual}, .activation = c_.last}, out));
@@ -69,6 +72,10 @@ class GemmConvolution final : public BoundConvolution {
   }
 
  private:
+  // `gemm` takes only floats, so 16-bit tensors pass through the scratch space.
+  bool is_narrow() const { return storage_of(c_.precision) != Storage::float32; }
+  bool unfolds() const { return is_narrow() || !c_.is_pointwise(); }
+  std::size_t unfolded_floats() const { return unfolds() ? rows_at_once() * c_.filter_size() : 0; }
   std::size_t rows_at_once() const {
     const std::size_t rows = backend_.slab_points() / 2 / c_.filter_size();
     return std::clamp<std::size_t>(rows, 1, c_.out.batch * c_.out.cells());
@@ -80,6 +87,11 @@ class GemmConvolution final : public BoundConvolution {
   Array<float> bias_;
 };
 
+bool are_subnormal_in_fp16(std::span<const float> weights) {
+  return std::ranges::all_of(weights, [](float w) { return std::abs(w) < 0x1p-14F; }) &&
+         std::ranges::any_of(weights, [](float w) { return w != 0; });
+}
+
 }  // namespace
 
 std::unique_ptr<BoundConvolution> bind_convolution(Backend& backend, const Convolution& convolution,
@@ -90,6 +102,12 @@ std::unique_ptr<BoundConvolution> bind_convolution(Backend& backend, const Convo
       return own;
   }
   return std::make_unique<GemmConvolution>(backend, convolution, filters);
+}
+
+Precision precision_on(Backend& backend, Precision asked) {
+  if (asked == Precision::fp32 || backend.opencl() == nullptr) return Precision::fp32;
+  if (asked != Precision::tf32) return asked;
+  return backend.ops<ConvolutionOps>().engine() >= Engine::warps ? asked : Precision::fp32;
 }
 
 Convolution sized_for(const Workspace& work, Convolution convolution) {
@@ -104,7 +122,11 @@ Pass Convolve::forward(const Binding& binding) const {
     Backend& backend = work.backend;
     FilterValues& values = work.staging;
     load(values);
-    const std::size_t plain = backend.bytes_held() + sizeof(float) * values.weights.size();
+    if (work.precision == Precision::fp16 && are_subnormal_in_fp16(values.weights))
+      fail<WeightsUnderflow>("a layer's weights are all below 6.1e-5, where fp16 loses digits");
+    const std::size_t plain =
+        backend.bytes_held() +
+        sizeof(float) * floats_for(values.weights.size(), storage_of(work.precision));
     auto made =
         bind_convolution(backend, sized_for(work, convolution), {values.weights, values.bias},
                          backend.info().tuning.of<NetworkTuning>().convolution, work.spare_bytes);

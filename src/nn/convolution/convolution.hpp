@@ -27,6 +27,14 @@ struct Convolve final : Op {
   std::size_t index;  // among the layers with weights
 };
 
+// What runs on `backend` when `asked` is: the CPU has only fp32, and tf32 needs tensor cores.
+Precision precision_on(Backend& backend, Precision asked);
+
+// Thrown on binding a layer whose weights are all too small for fp16 to keep their digits.
+struct WeightsUnderflow : Error {
+  using Error::Error;
+};
+
 // `convolution` at the workspace's batch and precision.
 Convolution sized_for(const Workspace& work, Convolution convolution);
 

@@ -4,31 +4,25 @@
 #include <numeric>
 
 #include "base/memory.hpp"
+#include "base/threads.hpp"
 
 namespace darkfield::opencl {
 namespace {
 
 class ImplicitGemm final : public BoundConvolution {
  public:
-  ImplicitGemm(Queue& queue, Kernels& kernels, const Convolution& c, const Filters& filters,
+  ImplicitGemm(Products& products, const Convolution& c, const Filters& filters,
                std::size_t spare_bytes)
-      : c_(c),
-        bias_(queue),
-        product_(queue, kernels, c, spare_bytes, [&](std::size_t filter, std::span<float> row) {
-          transpose(filters.weights.subspan(filter * row.size(), row.size()),
-                    c.in.channels / c.groups, row);
-        }) {
+      : c_(c), bias_(products.queue), product_(products, c, spare_bytes, groups_to_merge(c)) {
+    product_.load(filters.weights, WeightLayout::as_given(c));
     bias_.upload(filters.bias);
   }
 
-  std::size_t scratch() const override { return product_.scratch(); }
-
   Pass pass(const View& in, const View* residual, const View& out,
-            const Array<float>& scratch) override {
+            const Array<float>& /*scratch*/) override {
     View batch = in;
     batch.shape.batch = out.shape.batch;
-    return product_.pass(batch, c_.in.channels / c_.groups, Epilogue::of(c_, bias_, residual, out),
-                         scratch);
+    return product_.pass(batch, product_.group_channels(), Epilogue::of(c_, bias_, residual, out));
   }
 
   Pass reload(const Array<float>& values, const WeightLayout& layout) override {
@@ -38,7 +32,7 @@ class ImplicitGemm final : public BoundConvolution {
  private:
   Convolution c_;
   Array<float> bias_;
-  TiledProduct product_;
+  TiledConvolution product_;
 };
 
 // The 36 products of a patch are a pointwise convolution in 36 groups.
@@ -49,8 +43,8 @@ class Winograd final : public BoundConvolution {
   static bool suits(const Convolution& c) {
     const Window& w = c.window;
     return w.size == Size3{1, 3, 3} && volume(w.stride) == 1 && volume(w.dilation) == 1 &&
-           c.groups == 1 && c.in.space[0] == 1 && c.out.space[0] == 1 &&
-           (c.in.channels | c.out.channels) % 4 == 0;
+           storage_of(c.precision) == Storage::float32 && c.groups == 1 && c.in.space[0] == 1 &&
+           c.out.space[0] == 1 && (c.in.channels | c.out.channels) % 4 == 0;
   }
   static std::size_t patches(const Shape& out) {
     return ceil_div(out.space[1], 4) * ceil_div(out.space[2], 4);
@@ -62,14 +56,16 @@ class Winograd final : public BoundConvolution {
     return sizeof(float) * (scratch_for(c) + (kProducts - 9) * c.in.channels * c.out.channels);
   }
 
-  Winograd(Queue& queue, Kernels& kernels, const Convolution& c, const Filters& filters)
-      : kernels_(kernels),
-        c_(c),
-        bias_(queue),
-        product_(queue, kernels, products(c), 0, [&](std::size_t index, std::span<float> row) {
-          transform(index / c.out.channels,
-                    &filters.weights[index % c.out.channels * c.filter_size()], row);
-        }) {
+  Winograd(Products& on, const Convolution& c, const Filters& filters)
+      : kernels_(on.kernels), c_(c), bias_(on.queue), product_(on, products(c), 0) {
+    const std::size_t channels = c.in.channels;
+    HostArray<float> transformed(kProducts * c.out.channels * channels);
+    parallel_for(c.out.channels, [&](std::size_t filter) {
+      for (std::size_t product = 0; product < kProducts; ++product)
+        transform(product, &filters.weights[filter * c.filter_size()],
+                  {&transformed[(product * c.out.channels + filter) * channels], channels});
+    });
+    product_.load(transformed, WeightLayout::as_given(products(c)));
     bias_.upload(filters.bias);
   }
 
@@ -84,18 +80,19 @@ class Winograd final : public BoundConvolution {
     // The products come first in the scratch space, and the transformed input after them.
     const std::size_t input_at = kProducts * count * filters;
     const Pass transform_input =
-        kernel("winograd_in")
+        kernel("winograd_in", Access::scalar({}))
             .bind_items(count * channels, ViewArgument(in), WindowArgument(c_.window), grid,
                         *in.array, scratch, narrow(input_at));
     Shape transformed = products(c_).in;
     transformed.batch = out.shape.batch;
-    const Pass multiply =
-        product_.pass({&scratch, input_at, channels, transformed}, count * channels,
-                      Epilogue::bare(count, filters, scratch), scratch);
+    const Pass multiply = product_.pass({&scratch, input_at, channels, transformed},
+                                        count * channels, Epilogue::bare(count, filters, scratch));
     const Epilogue e = Epilogue::of(c_, bias_, residual, out);
-    const Pass transform_output = kernel("winograd_out")
-                                      .bind_items(count * filters / 4, grid, height, width, scratch,
-                                                  e.argument, e.bias, e.residual, e.out);
+    const Access access = e.access(filters);
+    const Pass transform_output =
+        kernel("winograd_out", access)
+            .bind_items(count * filters / access.width, grid, height, width, scratch,
+                        e.argument(filters), bias_, *e.or_out(e.residual.array), *out.array);
     return in_order({transform_input, multiply, transform_output});
   }
 
@@ -125,15 +122,15 @@ class Winograd final : public BoundConvolution {
     }
   }
 
-  Kernel& kernel(std::string_view name) {
-    return kernels_.get(name, {"common", "nn/tensor", "nn/epilogue", "nn/winograd"},
-                        width_option(true), kernels_.line());
+  Kernel& kernel(std::string_view name, const Access& access) {
+    return kernels_.get(name, {"common", "nn/storage", "nn/tensor", "nn/epilogue", "nn/winograd"},
+                        access.options(), kernels_.line());
   }
 
   Kernels& kernels_;
   Convolution c_;
   Array<float> bias_;
-  TiledProduct product_;
+  TiledConvolution product_;
 };
 
 class Depthwise final : public BoundConvolution {
@@ -149,7 +146,7 @@ class Depthwise final : public BoundConvolution {
   Pass pass(const View& in, const View* residual, const View& out,
             const Array<float>& /*scratch*/) override {
     const View skip = residual != nullptr ? *residual : View{};
-    return bind_on_values(kernels_, "depthwise", "nn/depthwise", in_fours({in, skip, out}),
+    return bind_on_values(kernels_, "depthwise", "nn/depthwise", Access({in, skip, out}),
                           out.shape.count(), ViewArgument(in), WindowArgument(c_.window),
                           ViewArgument(skip), ViewArgument(out), formula(c_.activation),
                           formula(c_.last), weights_, *in.array,
@@ -157,7 +154,7 @@ class Depthwise final : public BoundConvolution {
   }
 
   Pass reload(const Array<float>& values, const WeightLayout& layout) override {
-    return repack(kernels_, {c_, layout, WeightLayout::depthwise(c_)}, false, values, weights_);
+    return repack(kernels_, {c_, layout, WeightLayout::depthwise(c_)}, {}, values, weights_);
   }
 
  private:
@@ -168,46 +165,31 @@ class Depthwise final : public BoundConvolution {
 
 // The transforms are memory-bound, so Winograd wins only with many channels, and never against
 // tensor cores. Patches that overhang the edge are wasted work.
-bool winograd_is_faster(const Convolution& c, const Queue& queue, const Tuning& tuning) {
-  const bool tensor_cores =
-      c.precision == Precision::tf32 && has_tensor_cores(queue.cl().description);
+bool winograd_is_faster(const Convolution& c, const Products& products) {
   const double channels = 2.0 * c.in.channels * c.out.channels / (c.in.channels + c.out.channels);
   const double used = static_cast<double>(c.out.cells()) / (16.0 * Winograd::patches(c.out));
-  return !tensor_cores && channels * used >= tuning.of<NetworkTuning>().winograd_channels &&
+  return !products.has_tensor_cores(c.precision) &&
+         channels * used >= products.kernels.tuning().of<NetworkTuning>().winograd_channels &&
          c.out.batch * Winograd::patches(c.out) >= 48;
-}
-
-std::unique_ptr<BoundConvolution> bind_tiled(Queue& queue, Kernels& kernels, const Convolution& c,
-                                             const Filters& filters, ConvolutionMethod method,
-                                             std::size_t spare_bytes) {
-  if (!TiledProduct::suits(c, queue, kernels)) return nullptr;
-  const bool wanted =
-      method == ConvolutionMethod::winograd ||
-      (method == ConvolutionMethod::automatic && winograd_is_faster(c, queue, kernels.tuning()));
-  const std::size_t largest =
-      std::min<std::size_t>(queue.cl().description.max_buffer_bytes, std::size_t{8} << 30);
-  if (wanted && Winograd::suits(c) &&
-      Winograd::extra_bytes(c) <= std::min(spare_bytes, largest - 1)) {
-    return std::make_unique<Winograd>(queue, kernels, c, filters);
-  }
-  return std::make_unique<ImplicitGemm>(queue, kernels, c, filters, spare_bytes);
 }
 
 }  // namespace
 
-std::unique_ptr<BoundConvolution> bind_own_convolution(Queue& queue, Kernels& kernels,
-                                                       const Convolution& c, const Filters& filters,
+std::unique_ptr<BoundConvolution> bind_own_convolution(Products& products, const Convolution& c,
+                                                       const Filters& filters,
                                                        ConvolutionMethod method,
                                                        std::size_t spare_bytes) {
+  const DeviceDescription& device = products.queue.cl().description;
   if (c.groups > 1 && c.is_depthwise())
-    return std::make_unique<Depthwise>(queue, kernels, c, filters);
-  while (true) {
-    try {
-      return bind_tiled(queue, kernels, c, filters, method, spare_bytes);
-    } catch (const GroupRefused& refusal) {
-      kernels.tile_group_limit = refusal.group - 1;
-    }
-  }
+    return std::make_unique<Depthwise>(products.queue, products.kernels, c, filters);
+  if (device.max_group < kSmallestTile.group) return nullptr;
+  const bool wanted = method == ConvolutionMethod::winograd ||
+                      (method == ConvolutionMethod::automatic && winograd_is_faster(c, products));
+  const std::size_t largest = std::min<std::size_t>(device.max_buffer_bytes, std::size_t{8} << 30);
+  if (wanted && Winograd::suits(c) &&
+      Winograd::extra_bytes(c) <= std::min(spare_bytes, largest - 1))
+    return std::make_unique<Winograd>(products, c, filters);
+  return std::make_unique<ImplicitGemm>(products, c, filters, spare_bytes);
 }
 
 }  // namespace darkfield::opencl

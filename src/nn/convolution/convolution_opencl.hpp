@@ -1,115 +1,93 @@
-// What the launchers of convolutions share, and the structs of kernels/nn/epilogue.cl.
+// What the launchers of convolutions share.
 #pragma once
 
-#include "nn/convolution/convolution_ops.hpp"
-#include "nn/ops/view_opencl.hpp"
+#include "nn/convolution/products_opencl.hpp"
 
 namespace darkfield::opencl {
 
-// Asynchronous copies and tf32 came with Ampere.
-inline bool has_tensor_cores(const DeviceDescription& device) {
-  return device.nvidia_generation >= 8;
-}
-
-// For kernels/nn/tile_copy.cl and kernels/nn/tensor_cores.cl.
-inline std::string tile_options(const DeviceDescription& device, bool tf32) {
-  if (!has_tensor_cores(device)) return "";
-  return tf32 ? " -DASYNC_COPY -DTENSOR_CORES" : " -DASYNC_COPY";
-}
-
-struct EpilogueArgument {
-  ActivationFormula activation = {}, last = {};
-  cl_uint filters = 0;
-  cl_uint out_offset = 0, out_pitch = 0, out_group = 0;
-  cl_uint residual_offset = 0, residual_pitch = 0;
-  cl_int has_bias = 0, has_residual = 0, aligned = 0;
-};
-
-// An epilogue and its three buffers. OpenCL needs a valid buffer even for the unused ones.
+// What kernels/nn/epilogue.cl does with a convolution's sums.
 struct Epilogue {
-  EpilogueArgument argument;
-  const Array<float>& bias;
-  const Array<float>& residual;
-  const Array<float>& out;
+  struct Argument {
+    ViewArgument out, residual;
+    ActivationFormula activation, last;
+    cl_uint filters, out_group;
+    cl_int has_bias;
+  };
+
+  View out, residual = {};
+  const Array<float>* bias = nullptr;
+  Activation activation = Activation::linear, last = Activation::linear;
+  std::size_t out_group = 0;  // if groups are not side by side, the distance between them
 
   static Epilogue of(const Convolution& c, const Array<float>& bias, const View* residual,
                      const View& out) {
-    const std::size_t filters = c.out.channels / c.groups;
-    const View& skip = residual != nullptr ? *residual : out;
-    return {{formula(c.activation), formula(c.last), narrow(filters), narrow(out.offset),
-             narrow(out.pitch), narrow(filters), narrow(skip.offset), narrow(skip.pitch), 1,
-             residual != nullptr, filters % 4 == 0 && in_fours({out, skip})},
-            bias,
-            *skip.array,
-            *out.array};
+    return {out, residual != nullptr ? *residual : View{}, &bias, c.activation, c.last};
+  }
+  // Stores the raw sums as [group][cell][filter].
+  static Epilogue bare(std::size_t cells, std::size_t filters, const Array<float>& out) {
+    return {.out = dense_view(out, {1, filters, {1, 1, cells}}), .out_group = cells * filters};
   }
 
-  // Stores the raw sums as [group][cell][filter]. `filters` is a multiple of four.
-  static Epilogue bare(std::size_t cells, std::size_t filters, const Array<float>& out) {
-    const EpilogueArgument stores{.filters = narrow(filters),
-                                  .out_pitch = narrow(filters),
-                                  .out_group = narrow(cells * filters),
-                                  .aligned = 1};
-    return {stores, out, out, out};
+  // `filters` are those of a group.
+  Access access(std::size_t filters) const { return Access({out, residual}, filters); }
+  Argument argument(std::size_t filters) const {
+    return {ViewArgument(out), ViewArgument(residual), formula(activation),
+            formula(last),     narrow(filters),        narrow(out_group > 0 ? out_group : filters),
+            bias != nullptr};
+  }
+  // OpenCL needs a valid buffer even for an unused argument.
+  const Array<float>* or_out(const Array<float>* array) const {
+    return array != nullptr ? array : out.array;
   }
 };
 
-// The implicit GEMM of kernels/nn/convolution.cl: its packed weights and its choice of tile.
-class TiledProduct {
+// The implicit GEMM of kernels/nn/convolution.cl, with its packed weights.
+class TiledConvolution {
  public:
-  // Fills one filter's weights, as [tap][channel].
-  using FilterSource = std::function<void(std::size_t filter, std::span<float>)>;
+  // Splits the depth only if the parts fit in `spare_bytes`. `merged` groups are multiplied as one.
+  TiledConvolution(Products& products, const Convolution& convolution, std::size_t spare_bytes,
+                   std::size_t merged = 1);
 
-  // Whether the kernel can do this window, on a device with these tiles.
-  static bool suits(const Convolution& convolution, Queue& queue, const Kernels& kernels);
-
-  // Uses split-K only if the partial sums fit in `spare_bytes`.
-  TiledProduct(Queue& queue, Kernels& kernels, const Convolution& convolution,
-               std::size_t spare_bytes, const FilterSource& source);
-
-  std::size_t scratch() const {
-    return splits_ > 1 ? splits_ * c_.groups * c_.out.batch * c_.out.cells() * stored_filters() : 0;
-  }
-  // `group_stride` is the distance between the inputs of consecutive groups, in floats.
-  Pass pass(const View& in, std::size_t group_stride, const Epilogue& epilogue,
-            const Array<float>& scratch);
+  void load(std::span<const float> values, const WeightLayout& layout);
   Pass reload(const Array<float>& values, const WeightLayout& layout);
+  // `in_group` is the distance between the inputs of consecutive groups, after merging.
+  Pass pass(const View& in, std::size_t in_group, const Epilogue& epilogue);
+  Pass pass(const Tiling& tiling, const View& in, std::size_t in_group, const Epilogue& epilogue);
+  std::size_t group_channels() const { return c_.in.channels / c_.groups; }
 
  private:
-  struct Tap {
-    cl_int cell, channel;
-    cl_uint bits, padding;
-  };
+  std::size_t filter_length() const {
+    return round_up(c_.filter_size(), 4 * values_per_float(storage_of(c_.precision)));
+  }
+  ProductSize size(std::size_t batch) const {
+    return {c_.groups, batch * c_.out.cells(), c_.out.channels / c_.groups, c_.filter_size()};
+  }
 
-  static bool fits(const ProductTile& tile, const Queue& queue, const Kernels& kernels);
-
-  std::size_t filters() const { return c_.out.channels / c_.groups; }
-  std::size_t stored_filters() const { return round_up(filters(), 4); }
-  Kernel& kernel(const ProductTile& tile, bool fours);
-  void choose_tiles(std::size_t spare_bytes);
-  void send_weights(const FilterSource& source);
-  std::shared_ptr<Array<Tap>> taps(std::size_t width);
-
-  Queue& queue_;
-  Kernels& kernels_;
+  Products& products_;
   Convolution c_;
-  bool tensor_cores_;
-  std::size_t depth_;
-  ProductTile tile_;
-  std::size_t splits_ = 1;
-  std::size_t split_depth_ = 0;
+  std::size_t merged_, spare_bytes_;
   Array<float> weights_;
 };
 
-// These do what ConvolutionOps says. `scratch` grows as needed.
-std::unique_ptr<BoundConvolution> bind_own_convolution(Queue& queue, Kernels& kernels,
-                                                       const Convolution& c, const Filters& filters,
+// How repacked weights are stored. A Repacking's sizes are those after merging.
+struct Packing {
+  std::size_t length = 0;  // of a filter with its padding, if it has any
+  std::size_t merged = 1;
+  Storage storage = Storage::float32;
+  bool to_tf32 = false;
+};
+Pass repack(Kernels& kernels, const Repacking& repacking, const Packing& packing,
+            const Array<float>& from, const Array<float>& to);
+
+// These do what ConvolutionOps says.
+std::unique_ptr<BoundConvolution> bind_own_convolution(Products& products, const Convolution& c,
+                                                       const Filters& filters,
                                                        ConvolutionMethod method,
                                                        std::size_t spare_bytes);
-Pass repack(Kernels& kernels, const Repacking& repacking, bool to_tf32, const Array<float>& from,
-            const Array<float>& to);
-Pass weight_gradient(Queue& queue, Kernels& kernels, const Convolution& c, const View& in,
-                     const View& out_gradient, const Array<float>& gradients, std::size_t first,
-                     Array<float>& scratch);
+Pass weight_gradient(Products& products, const Convolution& c, const View& in,
+                     const View& out_gradient, const Array<float>& gradients, std::size_t first);
+Pass tiled_weight_gradient(Products& products, const Tiling& tiling, Convolution c, const View& in,
+                           const View& out_gradient, const Array<float>& gradients,
+                           std::size_t first);
 
 }  // namespace darkfield::opencl

@@ -47,6 +47,12 @@ struct WeightLayout {
     return {0, std::ptrdiff_t(rows * length), std::ptrdiff_t(length),
             std::ptrdiff_t(c.in.channels / c.groups), 1};
   }
+  // That of Filters.
+  static WeightLayout as_given(const Convolution& c) {
+    const auto size = std::ptrdiff_t(c.filter_size());
+    return {0, size * std::ptrdiff_t(c.out.channels / c.groups), size, 1,
+            std::ptrdiff_t(volume(c.window.size))};
+  }
   // [tap][group], for a depthwise convolution.
   static WeightLayout depthwise(const Convolution& c) {
     return {.group = 1, .tap = std::ptrdiff_t(c.groups)};
@@ -102,7 +108,10 @@ class ConvolutionOps {
   static std::unique_ptr<ConvolutionOps> on_opencl(opencl::Device& device);
   virtual ~ConvolutionOps() = default;
 
-  // The backend's own kernel, or null if it has none for this window, and `gemm` must do it.
+  // The best engine that has not failed. The CPU has none.
+  virtual std::optional<Engine> engine() const { return std::nullopt; }
+
+  // The backend's own kernel, or null if it has none, and `gemm` must do it.
   // `method` is not gemm; one that does not suit the convolution counts as direct. Transformed
   // weights and scratch space may take `spare_bytes` more than the plain weights do.
   virtual std::unique_ptr<BoundConvolution> bind(const Convolution& convolution,
@@ -110,10 +119,11 @@ class ConvolutionOps {
                                                  std::size_t spare_bytes) = 0;
 
   // im2col. Row r of `matrix` becomes the window of output cell first + r, counted through the
-  // batch, as [x][y][z][channel]. `out_space` is the output's extent.
+  // batch, as [x][y][z][channel] in fp32. `out_space` is the output's extent.
   virtual Pass unfold(const View& in, const Window& window, const Size3& out_space,
                       std::size_t first, std::size_t rows, const Array<float>& matrix) = 0;
-  // col2im. Each row of `matrix` is one output cell's window, as [group][tap][channel].
+  // col2im. Each row of `matrix` is one output cell's window, as [group][tap][channel], in
+  // the storage of `in_gradient`.
   virtual Pass unfold_back(const Array<float>& matrix, const Window& window, const Size3& out_space,
                            std::size_t groups, const View& in_gradient) = 0;
   virtual Pass repack(const Repacking& repacking, const Array<float>& from,

@@ -73,11 +73,10 @@ class InputGradient {
   Pass pass(const View& out_gradient, const View& in_gradient, const Array<float>& scratch,
             Array<float>& windows_array) {
     if (mirrored_) return bound_->pass(out_gradient, nullptr, in_gradient, scratch);
-    windows_array.grow(windows_shape_.count());
+    View windows = scratch_view(windows_array, windows_shape_, in_gradient.storage);
     std::vector<Pass> passes;
     for (std::size_t first = 0; first < c_.out.batch; first += windows_shape_.batch) {
-      View from = out_gradient, to = in_gradient,
-           windows{&windows_array, 0, windows_shape_.channels, windows_shape_};
+      View from = out_gradient, to = in_gradient;
       from.offset += first * from.shape.cells() * from.pitch;
       to.offset += first * to.shape.cells() * to.pitch;
       from.shape.batch = to.shape.batch = windows.shape.batch =
@@ -111,7 +110,7 @@ class LearnedConvolution final : public Op {
 
   Pass forward(const Binding& binding) const override {
     const State& own = state(binding);
-    const View sums = dense_view(own.sums, binding.out.shape);
+    const View sums = dense_view(own.sums, binding.out.shape, binding.out.storage);
     return in_order({own.forward->pass(binding.in[0], nullptr, sums, binding.work.scratch),
                      binding.work.backend.ops<ConvolutionOps>().normalize(
                          normalization_, binding.learning && learns(), sums, parameters_.values,
@@ -123,12 +122,12 @@ class LearnedConvolution final : public Op {
     const State& own = state(binding);
     auto& ops = binding.work.backend.ops<ConvolutionOps>();
     const View& from = binding.out_gradient;
-    return in_order({ops.normalize_back(normalization_, dense_view(own.sums, from.shape), own.kept,
-                                        from, parameters_.gradients),
-                     where_.frozen
-                         ? nullptr
-                         : ops.weight_gradient(sized_for(binding.work, convolution_), binding.in[0],
-                                               from, parameters_.gradients, where_.weights)});
+    return in_order(
+        {ops.normalize_back(normalization_, dense_view(own.sums, from.shape, from.storage),
+                            own.kept, from, parameters_.gradients),
+         where_.frozen ? nullptr
+                       : ops.weight_gradient(sized_for(binding.work, convolution_), binding.in[0],
+                                             from, parameters_.gradients, where_.weights)});
   }
 
   Pass backward(const Binding& binding, std::size_t /*index*/, const View& to) const override {
@@ -151,7 +150,7 @@ class LearnedConvolution final : public Op {
       const Convolution c = sized_for(work, convolution_);
       const WeightLayout layout = learned_layout(c, where_.weights);
       auto made = std::make_unique<State>(work.backend);
-      made->sums.reset(c.out.count());
+      made->sums.reset(floats_for(c.out.count(), binding.out.storage));
       made->kept.reset(Normalization::kKept * c.out.channels);
       made->forward = bind_reloadable(work.backend, c);
       work.scratch.grow(made->forward->scratch());

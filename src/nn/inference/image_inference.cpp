@@ -114,6 +114,7 @@ class ImageInference final : public Inference {
         predictions_, [](const Prediction& p) { return !p.sample.error.empty(); });
     report.lines.push_back({"samples", readable_count(source_.count() - bad)});
     report.lines.push_back({"output", readable_shape(last_.shape)});
+    report_precision(report, model_.precision(), precisions_);
     if (bad == 1 && source_.count() == 1)
       report.shortfall = predictions_[0].sample.error;
     else if (bad > 0)

@@ -93,6 +93,7 @@ class MoleculeInference final : public Inference {
     report.json["molecules"] = molecules_json();
     report.lines.push_back({"molecules", readable_count(molecules_.size())});
     report.lines.push_back({"output", readable_shape(last_.shape)});
+    report_precision(report, model_.precision(), precisions_);
     if (!unread_.empty())
       report.shortfall = fmt::format("{} of {} got no prediction", unread_.size(),
                                      counted(unread_.size() + molecules_.size(), "molecule"));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 
 #include "device/task.hpp"
 #include "nn/model.hpp"
@@ -11,7 +12,9 @@ namespace darkfield {
 class Predictor {
  public:
   // `model` must outlive it. `samples` is how many there are in all, which bounds the batch.
-  Predictor(const Model& model, Backend& backend, std::size_t samples, const Observer& observer);
+  // The backend must have `precision`.
+  Predictor(const Model& model, Backend& backend, std::size_t samples, Precision precision,
+            const Observer& observer);
 
   std::size_t batch() const { return program_.batch(); }
   // No more samples than the batch.
@@ -20,6 +23,8 @@ class Predictor {
 
   // Reads back the model's output nodes, from `first_node` on.
   void fetch(std::size_t count, std::size_t first_node);
+  // Whether those were computed in fp16, and a value on the way was not finite.
+  bool overflowed(std::size_t first_node) const;
   std::size_t nodes() const { return nodes_.size(); }
   // One sample of one of those, channels last.
   std::span<float> fetched(std::size_t node, std::size_t sample);
@@ -28,6 +33,7 @@ class Predictor {
 
  private:
   const Model& model_;
+  Precision precision_;
   std::vector<std::size_t> nodes_;
   TensorPlan plan_;
   TensorProgram program_;
@@ -47,6 +53,7 @@ class SampleTask : public Task {
   virtual std::size_t most_samples() const { return units(); }
   virtual bool reads_every_head() const { return true; }
 
+  std::set<Precision> precisions_;  // in which samples were run
   Observer& observer_;
   Profile& profile_;
   std::unique_ptr<Model> owned_model_;

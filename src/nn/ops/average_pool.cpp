@@ -25,7 +25,7 @@ Layer make_sumpool(const LayerSetup& setup) {
   return tensor_layer(setup, Combine({.a = {.scale = scale}}), {mean}, out);
 }
 
-void check_average_pool(Trial& trial) {
+void check_average_pool(const TensorTrial& trial) {
   for (const std::size_t channels : {3, 8}) {
     const Shape shape{2, channels, {4, 5, 3}, 3};
     const Values in = random_values(shape.count(), 1);
@@ -48,7 +48,7 @@ Operator average_pool_operator() {
                            make_avgpool),
            own_section("sumpool", "The sum of each channel over the whole input.",
                        {{"scale", Type::real, "1", "Multiplies the sums."}}, make_sumpool)},
-          {{"pools", 1e-5, {check_average_pool}}}};
+          in_every_storage({{"pools", 1e-5, check_average_pool}})};
 }
 
 Values selftest::reference_average_pool(const Shape& shape, const Values& in) {

@@ -17,8 +17,7 @@ Combination with_views(Combination c, const Binding& binding) {
 }
 
 View temporary_like(const Binding& binding) {
-  binding.work.temporary.grow(binding.out.shape.count());
-  return dense_view(binding.work.temporary, binding.out.shape);
+  return scratch_view(binding.work.temporary, binding.out.shape, binding.out.storage);
 }
 
 double operand_at(const Operand& operand, const Values& values, std::size_t sample,
@@ -35,9 +34,10 @@ double operand_at(const Operand& operand, const Values& values, std::size_t samp
   return operand.scale * values[cell * shape.channels + channel];
 }
 
-void check_combine(Trial& trial) {
+void check_combine(const TensorTrial& trial) {
   for (std::size_t i = 0; i < kActivations.size(); ++i) {
-    const Shape large{2, 3 + i % 2, {2, 3, 5}, 3}, small{2, large.channels, {1, 2, 5}, 3};
+    const Shape large{2, trial.widths().at(i % 2), {2, 3, 5}, 3},
+        small{2, large.channels, {1, 2, 5}, 3};
     const Values a = random_values(large.count(), 1), b = random_values(small.count(), 2);
     const Combination c{.a = {.view = tensor(trial, large, a), .scale = 7},
                         .b = {.view = tensor(trial, small, b), .repeat = {2, 2, 1}},
@@ -50,10 +50,10 @@ void check_combine(Trial& trial) {
   }
 }
 
-void check_combine_back(Trial& trial) {
+void check_combine_back(const TensorTrial& trial) {
   CombineOps& ops = trial.backend().ops<CombineOps>();
   for (std::size_t i = 0; i < kActivations.size(); ++i) {
-    const Shape small{2, kBothWidths.at(i % 2), {1, 2, 3}}, large{2, small.channels, {1, 3, 5}};
+    const Shape small{2, trial.widths().at(i % 2), {1, 2, 3}}, large{2, small.channels, {1, 3, 5}};
     const Values in = random_values(small.count(), 1), upstream = random_values(large.count(), 2);
     const Operand stretched{.view = output(trial, small), .scale = 7, .repeat = {1, 2, 2}};
     const Combination c{.a = stretched, .activation = kActivations.at(i)};
@@ -99,7 +99,9 @@ Pass Combine::backward(const Binding& binding, std::size_t index, const View& to
 }
 
 Operator combine_operator() {
-  return {{}, {{"combine", 1e-5, {check_combine}}, {"combine-back", 2e-5, {check_combine_back}}}};
+  return {{},
+          in_every_storage(
+              {{"combine", 1e-5, check_combine}, {"combine-back", 2e-5, check_combine_back}})};
 }
 
 Values selftest::reference_combination(const Combination& c, const Values& a, const Values& b,

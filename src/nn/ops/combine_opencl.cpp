@@ -34,9 +34,11 @@ class DeviceCombine final : public CombineOps {
   explicit DeviceCombine(Kernels& kernels) : kernels_(kernels) {}
 
   Pass combine(const Combination& c, const View& out) override {
-    const auto wide = [](const Operand& o) { return o.one_channel ? View{} : o.view; };
+    const auto wide = [](const Operand& o) {
+      return o.one_channel ? View{o.view.array, 0, 0, {1, 0}, o.view.storage} : o.view;
+    };
     const Launch launch = bind_on_values(
-        kernels_, "combine", "nn/combine", in_fours({wide(c.a), wide(c.b), out}), out.shape.count(),
+        kernels_, "combine", "nn/combine", Access({wide(c.a), wide(c.b), out}), out.shape.count(),
         OperandArgument(c.a), OperandArgument(c.b), cl_int{c.multiply}, c.shift,
         formula(c.activation), ViewArgument(out), *c.a.view.array,
         *(c.b.view.array != nullptr ? c.b : c.a).view.array, *out.array);
@@ -44,7 +46,7 @@ class DeviceCombine final : public CombineOps {
   }
 
   Pass activate_back(Activation activation, const View& in, const View& gradient) override {
-    return bind_on_values(kernels_, "activate_back", "nn/combine", in_fours({in, gradient}),
+    return bind_on_values(kernels_, "activate_back", "nn/combine", Access({in, gradient}),
                           gradient.shape.count(), formula(activation), ViewArgument(in),
                           ViewArgument(gradient), *in.array, *gradient.array);
   }
@@ -52,7 +54,7 @@ class DeviceCombine final : public CombineOps {
   Pass operand_back(const View& out_gradient, const Operand& operand) override {
     const Launch launch =
         bind_on_values(kernels_, "operand_back", "nn/combine",
-                       in_fours({out_gradient, operand.view}) && !operand.one_channel,
+                       Access({out_gradient, operand.view}, operand.one_channel ? 1 : 0),
                        operand.view.shape.count(), ViewArgument(out_gradient),
                        OperandArgument(operand), *out_gradient.array, *operand.view.array);
     return following(operand, 2, launch);

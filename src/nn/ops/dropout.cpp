@@ -15,7 +15,7 @@ Layer make_dropout(const LayerSetup& setup) {
                       {in.node}, in.shape);
 }
 
-void check_dropout(Trial& trial) {
+void check_dropout(const TensorTrial& trial) {
   const Shape shape{3, 7, {1, 5, 3}};
   Values values = random_values(shape.count(), 1);
   const View out = output(trial, shape);
@@ -41,7 +41,8 @@ Operator dropout_operator() {
                    .max = 0.999,
                    .for_training = true}},
       .ignored = "dropblock dropblock_size_rel dropblock_size_abs"};
-  return {{darknet_section(section, make_dropout)}, {{"dropout", 1e-6, {check_dropout}}}};
+  return {{darknet_section(section, make_dropout)},
+          in_every_storage({{"dropout", 1e-6, check_dropout}})};
 }
 
 }  // namespace darkfield

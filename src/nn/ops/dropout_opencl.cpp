@@ -11,8 +11,8 @@ Pass Dropout::forward_on_opencl(Device& device, const Binding& binding) const {
   const View &in = binding.in[0], &out = binding.out;
   const float share = binding.learning ? probability : 0;
   const Launch launch =
-      bind_on_values(device.kernels, "dropout", "nn/dropout", false, out.shape.count(),
-                     ViewArgument(in), ViewArgument(out), cl_uint{},
+      bind_on_values(device.kernels, "dropout", "nn/dropout", Access::scalar({in, out}),
+                     out.shape.count(), ViewArgument(in), ViewArgument(out), cl_uint{},
                      static_cast<cl_uint>(0x1p32 * share), 1 / (1 - share), *in.array, *out.array);
   return [launch, binding] {
     launch.set(kKeyArgument, key(binding));

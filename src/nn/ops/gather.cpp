@@ -38,7 +38,7 @@ Layer make_reorg(const LayerSetup& setup) {
   return tensor_layer(setup, Gather([=] { return reorg_sources(in, out, s); }), {input.node}, out);
 }
 
-void check_gather(Trial& trial) {
+void check_gather(const TensorTrial& trial) {
   const Shape shape{1, 91};
   const Values in = random_values(shape.count(), 1);
   std::vector<std::uint32_t> table;
@@ -65,7 +65,7 @@ Operator gather_operator() {
       .summary = "Trades size for channels, in the order of YOLOv2.",
       .options = {{"stride", Type::integer, "1", "Divides the width and the height.", 1, 1024}},
       .lacking = "reverse flatten extra"};
-  return {{darknet_section(reorg, make_reorg)}, {{"reorder", 0, {check_gather}}}};
+  return {{darknet_section(reorg, make_reorg)}, in_every_storage({{"reorder", 0, check_gather}})};
 }
 
 }  // namespace darkfield

@@ -27,7 +27,7 @@ Layer make_maxpool(const LayerSetup& setup) {
       windowed_shape(setup, window, along_axes(in.shape, padding, 0), in.shape.channels));
 }
 
-void check_max_pool(Trial& trial) {
+void check_max_pool(const TensorTrial& trial) {
   for (const std::size_t channels : {3, 8}) {
     const Convolution c = convolution_of({2, channels, {4, 5, 3}}, channels, kUneven);
     const Values in = random_values(c.in.count(), 1);
@@ -37,13 +37,16 @@ void check_max_pool(Trial& trial) {
   }
 }
 
-void check_max_pool_back(Trial& trial) {
-  for (const std::size_t channels : kBothWidths) {
+void check_max_pool_back(const TensorTrial& trial) {
+  for (const std::size_t channels : trial.widths()) {
     const Convolution c = convolution_of({2, channels, {2, 5, 3}}, channels, kStrided);
     const auto pool = [&](const Values& x) {
       return reference_max_pool(c.in, x, c.window, c.out.space);
     };
-    const Values in = random_values(c.in.count(), 1), upstream = random_values(c.out.count(), 2);
+    // No two values of a channel are equal, even in 8 bits.
+    Values in(c.in.count());
+    for (std::size_t i = 0; i < in.size(); ++i) in[i] = static_cast<double>(i * 37 % 251) / 128 - 1;
+    const Values upstream = random_values(c.out.count(), 2);
     const View to = output(trial, c.in);
     OpRunner(trial.backend())
         .backward(MaxPool(c.window), tensor(trial, c.in, in), tensor(trial, c.out, pool(in)),
@@ -67,7 +70,8 @@ Operator max_pool_operator() {
       }),
       .lacking = "maxpool_depth antialiasing"};
   return {{darknet_section(section, make_maxpool)},
-          {{"pools", 1e-5, {check_max_pool}}, {"pools-back", 1e-5, {check_max_pool_back}}}};
+          in_every_storage(
+              {{"pools", 1e-5, check_max_pool}, {"pools-back", 1e-5, check_max_pool_back}})};
 }
 
 Values selftest::reference_max_pool(const Shape& shape, const Values& in, const Window& window,

@@ -87,7 +87,7 @@ Layer make_density(const LayerSetup& setup) {
                       {1, groups.size(), grid.size, 3});
 }
 
-void check_molecule_grids(Trial& trial) {
+void check_molecule_grids(const TensorTrial& trial) {
   constexpr double kWidth = 1.3;
   const PairLaw& law = kCheckLaws[2];
   const std::array molecules{random_atoms(5, kAtomBox, 6), random_atoms(12, kAtomBox, 7)};
@@ -147,7 +147,7 @@ Operator molecule_grids_operator() {
               {"radius", Option::Type::real, "1.095445", "In Å. The default's square is 1.2.", 0.01,
                100}}},
             make_density}},
-          {{"molecule-grids", 5e-5, {check_molecule_grids}}}};
+          in_every_storage({{"molecule-grids", 5e-5, check_molecule_grids}})};
 }
 
 }  // namespace darkfield

@@ -24,8 +24,8 @@ Pass paint(Kernels& kernels, std::string_view name, const std::string& options,
   const View& out = binding.out;
   const std::size_t points = out.shape.batch * out.shape.cells();
   return kernels
-      .get(name, {"common", "field/common", "nn/tensor", "nn/molecule_grids"},
-           width_option(false) + options, kernels.line())
+      .get(name, {"common", "field/common", "nn/storage", "nn/tensor", "nn/molecule_grids"},
+           Access::scalar({out}).options() + options, kernels.line())
       .bind_items(points, narrow(points), GridArgument(grid), ViewArgument(out), args...,
                   binding.work.molecules.atoms, binding.work.molecules.starts, *out.array);
 }

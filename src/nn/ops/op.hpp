@@ -22,9 +22,6 @@ inline Pass in_order(std::vector<Pass> passes) {
   };
 }
 
-// tf32 rounds the factors of each product to 10 bits of mantissa, where that is faster.
-enum class Precision { fp32, tf32 };
-
 struct FilterValues {
   std::vector<float> weights;
   std::vector<float> bias;

@@ -26,7 +26,7 @@ Layer make_cost(const LayerSetup& setup) {
   return layer_at_node(setup, tensor_input(setup).node);
 }
 
-void check_softmax(Trial& trial) {
+void check_softmax(const TensorTrial& trial) {
   const Shape shape{2, 6, {1, 7, 11}};
   const Values in = random_values(shape.count(), 1);
   const View out = output(trial, shape);
@@ -34,7 +34,7 @@ void check_softmax(Trial& trial) {
   compare(trial, out, reference_softmax(shape, in, 3, 0.5));
 }
 
-void check_softmax_back(Trial& trial) {
+void check_softmax_back(const TensorTrial& trial) {
   const Shape shape{2, 6, {1, 3, 5}};
   const auto forward = [&](const Values& x) { return reference_softmax(shape, x, 3, 0.5); };
   const Values in = random_values(shape.count(), 1), upstream = random_values(shape.count(), 2);
@@ -82,7 +82,8 @@ Operator softmax_operator() {
             .for_training = true}},
       .ignored = "ratio noobj thresh"};
   return {{darknet_section(softmax, make_softmax), darknet_section(cost, make_cost)},
-          {{"softmax", 1e-5, {check_softmax}}, {"softmax-back", 1e-5, {check_softmax_back}}}};
+          in_every_storage(
+              {{"softmax", 1e-5, check_softmax}, {"softmax-back", 1e-5, check_softmax_back}})};
 }
 
 Values selftest::reference_softmax(const Shape& shape, const Values& in, std::size_t groups,

@@ -8,14 +8,15 @@ using namespace opencl;
 
 Pass Softmax::forward_on_opencl(Device& device, const Binding& binding) const {
   const View &in = binding.in[0], &out = binding.out;
-  return reducing_kernel(device.kernels, "softmax", "nn/softmax")
+  return tensor_kernel(device.kernels, "softmax", "nn/softmax", Access::scalar({in, out}))
       .bind_groups(out.shape.batch * groups, ViewArgument(in), ViewArgument(out), narrow(groups),
                    temperature, *in.array, *out.array);
 }
 
 Pass Softmax::backward_on_opencl(Device& device, const Binding& binding, const View& to) const {
   const View &out = binding.out, &from = binding.out_gradient;
-  return reducing_kernel(device.kernels, "softmax_back", "nn/softmax")
+  return tensor_kernel(device.kernels, "softmax_back", "nn/softmax",
+                       Access::scalar({out, from, to}))
       .bind_groups(out.shape.batch * groups, ViewArgument(out), ViewArgument(from),
                    ViewArgument(to), narrow(groups), temperature, *out.array, *from.array,
                    *to.array);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <set>
 
 #include "device/opencl/kernels.hpp"
 #include "nn/ops/op.hpp"
@@ -19,9 +20,11 @@ struct ViewArgument {
       : offset(narrow(view.offset)),
         pitch(narrow(view.pitch)),
         channels(view.array != nullptr ? narrow(view.shape.channels) : 0),
-        size(triple(view.shape.space)) {}
+        size(triple(view.shape.space)),
+        storage(view.storage) {}
   cl_uint offset, pitch, channels;
   Triple size;
+  Storage storage;
 };
 
 struct WindowArgument {
@@ -33,32 +36,44 @@ struct WindowArgument {
   Triple size, stride, dilation, before;
 };
 
-// Whether each view that has an array can be read four channels at a time.
-inline bool in_fours(std::initializer_list<View> views) {
-  return std::ranges::all_of(views, [](const View& v) {
-    return v.array == nullptr || (v.offset | v.pitch | v.shape.channels) % 4 == 0;
-  });
-}
+// How a kernel reaches its views: the build options of kernels/nn/storage.cl.
+struct Access {
+  // The widest that suits all of `views`, up to 16 bytes of the narrowest. A view with no array
+  // does not count. `run` is a count of channels that the width must also divide.
+  explicit Access(std::initializer_list<View> views, std::size_t run = 0) {
+    std::set<Storage> storages;
+    for (const View& view : views) {
+      if (view.array == nullptr) continue;
+      run |= view.offset | view.pitch | view.shape.channels;
+      storages.insert(view.storage);
+    }
+    const Storage narrowest = storages.empty() ? Storage::float32 : *storages.rbegin();
+    storage = storages.size() > 1 ? kMixed : static_cast<int>(narrowest);
+    width = run % 4 != 0 ? 1 : run % 8 != 0 ? 4 : 4 * values_per_float(narrowest);
+  }
+  static Access scalar(std::initializer_list<View> views) { return Access(views, 1); }
 
-inline std::string width_option(bool fours) {
-  return fours ? " -DWIDTH=4" : " -DWIDTH=1";
-}
+  std::string options() const { return fmt::format(" -DWIDTH={} -DSTORAGE={}", width, storage); }
 
-// Binds an elementwise kernel of `file`, whose first argument is its count of work-items: one for
-// each of `values`, or with `fours`, for each float4.
-template <class... Args>
-Launch bind_on_values(Kernels& kernels, std::string_view name, std::string_view file, bool fours,
-                      std::size_t values, const Args&... args) {
-  const std::size_t items = values / (fours ? 4 : 1);
-  return kernels.get(name, {"common", "nn/tensor", file}, width_option(fours), kernels.line())
-      .bind_items(items, narrow(items), args...);
-}
+  static constexpr int kMixed = 3;
+  std::size_t width;
+  int storage;
+};
 
-// A kernel of `file` that reduces over its work-group.
-inline Kernel& reducing_kernel(Kernels& kernels, std::string_view name, std::string_view file,
-                               bool fours = false) {
-  return kernels.get(name, {"common", "nn/tensor", "reduce", file}, width_option(fours),
+// A kernel of `file`, which may reduce over its work-group.
+inline Kernel& tensor_kernel(Kernels& kernels, std::string_view name, std::string_view file,
+                             const Access& access) {
+  return kernels.get(name, {"common", "reduce", "nn/storage", "nn/tensor", file}, access.options(),
                      kernels.line());
+}
+
+// Binds an elementwise kernel, whose first argument is its count of work-items: one for each run
+// of `values` that it takes at once.
+template <class... Args>
+Launch bind_on_values(Kernels& kernels, std::string_view name, std::string_view file,
+                      const Access& access, std::size_t values, const Args&... args) {
+  const std::size_t items = values / access.width;
+  return tensor_kernel(kernels, name, file, access).bind_items(items, narrow(items), args...);
 }
 
 }  // namespace darkfield::opencl

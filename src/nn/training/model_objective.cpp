@@ -8,6 +8,7 @@
 #include "nn/data/batch_loader.hpp"
 #include "nn/training/gradient_sum.hpp"
 #include "nn/training/loss.hpp"
+#include "nn/training/loss_scale.hpp"
 #include "nn/training/model_data.hpp"
 #include "nn/training/model_parameters.hpp"
 
@@ -25,7 +26,7 @@ class ModelObjective final : public Objective {
         loss_(read_loss(job, model_)),
         output_(model_.graph()[loss_.node].shape),
         parameters_(job, model_, observer),
-        plan_(plan_tensors(model_.graph(), {&loss_.node, 1}, Purpose::training)),
+        plan_(plan_in(Precision::fp32)),
         parts_(net_.given("subdivisions") ? net_.integer("subdivisions") : 1),
         prediction_(output_.sample_size()),
         target_(output_.sample_size()),
@@ -76,8 +77,11 @@ class ModelObjective final : public Objective {
       const std::size_t later = parts_ - own_parts_.first - own_parts_.count;
       gradient_sum_.emplace(*ranks_, parameters, parameters_.rolling(), later);
     }
-    program_.emplace(backend, plan_, parameters_.layers(), parameters, part_size_,
-                     model_.precision(), profile_);
+    backend_ = &backend;
+    values_ = &parameters;
+    precision_ = precision_on(backend, model_.precision());
+    program_ = program_in(precision_);
+    if (precision_ == Precision::fp16) loss_scale_.emplace(backend, parameters.gradients);
     SampleOrder order(data_->train().size(), seed_, net_.flag("shuffle"));
     loader_.emplace(data_->train(), model_.input().shape.sample_size(),
                     [size = part_size_, sequence = std::move(order)](std::size_t part) mutable {
@@ -94,6 +98,7 @@ class ModelObjective final : public Objective {
     double loss = 0;
     const std::size_t first = iteration * parts_ + own_parts_.first, end = first + own_parts_.count;
     const double smoothing = net_.real("label_smooth_eps");
+    if (loss_scale_) loss_scale_->begin(iteration);
     for (std::size_t part = first; part < end; ++part) {
       const std::size_t next = part + 1 < end ? part + 1 : first + parts_;
       const LoadedBatch& batch = loader_->take(part);
@@ -102,7 +107,7 @@ class ModelObjective final : public Objective {
       if (data_->train().reads_files()) loader_->start(next);
       program_->forward(Random{seed_, 'd', part}.next());
       loader_->start(next);
-      fetch_outputs(part_size_);
+      fetch_outputs(*program_, part_size_);
       for (std::size_t slot = 0; slot < part_size_; ++slot) {
         const std::span<float> output(&outputs_[slot * size], size);
         predict(slot);
@@ -111,12 +116,20 @@ class ModelObjective final : public Objective {
         loss_.gradient(prediction_, target_, weight, channels_first_);
         transpose(channels_first_, output_.channels, output);
       }
+      if (loss_scale_) loss_scale_->apply(outputs_);
       program_->backward(outputs_);
     }
+    if (loss_scale_) loss_scale_->end();
     if (!gradient_sum_) return loss;
     gradient_sum_->run();
     ranks_->sum(std::span(&loss, 1));
     return loss;
+  }
+
+  bool can_retry() override { return loss_scale_ && loss_scale_->lower(); }
+  std::string advice() const override {
+    return (loss_scale_ ? "precision=bf16, since fp16 overflows past 65,504, or " : "") +
+           Objective::advice();
   }
 
   std::vector<std::string> metrics() const override {
@@ -130,39 +143,12 @@ class ModelObjective final : public Objective {
     return data_->valid()->size() * turn_count() / (3 * parts_ * part_size_);
   }
 
+  // Rolling statistics that lag behind the weights can overflow fp16 where training does not.
   std::vector<double> validate() override {
-    const Dataset& valid = *data_->valid();
-    const std::size_t turns = turn_count(), units = valid.size() * turns;
-    BatchLoader loader(valid, model_.input().shape.sample_size(), [&](std::size_t part) {
-      std::vector<Draw> draws;
-      for (std::size_t unit = part * part_size_; unit < std::min(units, (part + 1) * part_size_);
-           ++unit)
-        draws.push_back({unit / turns, {}, unit % turns});
-      return draws;
-    });
-    program_->reload();
-    Scores scores;
-    std::vector<double> mean(prediction_.size());
-    for (std::size_t part = 0; part * part_size_ < units; ++part) {
-      observer_.check_cancelled();
-      const LoadedBatch& batch = loader.take(part);
-      program_->set_input(batch.input);
-      program_->evaluate(batch.draws.size());
-      loader.start(part + 1);
-      fetch_outputs(batch.draws.size());
-      for (std::size_t slot = 0; slot < batch.draws.size(); ++slot) {
-        const Draw& draw = batch.draws[slot];
-        predict(slot);
-        for (std::size_t k = 0; k < mean.size(); ++k)
-          mean[k] = (draw.turn > 0 ? mean[k] : 0) + prediction_[k] / static_cast<double>(turns);
-        if (draw.turn + 1 < turns) continue;
-        valid.labels.target(draw.sample, target_);
-        scores.add(loss_, mean, target_);
-      }
-    }
-    const double loss = scores.losses / scores.samples;
-    if (classifies()) return {loss, scores.right / scores.choices};
-    return {loss, std::sqrt(scores.squares / scores.values), scores.distances / scores.values};
+    std::vector<double> scores = validate_with(*program_);
+    if (precision_ != Precision::fp16 || std::isfinite(scores[0])) return scores;
+    observer_.warn("a value passed 65,504, the largest in fp16, so this validation is in fp32");
+    return validate_with(*program_in(Precision::fp32));
   }
 
   void add_formats(Results& results, const Checkpoint& state) override {
@@ -183,11 +169,57 @@ class ModelObjective final : public Objective {
 
   void report(Report& report, std::span<const float> /*values*/) const override {
     data_->report(report);
+    report_precision(report, model_.precision(), {precision_});
     report.json["parameters"] = parameters_.size();
     report.lines.push_back({"weights", readable_count(parameters_.size())});
   }
 
  private:
+  TensorPlan plan_in(Precision precision) const {
+    return plan_tensors(model_.graph(), {&loss_.node, 1}, Purpose::training, storage_of(precision));
+  }
+  std::unique_ptr<TrainingProgram> program_in(Precision precision) const {
+    return std::make_unique<TrainingProgram>(*backend_, plan_in(precision), parameters_.layers(),
+                                             *values_, part_size_, precision, profile_);
+  }
+
+  std::vector<double> validate_with(TrainingProgram& program) {
+    const Dataset& valid = *data_->valid();
+    const std::size_t turns = turn_count(), units = valid.size() * turns;
+    BatchLoader loader(valid, model_.input().shape.sample_size(), [&](std::size_t part) {
+      std::vector<Draw> draws;
+      for (std::size_t unit = part * part_size_; unit < std::min(units, (part + 1) * part_size_);
+           ++unit)
+        draws.push_back({unit / turns, {}, unit % turns});
+      return draws;
+    });
+    program.reload();
+    Scores scores;
+    bool finite = true;
+    std::vector<double> mean(prediction_.size());
+    for (std::size_t part = 0; part * part_size_ < units; ++part) {
+      observer_.check_cancelled();
+      const LoadedBatch& batch = loader.take(part);
+      program.set_input(batch.input);
+      program.evaluate(batch.draws.size());
+      loader.start(part + 1);
+      fetch_outputs(program, batch.draws.size());
+      finite = finite && std::isfinite(largest_magnitude(outputs_));
+      for (std::size_t slot = 0; slot < batch.draws.size(); ++slot) {
+        const Draw& draw = batch.draws[slot];
+        predict(slot);
+        for (std::size_t k = 0; k < mean.size(); ++k)
+          mean[k] = (draw.turn > 0 ? mean[k] : 0) + prediction_[k] / static_cast<double>(turns);
+        if (draw.turn + 1 < turns) continue;
+        valid.labels.target(draw.sample, target_);
+        scores.add(loss_, mean, target_);
+      }
+    }
+    const double loss = finite ? scores.losses / scores.samples : NAN;
+    if (classifies()) return {loss, scores.right / scores.choices};
+    return {loss, std::sqrt(scores.squares / scores.values), scores.distances / scores.values};
+  }
+
   void check_tensors() const {
     for (const TensorPlan::Block& block : plan_.blocks) {
       if (block.floats * part_size_ > INT32_MAX)
@@ -225,9 +257,9 @@ class ModelObjective final : public Objective {
     return loss_.kind == Loss::Kind::cross_entropy || !data_->valid()->labels.classes.empty();
   }
 
-  void fetch_outputs(std::size_t count) {
+  void fetch_outputs(const TrainingProgram& program, std::size_t count) {
     outputs_.resize(count * output_.sample_size());
-    program_->output().download(outputs_);
+    program.output().download(outputs_);
   }
 
   void predict(std::size_t slot) {
@@ -251,7 +283,11 @@ class ModelObjective final : public Objective {
   Range own_parts_;  // of each batch
   std::optional<GradientSum> gradient_sum_;
   std::optional<ModelData> data_;
-  std::optional<TrainingProgram> program_;
+  Backend* backend_ = nullptr;
+  const Parameters* values_ = nullptr;
+  Precision precision_ = Precision::fp32;
+  std::unique_ptr<TrainingProgram> program_;
+  std::optional<LossScale> loss_scale_;
   std::optional<BatchLoader> loader_;
   std::vector<double> prediction_;
   std::vector<float> target_, channels_first_, outputs_;

@@ -80,8 +80,7 @@ void TrainingProgram::bind_backward() {
       const std::size_t block = planned.inputs[index].block;
       if (first_learned_[block] >= step) continue;
       const View total = gradient(planned.inputs[index]);
-      const View to = is_set[block] ? dense_view(share_, total.shape) : total;
-      if (is_set[block]) share_.grow(total.shape.count());
+      const View to = is_set[block] ? scratch_view(share_, total.shape, total.storage) : total;
       if (!is_set[block] && total.pitch != total.shape.channels)
         passes.emplace_back(
             [&ops = backend.ops<OptimizerOps>(), total] { ops.clear(*total.array); });

@@ -1,0 +1,44 @@
+// Passes a work-group's sums through local memory, so that an epilogue takes whole runs of a row
+// whichever engine made them. Needs pipeline.cl and an engine. The sums go in slices of STAGED_ROWS
+// where the tiles' memory cannot hold them all.
+
+#define STAGED_PITCH (COLUMNS + 8)
+#define HOLDS(rows) ((rows)*STAGED_PITCH <= STAGES * STAGE_FLOATS)
+#define STAGED_ROWS \
+  (HOLDS(ROWS) ? ROWS : HOLDS(ROWS / 2) ? ROWS / 2 : HOLDS(ROWS / 4) ? ROWS / 4 : 16)
+
+// A work-item of an epilogue keeps to WIDTH columns, and strides over the rows.
+#define OUT_ACROSS (COLUMNS / WIDTH < GROUP ? COLUMNS / WIDTH : GROUP)
+#define OUT_DOWN (GROUP / OUT_ACROSS)
+#define FOR_MY_COLUMNS(column) \
+  for (uint column = ITEM % OUT_ACROSS * WIDTH; column < COLUMNS; column += OUT_ACROSS * WIDTH)
+
+// Swapping the halves of every other four runs of eight avoids bank conflicts as those are read.
+uint staged_at(uint row, uint column) {
+  return row * STAGED_PITCH + (WIDTH == 8 ? column ^ (column >> 3 & 4) : column);
+}
+
+void stage_sums(local float* staged, const float* sums, uint first_row) {
+  if (first_row > 0) barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+  for (int n = 0; n < SUMS; n += RUN) {
+    const uint row = row_of(n) - first_row;
+    if (STAGED_ROWS < ROWS && row >= STAGED_ROWS) continue;
+    local float* to = staged + staged_at(row, column_of(n));
+#if RUN == 2
+    *(local float2*)to = (float2)(sums[n], sums[n + 1]);
+#else
+    *to = sums[n];
+#endif
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+Lanes staged_sums(local const float* staged, uint row, uint column) {
+#if WIDTH == 8
+  return (float8)(*(local const float4*)(staged + staged_at(row, column)),
+                  *(local const float4*)(staged + staged_at(row, column + 4)));
+#else
+  return *(local const Lanes*)(staged + staged_at(row, column));
+#endif
+}

@@ -1,0 +1,85 @@
+// The engine of NVIDIA's Hopper: wgmma, in which four warps multiply 64 rows by all the columns,
+// straight from local memory and while the next copies are issued. Needs pipeline.cl and
+// fragments.cl, with SPAN equal to COLUMNS.
+
+// The accumulators, as operands and as the text that names them.
+#define OPERANDS_4(s) "+f"((s)[0]), "+f"((s)[1]), "+f"((s)[2]), "+f"((s)[3])
+#define OPERANDS_32(s) OPERANDS_4(s), OPERANDS_4(s + 4), OPERANDS_4(s + 8), OPERANDS_4(s + 12)
+#define OPERANDS_64(s) OPERANDS_32(s), OPERANDS_32(s + 16)
+#define OPERANDS_128(s) OPERANDS_64(s), OPERANDS_64(s + 32)
+#define OPERANDS_256(s) OPERANDS_128(s), OPERANDS_128(s + 64)
+#define TEN(n) \
+  "%" #n "0,%" #n "1,%" #n "2,%" #n "3,%" #n "4,%" #n "5,%" #n "6,%" #n "7,%" #n "8,%" #n "9,"
+#define THIRTY(a, b, c) TEN(a) TEN(b) TEN(c)
+#define NAMES_32 TEN() "%10,%11,%12,%13,%14,%15"
+#define NAMES_64 THIRTY(, 1, 2) "%30,%31"
+#define NAMES_128 THIRTY(, 1, 2) THIRTY(3, 4, 5) "%60,%61,%62,%63"
+#define NAMES_256 \
+  THIRTY(, 1, 2)  \
+  THIRTY(3, 4, 5) THIRTY(6, 7, 8) THIRTY(9, 10, 11) "%120,%121,%122,%123,%124,%125,%126,%127"
+
+#define WGMMA(factors, rest, sums, ...)                                  \
+  asm volatile(ON_HOPPER "wgmma.mma_async.sync.aligned.m64n%[n]" factors \
+                         " {" JOIN(NAMES_, SPAN) "}, " rest ";"          \
+               : JOIN(OPERANDS_, SPAN)(sums)                             \
+               : [n] "n"(SPAN), __VA_ARGS__)
+
+#ifdef TRANSPOSED
+#define FLIPS "1, 1"
+#define AT_DEPTH(word) (2 * (word)*ROW_FLOATS)
+#else
+#define FLIPS "0, 0"
+#define AT_DEPTH(word) (word)
+#endif
+
+// A matrix descriptor: the address, the bytes to the next panel and to the next eight lines, each
+// in units of 16, and the swizzle.
+ulong describe(local const float* tile) {
+  return upsample((uint)(ROW_BYTES / 2 | (ROW_BYTES == 128 ? 1u : 2u) << 30),
+                  (ADDRESS(tile) >> 4 & 0x3FFF) | DEPTH * ROW_BYTES / 16 << 16);
+}
+
+void start_product(local const float* tiles, float* sums) {
+#if TILE == FLOAT32
+  // The rows go through registers, to be rounded.
+  uint4 a[ROW_FLOATS / 8][BLOCKS];
+#pragma unroll
+  for (int n = 0; n < ROW_FLOATS / 8 * BLOCKS; ++n)
+    a[n / BLOCKS][n % BLOCKS] =
+        rounded(load_fragment(tiles, FIRST_ROW + 16 * DOWN * (n % BLOCKS), n / BLOCKS * 8));
+#endif
+  const ulong rows = describe(tiles + TILE_FLOATS(ITEM / 128 * 64)),
+              columns = describe(tiles + TILE_FLOATS(ROWS));
+  asm volatile(ON_HOPPER "wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+  for (int word = 0; word < ROW_FLOATS; word += 8) {
+#pragma unroll
+    for (int i = 0; i < BLOCKS; ++i) {
+      float* const own = sums + i * SPAN / 2;
+      const ulong b = columns + AT_DEPTH(word) / 4;
+#if TILE == FLOAT32
+      const uint4 r = a[word / 8][i];
+      WGMMA("k8.f32.tf32.tf32", "{%[x], %[y], %[z], %[w]}, %[b], 1, 1, 1",
+            own, [x] "r"(r.x), [y] "r"(r.y), [z] "r"(r.z), [w] "r"(r.w), [b] "l"(b));
+#else
+#if TILE == FLOAT16
+#define FACTORS "k16.f32.f16.f16"
+#else
+#define FACTORS "k16.f32.bf16.bf16"
+#endif
+      const ulong a = rows + (TILE_FLOATS(16 * DOWN * i) + AT_DEPTH(word)) / 4;
+      WGMMA(FACTORS, "%[a], %[b], 1, 1, 1, " FLIPS, own, [a] "l"(a), [b] "l"(b));
+#endif
+    }
+  }
+  asm volatile(ON_HOPPER "wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+// The operands keep the compiler from reading the sums any earlier.
+void end_product(local const float* tiles, float* sums) {
+#pragma unroll
+  for (int i = 0; i < BLOCKS; ++i) {
+    asm volatile(ON_HOPPER "wgmma.wait_group.sync.aligned 0;"
+                 : JOIN(OPERANDS_, SPAN)(sums + i * SPAN / 2)::"memory");
+  }
+}

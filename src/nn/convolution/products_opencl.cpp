@@ -1,0 +1,154 @@
+#include "nn/convolution/products_opencl.hpp"
+
+#include "nn/convolution/convolution_opencl.hpp"
+
+namespace darkfield::opencl {
+namespace {
+
+Engine first_engine(const DeviceDescription& device, const NetworkTuning& tuning) {
+  if (tuning.engine) return *tuning.engine;
+  if (device.nvidia_generation == 9) return Engine::warpgroups;
+  return device.nvidia_generation >= 8 ? Engine::warps : Engine::portable;
+}
+
+Engine next_engine(Engine engine) {
+  return static_cast<Engine>(static_cast<int>(engine) - 1);
+}
+
+std::string_view file_of(Engine engine) {
+  if (engine == Engine::warpgroups) return "nn/product/warpgroups";
+  return engine == Engine::warps ? "nn/product/warps" : "nn/product/lanes";
+}
+
+}  // namespace
+
+WindowsArgument::WindowsArgument(const Convolution& c, const View& in)
+    : view(in),
+      window(c.window),
+      out_x(c.out.space[0]),
+      out_y(c.out.space[1]),
+      out_z(c.out.space[2]),
+      taps_y(c.window.size[1]),
+      taps_z(c.window.size[2]),
+      channels(c.in.channels / c.groups),
+      cells(narrow(in.shape.batch * c.out.cells())),
+      depth(narrow(c.filter_size())) {}
+
+bool gathers(const Tiling& tiling, const View& view, std::size_t run) {
+  const bool converts = tiling.storage != Storage::float32 && view.storage != tiling.storage;
+  return converts || (view.offset | view.pitch | run) % (4 * values_per_float(tiling.storage)) != 0;
+}
+
+std::string windows_options(const Tiling& tiling, const Convolution& c, const View& in,
+                            std::size_t run) {
+  const bool flat =
+      c.in.space[0] * c.out.space[0] * c.window.size[0] == 1 && c.window.before[0] == 0;
+  return fmt::format(" -DAXES={} -DINPUT={} -DGATHERS={:d}", flat ? 2 : 3,
+                     static_cast<int>(in.storage),
+                     gathers(tiling, in, run | c.in.channels / c.groups));
+}
+
+Products::Products(Queue& on, Kernels& built)
+    : queue(on),
+      kernels(built),
+      scratch(on),
+      best_(first_engine(on.cl().description, built.tuning().of<NetworkTuning>())),
+      group_limit_(on.cl().description.max_group),
+      arrivals_(on) {
+  scratch.reset(0);
+}
+
+Kernel& Products::kernel(std::string_view name, std::string_view file, const Tiling& tiling,
+                         const std::string& options) {
+  const ProductTile& tile = tiling.tile;
+  std::string all = fmt::format(
+      "{} -DENGINE={} -DTILE={} -DROWS={} -DCOLUMNS={} -DSPAN={} -DSTAGES={} -DROW_BYTES={}",
+      options, static_cast<int>(tiling.engine), static_cast<int>(tiling.storage), tile.rows,
+      tile.columns, tile.span, tile.stages, tile.row_bytes);
+  if (tiling.engine == Engine::warpgroups) all += kForHopper;
+  return kernels.get_exactly(name,
+                             {"common", "nn/storage", "nn/tensor", "nn/epilogue",
+                              "nn/product/pipeline", "nn/product/fragments", file_of(tiling.engine),
+                              "nn/product/staging", "nn/product/windows", file},
+                             all, tile.group);
+}
+
+const Array<cl_uint>& Products::arrivals(std::size_t tiles) {
+  if (arrivals_.size() < tiles) arrivals_.upload(std::vector<cl_uint>(std::bit_ceil(tiles)));
+  return arrivals_;
+}
+
+Pass Products::bind(const ProductSize& size, Precision precision, std::size_t spare_bytes,
+                    const Bind& bind) {
+  constexpr std::size_t kHopperLocalBytes = 227 << 10;
+  const DeviceDescription& device = queue.cl().description;
+  // wgmma cannot transpose tf32.
+  Engine engine = precision == Precision::fp32                      ? Engine::async_copies
+                  : precision == Precision::tf32 && size.transposed ? Engine::warps
+                                                                    : Engine::warpgroups;
+  while (true) {
+    engine = std::min(engine, best_);
+    const TilingLimits limits{
+        device.compute_units,
+        engine == Engine::warpgroups ? kHopperLocalBytes : device.local_memory_bytes - 1,
+        group_limit_, spare_bytes};
+    const auto tiling = choose_tiling(size, engine, storage_of(precision), limits,
+                                      kernels.tuning().of<NetworkTuning>());
+    if (!tiling) {
+      if (engine == Engine::portable) fail<DeviceError>("convolutions need work-groups of 16");
+      engine = next_engine(engine);
+      continue;
+    }
+    try {
+      const bool unchecked =
+          engine >= Engine::warps && checked_.emplace(engine, precision, size.transposed).second;
+      if (!unchecked || multiplies_rightly(*tiling, precision, size.transposed))
+        return bind(*tiling);
+    } catch (const GroupRefused& refusal) {
+      if (engine == Engine::portable) {
+        group_limit_ = refusal.group - 1;
+        continue;
+      }
+    } catch (const DeviceError&) {
+      if (engine == Engine::portable) throw;
+    }
+    best_ = next_engine(engine);
+  }
+}
+
+// Small whole numbers have exact products in every precision. Each element of either factor
+// counts, and the depth takes the ring of tiles round.
+bool Products::multiplies_rightly(Tiling tiling, Precision precision, bool transposed) {
+  const std::size_t rows = tiling.tile.rows + 3, columns = tiling.tile.columns + 5;
+  tiling.splits = 1;
+  tiling.split_steps = tiling.tile.stages + 2;
+  const std::size_t depth = tiling.split_steps * tiling.step();
+  std::vector<float> a(rows * depth), b(columns * depth), expected(rows * columns),
+      found(expected.size());
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] = static_cast<float>(i * i % 13) - 6;
+  for (std::size_t i = 0; i < b.size(); ++i) b[i] = static_cast<float>(i * i % 11) - 5;
+  for (std::size_t i = 0; i < expected.size() * depth; ++i) {
+    const auto [row, k, column] = unflatten(i, {rows, depth, columns});
+    expected[row * columns + column] +=
+        a[transposed ? k * rows + row : row * depth + k] * b[k * columns + column];
+  }
+  const auto first = uploaded(queue, a), second = uploaded(queue, b),
+             result = uploaded(queue, found);
+  const Size3 cells{1, 1, transposed ? depth : rows};
+  const Convolution c{.in = {1, transposed ? rows : depth, cells},
+                      .out = {1, columns, cells},
+                      .window = {},
+                      .precision = precision};
+  const View in = dense_view(*first, c.in);
+  if (transposed) {
+    tiled_weight_gradient(*this, tiling, c, in, dense_view(*second, c.out), *result, 0)();
+  } else {
+    TiledConvolution product(*this, c, 0);
+    product.reload(*second, {.filter = 1, .channel = static_cast<std::ptrdiff_t>(columns)})();
+    product.pass(tiling, in, 0, Epilogue::bare(rows, columns, *result))();
+  }
+  result->download(found);
+  return found == expected;
+}
+
+}  // namespace darkfield::opencl

@@ -1,0 +1,61 @@
+// A backend's tiled matrix products: which engine runs them, and what their launches share.
+#pragma once
+
+#include "device/opencl/divisor.hpp"
+#include "nn/convolution/tiling.hpp"
+#include "nn/ops/view_opencl.hpp"
+
+namespace darkfield::opencl {
+
+// Windows in kernels/nn/product/windows.cl, of one group of `c`, through the batch of `in`.
+struct WindowsArgument {
+  WindowsArgument(const Convolution& c, const View& in);
+
+  ViewArgument view;
+  WindowArgument window;
+  Divisor out_x, out_y, out_z, taps_y, taps_z, channels;
+  cl_uint cells, depth;
+};
+
+// Whether a tensor must reach the tiles value by value. `run` is the channels of a group, or'ed
+// with any other count of values that a copy may start at.
+bool gathers(const Tiling& tiling, const View& view, std::size_t run);
+std::string windows_options(const Tiling& tiling, const Convolution& c, const View& in,
+                            std::size_t run);
+
+class Products {
+ public:
+  using Bind = std::function<Pass(const Tiling&)>;
+
+  Products(Queue& queue, Kernels& kernels);
+
+  // Calls `bind` with the best tiling. An engine whose kernel does not build, or that gets a small
+  // product wrong, gives way to the next for the life of the backend.
+  Pass bind(const ProductSize& size, Precision precision, std::size_t spare_bytes,
+            const Bind& bind);
+  Engine engine() const { return best_; }
+  bool has_tensor_cores(Precision precision) const {
+    return precision != Precision::fp32 && best_ >= Engine::warps;
+  }
+
+  // `file` follows those of kernels/nn/product.
+  Kernel& kernel(std::string_view name, std::string_view file, const Tiling& tiling,
+                 const std::string& options);
+
+  // For each tile of a split product, a counter that is zero between launches.
+  const Array<cl_uint>& arrivals(std::size_t tiles);
+
+  Queue& queue;
+  Kernels& kernels;
+  Array<float> scratch;  // not preserved between operators
+
+ private:
+  bool multiplies_rightly(Tiling tiling, Precision precision, bool transposed);
+
+  Engine best_;
+  std::size_t group_limit_;
+  std::set<std::tuple<Engine, Precision, bool>> checked_;
+  Array<cl_uint> arrivals_;
+};
+
+}  // namespace darkfield::opencl
