@@ -1,10 +1,12 @@
 // A convolution's fused epilogue: bias, activation, residual and store. Needs tensor.cl.
+// Build option: RECTIFIES, 1 if both activations are linear, leaky or relu, whose code is short.
 
 typedef struct {
-  View out, residual;  // a residual without channels is none
+  View out, residual, resampled;    // one without channels is none
+  int residual_step[3], factor[3];  // these and `resampled` are for tile_epilogue.cl
   Activation activation, last;
   uint filters, out_group;  // of a group, and from one group's outputs to the next
-  int has_bias;             // without one, there is no activation either
+  int has_bias;
 } Epilogue;
 
 #define EPILOGUE_PARAMETERS \
@@ -23,7 +25,11 @@ Lanes residual_at(Epilogue e, global const float* residual, uint cell, uint chan
                                  : (Lanes)(0.0f);
 }
 
+Lanes apply(Activation f, Lanes x) {
+  return RECTIFIES ? fmax(f.a * x, x) : activate(f, x);
+}
+
 Lanes finished(Epilogue e, Lanes sum, Lanes bias, Lanes residual) {
-  if (e.has_bias) sum = activate(e.activation, sum + bias);
-  return e.residual.channels > 0 ? activate(e.last, sum + residual) : sum;
+  sum = apply(e.activation, sum + bias);
+  return e.residual.channels > 0 ? apply(e.last, sum + residual) : sum;
 }

@@ -75,11 +75,22 @@ typedef struct {
 } Activation;
 
 #ifdef NVIDIA
-#define EXP native_exp
-#define DIVIDE native_divide
+// Both in one instruction, with no scaling for subnormal numbers.
+Lanes exponential(Lanes x) {
+  x *= M_LOG2E_F;
+#pragma unroll
+  for (int i = 0; i < WIDTH; ++i) asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(((float*)&x)[i]));
+  return x;
+}
+
+Lanes reciprocal(Lanes x) {
+#pragma unroll
+  for (int i = 0; i < WIDTH; ++i) asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(((float*)&x)[i]));
+  return x;
+}
 #else
-#define EXP exp
-#define DIVIDE(a, b) ((a) / (b))
+#define exponential exp
+#define reciprocal(x) (1.0f / (x))
 #endif
 
 // What is not finite stays so, here and in every operator, so that an overflow reaches the outputs.
@@ -88,20 +99,28 @@ Lanes activate(Activation f, Lanes x) {
     const Lanes y = fmax(f.a * x, f.b * x);
     return f.c < INFINITY ? fmin(y, f.c) + 0.0f * x : y;
   }
-  const Lanes e = EXP(fmin(x, 20.0f)), p = e * (f.a * e + f.b), y = DIVIDE(p + f.c, p + f.d);
+  const Lanes e = exponential(fmin(x, 20.0f)), p = e * (f.a * e + f.b),
+              y = (p + f.c) * reciprocal(p + f.d);
   return f.gated ? x * y : y + 0.0f * x;
 }
 
 // Unlike fmax, it keeps a NaN.
 Lanes larger(Lanes a, Lanes b) {
+#if NVIDIA >= 8
+#pragma unroll
+  for (int i = 0; i < WIDTH; ++i)
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(((float*)&a)[i]) : "f"(((float*)&b)[i]));
+  return a;
+#else
   return select(a, b, b > a || isnan(b));
+#endif
 }
 
 Lanes slope(Activation f, Lanes x) {
   if (!f.curved)
     return select(select((Lanes)(f.a), (Lanes)(f.b), x > 0.0f), (Lanes)(0.0f), x > f.c);
-  const Lanes e = EXP(fmin(x, 20.0f)), p = e * (f.a * e + f.b);
-  const Lanes inverse = DIVIDE((Lanes)(1.0f), p + f.d);
+  const Lanes e = exponential(fmin(x, 20.0f)), p = e * (f.a * e + f.b);
+  const Lanes inverse = reciprocal(p + f.d);
   const Lanes rise = e * (2.0f * f.a * e + f.b) * inverse * inverse * (f.d - f.c);
   return f.gated ? x * rise + (p + f.c) * inverse : rise;
 }

@@ -14,6 +14,7 @@ typedef struct {
 
 // A work-item always copies the same unit of a line.
 #define IN_ACROSS (ROWS / PER_FLOAT / UNIT(GATHERS))
+#define IN_DOWN (GROUP / IN_ACROSS)
 #define GRADIENT_ACROSS (COLUMNS / PER_FLOAT / UNIT(GRADIENT_GATHERS))
 
 // Each cell is located once, a step ahead, for all the work-items that copy from its window.
@@ -26,12 +27,10 @@ void locate_step(Problem p, uint first_cell, local int4* corners) {
 void fetch_step(local float* to, Problem p, uint first_cell, global const float* in,
                 local int4* corners, int4 tap, int4 next, global const float* gradient, uint group,
                 uint first_filter) {
-#pragma unroll
-  for (int i = 0; i < DEPTH; i += GROUP / IN_ACROSS) {
-    const uint line = ITEM / IN_ACROSS + i;
-    if (GROUP / IN_ACROSS > DEPTH && line >= DEPTH) continue;
-    copy_window_unit(to + slot(line, ITEM % IN_ACROSS * UNIT(GATHERS), ROWS), p.in, in,
-                     corners[first_cell % (2 * DEPTH) + line], tap, next);
+#define CORNER(i) corners[first_cell % (2 * DEPTH) + ITEM / IN_ACROSS + (i)*IN_DOWN]
+  if (IN_DOWN <= DEPTH || ITEM / IN_ACROSS < DEPTH) {
+    COPY_WINDOWS(to, ITEM / IN_ACROSS, IN_DOWN, ITEM % IN_ACROSS * UNIT(GATHERS),
+                 (DEPTH + IN_DOWN - 1) / IN_DOWN, p.in, in, CORNER, tap, next);
   }
   const uint word = ITEM % GRADIENT_ACROSS * UNIT(GRADIENT_GATHERS),
              filter = first_filter + word * PER_FLOAT;
@@ -41,7 +40,8 @@ void fetch_step(local float* to, Problem p, uint first_cell, global const float*
     if (GROUP / GRADIENT_ACROSS > DEPTH && line >= DEPTH) continue;
     const uint index = p.gradient.offset + cell * p.gradient.pitch + group * p.filters + filter;
     const int inside = cell < p.in.cells;
-    copy_unit(GRADIENT_GATHERS, to + TILE_FLOATS(ROWS) + slot(line, word, COLUMNS), GRADIENT,
+    copy_unit(GRADIENT_GATHERS,
+              to + TILE_FLOATS(ROWS) + SLOT(ITEM / GRADIENT_ACROSS, i, word, COLUMNS), GRADIENT,
               gradient, (uint2)(index, index + 1),
               (int2)(inside & (filter < p.filters), inside & (filter + 1 < p.filters)));
   }
@@ -58,17 +58,16 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void weight_gradient(
   const uint split = quotient(block.x, p.groups), group = block.x - split * p.groups.value,
              first_filter = block.y * COLUMNS, first_row = block.z * ROWS;
   const uint first_step = split * p.split_steps,
-             steps = min(p.split_steps, (p.in.cells + DEPTH - 1) / DEPTH - first_step);
+             end_step = min(first_step + p.split_steps, (p.in.cells + DEPTH - 1) / DEPTH);
 
   const uint my_row = first_row + ITEM % IN_ACROSS * UNIT(GATHERS) * PER_FLOAT;
   const int4 shift = (int4)(0, 0, 0, group * p.in.channels.value);
   const int4 tap = tap_at(p.in, my_row) + shift, next = tap_at(p.in, my_row + 1) + shift;
   locate_step(p, first_step * DEPTH, corners);
   float sums[SUMS] = {0.0f};
-#define FETCH(step, to)                                                                   \
-  fetch_step(to, p, (first_step + step) * DEPTH, in, corners, tap, next, gradient, group, \
-             first_filter)
-  RUN_PIPELINE(tiles, steps, sums, FETCH, true);
+#define FETCH(step, to) \
+  fetch_step(to, p, (step)*DEPTH, in, corners, tap, next, gradient, group, first_filter)
+  RUN_PIPELINE(tiles, first_step, end_step, sums, FETCH, true);
 
   parts += (block.x * p.in.depth + first_row) * p.filters + first_filter;
   for (uint first = 0; first < ROWS && first_row + first < p.in.depth; first += STAGED_ROWS) {
@@ -79,5 +78,6 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void weight_gradient(
            row += OUT_DOWN)
         LANES(parts + (first + row) * p.filters + column) = staged_sums(tiles, row, column);
     }
+    end_slice();
   }
 }

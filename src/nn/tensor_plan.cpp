@@ -3,67 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
-#include "nn/convolution/convolution.hpp"
+#include "nn/fusion.hpp"
 #include "nn/ops/combine.hpp"
 #include "nn/ops/custom.hpp"
-#include "nn/ops/dropout.hpp"
 #include "nn/ops/softmax.hpp"
 
 namespace darkfield {
 namespace {
-
-template <class T>
-bool is(const TensorNode& n) {
-  return n.op.as<T>() != nullptr;
-}
-
-// How many needed nodes and outputs read each node.
-std::vector<std::size_t> count_readers(const TensorGraph& graph,
-                                       std::span<const std::size_t> outputs) {
-  std::vector<std::size_t> readers(graph.size());
-  for (const std::size_t output : outputs) ++readers[output];
-  for (std::size_t i = graph.size(); i-- > 0;) {
-    for (const std::size_t input : graph[i].inputs) readers[input] += readers[i] > 0 ? 1 : 0;
-  }
-  return readers;
-}
-
-void bypass_dropout(TensorGraph& graph, std::vector<std::size_t>& outputs) {
-  const auto bypass = [&](std::size_t& i) {
-    if (is<Dropout>(graph[i])) i = graph[i].inputs[0];
-  };
-  for (TensorNode& n : graph) std::ranges::for_each(n.inputs, bypass);
-  std::ranges::for_each(outputs, bypass);
-}
-
-bool is_plain_sum(const TensorGraph& graph, const TensorNode& n) {
-  const auto* combine = n.op.as<Combine>();
-  if (combine == nullptr || n.inputs.size() != 2) return false;
-  const Combination& c = combine->combination;
-  const auto is_plain = [&](const Operand& o, std::size_t input) {
-    return graph[input].shape == n.shape && o.scale == 1 && is_identity_map(o);
-  };
-  return !c.multiply && c.shift == 0 && is_plain(c.a, n.inputs[0]) && is_plain(c.b, n.inputs[1]);
-}
-
-// Fuses a sum into the epilogue of a convolution that has no other reader, as its residual.
-void fuse_residuals(TensorGraph& graph, const std::vector<std::size_t>& readers) {
-  for (TensorNode& sum : graph) {
-    if (!is_plain_sum(graph, sum)) continue;
-    for (const std::size_t side : {0, 1}) {
-      const TensorNode& source = graph[sum.inputs[side]];
-      if (!is<Convolve>(source) || source.inputs.size() > 1 || readers[sum.inputs[side]] != 1)
-        continue;
-      auto fused = *source.op.as<Convolve>();
-      fused.convolution.last = sum.op.as<Combine>()->combination.activation;
-      sum = {fused,
-             {source.inputs[0], sum.inputs[1 - side]},
-             sum.shape,
-             source.label + " + " + sum.label};
-      break;
-    }
-  }
-}
 
 // Assigns arena offsets by liveness, greedily by size: the largest block first, each at the lowest
 // offset that is free for its whole lifetime. Blocks that are `apart` get arrays of their own.
@@ -75,7 +21,8 @@ void pack_arena(TensorPlan& plan, const std::vector<bool>& apart) {
   std::vector<Life> lives(plan.blocks.size());
   for (std::size_t at = 0; at < plan.steps.size(); ++at) {
     Life& written = lives[plan.steps[at].output.block];
-    written = {std::min(written.first, at), at};
+    const bool follows = plan.steps[at].follows != TensorPlan::Step::Follows::no;
+    written = {std::min(written.first, follows ? at - 1 : at), at};
     for (const TensorPlan::Home& input : plan.steps[at].inputs) lives[input.block].last = at;
   }
   std::vector<std::size_t> order(plan.blocks.size()), placed;
@@ -133,7 +80,7 @@ std::size_t TensorPlan::floats() const {
 }
 
 TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs, Purpose purpose,
-                        Storage storage) {
+                        const PlanTarget& target) {
   std::vector<std::size_t> kept(outputs.begin(), outputs.end());
   if (purpose == Purpose::running) bypass_dropout(graph, kept);
   // An output is fetched as one run of memory, which a slice is not.
@@ -142,7 +89,9 @@ TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs,
     graph.push_back({Combine(), {output}, graph[output].shape, graph[output].label});
     output = graph.size() - 1;
   }
-  if (purpose == Purpose::running) fuse_residuals(graph, count_readers(graph, kept));
+  if (purpose == Purpose::running) fuse_residuals(graph, kept);
+  const bool has_followers = purpose == Purpose::running && target.on_opencl;
+  if (has_followers) pool_before_joining(graph, kept);
   const std::vector<std::size_t> readers = count_readers(graph, kept);
   const std::vector<Alias> aliases = find_aliases(graph, readers, kept);
 
@@ -166,7 +115,7 @@ TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs,
   for (std::size_t i = 0; i < graph.size(); ++i) {
     if (aliases[i].owner != i || (readers[i] == 0 && i != 0)) continue;
     block_of[i] = plan.blocks.size();
-    const Storage own = own_array[i] || wide[i] ? Storage::float32 : storage;
+    const Storage own = own_array[i] || wide[i] ? Storage::float32 : target.storage;
     plan.blocks.push_back(
         {graph[i].shape.channels, own, floats_for(graph[i].shape.sample_size(), own), {}});
     apart.push_back(purpose == Purpose::training || own_array[i]);
@@ -195,6 +144,7 @@ TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs,
     }
   }
   for (const std::size_t output : kept) plan.output_blocks.push_back(block_of[output]);
+  if (has_followers) attach_followers(plan);
   pack_arena(plan, apart);
   return plan;
 }

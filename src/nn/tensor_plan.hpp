@@ -32,6 +32,9 @@ struct TensorPlan {
     std::vector<Home> inputs;
     Home output;
     std::string label;
+    // It reads the output of the convolution just before it, and the two may run as one. Then that
+    // output is stored only if something else reads it.
+    enum class Follows { no, alone, among_others } follows = Follows::no;
   };
 
   std::vector<Block> blocks;  // the input's first
@@ -43,10 +46,15 @@ struct TensorPlan {
   std::size_t floats() const;
 };
 
+// What a plan is made for.
+struct PlanTarget {
+  Storage storage = Storage::float32;  // but for what the host, a softmax or a user's layer touches
+  bool on_opencl = false;              // whose convolutions can fuse more
+};
+
 // `outputs` are nodes. Whatever they do not need is left out. The backward pass reads every tensor
-// again, so a plan for training fuses nothing and has no arena. Tensors have `storage`, but those
-// that the host, a softmax or a user's layer reads or writes are in fp32.
+// again, so a plan for training fuses nothing and has no arena.
 TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs,
-                        Purpose purpose = Purpose::running, Storage storage = Storage::float32);
+                        Purpose purpose = Purpose::running, const PlanTarget& target = {});
 
 }  // namespace darkfield

@@ -1,8 +1,9 @@
 #include "nn/tensor_program.hpp"
 
-#include "base/readable.hpp"
-
 #include <bit>
+
+#include "base/readable.hpp"
+#include "nn/convolution/convolution.hpp"
 
 namespace darkfield {
 namespace {
@@ -64,11 +65,22 @@ Binding TensorProgram::binding(std::size_t step, std::size_t batch, bool learnin
   return made;
 }
 
+Pass TensorProgram::with_follower(std::size_t step, std::size_t batch) {
+  using Follows = TensorPlan::Step::Follows;
+  const TensorPlan::Step& next = plan_.steps[step + 1];
+  if (next.follows == Follows::no) return {};
+  return plan_.steps[step].op.as<Convolve>()->forward_with(binding(step, batch, false), next.op,
+                                                           binding(step + 1, batch, false),
+                                                           next.follows == Follows::among_others);
+}
+
 std::vector<Pass> TensorProgram::bind(std::size_t batch, const Observer& observer) {
   std::vector<Pass> passes;
   for (std::size_t step = 0; step < plan_.steps.size(); ++step) {
     observer.check_cancelled();
-    passes.push_back(plan_.steps[step].op->forward(binding(step, batch, false)));
+    const Pass both = step + 1 < plan_.steps.size() ? with_follower(step, batch) : nullptr;
+    passes.push_back(both ? both : plan_.steps[step].op->forward(binding(step, batch, false)));
+    if (both) passes.resize(++step + 1);
   }
   return passes;
 }
@@ -85,6 +97,7 @@ void TensorProgram::run(std::size_t batch, Profile& profile) {
 
 void TensorProgram::run_step(const Pass& pass, std::size_t step, Profile& profile,
                              std::string_view suffix) {
+  if (!pass) return;
   if (!profile.detailed()) return pass();
   const Stopwatch watch;
   const double setup = profile.seconds(Profile::Kind::setup);

@@ -48,6 +48,8 @@ class TensorProgram {
   void run_step(const Pass& pass, std::size_t step, Profile& profile, std::string_view suffix = "");
 
  private:
+  Pass with_follower(std::size_t step, std::size_t batch);
+  // A step that is fused into the one before it has an empty pass.
   std::vector<Pass> bind(std::size_t batch, const Observer& observer);
 
   const TensorPlan& plan_;

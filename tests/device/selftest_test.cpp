@@ -36,9 +36,9 @@ TEST(Trials, NothingButTheRightValuesPasses) {
   EXPECT_FALSE(passes([](Trial& t) { t.compare(Values{1, 2}, {NAN, 2}); }));
   EXPECT_FALSE(passes([](Trial& t) { t.compare(Values{}, {}); }));
   EXPECT_FALSE(passes([](Trial& t) {
-    View part = tensor(t, {1, 2}, {1, 2});
+    View part = tensor({t, Precision::fp32}, {1, 2}, {1, 2});
     part.shape.channels = 1;
-    compare(t, part, {1});
+    compare({t, Precision::fp32}, part, {1});
   }));
 }
 

@@ -1,8 +1,6 @@
 // What NVIDIA's two engines share: how tensor cores lay out tiles and sums. Needs pipeline.cl.
 // Build option: SPAN, the columns of one warp. A warp has BLOCKS blocks of 16 rows.
 
-#if ENGINE >= WARPS
-
 #define LANE (ITEM % 32)
 #define ACROSS (COLUMNS / SPAN)
 #define DOWN (GROUP / 32 / ACROSS)
@@ -54,20 +52,24 @@ uint4 rounded(uint4 bits) {
   return TILE == FLOAT32 ? as_uint4(min(as_int4(bits), (int4)(0x7FFF0000)) + 0x1000) : bits;
 }
 
-// Lines `first` to `first` + 15 at the 32 bytes of depth from `word` on. The parts are lines 0-7
-// and 8-15 of the first half of that depth, and then of the second.
-uint4 load_fragment(local const float* tile, uint first, uint word) {
-#ifndef TRANSPOSED
-  return load_matrices(tile + slot(first + LANE % 16, word + LANE / 16 * 4, 0));
-#elif TILE != FLOAT32
-  return load_matrices(tile +
-                       slot(2 * word + LANE % 8 + LANE / 16 * 8, first / 2 + LANE / 8 % 2 * 4, 0));
-#else
+// Sixteen rows or columns from `first` + `more` on, at the 32 bytes of depth from `word` on; only
+// `first` varies at run time. The four parts are the halves of the lines and of the depth: for rows
+// the lines change first, and for `columns` the depth.
+uint4 load_fragment(local const float* tile, uint first, uint more, uint word, bool columns) {
+#if defined(TRANSPOSED) && TILE == FLOAT32
   // Any order of the depth will do, and this one avoids bank conflicts.
-  const uint depth = word + LANE % 2 + LANE % 4 / 2 * 4, line = first + LANE / 4;
-  return as_uint4((float4)(tile[slot(depth, line, 0)], tile[slot(depth, line + 8, 0)],
-                           tile[slot(depth + 2, line, 0)], tile[slot(depth + 2, line + 8, 0)]));
+  const uint depth = LANE % 2 + LANE % 4 / 2 * 4, line = first + more + LANE / 4;
+  const float4 parts =
+      (float4)(tile[SLOT(depth, word, line, 0)], tile[SLOT(depth, word, line + 8, 0)],
+               tile[SLOT(depth + 2, word, line, 0)], tile[SLOT(depth + 2, word, line + 8, 0)]);
+  return as_uint4(columns ? parts.xzyw : parts);
+#else
+  const uint later = (columns ? LANE / 16 : LANE / 8 % 2) * 8,
+             deeper = (columns ? LANE / 8 % 2 : LANE / 16) * 4;
+#ifdef TRANSPOSED
+  return load_matrices(tile + SLOT(2 * deeper + LANE % 8, 2 * word, (first + more + later) / 2, 0));
+#else
+  return load_matrices(tile + SLOT(first + later + LANE % 8, more, word + deeper, 0));
+#endif
 #endif
 }
-
-#endif

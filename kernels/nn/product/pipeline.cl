@@ -23,6 +23,10 @@
 #define ROW_FLOATS (ROW_BYTES / 4)
 #define DEPTH (ROW_FLOATS * PER_FLOAT)
 #define STAGE_FLOATS (TILE_FLOATS(ROWS) + TILE_FLOATS(COLUMNS))
+// The slot of line + more, in a form where a constant `more` becomes a constant offset. Layouts
+// repeat every eight lines.
+#define SLOT(line, more, word, extent) \
+  (slot((line) + (more) % 8, word, extent) + slot((more) / 8 * 8, 0, extent))
 #define ADDRESS(pointer) ((uint)(size_t)(pointer))
 
 // An instruction that only an edited program may hold (src/device/opencl/program.cpp).
@@ -68,11 +72,11 @@
 // second's. Only tiles of floats take another storage without gathering.
 void copy_unit(bool gathers, local float* to, int storage, global const float* from, uint2 index,
                int2 inside) {
-  if (gathers && TILE != FLOAT32) {
-    *(local uint*)to = pack(TILE, (float2)(inside.x ? load1(storage, from, index.x) : 0.0f,
-                                           inside.y ? load1(storage, from, index.y) : 0.0f));
-  } else if (gathers && storage != TILE) {
-    *to = inside.x ? load1(storage, from, index.x) : 0.0f;
+  if (gathers && (TILE != FLOAT32 || storage != TILE)) {
+    // Loads with no branch round them can all be in flight at once.
+    const float first = load1(storage, from, inside.x ? index.x : 0), x = inside.x ? first : 0.0f;
+    const float second = load1(storage, from, inside.y ? index.y : 0), y = inside.y ? second : 0.0f;
+    *(local uint*)to = TILE == FLOAT32 ? as_uint(x) : pack(TILE, (float2)(x, y));
   } else if (gathers) {
     COPY(uint, 4, "ca", to, from + index.x, inside.x);
   } else if (storage != TILE) {
@@ -83,23 +87,25 @@ void copy_unit(bool gathers, local float* to, int storage, global const float* f
   }
 }
 
-// Adds `steps` products to `sums`. FETCH(step, to) issues the copies of one step's pair of tiles,
-// with a barrier between any two if `fenced`. The tiles are free afterwards.
-#define RUN_PIPELINE(tiles, steps, sums, FETCH, fenced)                                        \
-  for (uint step = 0; step < STAGES - 1; ++step) {                                             \
-    if (fenced) barrier(CLK_LOCAL_MEM_FENCE);                                                  \
-    if (step < (steps)) FETCH(step, (tiles) + step * STAGE_FLOATS);                            \
-    COMMIT_COPIES();                                                                           \
-  }                                                                                            \
-  for (uint step = 0, ready = 0, spent = STAGES - 1; step < (steps); ++step) {                 \
-    AWAIT_COPIES(STAGES - 2);                                                                  \
-    PUBLISH_COPIES();                                                                          \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-    start_product((tiles) + ready * STAGE_FLOATS, sums);                                       \
-    if (step + STAGES - 1 < (steps)) FETCH(step + STAGES - 1, (tiles) + spent * STAGE_FLOATS); \
-    COMMIT_COPIES();                                                                           \
-    end_product((tiles) + ready * STAGE_FLOATS, sums);                                         \
-    spent = ready;                                                                             \
-    ready = ready + 1 == STAGES ? 0 : ready + 1;                                               \
-  }                                                                                            \
+// Adds the products of the steps from `first` to `end` to `sums`. FETCH(step, to) issues the copies
+// of one step's pair of tiles, with a barrier before each if `fenced`. The tiles are free
+// afterwards.
+#define RUN_PIPELINE(tiles, first, end, sums, FETCH, fenced)                             \
+  _Pragma("unroll 1") for (uint ahead = 0; ahead < STAGES - 1; ++ahead) {                \
+    if (fenced) barrier(CLK_LOCAL_MEM_FENCE);                                            \
+    if ((first) + ahead < (end)) FETCH((first) + ahead, (tiles) + ahead * STAGE_FLOATS); \
+    COMMIT_COPIES();                                                                     \
+  }                                                                                      \
+  for (uint step = (first) + STAGES - 1, ready = 0, spent = (STAGES - 1) * STAGE_FLOATS; \
+       step < (end) + STAGES - 1; ++step) {                                              \
+    AWAIT_COPIES(STAGES - 2);                                                            \
+    PUBLISH_COPIES();                                                                    \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                        \
+    start_product((tiles) + ready, sums);                                                \
+    if (step < (end)) FETCH(step, (tiles) + spent);                                      \
+    COMMIT_COPIES();                                                                     \
+    end_product((tiles) + ready, sums);                                                  \
+    spent = ready;                                                                       \
+    ready = ready == (STAGES - 1) * STAGE_FLOATS ? 0 : ready + STAGE_FLOATS;             \
+  }                                                                                      \
   barrier(CLK_LOCAL_MEM_FENCE)

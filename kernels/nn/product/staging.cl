@@ -2,7 +2,7 @@
 // whichever engine made them. Needs pipeline.cl and an engine. The sums go in slices of STAGED_ROWS
 // where the tiles' memory cannot hold them all.
 
-#define STAGED_PITCH (COLUMNS + 8)
+#define STAGED_PITCH (WIDTH == 8 ? (COLUMNS * 9 / 8 + 7) / 16 * 16 + 8 : COLUMNS + 8)
 #define HOLDS(rows) ((rows)*STAGED_PITCH <= STAGES * STAGE_FLOATS)
 #define STAGED_ROWS \
   (HOLDS(ROWS) ? ROWS : HOLDS(ROWS / 2) ? ROWS / 2 : HOLDS(ROWS / 4) ? ROWS / 4 : 16)
@@ -13,18 +13,18 @@
 #define FOR_MY_COLUMNS(column) \
   for (uint column = ITEM % OUT_ACROSS * WIDTH; column < COLUMNS; column += OUT_ACROSS * WIDTH)
 
-// Swapping the halves of every other four runs of eight avoids bank conflicts as those are read.
+// A gap after every four runs of eight avoids bank conflicts as those are read.
 uint staged_at(uint row, uint column) {
-  return row * STAGED_PITCH + (WIDTH == 8 ? column ^ (column >> 3 & 4) : column);
+  return row * STAGED_PITCH + (WIDTH == 8 ? column + column / 32 * 4 : column);
 }
 
 void stage_sums(local float* staged, const float* sums, uint first_row) {
-  if (first_row > 0) barrier(CLK_LOCAL_MEM_FENCE);
+  const uint corner = staged_at(row_of(0) - first_row, column_of(0));
 #pragma unroll
   for (int n = 0; n < SUMS; n += RUN) {
-    const uint row = row_of(n) - first_row;
-    if (STAGED_ROWS < ROWS && row >= STAGED_ROWS) continue;
-    local float* to = staged + staged_at(row, column_of(n));
+    if (STAGED_ROWS < ROWS && row_of(n) - first_row >= STAGED_ROWS) continue;
+    local float* to =
+        staged + (corner + staged_at(row_of(n) - row_of(0), column_of(n) - column_of(0)));
 #if RUN == 2
     *(local float2*)to = (float2)(sums[n], sums[n + 1]);
 #else
@@ -34,11 +34,17 @@ void stage_sums(local float* staged, const float* sums, uint first_row) {
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
+// Ends a slice. PoCL needs the barrier after the last one too, or it runs an epilogue's conditions
+// as its first work-item finds them.
+void end_slice(void) {
+  if (STAGED_ROWS < ROWS || ENGINE == PORTABLE) barrier(CLK_LOCAL_MEM_FENCE);
+}
+
 Lanes staged_sums(local const float* staged, uint row, uint column) {
+  local const float* from = staged + staged_at(row, column);
 #if WIDTH == 8
-  return (float8)(*(local const float4*)(staged + staged_at(row, column)),
-                  *(local const float4*)(staged + staged_at(row, column + 4)));
+  return (float8)(*(local const float4*)from, *(local const float4*)(from + 4));
 #else
-  return *(local const Lanes*)(staged + staged_at(row, column));
+  return *(local const Lanes*)from;
 #endif
 }

@@ -18,11 +18,17 @@
   THIRTY(, 1, 2)  \
   THIRTY(3, 4, 5) THIRTY(6, 7, 8) THIRTY(9, 10, 11) "%120,%121,%122,%123,%124,%125,%126,%127"
 
-#define WGMMA(factors, rest, sums, ...)                                  \
-  asm volatile(ON_HOPPER "wgmma.mma_async.sync.aligned.m64n%[n]" factors \
-                         " {" JOIN(NAMES_, SPAN) "}, " rest ";"          \
-               : JOIN(OPERANDS_, SPAN)(sums)                             \
-               : [n] "n"(SPAN), __VA_ARGS__)
+// The instruction up to its accumulators, and their operands.
+#if TILE == FLOAT32
+#define FACTORS "k8.f32.tf32.tf32"
+#elif TILE == FLOAT16
+#define FACTORS "k16.f32.f16.f16"
+#else
+#define FACTORS "k16.f32.bf16.bf16"
+#endif
+#define WGMMA \
+  ON_HOPPER "wgmma.mma_async.sync.aligned.m64n%[n]" FACTORS " {" JOIN(NAMES_, SPAN) "}, "
+#define ACCUMULATORS(block) JOIN(OPERANDS_, SPAN)(sums + (block)*SPAN / 2)
 
 #ifdef TRANSPOSED
 #define FLIPS "1, 1"
@@ -46,7 +52,7 @@ void start_product(local const float* tiles, float* sums) {
 #pragma unroll
   for (int n = 0; n < ROW_FLOATS / 8 * BLOCKS; ++n)
     a[n / BLOCKS][n % BLOCKS] =
-        rounded(load_fragment(tiles, FIRST_ROW + 16 * DOWN * (n % BLOCKS), n / BLOCKS * 8));
+        rounded(load_fragment(tiles, FIRST_ROW, 16 * DOWN * (n % BLOCKS), n / BLOCKS * 8, false));
 #endif
   const ulong rows = describe(tiles + TILE_FLOATS(ITEM / 128 * 64)),
               columns = describe(tiles + TILE_FLOATS(ROWS));
@@ -55,20 +61,18 @@ void start_product(local const float* tiles, float* sums) {
   for (int word = 0; word < ROW_FLOATS; word += 8) {
 #pragma unroll
     for (int i = 0; i < BLOCKS; ++i) {
-      float* const own = sums + i * SPAN / 2;
       const ulong b = columns + AT_DEPTH(word) / 4;
 #if TILE == FLOAT32
       const uint4 r = a[word / 8][i];
-      WGMMA("k8.f32.tf32.tf32", "{%[x], %[y], %[z], %[w]}, %[b], 1, 1, 1",
-            own, [x] "r"(r.x), [y] "r"(r.y), [z] "r"(r.z), [w] "r"(r.w), [b] "l"(b));
+      asm volatile(
+          WGMMA "{%[x], %[y], %[z], %[w]}, %[b], 1, 1, 1;"
+          : ACCUMULATORS(i)
+          : [n] "n"(SPAN), [x] "r"(r.x), [y] "r"(r.y), [z] "r"(r.z), [w] "r"(r.w), [b] "l"(b));
 #else
-#if TILE == FLOAT16
-#define FACTORS "k16.f32.f16.f16"
-#else
-#define FACTORS "k16.f32.bf16.bf16"
-#endif
       const ulong a = rows + (TILE_FLOATS(16 * DOWN * i) + AT_DEPTH(word)) / 4;
-      WGMMA(FACTORS, "%[a], %[b], 1, 1, 1, " FLIPS, own, [a] "l"(a), [b] "l"(b));
+      asm volatile(WGMMA "%[a], %[b], 1, 1, 1, " FLIPS ";"
+                   : ACCUMULATORS(i)
+                   : [n] "n"(SPAN), [a] "l"(a), [b] "l"(b));
 #endif
     }
   }
@@ -79,7 +83,6 @@ void start_product(local const float* tiles, float* sums) {
 void end_product(local const float* tiles, float* sums) {
 #pragma unroll
   for (int i = 0; i < BLOCKS; ++i) {
-    asm volatile(ON_HOPPER "wgmma.wait_group.sync.aligned 0;"
-                 : JOIN(OPERANDS_, SPAN)(sums + i * SPAN / 2)::"memory");
+    asm volatile(ON_HOPPER "wgmma.wait_group.sync.aligned 0;" : ACCUMULATORS(i)::"memory");
   }
 }

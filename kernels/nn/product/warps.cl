@@ -22,18 +22,18 @@ void end_product(local const float* tiles, float* sums) {
     uint4 b[SPAN / 16];
 #pragma unroll
     for (int j = 0; j < SPAN / 16; ++j) {
-      b[j] = load_fragment(tiles + TILE_FLOATS(ROWS), FIRST_COLUMN + 16 * j, word);
+      b[j] = load_fragment(tiles + TILE_FLOATS(ROWS), FIRST_COLUMN, 16 * j, word, true);
 #ifdef TRANSPOSED  // otherwise these are weights, which are rounded already
       b[j] = rounded(b[j]);
 #endif
     }
 #pragma unroll
     for (int i = 0; i < BLOCKS; ++i) {
-      const uint4 a = rounded(load_fragment(tiles, FIRST_ROW + 16 * DOWN * i, word));
+      const uint4 a = rounded(load_fragment(tiles, FIRST_ROW, 16 * DOWN * i, word, false));
 #pragma unroll
       for (int j = 0; j < SPAN / 16; ++j) {
-        mma(a, b[j].x, b[j].z, sums + i * SPAN / 2 + 8 * j);
-        mma(a, b[j].y, b[j].w, sums + i * SPAN / 2 + 8 * j + 4);
+        mma(a, b[j].x, b[j].y, sums + i * SPAN / 2 + 8 * j);
+        mma(a, b[j].z, b[j].w, sums + i * SPAN / 2 + 8 * j + 4);
       }
     }
   }

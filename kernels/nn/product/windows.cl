@@ -45,6 +45,17 @@ int exists(Windows w, uint4 place) {
          (place.z < (uint)w.view.size[2]);
 }
 
+// Copies `count` units, `apart` lines from each other. CORNER(i) is read for several at once, or
+// each would wait for the store before it.
+#define COPY_WINDOWS(tile, line, apart, word, count, w, in, CORNER, tap, next)                 \
+  _Pragma("unroll") for (int first = 0; first < (count); first += 8) {                         \
+    int4 held[8];                                                                              \
+    _Pragma("unroll") for (int i = first; i < first + 8 && i < (count); ++i) held[i - first] = \
+        CORNER(i);                                                                             \
+    _Pragma("unroll") for (int i = first; i < first + 8 && i < (count); ++i) copy_window_unit( \
+        (tile) + SLOT(line, i * (apart), word, ROWS), w, in, held[i - first], tap, next);      \
+  }
+
 // `next` is the tap of the column after `tap`.
 void copy_window_unit(local float* to, Windows w, global const float* in, int4 corner, int4 tap,
                       int4 next) {

@@ -48,8 +48,8 @@ void Launch::operator()() const {
 Kernels::Kernels(Queue& queue, const BackendSettings& settings)
     : queue_(queue), tuning_(settings.tuning), dump_folder_(settings.dump_folder) {}
 
-Kernel& Kernels::get(std::string_view name, std::initializer_list<std::string_view> files,
-                     const std::string& options, const TileShape& shape) {
+Kernel& Kernels::get(std::string_view name, const Files& files, const std::string& options,
+                     const TileShape& shape) {
   const std::string key = std::string(name) + options + std::to_string(volume(shape.group));
   const auto found = kernels_.find(key);
   if (found != kernels_.end()) return found->second;
@@ -57,8 +57,8 @@ Kernel& Kernels::get(std::string_view name, std::initializer_list<std::string_vi
   return kernels_.emplace(key, build(name, files, options, shape)).first->second;
 }
 
-Kernel& Kernels::get_exactly(std::string_view name, std::initializer_list<std::string_view> files,
-                             const std::string& options, std::size_t group) {
+Kernel& Kernels::get_exactly(std::string_view name, const Files& files, const std::string& options,
+                             std::size_t group) {
   constexpr std::size_t kSmallest = 16;  // a failure at this size has some other cause
   try {
     Kernel& kernel = get(name, files, options, {{1, 1, group}, {1, 1, 1}});
@@ -72,8 +72,8 @@ Kernel& Kernels::get_exactly(std::string_view name, std::initializer_list<std::s
 
 // A kernel's limits are known only once it is built, so it is rebuilt with a smaller work-group
 // until it fits them.
-Kernel Kernels::build(std::string_view name, std::initializer_list<std::string_view> files,
-                      const std::string& options, TileShape shape) {
+Kernel Kernels::build(std::string_view name, const Files& files, const std::string& options,
+                      TileShape shape) {
   cl_info& cl = queue_.cl();
   std::string source;
   for (const std::string_view file : files) {

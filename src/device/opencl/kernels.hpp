@@ -1,9 +1,9 @@
 // A backend's kernel objects, built on first use from the embedded files of kernels/.
 #pragma once
 
-#include <initializer_list>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "device/opencl/program.hpp"
 #include "device/opencl/queue.hpp"
@@ -124,16 +124,18 @@ struct GroupRefused : DeviceError {
 
 class Kernels {
  public:
+  using Files = std::vector<std::string_view>;
+
   Kernels(Queue& queue, const BackendSettings& settings);
 
   // `files`, named without "kernels/" and ".cl", are concatenated. If one is called tile, `shape`
   // defines the macros GROUP_X to TILE_Z; otherwise GROUP. `name` must be a string literal.
-  Kernel& get(std::string_view name, std::initializer_list<std::string_view> files,
-              const std::string& options, const TileShape& shape);
+  Kernel& get(std::string_view name, const Files& files, const std::string& options,
+              const TileShape& shape);
 
   // For a kernel whose options fix the work-group size. Throws GroupRefused if it cannot run so.
-  Kernel& get_exactly(std::string_view name, std::initializer_list<std::string_view> files,
-                      const std::string& options, std::size_t group);
+  Kernel& get_exactly(std::string_view name, const Files& files, const std::string& options,
+                      std::size_t group);
 
   const Tuning& tuning() const { return tuning_; }
   // The tuned work-group of a one-dimensional kernel, capped at `most` work-items.
@@ -142,8 +144,8 @@ class Kernels {
   }
 
  private:
-  Kernel build(std::string_view name, std::initializer_list<std::string_view> files,
-               const std::string& options, TileShape shape);
+  Kernel build(std::string_view name, const Files& files, const std::string& options,
+               TileShape shape);
   void dump(std::string_view name, const std::string& options, cl_program program) const;
 
   Queue& queue_;

@@ -5,6 +5,7 @@
 
 #include "device/gemm.hpp"
 #include "nn/ops/combine.hpp"
+#include "nn/ops/max_pool.hpp"
 
 namespace darkfield {
 namespace {
@@ -116,9 +117,60 @@ Convolution sized_for(const Workspace& work, Convolution convolution) {
   return convolution;
 }
 
-Pass Convolve::forward(const Binding& binding) const {
+std::optional<FusedOutputs> as_follower(const AnyOp& op, std::span<const Shape> inputs,
+                                        const Shape& out) {
+  if (const auto* pool = op.as<MaxPool>()) {
+    const Window& w = pool->window;
+    for (int a = 0; a < 3; ++a) {
+      if (w.size[a] > 2 || w.stride[a] != w.size[a] || w.before[a] != 0 ||
+          out.space[a] != ceil_div(inputs[0].space[a], w.size[a]))
+        return std::nullopt;
+    }
+    return FusedOutputs{.resampling = FusedOutputs::Resampling::pooled, .factor = w.size};
+  }
+  const auto* combine = op.as<Combine>();
+  if (combine == nullptr) return std::nullopt;
+  const Combination& c = combine->combination;
+  Operand a = c.a, b = c.b;
+  a.repeat = b.step = {1, 1, 1};
+  if (c.multiply || c.shift != 0 || a.scale != 1 || a.sparse || !is_identity_map(a) ||
+      inputs[0].channels != out.channels)
+    return std::nullopt;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (out.space[axis] != inputs[0].space[axis] * c.a.repeat[axis]) return std::nullopt;
+    if (inputs.size() > 1 && (out.space[axis] - 1) * c.b.step[axis] >= inputs[1].space[axis])
+      return std::nullopt;
+  }
+  if (inputs.size() == 1 && c.activation == Activation::linear)
+    return FusedOutputs{.factor = c.a.repeat};
+  if (inputs.size() == 1 || volume(c.a.repeat) > 1 || volume(c.b.step) == 0 || b.scale != 1 ||
+      !is_identity_map(b))
+    return std::nullopt;
+  return FusedOutputs{.residual_step = c.b.step, .last = c.activation};
+}
+
+Pass Convolve::forward_with(const Binding& binding, const AnyOp& follower, const Binding& its,
+                            bool keeps_own) const {
+  std::vector<Shape> shapes;
+  for (const View& view : its.in) shapes.push_back(view.shape);
+  FusedOutputs outputs = as_follower(follower, shapes, its.out.shape).value();
+  if (its.in.size() > 1) {
+    if (keeps_own || binding.in.size() > 1) return {};
+    outputs.out = its.out;
+    outputs.residual = its.in[1];
+  } else {
+    outputs.out = binding.out;
+    if (!keeps_own) outputs.out.array = nullptr;
+    if (binding.in.size() > 1) outputs.residual = binding.in[1];
+    outputs.last = convolution.last;
+    outputs.resampled = its.out;
+  }
+  return bound(binding).fused_pass(binding.in[0], outputs);
+}
+
+BoundConvolution& Convolve::bound(const Binding& binding) const {
   Workspace& work = binding.work;
-  BoundConvolution& bound = binding.kept([&] {
+  return binding.kept([&] {
     Backend& backend = work.backend;
     FilterValues& values = work.staging;
     load(values);
@@ -134,9 +186,13 @@ Pass Convolve::forward(const Binding& binding) const {
     work.spare_bytes -= std::min(work.spare_bytes, std::max(backend.bytes_held(), plain) - plain);
     return made;
   });
-  work.scratch.grow(bound.scratch());
-  return bound.pass(binding.in[0], binding.in.size() > 1 ? &binding.in[1] : nullptr, binding.out,
-                    work.scratch);
+}
+
+Pass Convolve::forward(const Binding& binding) const {
+  BoundConvolution& own = bound(binding);
+  binding.work.scratch.grow(own.scratch());
+  return own.pass(binding.in[0], binding.in.size() > 1 ? &binding.in[1] : nullptr, binding.out,
+                  binding.work.scratch);
 }
 
 }  // namespace darkfield

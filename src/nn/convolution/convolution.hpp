@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nn/convolution/convolution_ops.hpp"
+#include "nn/tensor_graph.hpp"
 
 namespace darkfield {
 
@@ -17,6 +18,10 @@ struct Convolve final : Op {
       : convolution(c), load(std::move(fetch)), index(layer) {}
 
   Pass forward(const Binding& binding) const override;
+  // Both passes as one, or empty if the backend cannot. `follower` reads `binding.out`, which
+  // nothing else does unless `keeps_own`.
+  Pass forward_with(const Binding& binding, const AnyOp& follower, const Binding& its,
+                    bool keeps_own) const;
   double flops(const Shape& /*out*/) const override { return convolution.flops(); }
   std::size_t weight_bytes() const override {
     return sizeof(float) * convolution.out.channels * (convolution.filter_size() + 1);
@@ -25,7 +30,15 @@ struct Convolve final : Op {
   Convolution convolution;
   Load load;
   std::size_t index;  // among the layers with weights
+
+ private:
+  BoundConvolution& bound(const Binding& binding) const;
 };
+
+// What a convolution's epilogue would do for `op`, which reads its output first, with no views yet.
+// Empty if it could not.
+std::optional<FusedOutputs> as_follower(const AnyOp& op, std::span<const Shape> inputs,
+                                        const Shape& out);
 
 // What runs on `backend` when `asked` is: the CPU has only fp32, and tf32 needs tensor cores.
 Precision precision_on(Backend& backend, Precision asked);

@@ -25,6 +25,12 @@ class ImplicitGemm final : public BoundConvolution {
     return product_.pass(batch, product_.group_channels(), Epilogue::of(c_, bias_, residual, out));
   }
 
+  Pass fused_pass(const View& in, const FusedOutputs& outputs) override {
+    const bool pools = outputs.resampling == FusedOutputs::Resampling::pooled;
+    if (pools && outputs.factor != Size3{c_.axes() == 3 ? 2U : 1U, 2, 2}) return {};
+    return product_.pass(in, product_.group_channels(), {outputs, &bias_, c_.activation});
+  }
+
   Pass reload(const Array<float>& values, const WeightLayout& layout) override {
     return product_.reload(values, layout);
   }
@@ -77,22 +83,21 @@ class Winograd final : public BoundConvolution {
                       filters = c_.out.channels;
     const auto [depth, height, width] = triple(c_.out.space);
     const Triple grid{(height + 3) / 4, (width + 3) / 4, cl_int(count)};
+    const Epilogue e = Epilogue::of(c_, bias_, residual, out);
     // The products come first in the scratch space, and the transformed input after them.
     const std::size_t input_at = kProducts * count * filters;
     const Pass transform_input =
-        kernel("winograd_in", Access::scalar({}))
+        kernel("winograd_in", e.options(filters))
             .bind_items(count * channels, ViewArgument(in), WindowArgument(c_.window), grid,
                         *in.array, scratch, narrow(input_at));
     Shape transformed = products(c_).in;
     transformed.batch = out.shape.batch;
     const Pass multiply = product_.pass({&scratch, input_at, channels, transformed},
                                         count * channels, Epilogue::bare(count, filters, scratch));
-    const Epilogue e = Epilogue::of(c_, bias_, residual, out);
-    const Access access = e.access(filters);
     const Pass transform_output =
-        kernel("winograd_out", access)
-            .bind_items(count * filters / access.width, grid, height, width, scratch,
-                        e.argument(filters), bias_, *e.or_out(e.residual.array), *out.array);
+        kernel("winograd_out", e.options(filters))
+            .bind_items(count * filters / e.access(filters).width, grid, height, width, scratch,
+                        e.argument(filters), bias_, e.or_any(e.residual.array), *out.array);
     return in_order({transform_input, multiply, transform_output});
   }
 
@@ -122,9 +127,9 @@ class Winograd final : public BoundConvolution {
     }
   }
 
-  Kernel& kernel(std::string_view name, const Access& access) {
+  Kernel& kernel(std::string_view name, const std::string& options) {
     return kernels_.get(name, {"common", "nn/storage", "nn/tensor", "nn/epilogue", "nn/winograd"},
-                        access.options(), kernels_.line());
+                        options, kernels_.line());
   }
 
   Kernels& kernels_;

@@ -5,39 +5,64 @@
 
 namespace darkfield::opencl {
 
-// What kernels/nn/epilogue.cl does with a convolution's sums.
-struct Epilogue {
+// What kernels/nn/epilogue.cl and tile_epilogue.cl do with a convolution's sums.
+struct Epilogue : FusedOutputs {
   struct Argument {
-    ViewArgument out, residual;
+    ViewArgument out, residual, resampled;
+    Triple residual_step, factor;
     ActivationFormula activation, last;
     cl_uint filters, out_group;
     cl_int has_bias;
   };
+  enum class Placing { in_order, sampled, pooled, phased };
 
-  View out, residual = {};
   const Array<float>* bias = nullptr;
-  Activation activation = Activation::linear, last = Activation::linear;
+  Activation activation = Activation::linear;
   std::size_t out_group = 0;  // if groups are not side by side, the distance between them
 
   static Epilogue of(const Convolution& c, const Array<float>& bias, const View* residual,
                      const View& out) {
-    return {out, residual != nullptr ? *residual : View{}, &bias, c.activation, c.last};
+    return {{.out = out, .residual = residual != nullptr ? *residual : View{}, .last = c.last},
+            &bias,
+            c.activation};
   }
   // Stores the raw sums as [group][cell][filter].
   static Epilogue bare(std::size_t cells, std::size_t filters, const Array<float>& out) {
-    return {.out = dense_view(out, {1, filters, {1, 1, cells}}), .out_group = cells * filters};
+    return {{.out = dense_view(out, {1, filters, {1, 1, cells}})},
+            nullptr,
+            Activation::linear,
+            cells * filters};
   }
 
+  Placing placing() const {
+    if (resampling != Resampling::repeated)
+      return resampling == Resampling::pooled ? Placing::pooled : Placing::phased;
+    const bool adds_plainly =
+        residual.array == nullptr ||
+        (residual.shape.space == out.shape.space && residual.shape.channels >= out.shape.channels);
+    return resampled.array == nullptr && adds_plainly ? Placing::in_order : Placing::sampled;
+  }
+  Size3 pool() const { return placing() == Placing::pooled ? factor : Size3{1, 1, 1}; }
+
   // `filters` are those of a group.
-  Access access(std::size_t filters) const { return Access({out, residual}, filters); }
+  Access access(std::size_t filters) const {
+    return Access({out, residual, resampled},
+                  placing() == Placing::phased ? filters / volume(factor) : filters);
+  }
+  std::string options(std::size_t filters) const {
+    return fmt::format("{} -DRECTIFIES={:d} -DPLACING={}", access(filters).options(),
+                       is_rectifier(activation) && is_rectifier(last), static_cast<int>(placing()));
+  }
   Argument argument(std::size_t filters) const {
-    return {ViewArgument(out), ViewArgument(residual), formula(activation),
-            formula(last),     narrow(filters),        narrow(out_group > 0 ? out_group : filters),
-            bias != nullptr};
+    return {
+        ViewArgument(out),     ViewArgument(residual), ViewArgument(resampled),
+        triple(residual_step), triple(factor),         formula(activation),
+        formula(last),         narrow(filters),        narrow(out_group > 0 ? out_group : filters),
+        bias != nullptr};
   }
   // OpenCL needs a valid buffer even for an unused argument.
-  const Array<float>* or_out(const Array<float>* array) const {
-    return array != nullptr ? array : out.array;
+  const Array<float>& or_any(const Array<float>* array) const {
+    return array != nullptr ? *array : *(out.array != nullptr ? out : resampled).array;
   }
 };
 

@@ -29,6 +29,10 @@ struct Convolution {
     return volume(window.size) * volume(window.stride) == 1 && window.before == Size3{} &&
            in.space == out.space;
   }
+  // 2 if nothing varies along x.
+  int axes() const {
+    return in.space[0] * out.space[0] * window.size[0] == 1 && window.before[0] == 0 ? 2 : 3;
+  }
   double flops() const { return 2.0 * out.count() * filter_size(); }
 };
 
@@ -73,6 +77,25 @@ struct Repacking {
   WeightLayout from, to;
 };
 
+// Where a convolution's results go, when the passes that follow it are fused into it. A view with
+// no array is left out.
+struct FusedOutputs {
+  enum class Resampling {
+    repeated,  // `resampled` has each cell `factor` times along each axis
+    pooled,    // `resampled` has the largest of each `factor` cells
+    phased,    // a group's filters are [x][y][z][channel] of `factor` cells of `out`
+  };
+
+  View out = {};
+  // Read at every `residual_step`th cell, and zero past its channels. It may be `out` itself.
+  View residual = {};
+  Size3 residual_step{1, 1, 1};
+  Activation last = Activation::linear;
+  View resampled = {};
+  Resampling resampling = Resampling::repeated;
+  Size3 factor{1, 1, 1};
+};
+
 // A convolution with its weights on the backend, in the order that suits it.
 class BoundConvolution {
  public:
@@ -82,6 +105,8 @@ class BoundConvolution {
   // `residual` is null unless the convolution has one. `out` overlaps neither input.
   virtual Pass pass(const View& in, const View* residual, const View& out,
                     const Array<float>& scratch) = 0;
+  // Empty if this kind of convolution cannot do that.
+  virtual Pass fused_pass(const View& /*in*/, const FusedOutputs& /*outputs*/) { return {}; }
   // Repacks new weights from the backend's memory. Winograd convolutions do not support it.
   virtual Pass reload(const Array<float>& /*values*/, const WeightLayout& /*layout*/) {
     throw std::logic_error("this convolution cannot take new weights");

@@ -22,16 +22,16 @@ std::string_view file_of(Engine engine) {
 
 }  // namespace
 
-WindowsArgument::WindowsArgument(const Convolution& c, const View& in)
+WindowsArgument::WindowsArgument(const Convolution& c, const View& in, const Size3& pool)
     : view(in),
       window(c.window),
-      out_x(c.out.space[0]),
-      out_y(c.out.space[1]),
-      out_z(c.out.space[2]),
+      out_x(ceil_div(c.out.space[0], pool[0])),
+      out_y(ceil_div(c.out.space[1], pool[1])),
+      out_z(ceil_div(c.out.space[2], pool[2])),
       taps_y(c.window.size[1]),
       taps_z(c.window.size[2]),
       channels(c.in.channels / c.groups),
-      cells(narrow(in.shape.batch * c.out.cells())),
+      cells(narrow(in.shape.batch * out_x.value * out_y.value * out_z.value * volume(pool))),
       depth(narrow(c.filter_size())) {}
 
 bool gathers(const Tiling& tiling, const View& view, std::size_t run) {
@@ -41,10 +41,7 @@ bool gathers(const Tiling& tiling, const View& view, std::size_t run) {
 
 std::string windows_options(const Tiling& tiling, const Convolution& c, const View& in,
                             std::size_t run) {
-  const bool flat =
-      c.in.space[0] * c.out.space[0] * c.window.size[0] == 1 && c.window.before[0] == 0;
-  return fmt::format(" -DAXES={} -DINPUT={} -DGATHERS={:d}", flat ? 2 : 3,
-                     static_cast<int>(in.storage),
+  return fmt::format(" -DAXES={} -DINPUT={} -DGATHERS={:d}", c.axes(), static_cast<int>(in.storage),
                      gathers(tiling, in, run | c.in.channels / c.groups));
 }
 
@@ -58,19 +55,23 @@ Products::Products(Queue& on, Kernels& built)
   scratch.reset(0);
 }
 
-Kernel& Products::kernel(std::string_view name, std::string_view file, const Tiling& tiling,
-                         const std::string& options) {
+Kernel& Products::kernel(std::string_view name, std::initializer_list<std::string_view> own_files,
+                         const Tiling& tiling, const std::string& options) {
   const ProductTile& tile = tiling.tile;
   std::string all = fmt::format(
       "{} -DENGINE={} -DTILE={} -DROWS={} -DCOLUMNS={} -DSPAN={} -DSTAGES={} -DROW_BYTES={}",
       options, static_cast<int>(tiling.engine), static_cast<int>(tiling.storage), tile.rows,
       tile.columns, tile.span, tile.stages, tile.row_bytes);
-  if (tiling.engine == Engine::warpgroups) all += kForHopper;
-  return kernels.get_exactly(name,
-                             {"common", "nn/storage", "nn/tensor", "nn/epilogue",
-                              "nn/product/pipeline", "nn/product/fragments", file_of(tiling.engine),
-                              "nn/product/staging", "nn/product/windows", file},
-                             all, tile.group);
+  if (tiling.engine == Engine::warpgroups) {
+    const std::size_t registers = kHopperRegisters / (tiling.resident() * tile.group) / 8 * 8;
+    all +=
+        fmt::format("{} -cl-nv-maxrregcount={}", kForHopper, std::min<std::size_t>(registers, 255));
+  }
+  std::vector<std::string_view> files{"common", "nn/storage", "nn/tensor", "nn/product/pipeline"};
+  if (tiling.engine >= Engine::warps) files.emplace_back("nn/product/fragments");
+  files.insert(files.end(), {file_of(tiling.engine), "nn/product/staging", "nn/product/windows"});
+  files.insert(files.end(), own_files);
+  return kernels.get_exactly(name, files, all, tile.group);
 }
 
 const Array<cl_uint>& Products::arrivals(std::size_t tiles) {
@@ -80,7 +81,6 @@ const Array<cl_uint>& Products::arrivals(std::size_t tiles) {
 
 Pass Products::bind(const ProductSize& size, Precision precision, std::size_t spare_bytes,
                     const Bind& bind) {
-  constexpr std::size_t kHopperLocalBytes = 227 << 10;
   const DeviceDescription& device = queue.cl().description;
   // wgmma cannot transpose tf32.
   Engine engine = precision == Precision::fp32                      ? Engine::async_copies

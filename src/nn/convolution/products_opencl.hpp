@@ -9,7 +9,8 @@ namespace darkfield::opencl {
 
 // Windows in kernels/nn/product/windows.cl, of one group of `c`, through the batch of `in`.
 struct WindowsArgument {
-  WindowsArgument(const Convolution& c, const View& in);
+  // Its rows come in whole pools of output cells.
+  WindowsArgument(const Convolution& c, const View& in, const Size3& pool = {1, 1, 1});
 
   ViewArgument view;
   WindowArgument window;
@@ -38,9 +39,9 @@ class Products {
     return precision != Precision::fp32 && best_ >= Engine::warps;
   }
 
-  // `file` follows those of kernels/nn/product.
-  Kernel& kernel(std::string_view name, std::string_view file, const Tiling& tiling,
-                 const std::string& options);
+  // `own_files` follow those of kernels/nn/product.
+  Kernel& kernel(std::string_view name, std::initializer_list<std::string_view> own_files,
+                 const Tiling& tiling, const std::string& options);
 
   // For each tile of a split product, a counter that is zero between launches.
   const Array<cl_uint>& arrivals(std::size_t tiles);

@@ -49,15 +49,18 @@ Pass TiledConvolution::pass(const View& in, std::size_t in_group, const Epilogue
 
 Pass TiledConvolution::pass(const Tiling& tiling, const View& in, std::size_t in_group,
                             const Epilogue& epilogue) {
-  const ProductSize own = size(in.shape.batch);
+  const WindowsArgument windows(c_, in, epilogue.pool());
+  ProductSize own = size(in.shape.batch);
+  own.rows = windows.cells;
   const std::size_t tiles = tiling.tiles(own), split_tiles = tiling.splits > 1 ? tiles : 0;
-  const std::string options = fmt::format(
-      "{}{} -DWEIGHTS={}", epilogue.access(own.columns).options(),
-      windows_options(tiling, c_, in, in_group), static_cast<int>(storage_of(c_.precision)));
-  const Kernel& kernel = products_.kernel("convolve", "nn/convolution", tiling, options);
+  const std::string options = fmt::format("{}{} -DWEIGHTS={}", epilogue.options(own.columns),
+                                          windows_options(tiling, c_, in, in_group),
+                                          static_cast<int>(storage_of(c_.precision)));
+  const Kernel& kernel = products_.kernel(
+      "convolve", {"nn/epilogue", "nn/tile_epilogue", "nn/convolution"}, tiling, options);
   products_.scratch.grow(split_tiles * tiling.splits * tiling.tile.rows * tiling.tile.columns);
   const auto launch = [&](std::size_t groups, bool joins) -> Pass {
-    const ProblemArgument problem{{c_, in},
+    const ProblemArgument problem{windows,
                                   narrow(in_group),
                                   narrow(filter_length()),
                                   Divisor(tiling.row_tiles(own)),
@@ -65,10 +68,11 @@ Pass TiledConvolution::pass(const Tiling& tiling, const View& in, std::size_t in
                                   Divisor(tiling.splits),
                                   narrow(tiling.split_steps),
                                   joins};
-    return kernel.bind_groups(groups, problem, weights_, *in.array, products_.scratch,
-                              products_.arrivals(split_tiles + 1), epilogue.argument(own.columns),
-                              *epilogue.or_out(epilogue.bias),
-                              *epilogue.or_out(epilogue.residual.array), *epilogue.out.array);
+    return kernel.bind_groups(
+        groups, problem, weights_, *in.array, products_.scratch,
+        products_.arrivals(split_tiles + 1), epilogue.argument(own.columns),
+        epilogue.or_any(epilogue.bias), epilogue.or_any(epilogue.residual.array),
+        epilogue.or_any(epilogue.out.array), epilogue.or_any(epilogue.resampled.array));
   };
   const bool joins_later = split_tiles > 0 && tiling.engine == Engine::portable;
   return in_order(

@@ -46,6 +46,15 @@ std::size_t Tiling::local_bytes() const {
          16 * std::max(tile.rows, 2 * step());
 }
 
+std::size_t Tiling::resident() const {
+  constexpr std::size_t kReservedBytes = 1024, kOtherRegisters = 32;
+  const std::size_t registers =
+      round_up(tile.rows * tile.columns / tile.group * 5 / 4 + kOtherRegisters, 8);
+  return std::max<std::size_t>(std::min(kHopperLocalBytes / (local_bytes() + kReservedBytes),
+                                        kHopperRegisters / (registers * tile.group)),
+                               1);
+}
+
 std::optional<Tiling> choose_tiling(const ProductSize& size, Engine engine, Storage storage,
                                     const TilingLimits& limits, const NetworkTuning& tuning) {
   constexpr std::size_t kFewestSteps = 2, kMostJoined = 32;

@@ -16,6 +16,9 @@ struct ProductSize {
   bool transposed = false;
 };
 
+// What a compute unit of NVIDIA's Hopper has.
+inline constexpr std::size_t kHopperLocalBytes = 227 << 10, kHopperRegisters = 1 << 16;
+
 struct Tiling {
   Engine engine;
   Storage storage;  // of the tiles
@@ -32,6 +35,8 @@ struct Tiling {
     return size.groups * row_tiles(size) * column_tiles(size);
   }
   std::size_t local_bytes() const;
+  // How many work-groups share a compute unit of Hopper, by their local memory and registers.
+  std::size_t resident() const;
 };
 
 struct TilingLimits {

@@ -52,7 +52,7 @@ Pass tiled_weight_gradient(Products& products, const Tiling& tiling, Convolution
                                  Divisor(tiling.row_tiles(size)),
                                  narrow(tiling.split_steps)};
   products.scratch.grow(tiling.splits * size.groups * size.rows * size.columns);
-  return in_order({products.kernel("weight_gradient", "nn/weight_gradient", tiling, options)
+  return in_order({products.kernel("weight_gradient", {"nn/weight_gradient"}, tiling, options)
                        .bind_groups(tiling.splits * tiling.tiles(size), problem, *in.array,
                                     *out_gradient.array, products.scratch),
                    sum});

@@ -11,14 +11,16 @@ namespace {
 
 // Our operators pass an overflow on to the outputs, but a user's layer may not. In fp16 the means
 // of its input are therefore further outputs.
-TensorPlan plan_for(const Model& model, std::vector<std::size_t> outputs, Precision precision) {
+TensorPlan plan_for(const Model& model, std::vector<std::size_t> outputs, Backend& backend,
+                    Precision precision) {
   TensorGraph graph = model.graph();
   for (const TensorNode& n : model.graph()) {
     if (precision != Precision::fp16 || n.op.as<Custom>() == nullptr) continue;
     outputs.push_back(graph.size());
     graph.push_back({AveragePool(), n.inputs, {1, graph[n.inputs[0]].shape.channels}, n.label});
   }
-  return plan_tensors(std::move(graph), outputs, Purpose::running, storage_of(precision));
+  return plan_tensors(std::move(graph), outputs, Purpose::running,
+                      {storage_of(precision), backend.opencl() != nullptr});
 }
 
 }  // namespace
@@ -28,7 +30,7 @@ Predictor::Predictor(const Model& model, Backend& backend, std::size_t samples, 
     : model_(model),
       precision_(precision),
       nodes_(model.output_nodes()),
-      plan_(plan_for(model, nodes_, precision)),
+      plan_(plan_for(model, nodes_, backend, precision)),
       program_(backend, plan_, model.settings(plan_, backend.info(), samples, precision), observer),
       outputs_(plan_.output_blocks.size()) {}
 

@@ -10,6 +10,11 @@ namespace darkfield {
 // leaky has the slope 0.1; ramp is relu(x) + 0.1 x.
 enum class Activation { linear, leaky, relu, relu6, logistic, tanh, mish, swish, ramp };
 
+// Whether it is max(a x, x).
+inline bool is_rectifier(Activation activation) {
+  return activation <= Activation::relu;
+}
+
 //   straight: x * (x < 0 ? a : b), but at most c
 //   curved:   (p + c) / (p + d), with p = e (a e + b) and e = exp(x); times x if `gated`
 // kernels/nn/tensor.cl has the same layout.

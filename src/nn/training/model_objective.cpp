@@ -26,7 +26,7 @@ class ModelObjective final : public Objective {
         loss_(read_loss(job, model_)),
         output_(model_.graph()[loss_.node].shape),
         parameters_(job, model_, observer),
-        plan_(plan_in(Precision::fp32)),
+        plan_(plan_tensors(model_.graph(), {&loss_.node, 1}, Purpose::training)),
         parts_(net_.given("subdivisions") ? net_.integer("subdivisions") : 1),
         prediction_(output_.sample_size()),
         target_(output_.sample_size()),
@@ -176,7 +176,8 @@ class ModelObjective final : public Objective {
 
  private:
   TensorPlan plan_in(Precision precision) const {
-    return plan_tensors(model_.graph(), {&loss_.node, 1}, Purpose::training, storage_of(precision));
+    return plan_tensors(model_.graph(), {&loss_.node, 1}, Purpose::training,
+                        {storage_of(precision), backend_->opencl() != nullptr});
   }
   std::unique_ptr<TrainingProgram> program_in(Precision precision) const {
     return std::make_unique<TrainingProgram>(*backend_, plan_in(precision), parameters_.layers(),

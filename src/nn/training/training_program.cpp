@@ -111,9 +111,8 @@ void TrainingProgram::evaluate(std::size_t batch) {
 
 void TrainingProgram::backward(std::span<const float> output_gradient) {
   gradients_[plan_.output_blocks[0]].upload(output_gradient);
-  for (std::size_t step = backward_.size(); step-- > 0;) {
-    if (backward_[step]) program_.run_step(backward_[step], step, profile_, ", back");
-  }
+  for (std::size_t step = backward_.size(); step-- > 0;)
+    program_.run_step(backward_[step], step, profile_, ", back");
 }
 
 }  // namespace darkfield

@@ -1,0 +1,96 @@
+// The epilogue of a tile of convolution.cl, with the passes that are fused into it.
+// Needs epilogue.cl and the files of product/. Build option: PLACING, one of these.
+
+#define IN_ORDER 0  // row r is cell r of the output and of the residual
+#define SAMPLED 1   // the residual has steps or fewer channels, or `resampled` repeats each cell
+#define POOLED \
+  2  // `resampled` takes the largest of each 2 x 2 (x 2) cells, which are adjacent rows
+#define PHASED 3  // a row's filters are the channels of several cells: depth to space
+
+#define POOL (1 << AXES)
+#define MY_STAGED_ROWS ((STAGED_ROWS + OUT_DOWN - 1) / OUT_DOWN)
+// Residuals are loaded for several rows at once, to overlap their latencies.
+#define AT_ONCE                                       \
+  (PLACING == POOLED                           ? POOL \
+   : ENGINE == PORTABLE || MY_STAGED_ROWS == 1 ? 1    \
+   : RECTIFIES && MY_STAGED_ROWS >= 4          ? 4    \
+                                               : 2)
+
+// If POOLED, the windows count the pools, and one that overhangs an edge has the last cell twice.
+int4 output_in_row(Windows w, Epilogue e, uint row) {
+  if (PLACING != POOLED) return output_at(w, row);
+  const int4 pool = output_at(w, row / POOL);
+  const int3 at = 2 * pool.xyz + (int3)(AXES == 3 ? row / 4 % 2 : 0, row / 2 % 2, row % 2);
+  return (int4)(min(at, TRIPLE(e.out.size) - 1), pool.w);
+}
+
+void finish_rows(EPILOGUE_PARAMETERS, global float* resampled, Windows w, local const float* staged,
+                 uint group, uint first_row, uint filter, uint column) {
+  const uint end = min((uint)STAGED_ROWS, w.cells - first_row),
+             apart = PLACING == POOLED ? 1 : OUT_DOWN;
+  const int3 factor = TRIPLE(e.factor);
+  int3 phase = (int3)(0);
+  uint filters = e.filters;
+  if (PLACING == PHASED) {
+    filters /= factor.x * factor.y * factor.z;
+    phase = unflatten(filter / filters, factor);
+    filter %= filters;
+  }
+  const uint channel = group * filters + filter,
+             out_channel = PLACING == IN_ORDER ? group * e.out_group + filter : channel;
+  const Lanes own_bias = bias_at(e, bias, channel);
+
+#pragma unroll 1
+  for (uint first = ITEM / OUT_ACROSS * (PLACING == POOLED ? POOL : 1); first < end;
+       first += AT_ONCE * OUT_DOWN) {
+    int4 at[AT_ONCE];
+    bool stored[AT_ONCE];
+    Lanes added[AT_ONCE], most;
+#pragma unroll
+    for (int i = 0; i < AT_ONCE; ++i) {
+      const uint row = first_row + min(first + i * apart, end - 1);
+      at[i] = output_in_row(w, e, row);
+      if (PLACING == PHASED) at[i].xyz = at[i].xyz * factor + phase;
+      stored[i] = first + i * apart < end && (PLACING != PHASED || is_inside(e.out, at[i].xyz));
+      if (PLACING == IN_ORDER)
+        added[i] = residual_at(e, residual, row, channel);
+      else if (channel < e.residual.channels && stored[i])
+        added[i] =
+            LOAD(e.residual, residual,
+                 element(e.residual, at[i].w, at[i].xyz * TRIPLE(e.residual_step)) + channel);
+      else
+        added[i] = (Lanes)(0.0f);
+    }
+#pragma unroll
+    for (int i = 0; i < AT_ONCE; ++i) {
+      const uint row = min(first + i * apart, end - 1);
+      const Lanes values = finished(e, staged_sums(staged, row, column), own_bias, added[i]);
+      const uint cell = PLACING == IN_ORDER ? e.out.offset + (first_row + row) * e.out.pitch
+                                            : element(e.out, at[i].w, at[i].xyz);
+      if (stored[i] && (PLACING == IN_ORDER || e.out.channels > 0))
+        STORE(e.out, out, cell + out_channel, values);
+      if (PLACING == POOLED) most = i == 0 ? values : larger(most, values);
+      if (PLACING != SAMPLED || !stored[i] || e.resampled.channels == 0) continue;
+      const int3 corner = at[i].xyz * factor;
+      FOR_EACH(copy, corner, corner + factor, (int3)(1)) {
+        STORE(e.resampled, resampled, element(e.resampled, at[i].w, copy) + channel, values);
+      }
+    }
+    if (PLACING == POOLED)
+      STORE(e.resampled, resampled,
+            e.resampled.offset + (first_row + first) / POOL * e.resampled.pitch + channel, most);
+  }
+}
+
+// Starts the epilogue's loads on their way to the cache, a line of 128 bytes at a time.
+void prefetch_epilogue(Epilogue e, global const float* bias, global const float* residual,
+                       uint first_cell, uint cells, uint channel, uint count) {
+  if (e.has_bias && ITEM * 32 < count) PREFETCH(bias + channel + ITEM * 32);
+  if (PLACING != IN_ORDER || e.residual.channels == 0) return;
+  const uint per_float = STORAGE_OF(e.residual) == FLOAT32 ? 1 : 2;
+  for (uint column = ITEM / ROWS * 32 * per_float; column < count;
+       column += max(GROUP / ROWS, 1) * 32 * per_float)
+    PREFETCH(residual +
+             residual_index(e, min(first_cell + ITEM % ROWS, cells - 1), channel + column) /
+                 per_float);
+}
