@@ -15,6 +15,7 @@ from peers import (
     forces,
     memory,
     networks,
+    networks_gpu,
     pb_gpu,
     periodic_maps,
     python_call,
@@ -22,6 +23,7 @@ from peers import (
     ranks,
     sizes,
     training,
+    training_gpu,
     vmd,
 )
 from peers.common import ACHBP, DARKNET, ROOT, Session, Unavailable
@@ -46,12 +48,15 @@ COMPARISONS: dict[str, Callable[[Session], None]] = {
     "sizes-cpu": sizes.on_cpu,
     "sizes-gpu": sizes.on_gpu,
     "networks-cpu": networks.on_cpu,
-    "networks-gpu": networks.on_gpu,
+    "networks-gpu": networks_gpu.in_half,
+    "networks-untuned": networks_gpu.untuned,
+    "networks-fp32": networks_gpu.in_single,
     "networks-memory": networks.peak_memory,
     "ode": contacts.against_ode,
     "siconos": contacts.against_siconos,
     "training-cpu": training.on_cpu,
-    "training-gpu": training.on_gpu,
+    "training-gpu": training_gpu.in_half,
+    "training-fp32": training_gpu.in_single,
     "training-memory": training.memory,
     "ranks": ranks.scaling,
     "python-call": python_call.against_cpp,
@@ -61,7 +66,7 @@ COMPARISONS: dict[str, Callable[[Session], None]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="\n".join(f"{name:<16} {run.__doc__}" for name, run in COMPARISONS.items()),
+        epilog="\n".join(f"{name:<17} {run.__doc__}" for name, run in COMPARISONS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

@@ -1,5 +1,4 @@
 // A convolution's fused epilogue: bias, activation, residual and store. Needs tensor.cl.
-// Build option: RECTIFIES, 1 if both activations are linear, leaky or relu, whose code is short.
 
 typedef struct {
   View out, residual, resampled;    // one without channels is none
@@ -25,11 +24,7 @@ Lanes residual_at(Epilogue e, global const float* residual, uint cell, uint chan
                                  : (Lanes)(0.0f);
 }
 
-Lanes apply(Activation f, Lanes x) {
-  return RECTIFIES ? fmax(f.a * x, x) : activate(f, x);
-}
-
 Lanes finished(Epilogue e, Lanes sum, Lanes bias, Lanes residual) {
-  sum = apply(e.activation, sum + bias);
-  return e.residual.channels > 0 ? apply(e.last, sum + residual) : sum;
+  sum = activate(e.activation, sum + bias);
+  return e.residual.channels > 0 ? activate(e.last, sum + residual) : sum;
 }

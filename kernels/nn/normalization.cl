@@ -1,62 +1,115 @@
-// Biases, batch norm and activations in training (src/nn/convolution/convolution_ops.hpp), forward
-// and back. Needs common.cl, tensor.cl and reduce.cl. Views of the sums z are dense.
+// Biases, batch norm, activations and residuals in training, forward and back (Normalization in
+// src/nn/convolution/convolution_ops.hpp). Needs reduce.cl and tensor.cl. The sums z are dense.
+// Build options: BATCH_NORM; RECTIFIES, as in tensor.cl.
 //
 // A reduction over the batch has two stages, with no atomics. In the first, a work-group takes
 // `lanes` runs of channels and a part of the cells, and stores two sums as [part][2][channel]. In
 // the second, a work-group finishes one channel. With a few operations a value, memory is the
-// bound.
+// bound, so the first stage runs from the last cell down: the cache holds what was written last,
+// and then what the pass after it reads first.
 
 // The rows of `kept`, saved for the backward pass. out = activation((z - mean) * gain + bias).
 enum { MEAN, GAIN, BIAS, INVERSE, MEAN_GRADIENT, MEAN_PRODUCT };
-#define KEPT(row, channel) LANES(kept + (row)*channels + (channel))
+#define KEPT(row) LANES(kept + (row)*l.sums.channels + channel)
 
 typedef struct {
-  uint cells, channels, lanes, parts;
-  int storage;  // of z
-} Sums;
+  View sums, out, residual, gradient;  // one without channels is none
+  int residual_step[3];
+  Activation activation, last;
+  uint cells, lanes, parts, biases;
+} Layer;
 
-// With `back`, backpropagates through the activation, and sums g and g (z - mean). Without, sums z
-// and z², shifted by the batch's first value so that a large mean does not cancel the variance.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void channel_sums(
-    Sums s, int back, Activation activation, View view, global const float* restrict z,
-    global const float* restrict kept, global float* gradient, global float* restrict partials) {
-  local Lanes shared[2][GROUP];
-  const uint item = get_local_id(0), channels = s.channels, rows = GROUP / s.lanes,
-             part = get_group_id(0) % s.parts;
-  const uint channel = (get_group_id(0) / s.parts * s.lanes + item % s.lanes) * WIDTH;
-  Lanes first = (Lanes)(0.0f), second = (Lanes)(0.0f);
-  if (channel < channels) {
-    const Lanes origin = back ? KEPT(MEAN, channel) : LOAD(s, z, channel);
-    for (uint cell = part * rows + item / s.lanes; cell < s.cells; cell += s.parts * rows) {
-      const Lanes x = LOAD(s, z, cell * channels + channel) - origin;
-      Lanes value = x;
-      if (back) {
-        const uint own = view.offset + cell * view.pitch + channel;
-        value = LOAD(view, gradient, own) *
-                slope(activation, x * KEPT(GAIN, channel) + KEPT(BIAS, channel));
-        STORE(view, gradient, own, value);
-      }
-      first += value;
-      second += value * x;
-    }
-  }
-  shared[0][item] = first;
-  shared[1][item] = second;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (item >= s.lanes || channel >= channels) return;
-  for (uint other = item + s.lanes; other < GROUP; other += s.lanes) {
-    first += shared[0][other];
-    second += shared[1][other];
-  }
-  LANES(partials + 2 * part * channels + channel) = first;
-  LANES(partials + (2 * part + 1) * channels + channel) = second;
+#define AT(view) ((view).offset + cell * (view).pitch + channel)
+
+uint channel_of_item(Layer l) {
+  return (get_group_id(0) / l.parts * l.lanes + get_local_id(0) % l.lanes) * WIDTH;
 }
 
-float2 total_of(Sums s, global const float* partials, local float* shared) {
+// A work-item's cells, AT_ONCE at a time so that their loads overlap. Past the end it has cell 0.
+#define AT_ONCE (WIDTH == 8 ? 4 : 2)
+#define ROUND (l.parts * (GROUP / l.lanes))
+#define FOR_MY_ROUNDS(done)                                                                   \
+  for (uint done = get_group_id(0) % l.parts * (GROUP / l.lanes) + get_local_id(0) / l.lanes; \
+       done < l.cells && channel_of_item(l) < l.sums.channels; done += AT_ONCE * ROUND)
+#define CELL(i, done) (l.cells - 1 - min(done + i * ROUND, l.cells - 1))
+
+void store_part(Layer l, uint channel, Lanes first, Lanes second, local Lanes* shared,
+                global float* partials) {
+  const uint item = get_local_id(0), part = get_group_id(0) % l.parts;
+  shared[item] = first;
+  shared[GROUP + item] = second;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (item >= l.lanes || channel >= l.sums.channels) return;
+  for (uint other = item + l.lanes; other < GROUP; other += l.lanes) {
+    first += shared[other];
+    second += shared[GROUP + other];
+  }
+  LANES(partials + 2 * part * l.sums.channels + channel) = first;
+  LANES(partials + (2 * part + 1) * l.sums.channels + channel) = second;
+}
+
+// Sums z and z², shifted by the batch's first value so that a large mean does not cancel the
+// variance.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_moments(
+    Layer l, global const float* restrict z, global float* restrict partials) {
+  local Lanes shared[2 * GROUP];
+  const uint channel = channel_of_item(l);
+  const Lanes origin = LOAD(l.sums, z, channel < l.sums.channels ? channel : 0);
+  Lanes first = (Lanes)(0.0f), second = (Lanes)(0.0f);
+  FOR_MY_ROUNDS(done) {
+#pragma unroll
+    for (uint i = 0; i < AT_ONCE; ++i) {
+      const uint cell = CELL(i, done);
+      const Lanes x = LOAD(l.sums, z, AT(l.sums)) - origin;
+      first += x;
+      second += x * x;
+    }
+  }
+  store_part(l, channel, first, second, shared, partials);
+}
+
+// With a residual, first takes the gradient back through the last activation, in place. Then sums g
+// and g (z - mean), where g is the gradient before the activation. Without batch norm, g replaces
+// z.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_gradients(
+    Layer l, global float* z, global const float* restrict kept, global const float* out,
+    global float* gradient, global float* restrict partials) {
+  local Lanes shared[2 * GROUP];
+  const uint channel = min(channel_of_item(l), l.sums.channels - WIDTH);
+  const bool masks = l.residual.channels > 0 && l.last.a != 1.0f;
+  const Lanes mean = KEPT(MEAN), gain = KEPT(GAIN), bias = KEPT(BIAS);
+  Lanes first = (Lanes)(0.0f), second = (Lanes)(0.0f);
+  FOR_MY_ROUNDS(done) {
+    Lanes x[AT_ONCE], g[AT_ONCE], result[AT_ONCE];
+#pragma unroll
+    for (uint i = 0; i < AT_ONCE; ++i) {
+      const uint cell = CELL(i, done);
+      x[i] = LOAD(l.sums, z, AT(l.sums));
+      g[i] = LOAD(l.gradient, gradient, AT(l.gradient));
+      result[i] = masks ? LOAD(l.out, out, AT(l.out)) : (Lanes)(1.0f);
+    }
+#pragma unroll
+    for (uint i = 0; i < AT_ONCE; ++i) {
+      const uint cell = CELL(i, done);
+      if (done + i * ROUND >= l.cells) break;
+      if (masks)
+        STORE(l.gradient, gradient, AT(l.gradient), g[i] *= rectifier_slope(l.last, result[i]));
+      const Lanes before = g[i] * slope(l.activation, (x[i] - mean) * gain + bias);
+      if (!BATCH_NORM) STORE(l.sums, z, AT(l.sums), before);
+      first += before;
+      second += before * (x[i] - mean);
+    }
+  }
+  store_part(l, channel_of_item(l), first, second, shared, partials);
+}
+
+float2 total_of(Layer l, global const float* partials, local float* shared) {
   float2 sum = (float2)(0.0f);
   partials += get_group_id(0);
-  for (uint part = get_local_id(0); part < s.parts; part += GROUP)
-    sum += (float2)(partials[2 * part * s.channels], partials[(2 * part + 1) * s.channels]);
+#pragma unroll 4
+  for (uint part = get_local_id(0); part < l.parts; part += GROUP)
+    sum +=
+        (float2)(partials[2 * part * l.sums.channels], partials[(2 * part + 1) * l.sums.channels]);
   sum.x = reduce(sum.x, false, 1, shared);
   sum.y = reduce(sum.y, false, 1, shared);
   return sum;
@@ -64,23 +117,23 @@ float2 total_of(Sums s, global const float* partials, local float* shared) {
 
 // Without parts, a batch norm uses its rolling mean and variance.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void keep_moments(
-    Sums s, int batch_norm, uint biases, float epsilon, float rolling, global const float* z,
-    global const float* partials, global float* values, global float* kept) {
+    Layer l, global const float* partials, float epsilon, float rolling, global const float* z,
+    global float* values, global float* kept) {
   local float shared[GROUP];
-  const float2 moments = total_of(s, partials, shared) / s.cells;
+  const float2 moments = total_of(l, partials, shared) / l.cells;
   if (get_local_id(0) > 0) return;
-  const uint channel = get_group_id(0), channels = s.channels;
-  global float* own = values + biases + channel;
+  const uint channel = get_group_id(0), channels = l.sums.channels;
+  global float* own = values + l.biases + channel;
   float mean = 0.0f, inverse = 1.0f, scale = 1.0f;
-  if (batch_norm) {
+  if (BATCH_NORM) {
     float variance = own[3 * channels];
     mean = own[2 * channels];
-    if (s.parts > 0) {
-      mean = load1(s.storage, z, channel) + moments.x;
+    if (l.parts > 0) {
+      mean = load1(STORAGE_OF(l.sums), z, channel) + moments.x;
       variance = fmax(moments.y - moments.x * moments.x, 0.0f);
       own[2 * channels] += rolling * (mean - own[2 * channels]);
       own[3 * channels] +=
-          rolling * (variance * s.cells / max(s.cells - 1, 1u) - own[3 * channels]);
+          rolling * (variance * l.cells / max(l.cells - 1, 1u) - own[3 * channels]);
     }
     inverse = 1.0f / sqrt(variance + epsilon);
     scale = own[channels];
@@ -92,38 +145,48 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void keep_moments(
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void keep_gradients(
-    Sums s, int batch_norm, uint biases, global const float* partials, global float* gradients,
-    global float* kept) {
+    Layer l, global const float* partials, global float* gradients, global float* kept) {
   local float shared[GROUP];
-  const float2 totals = total_of(s, partials, shared);
+  const float2 totals = total_of(l, partials, shared);
   if (get_local_id(0) > 0) return;
-  const uint channel = get_group_id(0), channels = s.channels;
-  gradients[biases + channel] += totals.x;
-  if (!batch_norm) return;
+  const uint channel = get_group_id(0), channels = l.sums.channels;
+  gradients[l.biases + channel] += totals.x;
+  if (!BATCH_NORM) return;
   const float inverse = kept[INVERSE * channels + channel], product = totals.y * inverse;
-  gradients[biases + channels + channel] += product;
-  kept[MEAN_GRADIENT * channels + channel] = totals.x / s.cells;
-  kept[MEAN_PRODUCT * channels + channel] = product * inverse / s.cells;
+  gradients[l.biases + channels + channel] += product;
+  kept[MEAN_GRADIENT * channels + channel] = totals.x / l.cells;
+  kept[MEAN_PRODUCT * channels + channel] = product * inverse / l.cells;
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void normalize_forward(
-    uint items, Activation activation, View sums, View view, global const float* restrict z,
-    global const float* restrict kept, global float* restrict out) {
-  const uint at = get_global_id(0) * WIDTH, channels = view.channels, channel = at % channels;
-  if (get_global_id(0) >= items) return;
-  const Lanes x = LOAD(sums, z, at) - KEPT(MEAN, channel);
-  STORE(view, out, view.offset + at / channels * view.pitch + channel,
-        activate(activation, x * KEPT(GAIN, channel) + KEPT(BIAS, channel)));
+    Layer l, Divisor runs, global const float* restrict z, global const float* restrict kept,
+    global const float* residual, global float* out) {
+  const uint cell = quotient(get_global_id(0), runs),
+             channel = (get_global_id(0) - cell * runs.value) * WIDTH;
+  if (cell >= l.cells) return;
+  const Lanes x = LOAD(l.sums, z, AT(l.sums));
+  Lanes added = (Lanes)(0.0f);
+  if (channel < l.residual.channels) {
+    uint index = AT(l.residual);
+    if (cells_of(l.residual) != cells_of(l.out)) {
+      const int3 at = unflatten(cell % cells_of(l.out), TRIPLE(l.out.size));
+      index = element(l.residual, cell / cells_of(l.out), at * TRIPLE(l.residual_step)) + channel;
+    }
+    added = LOAD(l.residual, residual, index);
+  }
+  const Lanes y = activate(l.activation, (x - KEPT(MEAN)) * KEPT(GAIN) + KEPT(BIAS));
+  STORE(l.out, out, AT(l.out), l.residual.channels > 0 ? rectified(l.last, y + added) : y);
 }
 
+// The gradient of z replaces z.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void batch_norm_back(
-    uint items, View sums, View view, global const float* restrict z,
-    global const float* restrict kept, global float* restrict gradient) {
-  const uint at = get_global_id(0) * WIDTH, channels = view.channels, channel = at % channels;
-  if (get_global_id(0) >= items) return;
-  const Lanes x = LOAD(sums, z, at) - KEPT(MEAN, channel);
-  const uint own = view.offset + at / channels * view.pitch + channel;
-  STORE(view, gradient, own,
-        KEPT(GAIN, channel) * (LOAD(view, gradient, own) - KEPT(MEAN_GRADIENT, channel) -
-                               x * KEPT(MEAN_PRODUCT, channel)));
+    Layer l, Divisor runs, global float* restrict z, global const float* restrict kept,
+    global const float* restrict gradient) {
+  const uint cell = quotient(get_global_id(0), runs),
+             channel = (get_global_id(0) - cell * runs.value) * WIDTH;
+  if (cell >= l.cells) return;
+  const Lanes x = LOAD(l.sums, z, AT(l.sums)) - KEPT(MEAN), gain = KEPT(GAIN);
+  const Lanes before =
+      LOAD(l.gradient, gradient, AT(l.gradient)) * slope(l.activation, x * gain + KEPT(BIAS));
+  STORE(l.sums, z, AT(l.sums), gain * (before - KEPT(MEAN_GRADIENT) - x * KEPT(MEAN_PRODUCT)));
 }

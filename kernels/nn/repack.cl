@@ -11,21 +11,30 @@ int weight_at(WeightLayout layout, int group, int filter, int tap, int channel) 
          channel * layout.channel;
 }
 
-// A filter has `depth` weights, and is padded by zeros to `length`. A group of the result has
-// `merged` of the source's along its diagonal.
+// The result's. A filter has `depth` weights, and is padded by zeros to `length`. A group has
+// `merged` of the source's along its diagonal, and all that for each of `phases`.
+typedef struct {
+  Divisor length, channels, own_channels, filters, phase_filters, own_filters;
+  uint depth, merged;
+  int has_taps, to_tf32;
+} Packing;
+
+// `taps` may give, for each phase and tap, the source's tap or -1 for zeros.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void repack(
-    uint items, uint filters, uint length, uint depth, uint channels, uint merged,
-    WeightLayout from, WeightLayout to, int to_tf32, global const float* restrict in,
-    global float* restrict out) {
+    uint items, Packing p, WeightLayout from, WeightLayout to, global const int* restrict taps,
+    global const float* restrict in, global float* restrict out) {
   if (get_global_id(0) >= items) return;
-  const int3 at = unflatten(get_global_id(0), (int3)(0, filters, length));
-  const uint tap = at.z / channels, channel = at.z % channels;
-  const uint own_filters = filters / merged, own_channels = channels / merged,
-             block = at.y / own_filters;
+  const int3 at = unflatten_by(get_global_id(0), p.filters, p.length);
+  const uint tap = quotient(at.z, p.channels), channel = at.z - tap * p.channels.value;
+  const uint phase = quotient(at.y, p.phase_filters), filter = at.y - phase * p.phase_filters.value;
+  const uint block = quotient(filter, p.own_filters);
   float value = 0.0f;
-  if (at.z < depth && channel / own_channels == block)
-    value =
-        in[weight_at(from, at.x * merged + block, at.y % own_filters, tap, channel % own_channels)];
+  if (at.z < p.depth && quotient(channel, p.own_channels) == block) {
+    const int source = p.has_taps ? taps[phase * quotient(p.depth, p.channels) + tap] : tap;
+    if (source >= 0)
+      value = in[weight_at(from, at.x * p.merged + block, filter - block * p.own_filters.value,
+                           source, channel - block * p.own_channels.value)];
+  }
   store1(STORAGE, out, weight_at(to, at.x, at.y, tap, channel),
-         to_tf32 ? as_float((as_uint(value) + 0x1000u) & ~0x1FFFu) : value);
+         p.to_tf32 ? as_float((as_uint(value) + 0x1000u) & ~0x1FFFu) : value);
 }

@@ -44,6 +44,17 @@ int3 end_over(Window window, int3 at, View out) {
   return min((at + TRIPLE(window.before)) / TRIPLE(window.stride) + 1, TRIPLE(out.size));
 }
 
+// The tap, counted through the window, at which such an output reads `at`. -1 in a dilation's gaps.
+int tap_between(Window window, int3 output, int3 at) {
+  const int3 dilation = TRIPLE(window.dilation);
+  int3 tap = at - corner_of(window, output);
+  if (any(dilation > 1)) {
+    if (any(tap % dilation != 0)) return -1;
+    tap /= dilation;
+  }
+  return (tap.x * window.size[1] + tap.y) * window.size[2] + tap.z;
+}
+
 #define FOR_EACH(at, first, end, step)                       \
   for (int3 at = (first); at.x < (end).x; at.x += (step).x)  \
     for (at.y = (first).y; at.y < (end).y; at.y += (step).y) \
@@ -93,8 +104,24 @@ Lanes reciprocal(Lanes x) {
 #define reciprocal(x) (1.0f / (x))
 #endif
 
+// The build option RECTIFIES says that every activation is linear, leaky or relu, whose code is
+// short.
+#ifndef RECTIFIES
+#define RECTIFIES 0
+#endif
+
+Lanes rectified(Activation f, Lanes x) {
+  return fmax(f.a * x, x);
+}
+
+// At the input, or equally at the output.
+Lanes rectifier_slope(Activation f, Lanes x) {
+  return select((Lanes)(f.a), (Lanes)(1.0f), x > 0.0f);
+}
+
 // What is not finite stays so, here and in every operator, so that an overflow reaches the outputs.
 Lanes activate(Activation f, Lanes x) {
+  if (RECTIFIES) return rectified(f, x);
   if (!f.curved) {
     const Lanes y = fmax(f.a * x, f.b * x);
     return f.c < INFINITY ? fmin(y, f.c) + 0.0f * x : y;
@@ -117,6 +144,7 @@ Lanes larger(Lanes a, Lanes b) {
 }
 
 Lanes slope(Activation f, Lanes x) {
+  if (RECTIFIES) return rectifier_slope(f, x);
   if (!f.curved)
     return select(select((Lanes)(f.a), (Lanes)(f.b), x > 0.0f), (Lanes)(0.0f), x > f.c);
   const Lanes e = exponential(fmin(x, 20.0f)), p = e * (f.a * e + f.b);

@@ -25,19 +25,12 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void unfold_back(
   if (get_global_id(0) >= items) return;
   const Share my = share_of(to, get_global_id(0));
   const uint each = to.channels / groups;
-  const int3 first = first_over(window, my.at), end = end_over(window, my.at, from),
-             dilation = TRIPLE(window.dilation);
+  const int3 first = first_over(window, my.at), end = end_over(window, my.at, from);
   const uint channel = my.channel / each * (from.channels / groups) + my.channel % each;
   Lanes sum = (Lanes)(0.0f);
   FOR_EACH(output, first, end, (int3)(1)) {
-    int3 tap = my.at - corner_of(window, output);
-    if (any(dilation > 1)) {
-      if (any(tap % dilation != 0)) continue;
-      tap /= dilation;
-    }
-    sum += LOAD(from, in,
-                element(from, my.sample, output) + channel +
-                    ((tap.x * window.size[1] + tap.y) * window.size[2] + tap.z) * each);
+    const int tap = tap_between(window, output, my.at);
+    if (tap >= 0) sum += LOAD(from, in, element(from, my.sample, output) + channel + tap * each);
   }
   STORE(to, out, my.element, sum);
 }

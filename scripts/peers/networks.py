@@ -1,26 +1,17 @@
-"""Darknet networks with random weights beside OpenCV, Debian's darknet and PyTorch."""
+"""Darknet networks with random weights beside OpenCV and Debian's darknet, on the CPU."""
 
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from . import libdarknet, opencv
 from .common import DARKNET, Json, Session, Unavailable, median_seconds
 from .darknet_cfg import Network
 from .darknet_weights import Parameters, random_input, random_parameters, write_weights
-from .pytorch import import_torch
 
 CPU_NETWORKS = ["yolo-fastest-1.1", "yolov3-tiny", "darknet19"]
-GPU_CASES = {
-    "yolov4-tiny": [(1, "fp32"), (32, "fp32"), (32, "tf32")],
-    "yolov4": [(1, "fp32")],
-    "resnet50": [(32, "fp32"), (32, "tf32")],
-}
 
 
 @dataclass
@@ -33,18 +24,19 @@ class Model:
     raw_cfg: Path  # with no heads or softmax
 
 
-def models(session: Session, names: list[str]) -> Iterator[Model]:
+def models(session: Session, names: list[str], **size: int) -> Iterator[Model]:
     """The models whose cfg is found. Each overwrites the files of the one before."""
     for name in names:
         found = [path for folder in session.models if (path := folder / f"{name}.cfg").exists()]
         if not found:
             print(f"{name}: skipped: no {name}.cfg; name its folder with --models")
             continue
-        network = Network.read(found[0])
+        network = Network.read(found[0], **size)
         parameters = random_parameters(network)
         weights = write_weights(session.folder / "random.weights", parameters)
         raw_cfg = network.raw().write(session.folder / "raw.cfg")
-        yield Model(name, found[0], network, parameters, weights, raw_cfg)
+        cfg = network.write(session.folder / f"{name}.cfg")
+        yield Model(name, cfg, network, parameters, weights, raw_cfg)
 
 
 def bench(session: Session, model: Model, *options: object, threads: int | None = None) -> Json:
@@ -85,74 +77,6 @@ def on_cpu(session: Session) -> None:
             figures = {f"speedup_over_{name}": t / ours["seconds"] for name, t in times.items()}
             figures["gflops"] = ours["flops_per_second"] / 1e9
             session.record(work, "darkfield", ours["seconds"], **figures)
-
-
-def time_torch(model: Model, batch: int) -> tuple[float, str]:
-    """The time of the better memory layout, and its name."""
-    torch = import_torch()
-    from .torch_network import TorchNetwork
-
-    def run(network: TorchNetwork, samples: Any) -> None:
-        network(samples)
-        torch.cuda.synchronize()
-
-    times = []
-    samples = torch.tensor(random_input(model.network, batch), device="cuda")
-    for name in ("contiguous_format", "channels_last"):
-        layout = getattr(torch, name)
-        network = TorchNetwork(model.network, model.parameters, "cuda", layout)
-        forward = partial(run, network, samples.to(memory_format=layout))
-        for _ in range(5):
-            forward()
-        times.append((median_seconds(forward, runs=31), name))
-    return min(times)
-
-
-def difference_from_torch(session: Session, model: Model, precision: str) -> float:
-    """The relative error of our last layer before any head or softmax, against PyTorch's fp32."""
-    torch = import_torch()
-    from .torch_network import TorchNetwork
-
-    samples = random_input(model.network, 2)
-    np.save(session.folder / "in.npy", samples)
-    keys = ["batch=2", f"precision={precision}", "-i", 0, "-o", "out.npy"]
-    session.darkfield("run", model.raw_cfg, model.weights, "in.npy", *keys)
-    configure_torch("fp32", search=False)
-    network = TorchNetwork(model.network.raw(), model.parameters, "cuda", torch.contiguous_format)
-    theirs = network(torch.tensor(samples, device="cuda")).cpu().numpy().astype(float)
-    ours = np.load(session.folder / "out.npy").reshape(theirs.shape)
-    return float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
-
-
-def configure_torch(precision: str, search: bool) -> None:
-    backends = import_torch().backends
-    backends.cudnn.benchmark = search
-    backends.cudnn.allow_tf32 = backends.cuda.matmul.allow_tf32 = precision == "tf32"
-
-
-def on_gpu(session: Session) -> None:
-    """Three networks at batch 1 or 32, in fp32 and tf32, beside eager PyTorch with cuDNN."""
-    device = session.gpu()["name"]
-    torch = import_torch()
-    for model in models(session, list(GPU_CASES)):
-        cases = GPU_CASES[model.name]
-        errors = {p: difference_from_torch(session, model, p) for p in {p for _, p in cases}}
-        for batch, precision in cases:
-            work = f"{model.name}, batch {batch}, {precision}"
-            configure_torch(precision, search=True)
-            peer, layout = time_torch(model, batch)
-            torch.cuda.empty_cache()
-            session.record(work, f"torch: {layout}", peer)
-            ours = bench(session, model, f"batch={batch}", f"precision={precision}", "-i", 0)
-            session.record(
-                work,
-                "darkfield",
-                ours["seconds"],
-                share_of_peer=peer / ours["seconds"],
-                tflops=ours["flops_per_second"] / 1e12,
-                error=errors[precision],
-                device=device,
-            )
 
 
 def peak_memory(session: Session) -> None:

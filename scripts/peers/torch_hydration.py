@@ -1,4 +1,4 @@
-"""The bundled hydration job in eager PyTorch, from atoms on the device to Adam's update."""
+"""The bundled hydration job in PyTorch, from atoms on the device to the loss."""
 
 from typing import Any
 
@@ -11,10 +11,11 @@ CONVOLUTIONS = [(32, 3, 1), (64, 3, 2), (64, 3, 1), (128, 3, 2), (128, 1, 1), (1
 
 
 class TorchHydration:
-    def __init__(self, atoms: Floats, targets: Floats, device: str, layout: Any) -> None:
+    def __init__(self, atoms: Floats, targets: Floats, batch: int, layout: Any) -> None:
         """atoms is molecules × atoms × (x, y, z, charge, group), padded with a group of -1."""
         torch.manual_seed(0)
-        self.device, self.layout = device, layout
+        self.device = device = "cuda"
+        self.batch, self.layout = batch, layout
         self.atoms = torch.tensor(atoms, dtype=torch.float32, device=device)
         self.targets = torch.tensor(targets, dtype=torch.float32, device=device)
         self.axis = SPACING * (torch.arange(SIDE, device=device) - (SIDE - 1) / 2)
@@ -25,8 +26,8 @@ class TorchHydration:
             layers += [torch.nn.Conv3d(channels, filters, size, stride, size // 2), torch.nn.SiLU()]
             channels = filters
         self.network = torch.nn.Sequential(*layers[:-1]).to(device).to(memory_format=layout)
-        self.parameters = list(self.network.parameters())
-        self.optimizer = torch.optim.Adam(self.parameters, lr=2e-4, eps=1e-7, fused=True)
+        learned = self.network.parameters()
+        self.optimizer = torch.optim.AdamW(learned, 2e-4, eps=1e-7, fused=True, capturable=True)
 
     def placed(self, xyz: Any) -> Any:
         """Each molecule rotated by a random unit quaternion, and shifted."""
@@ -51,15 +52,10 @@ class TorchHydration:
         parts = [part.view(len(xyz), -1, SIDE, SIDE, SIDE) for part in (potential, density)]
         return torch.cat(parts, 1).contiguous(memory_format=self.layout)
 
-    def step(self, batch: int) -> Any:
-        """The loss. Nothing here waits for the device."""
-        chosen = torch.randint(len(self.atoms), (batch,), device=self.device)
+    def loss(self) -> Any:
+        """Of a random batch. Nothing here waits for the device."""
+        chosen = torch.randint(len(self.atoms), (self.batch,), device=self.device)
         atoms = self.atoms[chosen]
         grids = self.grids(self.placed(atoms[..., :3]), atoms[..., 3], atoms[..., 4])
         predictions = self.network(grids).sum((1, 2, 3, 4)) / 4
-        loss = torch.nn.functional.smooth_l1_loss(predictions, self.targets[chosen])
-        self.optimizer.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.parameters, 10)
-        self.optimizer.step()
-        return loss.detach()
+        return torch.nn.functional.smooth_l1_loss(predictions, self.targets[chosen])

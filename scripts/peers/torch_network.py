@@ -1,4 +1,4 @@
-"""A darknet network in eager PyTorch, with batch norm folded and heads left undecoded."""
+"""A darknet network in PyTorch on a GPU, with its heads left undecoded."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from .darknet_cfg import Network, Section, Shape, window
+from .darknet_cfg import HEADS, Network, Section, Shape, window
 from .darknet_weights import BATCH_NORM_EPSILON, Parameters
 
 Step = Callable[..., Any]
@@ -24,18 +24,34 @@ IN_PLACE_ACTIVATIONS: dict[str, Step] = {
 }
 
 
-def weighted(layer: Section, parameters: Parameters, device: str, layout: Any) -> Step:
-    weights, bias = parameters["weights"], parameters["bias"]
-    if "scale" in parameters:
-        factor = parameters["scale"] / np.sqrt(parameters["variance"] + BATCH_NORM_EPSILON)
-        weights = weights * factor.reshape(-1, *[1] * (weights.ndim - 1))
-        bias = bias - factor * parameters["mean"]
-    w, b = (torch.tensor(values, dtype=torch.float32, device=device) for values in (weights, bias))
+def folded(parameters: Parameters) -> Parameters:
+    """With any batch norm in the weights and the bias."""
+    if "scale" not in parameters:
+        return parameters
+    weights = parameters["weights"]
+    factor = parameters["scale"] / np.sqrt(parameters["variance"] + BATCH_NORM_EPSILON)
+    return {
+        "weights": weights * factor.reshape(-1, *[1] * (weights.ndim - 1)),
+        "bias": parameters["bias"] - factor * parameters["mean"],
+    }
+
+
+def weighted(layer: Section, own: dict[str, Any]) -> Step:
+    w, b = own["weights"], None if "scale" in own else own["bias"]
     if layer.kind == "connected":
         return lambda x: functional.linear(x.flatten(1), w, b)[:, :, None, None]
-    w = w.to(memory_format=layout)
     moves, groups = window(layer), layer.integer("groups")
-    return lambda x: functional.conv2d(x, w, b, moves.stride, moves.before, moves.dilation, groups)
+    stride, before, dilation = moves.stride, moves.before, moves.dilation
+
+    def convolve(x: Any) -> Any:
+        z = functional.conv2d(x, w, b, stride, before, dilation, groups)
+        if b is not None:
+            return z
+        return functional.batch_norm(
+            z, own["mean"], own["variance"], own["scale"], own["bias"], True
+        )
+
+    return convolve
 
 
 def maxpool(layer: Section) -> Step:
@@ -60,36 +76,45 @@ def route(layer: Section) -> Step:
 
 
 def shortcut(shape: Shape, other: Shape, in_place: bool) -> Step:
+    """`other` is no smaller, and may have other channels."""
+    add: Step = torch.Tensor.add_ if in_place else torch.add
     if shape == other:
-        add: Step = torch.Tensor.add_ if in_place else torch.add
         return add
-    channels, height, width = map(min, shape, other)
-
-    def shared(sides: Shape) -> tuple[slice, ...]:
-        step = sides[2] // width
-        return np.s_[:, :channels, : height * step : step, : width * step : step]
-
-    into, taken = shared(shape), shared(other)
-
-    def add_shared(x: Any, y: Any) -> Any:
-        total = x if in_place else x.clone()
-        total[into].add_(y[taken])
-        return total
-
-    return add_shared
+    step, missing = other[2] // shape[2], (0, 0, 0, 0, 0, shape[0] - other[0])
+    taken = np.s_[:, :, : shape[1] * step : step, : shape[2] * step : step]
+    return lambda x, y: add(x, functional.pad(y[taken], missing))
 
 
 class TorchNetwork:
     def __init__(
-        self, network: Network, parameters: list[Parameters], device: str, layout: Any
+        self,
+        network: Network,
+        parameters: list[Parameters],
+        layout: Any,
+        kind: Any,
+        learns: bool = False,
     ) -> None:
+        """Unless it learns, batch norm is folded."""
         layers = network.layers
         last_reader = {source: n for n, layer in enumerate(layers) for source in layer.sources}
+        self.learned: list[Any] = []
+        self.results = {n for n, layer in enumerate(layers) if layer.kind in HEADS} | {
+            len(layers) - 1
+        }
+
+        def on_device(key: str, values: Any) -> Any:
+            tensor = torch.tensor(values, dtype=kind, device="cuda")
+            if tensor.ndim == 4:
+                tensor = tensor.to(memory_format=layout)
+            if learns and key not in ("mean", "variance"):
+                self.learned.append(tensor.requires_grad_())
+            return tensor
 
         def step(index: int, layer: Section) -> Step:
             match layer.kind:
                 case "convolutional" | "connected":
-                    return weighted(layer, parameters[index], device, layout)
+                    own = parameters[index] if learns else folded(parameters[index])
+                    return weighted(layer, {key: on_device(key, own[key]) for key in own})
                 case "maxpool":
                     return maxpool(layer)
                 case "avgpool":
@@ -99,7 +124,7 @@ class TorchNetwork:
                 case "shortcut":
                     # Only a convolution's output is certain not to be a view of another tensor.
                     owned = layers[index - 1].kind == "convolutional"
-                    in_place = owned and last_reader[index - 1] == index
+                    in_place = owned and not learns and last_reader[index - 1] == index
                     return shortcut(layer.shape, layers[layer.sources[1]].shape, in_place)
                 case "scale_channels" | "sam":
                     return lambda x, y: x * y
@@ -116,17 +141,17 @@ class TorchNetwork:
                 step(index, layer),
                 None if layer.activation == "linear" else IN_PLACE_ACTIVATIONS[layer.activation],
                 layer.sources,
-                {source for source in layer.sources if last_reader[source] == index},
+                sorted({n for n in layer.sources if last_reader[n] == index} - self.results),
             )
             for index, layer in enumerate(layers)
         ]
 
-    def __call__(self, samples: Any) -> Any:
+    def outputs(self, samples: Any) -> list[Any]:
+        """Each head's, and last the final layer's."""
         alive = {-1: samples}
-        with torch.inference_mode():
-            for index, (step, activate, sources, spent) in enumerate(self.steps):
-                output = step(*[alive[source] for source in sources])
-                alive[index] = activate(output) if activate else output
-                for source in spent:
-                    del alive[source]
-        return alive[len(self.steps) - 1]
+        for index, (step, activate, sources, spent) in enumerate(self.steps):
+            output = step(*[alive[source] for source in sources])
+            alive[index] = activate(output) if activate else output
+            for source in spent:
+                del alive[source]
+        return [alive[index] for index in sorted(self.results)]

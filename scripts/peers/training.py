@@ -1,15 +1,12 @@
-"""Training beside PyTorch on a GPU and Debian's darknet on the CPU, and its memory."""
+"""Training beside Debian's darknet on the CPU, and its memory."""
 
 import gzip
-import time
 from pathlib import Path
 
 import numpy as np
 
 from . import libdarknet
 from .common import Floats, Session, Unavailable
-from .networks import configure_torch
-from .pytorch import import_torch
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 TRAIN_IMAGES = FASHION / "train-images-idx3-ubyte.gz"
@@ -43,40 +40,6 @@ def write_molecules(folder: Path, count: int = 512) -> tuple[Floats, Floats]:
     rows = (f"molecule{index}.mol2,{target:.2f}\n" for index, target in enumerate(targets))
     (folder / "molecules.csv").write_text("".join(rows))
     return atoms, targets
-
-
-def time_torch(atoms: Floats, targets: Floats, steps: int = 20) -> dict[str, float]:
-    """The seconds of a step in each memory layout, after cuDNN's search."""
-    torch = import_torch()
-    from .torch_hydration import TorchHydration
-
-    times = {}
-    for name in ("contiguous_format", "channels_last_3d"):
-        job = TorchHydration(atoms, targets, "cuda", getattr(torch, name))
-        for count in (3, steps):
-            start = time.perf_counter()
-            for _ in range(count):
-                job.step(BATCH)
-            torch.cuda.synchronize()
-            times[name] = (time.perf_counter() - start) / count
-    return times
-
-
-def on_gpu(session: Session) -> None:
-    """A step of hydration, grids included, in fp32 and tf32, beside eager PyTorch with cuDNN."""
-    device = session.gpu()["name"]
-    import_torch()
-    atoms, targets = write_molecules(session.folder)
-    for precision in ("fp32", "tf32"):
-        work = f"hydration step, {precision}"
-        configure_torch(precision, search=True)
-        times = time_torch(atoms, targets)
-        for layout, seconds in times.items():
-            session.record(work, f"torch: {layout}", seconds)
-        keys = ["train=molecules.csv", "max_batches=200", f"precision={precision}", "-i", 0, "-q"]
-        ours = session.darkfield("train", "hydration", *keys)["iteration_seconds"]
-        share = min(times.values()) / ours
-        session.record(work, "darkfield", ours, share_of_peer=share, device=device)
 
 
 def fashion_small(session: Session) -> Path:

@@ -8,16 +8,6 @@
 namespace darkfield {
 namespace {
 
-bool is_plain_sum(const TensorGraph& graph, const TensorNode& n) {
-  const auto* combine = n.op.as<Combine>();
-  if (combine == nullptr || n.inputs.size() != 2) return false;
-  const Combination& c = combine->combination;
-  const auto is_plain = [&](const Operand& o, std::size_t input) {
-    return graph[input].shape == n.shape && o.scale == 1 && is_identity_map(o);
-  };
-  return !c.multiply && c.shift == 0 && is_plain(c.a, n.inputs[0]) && is_plain(c.b, n.inputs[1]);
-}
-
 using Home = TensorPlan::Home;
 using Step = TensorPlan::Step;
 
@@ -62,16 +52,22 @@ void bypass_dropout(TensorGraph& graph, std::vector<std::size_t>& outputs) {
   std::ranges::for_each(outputs, bypass);
 }
 
-void fuse_residuals(TensorGraph& graph, std::span<const std::size_t> outputs) {
+void fuse_residuals(TensorGraph& graph, std::span<const std::size_t> outputs, Purpose purpose) {
   const std::vector<std::size_t> readers = count_readers(graph, outputs);
   for (TensorNode& sum : graph) {
-    if (!is_plain_sum(graph, sum)) continue;
-    for (const std::size_t side : {0, 1}) {
+    if (!is<Combine>(sum) || sum.inputs.size() != 2) continue;
+    const std::array shapes{graph[sum.inputs[0]].shape, graph[sum.inputs[1]].shape};
+    const std::optional<FusedOutputs> adding = as_follower(sum.op, shapes, sum.shape);
+    const bool is_plain = shapes[1] == sum.shape;
+    if (!adding || !(purpose == Purpose::training ? is_rectifier(adding->last) : is_plain))
+      continue;
+    for (std::size_t side = 0; side < (is_plain ? 2 : 1); ++side) {
       const TensorNode& source = graph[sum.inputs[side]];
       if (!is<Convolve>(source) || source.inputs.size() > 1 || readers[sum.inputs[side]] != 1)
         continue;
       auto fused = *source.op.as<Convolve>();
-      fused.convolution.last = sum.op.as<Combine>()->combination.activation;
+      fused.convolution.last = adding->last;
+      fused.convolution.residual_step = adding->residual_step;
       sum = {fused,
              {source.inputs[0], sum.inputs[1 - side]},
              sum.shape,

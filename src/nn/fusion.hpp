@@ -16,8 +16,9 @@ std::vector<std::size_t> count_readers(const TensorGraph& graph,
 
 void bypass_dropout(TensorGraph& graph, std::vector<std::size_t>& outputs);
 
-// Fuses a sum into the epilogue of a convolution that has no other reader, as its residual.
-void fuse_residuals(TensorGraph& graph, std::span<const std::size_t> outputs);
+// Fuses a sum into the epilogue of a convolution that has no other reader, as its residual. In
+// training the residual may have another shape, but only a rectifier may follow.
+void fuse_residuals(TensorGraph& graph, std::span<const std::size_t> outputs, Purpose purpose);
 
 // Turns the pool of a concatenation of convolutions into the concatenation of their pools.
 void pool_before_joining(TensorGraph& graph, std::vector<std::size_t>& outputs);

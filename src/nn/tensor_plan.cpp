@@ -89,7 +89,7 @@ TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs,
     graph.push_back({Combine(), {output}, graph[output].shape, graph[output].label});
     output = graph.size() - 1;
   }
-  if (purpose == Purpose::running) fuse_residuals(graph, kept);
+  if (purpose == Purpose::running || target.on_opencl) fuse_residuals(graph, kept, purpose);
   const bool has_followers = purpose == Purpose::running && target.on_opencl;
   if (has_followers) pool_before_joining(graph, kept);
   const std::vector<std::size_t> readers = count_readers(graph, kept);

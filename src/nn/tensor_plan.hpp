@@ -53,7 +53,7 @@ struct PlanTarget {
 };
 
 // `outputs` are nodes. Whatever they do not need is left out. The backward pass reads every tensor
-// again, so a plan for training fuses nothing and has no arena.
+// again, so a plan for training has no followers and no arena.
 TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs,
                         Purpose purpose = Purpose::running, const PlanTarget& target = {});
 

@@ -210,13 +210,13 @@ void check_normalization(const TensorTrial& trial) {
     const Array<float>& values = trial.whole.array(after_others(p));
     const Array<float>& gradients = trial.whole.array(after_others(Values(p.size())));
     for (const bool learning : {false, true}) {
-      ops.normalize(norm, learning, sums, values, kept, out)();
+      ops.normalize(norm, learning, {sums, &kept, out}, values)();
       compare(trial, out, normalized(z, p, norm, learning));
     }
-    ops.normalize_back(norm, sums, kept, gradient, gradients)();
+    ops.normalize_back(norm, {sums, &kept, out}, gradient, gradients)();
     const auto of_sums = [&](const Values& x) { return normalized(x, p, norm, true); };
     const auto of_parameters = [&](const Values& x) { return normalized(z, x, norm, true); };
-    compare(trial, gradient, reference_gradient(of_sums, z, upstream));
+    compare(trial, sums, reference_gradient(of_sums, z, upstream));
     trial.whole.compare(gradients, after_others(reference_gradient(of_parameters, p, upstream)));
 
     const auto cells = static_cast<double>(shape.batch * shape.cells());

@@ -46,17 +46,18 @@ class HostConvolutions final : public ConvolutionOps {
       add_weight_gradient(convolution, in, out_gradient, host(gradients) + first, partials_);
     };
   }
-  Pass normalize(const Normalization& normalization, bool learning, const View& sums,
-                 const Array<float>& values, const Array<float>& kept, const View& out) override {
-    return [=, this, &values, &kept] {
-      cpu::normalize(normalization, learning, sums, host(values), host(kept), out, partials_);
+  Pass normalize(const Normalization& normalization, bool learning, const NormalizedTensors& t,
+                 const Array<float>& values) override {
+    return [=, this, &values] {
+      cpu::normalize(normalization, learning, t.sums, host(values), host(*t.kept), t.out,
+                     partials_);
     };
   }
-  Pass normalize_back(const Normalization& normalization, const View& sums,
-                      const Array<float>& kept, const View& gradient,
-                      const Array<float>& gradients) override {
-    return [=, this, &kept, &gradients] {
-      cpu::normalize_back(normalization, sums, host(kept), gradient, host(gradients), partials_);
+  Pass normalize_back(const Normalization& normalization, const NormalizedTensors& t,
+                      const View& gradient, const Array<float>& gradients) override {
+    return [=, this, &gradients] {
+      cpu::normalize_back(normalization, t.sums, host(*t.kept), gradient, host(gradients),
+                          partials_);
     };
   }
 

@@ -1,4 +1,4 @@
-// The OpenCL convolutions: implicit GEMM, Winograd and depthwise.
+// The OpenCL convolutions: implicit GEMM and Winograd, and the choice among all.
 #include "nn/convolution/convolution_opencl.hpp"
 
 #include <numeric>
@@ -138,36 +138,6 @@ class Winograd final : public BoundConvolution {
   TiledConvolution product_;
 };
 
-class Depthwise final : public BoundConvolution {
- public:
-  Depthwise(Queue& queue, Kernels& kernels, const Convolution& c, const Filters& filters)
-      : kernels_(kernels), c_(c), weights_(queue) {
-    std::vector<float> packed(filters.weights.size());
-    transpose(filters.weights, c.out.channels, packed);
-    packed.insert(packed.end(), filters.bias.begin(), filters.bias.end());
-    weights_.upload(packed);
-  }
-
-  Pass pass(const View& in, const View* residual, const View& out,
-            const Array<float>& /*scratch*/) override {
-    const View skip = residual != nullptr ? *residual : View{};
-    return bind_on_values(kernels_, "depthwise", "nn/depthwise", Access({in, skip, out}),
-                          out.shape.count(), ViewArgument(in), WindowArgument(c_.window),
-                          ViewArgument(skip), ViewArgument(out), formula(c_.activation),
-                          formula(c_.last), weights_, *in.array,
-                          residual != nullptr ? *skip.array : weights_, *out.array);
-  }
-
-  Pass reload(const Array<float>& values, const WeightLayout& layout) override {
-    return repack(kernels_, {c_, layout, WeightLayout::depthwise(c_)}, {}, values, weights_);
-  }
-
- private:
-  Kernels& kernels_;
-  Convolution c_;
-  Array<float> weights_;
-};
-
 // The transforms are memory-bound, so Winograd wins only with many channels, and never against
 // tensor cores. Patches that overhang the edge are wasted work.
 bool winograd_is_faster(const Convolution& c, const Products& products) {
@@ -185,8 +155,7 @@ std::unique_ptr<BoundConvolution> bind_own_convolution(Products& products, const
                                                        ConvolutionMethod method,
                                                        std::size_t spare_bytes) {
   const DeviceDescription& device = products.queue.cl().description;
-  if (c.groups > 1 && c.is_depthwise())
-    return std::make_unique<Depthwise>(products.queue, products.kernels, c, filters);
+  if (is_for_depthwise_kernels(c)) return bind_depthwise(products, c, filters, false);
   if (device.max_group < kSmallestTile.group) return nullptr;
   const bool wanted = method == ConvolutionMethod::winograd ||
                       (method == ConvolutionMethod::automatic && winograd_is_faster(c, products));

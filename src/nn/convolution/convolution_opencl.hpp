@@ -74,7 +74,9 @@ class TiledConvolution {
                    std::size_t merged = 1);
 
   void load(std::span<const float> values, const WeightLayout& layout);
-  Pass reload(const Array<float>& values, const WeightLayout& layout);
+  // `taps` are as in Packing.
+  Pass reload(const Array<float>& values, const WeightLayout& layout,
+              const Array<cl_int>* taps = nullptr);
   // `in_group` is the distance between the inputs of consecutive groups, after merging.
   Pass pass(const View& in, std::size_t in_group, const Epilogue& epilogue);
   Pass pass(const Tiling& tiling, const View& in, std::size_t in_group, const Epilogue& epilogue);
@@ -100,15 +102,37 @@ struct Packing {
   std::size_t merged = 1;
   Storage storage = Storage::float32;
   bool to_tf32 = false;
+  // If a group's filters are [phase][filter]: for each phase and tap, the source's tap or -1.
+  const Array<cl_int>* taps = nullptr;
 };
 Pass repack(Kernels& kernels, const Repacking& repacking, const Packing& packing,
             const Array<float>& from, const Array<float>& to);
+
+// The kernels unroll a row of the window, so they take none that is very long.
+inline bool is_for_depthwise_kernels(const Convolution& c) {
+  return c.groups > 1 && c.is_depthwise() && c.window.reach(2) < 32;
+}
+std::unique_ptr<BoundConvolution> bind_depthwise(Products& products, const Convolution& c,
+                                                 const Filters& filters, bool back);
+Pass depthwise_weight_gradient(Products& products, const Convolution& c, const View& in,
+                               const View& out_gradient, const Array<float>& gradients,
+                               std::size_t first);
+// Adds the `parts` of a weight gradient, which are in the scratch space, to `gradients`. In each,
+// `merged` groups share a block-diagonal matrix.
+Pass add_parts(Products& products, const Convolution& c, std::size_t merged, std::size_t parts,
+               const Array<float>& gradients, std::size_t first);
 
 // These do what ConvolutionOps says.
 std::unique_ptr<BoundConvolution> bind_own_convolution(Products& products, const Convolution& c,
                                                        const Filters& filters,
                                                        ConvolutionMethod method,
                                                        std::size_t spare_bytes);
+std::unique_ptr<BoundConvolution> bind_input_gradient(Products& products, const Convolution& c,
+                                                      std::size_t spare_bytes);
+Pass normalize(Products& products, const Normalization& n, bool learning,
+               const NormalizedTensors& t, const Array<float>& values);
+Pass normalize_back(Products& products, const Normalization& n, const NormalizedTensors& t,
+                    const View& gradient, const Array<float>& gradients);
 Pass weight_gradient(Products& products, const Convolution& c, const View& in,
                      const View& out_gradient, const Array<float>& gradients, std::size_t first);
 Pass tiled_weight_gradient(Products& products, const Tiling& tiling, Convolution c, const View& in,

@@ -20,6 +20,7 @@ struct Convolution {
   Activation activation = Activation::linear;
   Activation last = Activation::linear;  // linear unless there is a residual
   Precision precision = Precision::fp32;
+  Size3 residual_step{1, 1, 1};  // only in training may a residual have another shape
 
   // The "depth", or K of the GEMM. A tap is one position in the window.
   std::size_t filter_size() const { return in.channels / groups * volume(window.size); }
@@ -124,6 +125,16 @@ struct Normalization {
   bool batch_norm = false;
   // Offset in the parameters. With batch norm, scales, rolling means and variances follow.
   std::size_t biases = 0;
+  // A residual is added after that, as in FusedOutputs, and then comes a rectifier.
+  Size3 residual_step{1, 1, 1};
+  Activation last = Activation::linear;
+};
+
+struct NormalizedTensors {
+  View sums;  // dense
+  const Array<float>* kept;
+  View out;
+  View residual = {};  // only on an OpenCL device
 };
 
 // A name that ends in _back is a backward pass. The batch is that of the output.
@@ -143,6 +154,14 @@ class ConvolutionOps {
                                                  const Filters& filters, ConvolutionMethod method,
                                                  std::size_t spare_bytes) = 0;
 
+  // The gradient of a convolution's input, if the backend has a kernel for it. Its pass takes the
+  // output's gradient, and a residual to add that may be the result's own view. It reloads from the
+  // forward convolution's layout.
+  virtual std::unique_ptr<BoundConvolution> bind_input_gradient(const Convolution& /*convolution*/,
+                                                                std::size_t /*spare_bytes*/) {
+    return nullptr;
+  }
+
   // im2col. Row r of `matrix` becomes the window of output cell first + r, counted through the
   // batch, as [x][y][z][channel] in fp32. `out_space` is the output's extent.
   virtual Pass unfold(const View& in, const Window& window, const Size3& out_space,
@@ -160,12 +179,12 @@ class ConvolutionOps {
                                std::size_t first) = 0;
 
   // With `learning` it uses the batch's own mean and variance, and updates the rolling ones.
-  virtual Pass normalize(const Normalization& normalization, bool learning, const View& sums,
-                         const Array<float>& values, const Array<float>& kept, const View& out) = 0;
-  // In place. It also adds to the gradients of the biases and scales.
-  virtual Pass normalize_back(const Normalization& normalization, const View& sums,
-                              const Array<float>& kept, const View& gradient,
-                              const Array<float>& gradients) = 0;
+  virtual Pass normalize(const Normalization& normalization, bool learning,
+                         const NormalizedTensors& tensors, const Array<float>& values) = 0;
+  // Replaces the sums by their gradient, and with a residual, the output's `gradient` by that of
+  // the sum of the two. It also adds to the gradients of the biases and scales.
+  virtual Pass normalize_back(const Normalization& normalization, const NormalizedTensors& tensors,
+                              const View& gradient, const Array<float>& gradients) = 0;
 };
 
 }  // namespace darkfield

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "nn/convolution/convolution.hpp"
+#include "nn/ops/combine.hpp"
 
 namespace darkfield {
 namespace {
@@ -25,18 +26,22 @@ WeightLayout learned_layout(const Convolution& c, std::size_t first) {
           .channel = filters};
 }
 
+bool forces_gemm(const Backend& backend) {
+  return backend.info().tuning.of<NetworkTuning>().convolution == ConvolutionMethod::gemm;
+}
+
 // Its weights and biases are zero until it is reloaded.
 std::unique_ptr<BoundConvolution> bind_reloadable(Backend& backend, const Convolution& c) {
   const std::vector<float> zeros(c.out.channels * c.filter_size());
-  const bool by_gemm =
-      backend.info().tuning.of<NetworkTuning>().convolution == ConvolutionMethod::gemm;
-  return bind_convolution(backend, c, {zeros, std::span(zeros).first(c.out.channels)},
-                          by_gemm ? ConvolutionMethod::gemm : ConvolutionMethod::direct,
-                          backend.slab_points() * sizeof(float));
+  return bind_convolution(
+      backend, c, {zeros, std::span(zeros).first(c.out.channels)},
+      forces_gemm(backend) ? ConvolutionMethod::gemm : ConvolutionMethod::direct,
+      backend.slab_points() * sizeof(float));
 }
 
-// The data gradient. At stride 1 it is a convolution with mirrored filters. At larger strides that
-// would mostly multiply zeros, so a pointwise convolution gives each window's gradient for col2im.
+// The data gradient where the backend has no kernel for it. At stride 1 it is a convolution with
+// mirrored filters. At larger strides that would mostly multiply zeros, so a pointwise convolution
+// gives each window's gradient for col2im.
 class InputGradient {
  public:
   InputGradient(Backend& backend, const Convolution& convolution)
@@ -101,45 +106,62 @@ class LearnedConvolution final : public Op {
   LearnedConvolution(const Convolution& convolution, const LayerParameters& where,
                      const Parameters& parameters, bool passes_back)
       : convolution_(convolution),
-        normalization_{convolution.activation, where.batch_norm, where.biases},
+        normalization_{convolution.activation, where.batch_norm, where.biases,
+                       convolution.residual_step, convolution.last},
         where_(where),
         parameters_(parameters),
         passes_back_(passes_back) {
-    convolution_.activation = Activation::linear;
+    convolution_.activation = convolution_.last = Activation::linear;
   }
 
   Pass forward(const Binding& binding) const override {
     const State& own = state(binding);
-    const View sums = dense_view(own.sums, binding.out.shape, binding.out.storage);
-    return in_order({own.forward->pass(binding.in[0], nullptr, sums, binding.work.scratch),
+    const NormalizedTensors all = tensors(binding);
+    return in_order({own.forward->pass(binding.in[0], nullptr, all.sums, binding.work.scratch),
                      binding.work.backend.ops<ConvolutionOps>().normalize(
-                         normalization_, binding.learning && learns(), sums, parameters_.values,
-                         own.kept, binding.out)});
+                         normalization_, binding.learning && learns(), all, parameters_.values)});
   }
 
   Pass before_backward(const Binding& binding) const override {
-    if (!learns()) return {};
-    const State& own = state(binding);
+    if (!learns() && binding.in.size() == 1) return {};
+    if (!learns())
+      return binding.work.backend.ops<CombineOps>().activate_back(normalization_.last, binding.out,
+                                                                  binding.out_gradient);
     auto& ops = binding.work.backend.ops<ConvolutionOps>();
-    const View& from = binding.out_gradient;
+    const NormalizedTensors all = tensors(binding);
     return in_order(
-        {ops.normalize_back(normalization_, dense_view(own.sums, from.shape, from.storage),
-                            own.kept, from, parameters_.gradients),
+        {ops.normalize_back(normalization_, all, binding.out_gradient, parameters_.gradients),
          where_.frozen ? nullptr
                        : ops.weight_gradient(sized_for(binding.work, convolution_), binding.in[0],
-                                             from, parameters_.gradients, where_.weights)});
+                                             all.sums, parameters_.gradients, where_.weights)});
   }
 
-  Pass backward(const Binding& binding, std::size_t /*index*/, const View& to) const override {
-    return state(binding).input_gradient.value().pass(binding.out_gradient, to,
-                                                      binding.work.scratch, binding.work.temporary);
+  Pass backward(const Binding& binding, std::size_t index, const View& to) const override {
+    Workspace& work = binding.work;
+    if (index == 1)
+      return work.backend.ops<CombineOps>().operand_back(
+          binding.out_gradient, {.view = to, .step = convolution_.residual_step});
+    State& own = state(binding);
+    if (own.back) return own.back->pass(tensors(binding).sums, nullptr, to, work.scratch);
+    return own.input_gradient.value().pass(tensors(binding).sums, to, work.scratch, work.temporary);
+  }
+
+  Pass backward_onto(const Binding& binding, std::size_t index, const View& addend,
+                     const View& to) const override {
+    const State& own = state(binding);
+    if (index > 0 || !own.back) return {};
+    return own.back->pass(tensors(binding).sums, &addend, to, binding.work.scratch);
+  }
+
+  bool passes_through(const Binding& binding, std::size_t index) const override {
+    return index == 1 && binding.in[1].shape == binding.out.shape;
   }
 
  private:
   struct State {
     explicit State(Backend& backend) : sums(backend), kept(backend) {}
 
-    std::unique_ptr<BoundConvolution> forward;
+    std::unique_ptr<BoundConvolution> forward, back;
     std::optional<InputGradient> input_gradient;
     Array<float> sums, kept;
   };
@@ -156,10 +178,23 @@ class LearnedConvolution final : public Op {
       work.scratch.grow(made->forward->scratch());
       work.reloads.push_back(made->forward->reload(parameters_.values, layout));
       if (!passes_back_) return made;
+      if (!forces_gemm(work.backend))
+        made->back = work.backend.ops<ConvolutionOps>().bind_input_gradient(
+            c, work.backend.slab_points() * sizeof(float));
+      if (made->back) {
+        work.reloads.push_back(made->back->reload(parameters_.values, layout));
+        return made;
+      }
       work.scratch.grow(made->input_gradient.emplace(work.backend, c).scratch());
       work.reloads.push_back(made->input_gradient->reload(parameters_.values, layout));
       return made;
     });
+  }
+
+  NormalizedTensors tensors(const Binding& binding) const {
+    const State& own = state(binding);
+    return {dense_view(own.sums, binding.out.shape, binding.out.storage), &own.kept, binding.out,
+            binding.in.size() > 1 ? binding.in[1] : View{}};
   }
 
   bool learns() const { return !where_.frozen || passes_back_; }

@@ -77,9 +77,10 @@ void apply(const ActivationFormula& f, HostView z, const float* kept, Interval c
   }
 }
 
-// Backpropagates through the activation in place, and sums g and g (z - mean).
+// Backpropagates through the activation into `to`, which is one of the other two, and sums g and g
+// (z - mean).
 void sum_gradients(const ActivationFormula& f, HostView z, const float* kept, Interval cells,
-                   HostView gradient, float* sums) {
+                   HostView gradient, HostView to, float* sums) {
   const Curve curve(f);
   for (std::size_t c = 0; c < z.channels; c += kLanes) {
     const Part part(z.channels - c);
@@ -90,7 +91,7 @@ void sum_gradients(const ActivationFormula& f, HostView z, const float* kept, In
     for (std::size_t cell = cells.first; cell < cells.end; ++cell) {
       const Vector x = part.load(z.cell(cell) + c) - mean;
       const Vector g = part.load(gradient.cell(cell) + c) * curve.slope(hn::MulAdd(x, gain, bias));
-      part.store(g, gradient.cell(cell) + c);
+      part.store(g, to.cell(cell) + c);
       first = first + g;
       second = hn::MulAdd(g, x, second);
     }
@@ -108,7 +109,7 @@ void batch_norm_back(HostView z, const float* kept, Interval cells, HostView gra
                  tilt = part.load(kept + kMeanProduct * z.channels + c);
     for (std::size_t cell = cells.first; cell < cells.end; ++cell) {
       const Vector x = part.load(z.cell(cell) + c) - mean, g = part.load(gradient.cell(cell) + c);
-      part.store(gain * hn::NegMulAdd(x, tilt, g - level), gradient.cell(cell) + c);
+      part.store(gain * hn::NegMulAdd(x, tilt, g - level), z.cell(cell) + c);
     }
   }
 }
@@ -224,7 +225,7 @@ void normalize_back(const Normalization& n, const View& sums, float* kept, const
   const auto count = static_cast<double>(blocks.cells);
   const ActivationFormula f = formula(n.activation);
   const std::vector<double> totals = blocks.totals(partials, [&](Interval cells, float* to) {
-    HWY_DYNAMIC_DISPATCH(sum_gradients)(f, z, kept, cells, g, to);
+    HWY_DYNAMIC_DISPATCH(sum_gradients)(f, z, kept, cells, g, n.batch_norm ? g : z, to);
   });
   for (std::size_t c = 0; c < channels; ++c) {
     gradients[n.biases + c] += static_cast<float>(totals[c]);

@@ -25,10 +25,11 @@ TiledConvolution::TiledConvolution(Products& products, const Convolution& convol
   weights_.reset(floats_for(c_.out.channels * filter_length(), storage_of(c_.precision)));
 }
 
-Pass TiledConvolution::reload(const Array<float>& values, const WeightLayout& layout) {
-  const Packing packing{
-      filter_length(), merged_, storage_of(c_.precision),
-      c_.precision == Precision::tf32 && products_.has_tensor_cores(c_.precision)};
+Pass TiledConvolution::reload(const Array<float>& values, const WeightLayout& layout,
+                              const Array<cl_int>* taps) {
+  const Packing packing{filter_length(), merged_, storage_of(c_.precision),
+                        c_.precision == Precision::tf32 && products_.has_tensor_cores(c_.precision),
+                        taps};
   return repack(
       products_.kernels,
       {c_, layout, WeightLayout::in_rows(c_, c_.out.channels / c_.groups, filter_length())},

@@ -20,6 +20,22 @@ bool fits(const Tiling& tiling, const ProductSize& size, const TilingLimits& lim
   return t.columns <= tuning.gradient_columns && t.rows * t.columns >= 4 * t.span * t.group;
 }
 
+// In ns, fitted to the layers of yolov4, yolov4-tiny and resnet50 on an H200. A compute unit is
+// bound by the bytes that reach its local memory, or with too few work-groups by each step's
+// latency.
+double time_on_hopper(const Tiling& tiling, const ProductSize& size, std::size_t compute_units) {
+  const ProductTile& tile = tiling.tile;
+  const std::size_t groups = ceil_div(tiling.tiles(size) * tiling.splits, compute_units);
+  const double steps = tiling.split_steps, area = 1.0 * tile.rows * tile.columns;
+  const double busy =
+      groups * (steps * (tile.rows + tile.columns) * tile.row_bytes / 67 + 0.18 * area);
+  const double waiting = ceil_div(groups, tiling.resident()) *
+                         (steps * (350.0 / (tile.stages - 1) + 60) + 1450 + 20 * area / tile.group);
+  const double time = std::cbrt(std::pow(busy, 3) + std::pow(waiting, 3)) / tile.speed;
+  if (size.transposed) return time + 0.002 * tiling.splits * size.groups * size.rows * size.columns;
+  return tiling.splits == 1 ? time : time + 1670 + 0.028 * tiling.splits * area;
+}
+
 // The time of the busiest compute unit, in multiply-adds at a tile's best speed.
 double modelled_time(const Tiling& tiling, const ProductSize& size, std::size_t compute_units) {
   constexpr double kFullUnit = 384;  // work-items for full occupancy of a compute unit
@@ -79,7 +95,8 @@ std::optional<Tiling> choose_tiling(const ProductSize& size, Engine engine, Stor
          wanted <= std::max<std::size_t>(most, 1); ++wanted) {
       tiling.split_steps = ceil_div(steps, wanted);
       tiling.splits = ceil_div(steps, tiling.split_steps);
-      const double time = modelled_time(tiling, size, limits.compute_units);
+      const double time = (engine == Engine::warpgroups ? time_on_hopper : modelled_time)(
+          tiling, size, limits.compute_units);
       if (time >= least) continue;
       least = time;
       best = tiling;

@@ -1,4 +1,4 @@
-// Launches kernels/nn/weight_gradient.cl, or the depthwise kernel, and adds up their parts.
+// Launches kernels/nn/weight_gradient.cl and add_parts.cl.
 #include "nn/convolution/convolution_opencl.hpp"
 
 namespace darkfield::opencl {
@@ -17,21 +17,22 @@ ProductSize gradient_size(const Convolution& c, std::size_t merged) {
           c.out.batch * c.out.cells(), true};
 }
 
-// The parts are in the scratch space. In each, `merged` groups share a block-diagonal matrix.
+}  // namespace
+
 Pass add_parts(Products& products, const Convolution& c, std::size_t merged, std::size_t parts,
                const Array<float>& gradients, std::size_t first) {
   Kernel& sum = products.kernels.get("add_parts", {"common", "reduce", "nn/add_parts"}, "",
                                      products.kernels.line());
   const std::size_t size = c.out.channels * c.filter_size();
-  const std::size_t lanes = parts > 8 ? std::min<std::size_t>(sum.group(), 32) : sum.group();
+  const std::size_t lanes = std::min<std::size_t>(sum.group(), parts > 64  ? 8
+                                                               : parts > 8 ? 32
+                                                                           : 1024);
   const Triple group =
       triple({volume(c.window.size), c.in.channels / c.groups, c.out.channels / c.groups});
   return sum.bind_groups(ceil_div(size, lanes), narrow(size), narrow(parts), narrow(lanes),
                          narrow(merged), group[0], group[1], group[2], products.scratch, gradients,
                          narrow(first));
 }
-
-}  // namespace
 
 Pass tiled_weight_gradient(Products& products, const Tiling& tiling, Convolution c, const View& in,
                            const View& out_gradient, const Array<float>& gradients,
@@ -60,6 +61,8 @@ Pass tiled_weight_gradient(Products& products, const Tiling& tiling, Convolution
 
 Pass weight_gradient(Products& products, const Convolution& c, const View& in,
                      const View& out_gradient, const Array<float>& gradients, std::size_t first) {
+  if (is_for_depthwise_kernels(c))
+    return depthwise_weight_gradient(products, c, in, out_gradient, gradients, first);
   return products.bind(
       gradient_size(c, groups_to_merge(c)), c.precision, SIZE_MAX, [&](const Tiling& tiling) {
         return tiled_weight_gradient(products, tiling, c, in, out_gradient, gradients, first);

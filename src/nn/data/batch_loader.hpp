@@ -47,7 +47,12 @@ class BatchLoader {
   BatchLoader(const Dataset& set, std::size_t sample_size, Order order)
       : set_(set), sample_size_(sample_size), order_(std::move(order)) {}
 
-  // Starts to load a batch. Files are read by other threads; samples in memory are copied at once.
+  // Whether a batch of `count` is loaded in the background.
+  bool uses_threads(std::size_t count) const {
+    return set_.reads_files() || count * sample_size_ > std::size_t{1} << 19;
+  }
+
+  // Starts to load a batch. A small one in memory is copied at once.
   void start(std::size_t index) {
     if (started_ == index) return;
     loading_.drop();
@@ -57,7 +62,7 @@ class BatchLoader {
     next_.input.values.reset(count * sample_size_);
     next_.input.molecules.clear();
     const auto load = [this](std::size_t slot) { set_.fill(next_.draws[slot], slot, next_.input); };
-    if (set_.reads_files()) return loading_.start(count, thread_count(), load);
+    if (uses_threads(count)) return loading_.start(count, thread_count(), load);
     for (std::size_t slot = 0; slot < count; ++slot) load(slot);
   }
 

@@ -76,6 +76,15 @@ class Op {
                         const View& /*to*/) const {
     return {};
   }
+  // The same with `addend` added, which may be `to` itself. Empty unless that takes just one pass.
+  virtual Pass backward_onto(const Binding& /*binding*/, std::size_t /*index*/,
+                             const View& /*addend*/, const View& /*to*/) const {
+    return {};
+  }
+  // Whether, after `before_backward`, `out_gradient` is that input's gradient as it stands.
+  virtual bool passes_through(const Binding& /*binding*/, std::size_t /*index*/) const {
+    return false;
+  }
 
   // Of one sample.
   virtual double flops(const Shape& out) const { return static_cast<double>(out.sample_size()); }

@@ -62,9 +62,9 @@ struct Access {
 
 // A kernel of `file`, which may reduce over its work-group.
 inline Kernel& tensor_kernel(Kernels& kernels, std::string_view name, std::string_view file,
-                             const Access& access) {
-  return kernels.get(name, {"common", "reduce", "nn/storage", "nn/tensor", file}, access.options(),
-                     kernels.line());
+                             const Access& access, const std::string& options = "") {
+  return kernels.get(name, {"common", "reduce", "nn/storage", "nn/tensor", file},
+                     access.options() + options, kernels.line());
 }
 
 // Binds an elementwise kernel, whose first argument is its count of work-items: one for each run

@@ -104,7 +104,7 @@ class ModelObjective final : public Objective {
       const LoadedBatch& batch = loader_->take(part);
       program_->set_input(batch.input);
       if (part == first) program_->reload();
-      if (data_->train().reads_files()) loader_->start(next);
+      if (loader_->uses_threads(part_size_)) loader_->start(next);
       program_->forward(Random{seed_, 'd', part}.next());
       loader_->start(next);
       fetch_outputs(*program_, part_size_);

@@ -1,5 +1,7 @@
 #include "nn/training/training_program.hpp"
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "nn/convolution/convolution.hpp"
 #include "nn/ops/combine.hpp"
@@ -17,7 +19,8 @@ TensorPlan with_learned_convolutions(TensorPlan plan, std::span<const LayerParam
         step.inputs, [&](const auto& input) { return first_learned[input.block] < index; });
     if (const auto* convolve = step.op.as<Convolve>()) {
       const LayerParameters& where = layers[convolve->index];
-      step.op = learned_convolution(convolve->convolution, where, parameters, needed);
+      step.op = learned_convolution(convolve->convolution, where, parameters,
+                                    first_learned[step.inputs[0].block] < index);
       needed = needed || !where.frozen;
     }
     std::size_t& first = first_learned[step.output.block];
@@ -33,8 +36,8 @@ std::size_t training_floats(const TensorPlan& plan) {
   for (const TensorPlan::Step& step : plan.steps) {
     const Shape& shape = step.output.shape;
     largest = std::max(largest, shape.sample_size());
-    // The pre-activation sums, and the OpenCL weight gradient's table of window corners.
-    if (step.op.as<Convolve>() != nullptr) floats += shape.sample_size() + 4 * shape.cells();
+    // The pre-activation sums.
+    if (step.op.as<Convolve>() != nullptr) floats += shape.sample_size();
   }
   return floats + 3 * largest;
 }
@@ -65,33 +68,63 @@ View TrainingProgram::gradient(const TensorPlan::Home& home) const {
   return view;
 }
 
-// The first reader of a block sets its gradient, and each later one adds its share.
+// The first reader of a block sets its gradient, and each later one adds its share. A share that is
+// another tensor's gradient as it stands is not copied, but added by the next reader.
 void TrainingProgram::bind_backward() {
-  Backend& backend = program_.workspace().backend;
-  std::vector<bool> is_set(plan_.blocks.size());
-  is_set[plan_.output_blocks[0]] = true;
+  std::vector<Gathered> gathered(plan_.blocks.size());
+  gathered[plan_.output_blocks[0]].is_set = true;
   for (std::size_t step = plan_.steps.size(); step-- > 0;) {
     const TensorPlan::Step& planned = plan_.steps[step];
-    if (!is_set[planned.output.block]) continue;
+    Gathered& own = gathered[planned.output.block];
+    if (!own.is_set) continue;
     Binding binding = program_.binding(step, program_.batch(), true);
     binding.out_gradient = gradient(planned.output);
-    std::vector<Pass> passes{planned.op->before_backward(binding)};
+    std::vector<Pass> passes{settle(own, planned.output.block),
+                             planned.op->before_backward(binding)};
     for (std::size_t index = 0; index < planned.inputs.size(); ++index) {
       const std::size_t block = planned.inputs[index].block;
-      if (first_learned_[block] >= step) continue;
-      const View total = gradient(planned.inputs[index]);
-      const View to = is_set[block] ? scratch_view(share_, total.shape, total.storage) : total;
-      if (!is_set[block] && total.pitch != total.shape.channels)
-        passes.emplace_back(
-            [&ops = backend.ops<OptimizerOps>(), total] { ops.clear(*total.array); });
-      if (!passes.emplace_back(planned.op->backward(binding, index, to)))
-        fail("layer {} has no backward function, so the layers before it cannot learn",
-             planned.label);
-      if (is_set[block]) passes.push_back(combine(backend, {.a = {total}, .b = {to}}, total));
-      is_set[block] = true;
+      if (first_learned_[block] < step)
+        passes.push_back(add_share(planned, binding, index, gathered[block]));
     }
     backward_[step] = in_order(passes);
   }
+}
+
+Pass TrainingProgram::settle(Gathered& gathered, std::size_t block) {
+  if (!gathered.elsewhere) return {};
+  const View from = *std::exchange(gathered.elsewhere, std::nullopt);
+  return combine(program_.workspace().backend, {.a = {from}}, gradient({block, 0, from.shape}));
+}
+
+Pass TrainingProgram::add_share(const TensorPlan::Step& step, const Binding& binding,
+                                std::size_t index, Gathered& gathered) {
+  Backend& backend = program_.workspace().backend;
+  const View total = gradient(step.inputs[index]);
+  const bool is_whole = total.pitch == total.shape.channels,
+             is_first = !std::exchange(gathered.is_set, true);
+  const auto share = [&](const View& to) {
+    Pass pass = step.op->backward(binding, index, to);
+    if (!pass)
+      fail("layer {} has no backward function, so the layers before it cannot learn", step.label);
+    return pass;
+  };
+  const bool is_there = step.op->passes_through(binding, index);
+  if (is_first && is_whole && is_there) {
+    gathered.elsewhere = binding.out_gradient;
+    return {};
+  }
+  if (is_first) {
+    const Pass clear = [&ops = backend.ops<OptimizerOps>(), total] { ops.clear(*total.array); };
+    return in_order({is_whole ? nullptr : clear, share(total)});
+  }
+  const Pass settled = is_whole ? nullptr : settle(gathered, step.inputs[index].block);
+  const View addend = std::exchange(gathered.elsewhere, std::nullopt).value_or(total);
+  if (const Pass both = step.op->backward_onto(binding, index, addend, total))
+    return in_order({settled, both});
+  const View own =
+      is_there ? binding.out_gradient : scratch_view(share_, total.shape, total.storage);
+  return in_order({settled, is_there ? nullptr : share(own),
+                   combine(backend, {.a = {addend}, .b = {own}}, total)});
 }
 
 void TrainingProgram::reload() {

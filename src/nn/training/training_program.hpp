@@ -30,8 +30,18 @@ class TrainingProgram {
   void backward(std::span<const float> output_gradient);
 
  private:
+  // A block's gradient, while the backward pass is bound.
+  struct Gathered {
+    bool is_set = false;
+    std::optional<View>
+        elsewhere;  // the gradient so far, if it is not yet in the block's own array
+  };
+
   // Binds each step's backward pass, from the last to the first.
   void bind_backward();
+  Pass add_share(const TensorPlan::Step& step, const Binding& binding, std::size_t index,
+                 Gathered& gathered);
+  Pass settle(Gathered& gathered, std::size_t block);
   View gradient(const TensorPlan::Home& home) const;
 
   Profile& profile_;
