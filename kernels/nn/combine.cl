@@ -9,30 +9,34 @@ typedef struct {
 } Operand;
 
 Lanes read_operand(Operand o, global const float* in, Share my) {
-  const int3 repeat = TRIPLE(o.repeat), at = my.at * TRIPLE(o.step) / repeat + TRIPLE(o.start);
+  const int3 repeat = TRIPLE(o.repeat);
+  const bool repeats = repeat.x * repeat.y * repeat.z > 1;
+  int3 at = my.at * TRIPLE(o.step);
+  if (repeats) at /= repeat;
+  at += TRIPLE(o.start);
   if ((o.one_channel ? 0 : my.channel) >= o.view.channels || !is_inside(o.view, at))
     return (Lanes)(0.0f);
-  if (o.sparse && any(my.at % repeat != 0)) return (Lanes)(0.0f);
+  if (o.sparse && repeats && any(my.at % repeat != 0)) return (Lanes)(0.0f);
   const uint cell = element(o.view, my.sample, at);
   return o.scale * (o.one_channel ? (Lanes)(load1(STORAGE_OF(o.view), in, cell))
                                   : LOAD(o.view, in, cell + my.channel));
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void combine(
-    uint items, Operand a, Operand b, int multiply, float shift, Activation activation, View to,
+    Shares shares, Operand a, Operand b, int multiply, float shift, Activation activation, View to,
     global const float* a_in, global const float* b_in, global float* out) {
-  if (get_global_id(0) >= items) return;
-  const Share my = share_of(to, get_global_id(0));
+  if (get_global_id(0) >= shares.items) return;
+  const Share my = my_share(shares, to);
   const Lanes x = read_operand(a, a_in, my), y = read_operand(b, b_in, my);
-  STORE(to, out, my.element, activate(activation, (multiply ? x * y : x + y) + shift));
+  STORE(to, out, my.element, activate(ANY, activation, (multiply ? x * y : x + y) + shift));
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void operand_back(uint items, View from,
-                                                                            Operand o,
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void operand_back(Shares shares,
+                                                                            View from, Operand o,
                                                                             global const float* in,
                                                                             global float* out) {
-  if (get_global_id(0) >= items) return;
-  const Share my = share_of(o.view, get_global_id(0));
+  if (get_global_id(0) >= shares.items) return;
+  const Share my = my_share(shares, o.view);
   const int3 step = TRIPLE(o.step), repeat = TRIPLE(o.repeat), size = TRIPLE(from.size),
              at = my.at - TRIPLE(o.start);
   // Along an axis with no step, every output reads the start.
@@ -51,10 +55,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void operand_back(uint
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void activate_back(
-    uint items, Activation activation, View from, View to, global const float* in,
+    Shares shares, Activation activation, View from, View to, global const float* in,
     global float* gradient) {
-  if (get_global_id(0) >= items) return;
-  const Share my = share_of(to, get_global_id(0));
+  if (get_global_id(0) >= shares.items) return;
+  const Share my = my_share(shares, to);
   const Lanes x = LOAD(from, in, element(from, my.sample, my.at) + my.channel);
-  STORE(to, gradient, my.element, LOAD(to, gradient, my.element) * slope(activation, x));
+  STORE(to, gradient, my.element, LOAD(to, gradient, my.element) * slope(ANY, activation, x));
 }

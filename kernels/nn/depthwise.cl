@@ -1,6 +1,6 @@
 // Depthwise convolution and its two gradients, on channels-last tensors. A work-item takes WIDTH
 // channels of a STRIP of output cells along z, whose windows share their loads. Memory is the
-// bound. Needs reduce.cl and tensor.cl. Build options: STRIP; TAPS, STRIDE and DILATION, along z.
+// bound. Needs tensor.cl. Build options: STRIP; TAPS, STRIDE and DILATION, along z.
 
 #define SPAN ((STRIP - 1) * STRIDE + (TAPS - 1) * DILATION + 1)
 
@@ -58,9 +58,9 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void depthwise(
   for (int cell = 0; cell < STRIP; ++cell) {
     const int3 own = at.xyz + (int3)(0, 0, cell);
     if (own.z >= s.out.size[2]) break;
-    Lanes sum = activate(activation, sums[cell] + LANES(weights));
+    Lanes sum = activate(ANY, activation, sums[cell] + LANES(weights));
     if (skip.channels > 0)
-      sum = activate(last, sum + LOAD(skip, residual, element(skip, at.w, own) + channel));
+      sum = activate(ANY, last, sum + LOAD(skip, residual, element(skip, at.w, own) + channel));
     STORE(s.out, out, element(s.out, at.w, own) + channel, sum);
   }
 }
@@ -70,7 +70,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void depthwise(
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void depthwise_weights_back(
     Strips s, uint strips, uint lanes, uint parts, global const float* restrict in,
     global const float* restrict gradient, global float* restrict out) {
-  local float shared[GROUP];
+  local Lanes shared[TAPS][GROUP];
   const uint item = get_local_id(0), rows = s.window.size[0] * s.window.size[1];
   const int3 block =
       unflatten(get_group_id(0), (int3)(0, (s.runs.value + lanes - 1) / lanes, rows));
@@ -93,22 +93,26 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void depthwise_weights
 #define CORRELATE(cell, tap, value) sums[tap] += upstream[cell] * value
     FOR_EACH_PRODUCT(s, in, at.w, row, channel, CORRELATE)
   }
-  out += ((block.x * s.out.channels + channel) * rows + block.z) * TAPS;
 #pragma unroll
-  for (int n = 0; n < TAPS * WIDTH; ++n)
-    ((float*)sums)[n] = reduce(((float*)sums)[n], false, lanes, shared);
-  if (item >= lanes || run >= s.runs.value) return;
-#pragma unroll
-  for (int n = 0; n < TAPS * WIDTH; ++n)
-    out[n % WIDTH * rows * TAPS + n / WIDTH] = ((float*)sums)[n];
+  for (int tap = 0; tap < TAPS; ++tap) shared[tap][item] = sums[tap];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint n = item; n < TAPS * lanes * WIDTH; n += GROUP) {
+    const uint tap = n % TAPS, own = block.y * lanes * WIDTH + n / TAPS;
+    float sum = 0.0f;
+    for (uint other = n / TAPS; other < GROUP * WIDTH; other += lanes * WIDTH)
+      sum += ((local float*)shared[tap])[other];
+    if (own < s.out.channels)
+      out[((block.x * s.out.channels + own) * rows + block.z) * TAPS + tap] = sum;
+  }
 }
 
 // The input's gradient at any stride, as a gather, plus any `added`. It has no strips.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void depthwise_back(
-    uint items, View from, Window window, View added, View to, global const float* restrict weights,
-    global const float* in, global const float* addend, global float* out) {
-  if (get_global_id(0) >= items) return;
-  const Share my = share_of(to, get_global_id(0));
+    Shares shares, View from, Window window, View added, View to,
+    global const float* restrict weights, global const float* in, global const float* addend,
+    global float* out) {
+  if (get_global_id(0) >= shares.items) return;
+  const Share my = my_share(shares, to);
   const int3 first = first_over(window, my.at), end = end_over(window, my.at, from);
   Lanes sum = added.channels > 0
                   ? LOAD(added, addend, element(added, my.sample, my.at) + my.channel)

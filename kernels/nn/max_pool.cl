@@ -3,17 +3,25 @@
 // The backward pass gathers, so that it needs no atomics: find_winners records each window's
 // argmax, and then each input sums the gradients of the windows that it won.
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void max_pool(uint items, View from,
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void max_pool(Shares shares, View from,
                                                                         Window window, View to,
                                                                         global const float* in,
                                                                         global float* out) {
-  if (get_global_id(0) >= items) return;
-  const Share my = share_of(to, get_global_id(0));
+  if (get_global_id(0) >= shares.items) return;
+  const Share my = my_share(shares, to);
   const int3 corner = corner_of(window, my.at);
+  const int3 dilation = TRIPLE(window.dilation), end = corner + TRIPLE(window.size) * dilation;
   Lanes most = (Lanes)(-FLT_MAX);
-  FOR_EACH_TAP(window, corner, tap) {
-    if (is_inside(from, tap))
-      most = larger(most, LOAD(from, in, element(from, my.sample, tap) + my.channel));
+  FOR_EACH(row, corner, (int3)(end.xy, corner.z + 1), dilation) {
+    if (!is_inside(from, (int3)(row.xy, 0))) continue;
+    const uint start = element(from, my.sample, (int3)(row.xy, 0)) + my.channel;
+    // Loads with no branch round them overlap.
+#pragma unroll 4
+    for (int tap = 0; tap < window.size[2]; ++tap) {
+      const int z = corner.z + tap * dilation.z, within = clamp(z, 0, from.size[2] - 1);
+      const Lanes value = LOAD(from, in, start + within * from.pitch);
+      most = z == within ? larger(most, value) : most;
+    }
   }
   STORE(to, out, my.element, most);
 }
@@ -22,10 +30,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void max_pool(uint ite
 typedef VECTOR_OF(uint) Cells;
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void find_winners(
-    uint items, View from, Window window, View to, global const float* restrict in,
+    Shares shares, View from, Window window, View to, global const float* restrict in,
     global Cells* restrict winners) {
-  if (get_global_id(0) >= items) return;
-  const Share my = share_of(to, get_global_id(0));
+  if (get_global_id(0) >= shares.items) return;
+  const Share my = my_share(shares, to);
   const int3 corner = corner_of(window, my.at);
   Lanes most = (Lanes)(-INFINITY);
   Cells winner = (Cells)(UINT_MAX);
@@ -40,10 +48,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void find_winners(
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void max_pool_back(
-    uint items, View from, Window window, View to, global const Cells* restrict winners,
+    Shares shares, View from, Window window, View to, global const Cells* restrict winners,
     global const float* in, global float* out) {
-  if (get_global_id(0) >= items) return;
-  const Share my = share_of(to, get_global_id(0));
+  if (get_global_id(0) >= shares.items) return;
+  const Share my = my_share(shares, to);
   const uint cell = (my.at.x * to.size[1] + my.at.y) * to.size[2] + my.at.z;
   const int3 first = first_over(window, my.at), end = end_over(window, my.at, from);
   View dense = from;

@@ -1,6 +1,6 @@
 // Biases, batch norm, activations and residuals in training, forward and back (Normalization in
 // src/nn/convolution/convolution_ops.hpp). Needs reduce.cl and tensor.cl. The sums z are dense.
-// Build options: BATCH_NORM; RECTIFIES, as in tensor.cl.
+// Build options: BATCH_NORM; FIRST, the family of the activation.
 //
 // A reduction over the batch has two stages, with no atomics. In the first, a work-group takes
 // `lanes` runs of channels and a part of the cells, and stores two sums as [part][2][channel]. In
@@ -94,7 +94,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_gradients(
       if (done + i * ROUND >= l.cells) break;
       if (masks)
         STORE(l.gradient, gradient, AT(l.gradient), g[i] *= rectifier_slope(l.last, result[i]));
-      const Lanes before = g[i] * slope(l.activation, (x[i] - mean) * gain + bias);
+      const Lanes before = g[i] * slope(FIRST, l.activation, (x[i] - mean) * gain + bias);
       if (!BATCH_NORM) STORE(l.sums, z, AT(l.sums), before);
       first += before;
       second += before * (x[i] - mean);
@@ -174,7 +174,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void normalize_forward
     }
     added = LOAD(l.residual, residual, index);
   }
-  const Lanes y = activate(l.activation, (x - KEPT(MEAN)) * KEPT(GAIN) + KEPT(BIAS));
+  const Lanes y = activate(FIRST, l.activation, (x - KEPT(MEAN)) * KEPT(GAIN) + KEPT(BIAS));
   STORE(l.out, out, AT(l.out), l.residual.channels > 0 ? rectified(l.last, y + added) : y);
 }
 
@@ -186,7 +186,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void batch_norm_back(
              channel = (get_global_id(0) - cell * runs.value) * WIDTH;
   if (cell >= l.cells) return;
   const Lanes x = LOAD(l.sums, z, AT(l.sums)) - KEPT(MEAN), gain = KEPT(GAIN);
-  const Lanes before =
-      LOAD(l.gradient, gradient, AT(l.gradient)) * slope(l.activation, x * gain + KEPT(BIAS));
+  const Lanes before = LOAD(l.gradient, gradient, AT(l.gradient)) *
+                       slope(FIRST, l.activation, x * gain + KEPT(BIAS));
   STORE(l.sums, z, AT(l.sums), gain * (before - KEPT(MEAN_GRADIENT) - x * KEPT(MEAN_PRODUCT)));
 }

@@ -15,7 +15,7 @@ int weight_at(WeightLayout layout, int group, int filter, int tap, int channel) 
 // `merged` of the source's along its diagonal, and all that for each of `phases`.
 typedef struct {
   Divisor length, channels, own_channels, filters, phase_filters, own_filters;
-  uint depth, merged;
+  uint depth, merged, source_channels;  // past which a tap has zeros
   int has_taps, to_tf32;
 } Packing;
 
@@ -29,7 +29,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void repack(
   const uint phase = quotient(at.y, p.phase_filters), filter = at.y - phase * p.phase_filters.value;
   const uint block = quotient(filter, p.own_filters);
   float value = 0.0f;
-  if (at.z < p.depth && quotient(channel, p.own_channels) == block) {
+  if (at.z < p.depth && quotient(channel, p.own_channels) == block && channel < p.source_channels) {
     const int source = p.has_taps ? taps[phase * quotient(p.depth, p.channels) + tap] : tap;
     if (source >= 0)
       value = in[weight_at(from, at.x * p.merged + block, filter - block * p.own_filters.value,

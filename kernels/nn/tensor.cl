@@ -69,12 +69,19 @@ typedef struct {
   uint sample, channel, element;
 } Share;
 
-Share share_of(View out, uint id) {
-  const uint across = out.channels / WIDTH, cell = id / across;
+// How many shares there are, and their extent across the channels and along each axis.
+typedef struct {
+  uint items;
+  Divisor runs, x, y, z;
+} Shares;
+
+Share my_share(Shares all, View out) {
+  const uint id = get_global_id(0), cell = quotient(id, all.runs);
   Share share;
-  share.channel = id % across * WIDTH;
-  share.sample = cell / cells_of(out);
-  share.at = unflatten(cell % cells_of(out), TRIPLE(out.size));
+  share.channel = (id - cell * all.runs.value) * WIDTH;
+  share.at = unflatten_by(cell, all.y, all.z);
+  share.sample = quotient(share.at.x, all.x);
+  share.at.x -= share.sample * all.x.value;
   share.element = out.offset + cell * out.pitch + share.channel;
   return share;
 }
@@ -104,11 +111,11 @@ Lanes reciprocal(Lanes x) {
 #define reciprocal(x) (1.0f / (x))
 #endif
 
-// The build option RECTIFIES says that every activation is linear, leaky or relu, whose code is
-// short.
-#ifndef RECTIFIES
-#define RECTIFIES 0
-#endif
+// Families of activations. Where a build option names one, the others' code is left out.
+#define LINEAR 0
+#define RECTIFIER 1  // max(a x, x)
+#define GATED 2
+#define ANY 3
 
 Lanes rectified(Activation f, Lanes x) {
   return fmax(f.a * x, x);
@@ -120,15 +127,15 @@ Lanes rectifier_slope(Activation f, Lanes x) {
 }
 
 // What is not finite stays so, here and in every operator, so that an overflow reaches the outputs.
-Lanes activate(Activation f, Lanes x) {
-  if (RECTIFIES) return rectified(f, x);
-  if (!f.curved) {
+Lanes activate(int family, Activation f, Lanes x) {
+  if (family <= RECTIFIER) return family == LINEAR ? x : rectified(f, x);
+  if (family == ANY && !f.curved) {
     const Lanes y = fmax(f.a * x, f.b * x);
     return f.c < INFINITY ? fmin(y, f.c) + 0.0f * x : y;
   }
   const Lanes e = exponential(fmin(x, 20.0f)), p = e * (f.a * e + f.b),
               y = (p + f.c) * reciprocal(p + f.d);
-  return f.gated ? x * y : y + 0.0f * x;
+  return family == GATED || f.gated ? x * y : y + 0.0f * x;
 }
 
 // Unlike fmax, it keeps a NaN.
@@ -143,12 +150,12 @@ Lanes larger(Lanes a, Lanes b) {
 #endif
 }
 
-Lanes slope(Activation f, Lanes x) {
-  if (RECTIFIES) return rectifier_slope(f, x);
-  if (!f.curved)
+Lanes slope(int family, Activation f, Lanes x) {
+  if (family <= RECTIFIER) return family == LINEAR ? (Lanes)(1.0f) : rectifier_slope(f, x);
+  if (family == ANY && !f.curved)
     return select(select((Lanes)(f.a), (Lanes)(f.b), x > 0.0f), (Lanes)(0.0f), x > f.c);
   const Lanes e = exponential(fmin(x, 20.0f)), p = e * (f.a * e + f.b);
   const Lanes inverse = reciprocal(p + f.d);
   const Lanes rise = e * (2.0f * f.a * e + f.b) * inverse * inverse * (f.d - f.c);
-  return f.gated ? x * rise + (p + f.c) * inverse : rise;
+  return family == GATED || f.gated ? x * rise + (p + f.c) * inverse : rise;
 }

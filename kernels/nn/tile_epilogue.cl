@@ -10,11 +10,11 @@
 #define POOL (1 << AXES)
 #define MY_STAGED_ROWS ((STAGED_ROWS + OUT_DOWN - 1) / OUT_DOWN)
 // Residuals are loaded for several rows at once, to overlap their latencies.
-#define AT_ONCE                                       \
-  (PLACING == POOLED                           ? POOL \
-   : ENGINE == PORTABLE || MY_STAGED_ROWS == 1 ? 1    \
-   : RECTIFIES && MY_STAGED_ROWS >= 4          ? 4    \
-                                               : 2)
+#define AT_ONCE                                              \
+  (PLACING == POOLED                                  ? POOL \
+   : ENGINE == PORTABLE || MY_STAGED_ROWS == 1        ? 1    \
+   : FIRST < ANY && LAST < ANY && MY_STAGED_ROWS >= 4 ? 4    \
+                                                      : 2)
 
 // If POOLED, the windows count the pools, and one that overhangs an edge has the last cell twice.
 int4 output_in_row(Windows w, Epilogue e, uint row) {
@@ -25,7 +25,7 @@ int4 output_in_row(Windows w, Epilogue e, uint row) {
 }
 
 void finish_rows(EPILOGUE_PARAMETERS, global float* resampled, Windows w, local const float* staged,
-                 uint group, uint first_row, uint filter, uint column) {
+                 uint group, uint first_row, uint filter, uint column, Phase phase_of_sums) {
   const uint end = min((uint)STAGED_ROWS, w.cells - first_row),
              apart = PLACING == POOLED ? 1 : OUT_DOWN;
   const int3 factor = TRIPLE(e.factor);
@@ -38,34 +38,37 @@ void finish_rows(EPILOGUE_PARAMETERS, global float* resampled, Windows w, local 
   }
   const uint channel = group * filters + filter,
              out_channel = PLACING == IN_ORDER ? group * e.out_group + filter : channel;
-  const Lanes own_bias = bias_at(e, bias, channel);
+  const Lanes own_bias = bias_at(bias, channel);
 
 #pragma unroll 1
-  for (uint first = ITEM / OUT_ACROSS * (PLACING == POOLED ? POOL : 1); first < end;
+  for (uint first = FINISHER / OUT_ACROSS * (PLACING == POOLED ? POOL : 1); first < end;
        first += AT_ONCE * OUT_DOWN) {
     int4 at[AT_ONCE];
     bool stored[AT_ONCE];
     Lanes added[AT_ONCE], most;
 #pragma unroll
     for (int i = 0; i < AT_ONCE; ++i) {
-      const uint row = first_row + min(first + i * apart, end - 1);
-      at[i] = output_in_row(w, e, row);
+      at[i] = output_in_row(w, e, first_row + first + i * apart);
       if (PLACING == PHASED) at[i].xyz = at[i].xyz * factor + phase;
-      stored[i] = first + i * apart < end && (PLACING != PHASED || is_inside(e.out, at[i].xyz));
-      if (PLACING == IN_ORDER)
-        added[i] = residual_at(e, residual, row, channel);
-      else if (channel < e.residual.channels && stored[i])
-        added[i] =
-            LOAD(e.residual, residual,
-                 element(e.residual, at[i].w, at[i].xyz * TRIPLE(e.residual_step)) + channel);
-      else
-        added[i] = (Lanes)(0.0f);
+      stored[i] = PLACING == POOLED ||
+                  (first + i * apart < end && (PLACING != PHASED || is_inside(e.out, at[i].xyz)));
+      if (!ADDS) continue;
+      // A load with no branch round it does not wait for the one before.
+      const bool has_one = stored[i] && (PLACING == IN_ORDER || channel < e.residual.channels);
+      const uint index =
+          PLACING == IN_ORDER
+              ? residual_index(e, first_row + first, channel) + i * apart * e.residual.pitch
+              : element(e.residual, at[i].w, at[i].xyz * TRIPLE(e.residual_step)) + channel;
+      added[i] = LOAD(e.residual, residual, has_one ? index : e.residual.offset);
+      if (PLACING != IN_ORDER && !has_one) added[i] = (Lanes)(0.0f);
     }
+    await(phase_of_sums);
 #pragma unroll
     for (int i = 0; i < AT_ONCE; ++i) {
-      const uint row = min(first + i * apart, end - 1);
-      const Lanes values = finished(e, staged_sums(staged, row, column), own_bias, added[i]);
-      const uint cell = PLACING == IN_ORDER ? e.out.offset + (first_row + row) * e.out.pitch
+      const Lanes values = finished(e, staged_sums(staged + staged_at(i * apart, 0), first, column),
+                                    own_bias, added[i]);
+      const uint cell = PLACING == IN_ORDER ? e.out.offset + (first_row + first) * e.out.pitch +
+                                                  i * apart * e.out.pitch
                                             : element(e.out, at[i].w, at[i].xyz);
       if (stored[i] && (PLACING == IN_ORDER || e.out.channels > 0))
         STORE(e.out, out, cell + out_channel, values);
@@ -85,12 +88,12 @@ void finish_rows(EPILOGUE_PARAMETERS, global float* resampled, Windows w, local 
 // Starts the epilogue's loads on their way to the cache, a line of 128 bytes at a time.
 void prefetch_epilogue(Epilogue e, global const float* bias, global const float* residual,
                        uint first_cell, uint cells, uint channel, uint count) {
-  if (e.has_bias && ITEM * 32 < count) PREFETCH(bias + channel + ITEM * 32);
-  if (PLACING != IN_ORDER || e.residual.channels == 0) return;
+  if (BIASED && FETCHER * 32 < count) PREFETCH(bias + channel + FETCHER * 32);
+  if (PLACING != IN_ORDER || !ADDS) return;
   const uint per_float = STORAGE_OF(e.residual) == FLOAT32 ? 1 : 2;
-  for (uint column = ITEM / ROWS * 32 * per_float; column < count;
-       column += max(GROUP / ROWS, 1) * 32 * per_float)
+  for (uint column = FETCHER / ROWS * 32 * per_float; column < count;
+       column += max(FETCHERS / ROWS, 1) * 32 * per_float)
     PREFETCH(residual +
-             residual_index(e, min(first_cell + ITEM % ROWS, cells - 1), channel + column) /
+             residual_index(e, min(first_cell + FETCHER % ROWS, cells - 1), channel + column) /
                  per_float);
 }

@@ -20,10 +20,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void unfold(uint items
 
 // `from` has the windows' gradients as channels, [group][tap][channel].
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void unfold_back(
-    uint items, View from, Window window, uint groups, View to, global const float* restrict in,
+    Shares shares, View from, Window window, uint groups, View to, global const float* restrict in,
     global float* restrict out) {
-  if (get_global_id(0) >= items) return;
-  const Share my = share_of(to, get_global_id(0));
+  if (get_global_id(0) >= shares.items) return;
+  const Share my = my_share(shares, to);
   const uint each = to.channels / groups;
   const int3 first = first_over(window, my.at), end = end_over(window, my.at, from);
   const uint channel = my.channel / each * (from.channels / groups) + my.channel % each;

@@ -1,83 +1,121 @@
 // The weight gradient as an implicit GEMM, im2col(input)ᵀ x output gradient: the rows are taps by
 // channels, the columns filters, and the depth output cells. The depth is split to fill the device,
 // and the parts go to [part][group][row][filter] for add_parts.cl.
-// Needs the files of product/, TRANSPOSED. Build options: GRADIENT and GRADIENT_GATHERS, which are
-// to the output gradient what INPUT and GATHERS are to the input.
+// A TRANSPOSED product of product/pipeline.cl. Build options: GRADIENT and GRADIENT_UNIT, which are
+// to the output gradient what INPUT and UNIT are to the input.
 
 typedef struct {
   Windows in;
   View gradient;
   uint filters;  // of a group
   Divisor groups, column_tiles, row_tiles;
-  uint split_steps;
+  uint split_steps, pieces;
 } Problem;
 
+typedef struct {
+  Problem p;
+  global const float *in, *gradient;
+  global float* parts;
+} Operands;
+
+typedef struct {
+  uint matrix, group, first_row, first_filter, rows, first_step, end_step;
+  bool is_part;  // of sums that this launch joins
+} Work;
+
+// Consecutive pieces read the same cells, for cache reuse.
+Work work_at(Operands o, uint index) {
+  const int3 block = unflatten_by(index, o.p.column_tiles, o.p.row_tiles);
+  const uint split = quotient(block.x, o.p.groups), first = split * o.p.split_steps;
+  const Work w = {block.x,
+                  block.x - split * o.p.groups.value,
+                  block.z * ROWS,
+                  block.y * COLUMNS,
+                  o.p.in.depth - block.z * ROWS,
+                  first,
+                  min(first + o.p.split_steps, (o.p.in.cells + DEPTH - 1) / DEPTH),
+                  false};
+  return w;
+}
+
 // A work-item always copies the same unit of a line.
-#define IN_ACROSS (ROWS / PER_FLOAT / UNIT(GATHERS))
-#define IN_DOWN (GROUP / IN_ACROSS)
-#define GRADIENT_ACROSS (COLUMNS / PER_FLOAT / UNIT(GRADIENT_GATHERS))
+#define IN_ACROSS (ROWS / PER_FLOAT / UNIT)
+#define IN_DOWN (FETCHERS / IN_ACROSS)
+#define GRADIENT_ACROSS (COLUMNS / PER_FLOAT / GRADIENT_UNIT)
+#define GRADIENT_DOWN (FETCHERS / GRADIENT_ACROSS)
+#define SHARES_CORNERS !POINTWISE
+#define LOCATES_EACH_STEP !POINTWISE
+#define GATHERS (UNIT == 1 || GRADIENT_UNIT == 1)
+
+typedef struct {
+  int4 tap, next;
+} Fetcher;
 
 // Each cell is located once, a step ahead, for all the work-items that copy from its window.
-void locate_step(Problem p, uint first_cell, local int4* corners) {
-  const uint cell = first_cell + ITEM;
-  if (ITEM < DEPTH)
-    corners[cell % (2 * DEPTH)] = corner_at(p.in, output_at(p.in, cell), cell < p.in.cells);
+void locate_step(Windows in, uint step, local int4* corners) {
+  const uint cell = step * DEPTH + FETCHER;
+  if (!POINTWISE && FETCHER < DEPTH)
+    corners[cell % (2 * DEPTH)] = corner_at(in, output_at(in, cell), cell < in.cells);
 }
 
-void fetch_step(local float* to, Problem p, uint first_cell, global const float* in,
-                local int4* corners, int4 tap, int4 next, global const float* gradient, uint group,
-                uint first_filter) {
-#define CORNER(i) corners[first_cell % (2 * DEPTH) + ITEM / IN_ACROSS + (i)*IN_DOWN]
-  if (IN_DOWN <= DEPTH || ITEM / IN_ACROSS < DEPTH) {
-    COPY_WINDOWS(to, ITEM / IN_ACROSS, IN_DOWN, ITEM % IN_ACROSS * UNIT(GATHERS),
-                 (DEPTH + IN_DOWN - 1) / IN_DOWN, p.in, in, CORNER, tap, next);
-  }
-  const uint word = ITEM % GRADIENT_ACROSS * UNIT(GRADIENT_GATHERS),
-             filter = first_filter + word * PER_FLOAT;
-#pragma unroll
-  for (int i = 0; i < DEPTH; i += GROUP / GRADIENT_ACROSS) {
-    const uint line = ITEM / GRADIENT_ACROSS + i, cell = first_cell + line;
-    if (GROUP / GRADIENT_ACROSS > DEPTH && line >= DEPTH) continue;
-    const uint index = p.gradient.offset + cell * p.gradient.pitch + group * p.filters + filter;
-    const int inside = cell < p.in.cells;
-    copy_unit(GRADIENT_GATHERS,
-              to + TILE_FLOATS(ROWS) + SLOT(ITEM / GRADIENT_ACROSS, i, word, COLUMNS), GRADIENT,
-              gradient, (uint2)(index, index + 1),
-              (int2)(inside & (filter < p.filters), inside & (filter + 1 < p.filters)));
-  }
-  locate_step(p, first_cell + DEPTH, corners);
+Fetcher begin_fetch(Operands o, Work w, local int4* corners) {
+  locate_step(o.p.in, w.first_step, corners);
+  const uint row = w.first_row + FETCHER % IN_ACROSS * UNIT * PER_FLOAT;
+  const int4 shift = (int4)(0, 0, 0, w.group * o.p.in.channels.value);
+  const Fetcher f = {tap_at(o.p.in, row) + shift, tap_at(o.p.in, row + 1) + shift};
+  return f;
 }
+
+void fetch_step(Operands o, Work w, const Fetcher* f, local int4* corners, uint step,
+                local float* to) {
+  const uint word = FETCHER % GRADIENT_ACROSS * GRADIENT_UNIT,
+             filter = w.first_filter + word * PER_FLOAT;
+  const uint cell = step * DEPTH + FETCHER / GRADIENT_ACROSS;
+  const uint first =
+      o.p.gradient.offset + cell * o.p.gradient.pitch + w.group * o.p.filters + filter;
+#pragma unroll
+  for (int i = 0; i < DEPTH; i += GRADIENT_DOWN) {
+    if (GRADIENT_DOWN > DEPTH && FETCHER / GRADIENT_ACROSS >= DEPTH) continue;
+    const uint index = first + i * o.p.gradient.pitch;
+    const int inside = cell + i < o.p.in.cells;
+    copy_unit(GRADIENT_UNIT,
+              to + TILE_FLOATS(ROWS) + SLOT(FETCHER / GRADIENT_ACROSS, i, word, COLUMNS), GRADIENT,
+              o.gradient, (uint2)(index, index + 1),
+              (int2)(inside & (filter < o.p.filters), inside & (filter + 1 < o.p.filters)));
+  }
+#define LINE(i) (FETCHER / IN_ACROSS + (i)*IN_DOWN)
+#define CORNER(i)                                               \
+  (POINTWISE ? pointwise_corner(o.p.in, step * DEPTH + LINE(i)) \
+             : corners[step % 2 * DEPTH + LINE(i)])
+  if (IN_DOWN <= DEPTH || FETCHER / IN_ACROSS < DEPTH) {
+    COPY_WINDOWS(to, FETCHER / IN_ACROSS, IN_DOWN, FETCHER % IN_ACROSS * UNIT,
+                 (DEPTH + IN_DOWN - 1) / IN_DOWN, o.p.in, o.in, CORNER, f->tap, f->next);
+  }
+  locate_step(o.p.in, step + 1, corners);
+}
+
+bool join_splits(Operands o, Work w, float* sums, local uint* word) {
+  return true;
+}
+
+void finish_slice(Operands o, Work w, local const float* staged, uint first, Phase phase) {
+  global float* const to =
+      o.parts + (w.matrix * o.p.in.depth + w.first_row + first) * o.p.filters + w.first_filter;
+  const uint end = min((uint)STAGED_ROWS, w.rows - first);
+  await(phase);
+  FOR_MY_COLUMNS(column) {
+    for (uint row = FINISHER / OUT_ACROSS; row < end && w.first_filter + column < o.p.filters;
+         row += OUT_DOWN)
+      LANES(to + row * o.p.filters + column) = staged_sums(staged, row, column);
+  }
+}
+
+void run_product(Operands o, local float* tiles);
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void weight_gradient(
     Problem p, global const float* restrict in, global const float* restrict gradient,
     global float* restrict parts) {
   DECLARE_TILES;
-  local int4 corners[2 * DEPTH];
-  // Consecutive work-groups read the same cells, for cache reuse.
-  const int3 block = unflatten_by(get_group_id(0), p.column_tiles, p.row_tiles);
-  const uint split = quotient(block.x, p.groups), group = block.x - split * p.groups.value,
-             first_filter = block.y * COLUMNS, first_row = block.z * ROWS;
-  const uint first_step = split * p.split_steps,
-             end_step = min(first_step + p.split_steps, (p.in.cells + DEPTH - 1) / DEPTH);
-
-  const uint my_row = first_row + ITEM % IN_ACROSS * UNIT(GATHERS) * PER_FLOAT;
-  const int4 shift = (int4)(0, 0, 0, group * p.in.channels.value);
-  const int4 tap = tap_at(p.in, my_row) + shift, next = tap_at(p.in, my_row + 1) + shift;
-  locate_step(p, first_step * DEPTH, corners);
-  float sums[SUMS] = {0.0f};
-#define FETCH(step, to) \
-  fetch_step(to, p, (step)*DEPTH, in, corners, tap, next, gradient, group, first_filter)
-  RUN_PIPELINE(tiles, first_step, end_step, sums, FETCH, true);
-
-  parts += (block.x * p.in.depth + first_row) * p.filters + first_filter;
-  for (uint first = 0; first < ROWS && first_row + first < p.in.depth; first += STAGED_ROWS) {
-    stage_sums(tiles, sums, first);
-    const uint end = min((uint)STAGED_ROWS, p.in.depth - first_row - first);
-    FOR_MY_COLUMNS(column) {
-      for (uint row = ITEM / OUT_ACROSS; row < end && first_filter + column < p.filters;
-           row += OUT_DOWN)
-        LANES(parts + (first + row) * p.filters + column) = staged_sums(tiles, row, column);
-    }
-    end_slice();
-  }
+  const Operands all = {p, in, gradient, parts};
+  run_product(all, tiles);
 }

@@ -94,9 +94,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void winograd_out(
     const int y = 4 * at.y + n / 4, z = 4 * at.z + n % 4;
     if (y < height && z < width) {
       const uint cell = (at.x * height + y) * width + z;
-      STORE(
-          e.out, out, e.out.offset + cell * e.out.pitch + filter,
-          finished(e, OUTPUT(n), bias_at(e, bias, filter), residual_at(e, residual, cell, filter)));
+      const Lanes added =
+          ADDS ? LOAD(e.residual, residual, residual_index(e, cell, filter)) : (Lanes)(0.0f);
+      STORE(e.out, out, e.out.offset + cell * e.out.pitch + filter,
+            finished(e, OUTPUT(n), bias_at(bias, filter), added));
     }
   }
 }

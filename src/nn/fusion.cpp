@@ -1,5 +1,7 @@
 #include "nn/fusion.hpp"
 
+#include <map>
+
 #include "nn/convolution/convolution.hpp"
 #include "nn/ops/combine.hpp"
 #include "nn/ops/dropout.hpp"
@@ -74,6 +76,30 @@ void fuse_residuals(TensorGraph& graph, std::span<const std::size_t> outputs, Pu
              source.label + " + " + sum.label};
       break;
     }
+  }
+}
+
+void nest_pools(TensorGraph& graph) {
+  // Of each tensor, its widest such pool so far: the node, and how far that reaches.
+  std::map<std::size_t, std::pair<std::size_t, Size3>> widest;
+  for (std::size_t i = 0; i < graph.size(); ++i) {
+    const auto* pool = graph[i].op.as<MaxPool>();
+    if (pool == nullptr || graph[i].shape != graph[graph[i].inputs[0]].shape) continue;
+    const Window own = pool->window;
+    const auto found = widest.find(graph[i].inputs[0]);
+    const auto [from, reach] =
+        found != widest.end() ? found->second : std::pair(graph[i].inputs[0], Size3{});
+    Window rest;
+    bool nests = true;
+    for (int a = 0; a < 3; ++a) {
+      nests = nests && own.stride[a] == 1 && own.size[a] == 2 * own.before[a] + 1 &&
+              own.before[a] >= reach[a];
+      rest.before[a] = own.before[a] - reach[a];
+      rest.size[a] = 2 * rest.before[a] + 1;
+    }
+    if (!nests) continue;
+    widest[graph[i].inputs[0]] = {i, own.before};
+    graph[i] = {MaxPool(rest), {from}, graph[i].shape, graph[i].label};
   }
 }
 

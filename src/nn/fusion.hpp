@@ -20,6 +20,9 @@ void bypass_dropout(TensorGraph& graph, std::vector<std::size_t>& outputs);
 // training the residual may have another shape, but only a rectifier may follow.
 void fuse_residuals(TensorGraph& graph, std::span<const std::size_t> outputs, Purpose purpose);
 
+// Takes a wide pool of stride 1 from a narrower one of the same tensor, as in spatial pyramids.
+void nest_pools(TensorGraph& graph);
+
 // Turns the pool of a concatenation of convolutions into the concatenation of their pools.
 void pool_before_joining(TensorGraph& graph, std::vector<std::size_t>& outputs);
 

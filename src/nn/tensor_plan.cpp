@@ -82,7 +82,10 @@ std::size_t TensorPlan::floats() const {
 TensorPlan plan_tensors(TensorGraph graph, std::span<const std::size_t> outputs, Purpose purpose,
                         const PlanTarget& target) {
   std::vector<std::size_t> kept(outputs.begin(), outputs.end());
-  if (purpose == Purpose::running) bypass_dropout(graph, kept);
+  if (purpose == Purpose::running) {
+    bypass_dropout(graph, kept);
+    nest_pools(graph);
+  }
   // An output is fetched as one run of memory, which a slice is not.
   for (std::size_t& output : kept) {
     if (!is<Slice>(graph[output])) continue;

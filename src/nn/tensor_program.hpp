@@ -35,6 +35,10 @@ class TensorProgram {
   std::size_t batch() const { return work_.batch; }
   // No more samples than the batch.
   void set_input(const InputBatch& input);
+  // From the backend's own memory.
+  void set_input(const Array<float>& values) {
+    arrays_[0]->buffer().copy(values.buffer(), sizeof(float) * values.size(), 0);
+  }
   void run(std::size_t batch, Profile& profile);
   const Array<float>& output(std::size_t index) const {
     return *arrays_[plan_.output_blocks[index]];

@@ -16,6 +16,12 @@ bool suits(const ProductTile& t, Engine engine) {
   if (engine == Engine::warpgroups &&
       (t.span != t.columns || t.span < 32 || t.span > 256 || t.group < 128))
     return false;
+  const auto is_role = [&](std::size_t items) {
+    return (items == 128 || items == 256) && items <= 4 * t.rows;
+  };
+  if (t.items() > t.group &&
+      (engine != Engine::warpgroups || !is_role(t.fetchers) || !is_role(t.finishers)))
+    return false;
   return std::ranges::all_of(std::array{t.rows, t.columns, t.span, t.group},
                              std::has_single_bit<std::size_t>) &&
          t.speed > 0 && t.stages >= 2 && (t.row_bytes == 64 || (by_warps && t.row_bytes == 128)) &&
@@ -24,7 +30,8 @@ bool suits(const ProductTile& t, Engine engine) {
          t.rows * t.columns >= least * workers * t.span;
 }
 
-// Each word is ROWS:COLUMNS:SPAN:GROUP:SPEED, and may go on with :STAGES:BYTES.
+// Each word is ROWS:COLUMNS:SPAN:GROUP:SPEED, and may go on with :STAGES:BYTES, and then
+// :FETCHERS:FINISHERS.
 std::vector<ProductTile> read_tiles(const Options& options, Engine engine) {
   const std::string_view key = NetworkTuning::tiles_key(engine);
   const std::string text = options.text(key);
@@ -36,9 +43,11 @@ std::vector<ProductTile> read_tiles(const Options& options, Engine engine) {
     for (const std::string_view part : split(word, ':'))
       n.push_back(std::clamp<std::int64_t>(parse_integer(part).value_or(0), 0, 1024));
     if (n.size() == 5) n.insert(n.end(), {ProductTile().stages, ProductTile().row_bytes});
-    if (n.size() == 7)
-      tiles.push_back({n[0], n[1], n[2], n[3], static_cast<double>(n[4]) / 100, n[5], n[6]});
-    if (n.size() != 7 || !suits(tiles.back(), engine))
+    if (n.size() == 7) n.resize(9);
+    if (n.size() == 9)
+      tiles.push_back(
+          {n[0], n[1], n[2], n[3], static_cast<double>(n[4]) / 100, n[5], n[6], n[7], n[8]});
+    if (n.size() != 9 || !suits(tiles.back(), engine))
       options.place(key).fail(
           "{} is not ROWS:COLUMNS:SPAN:GROUP:SPEED, with powers of two that divide the tile",
           quote(word));
@@ -75,7 +84,8 @@ OptionTable NetworkTuning::options() {
        "The same for tensor cores, where SPAN is a warp's filters. :STAGES:BYTES may follow: the "
        "steps in local memory, 2 by default, and a step's depth, 64 or 128."},
       {"warpgroup_tiles", Type::text, "",
-       "The same for Hopper's wgmma, where SPAN is COLUMNS and GROUP at least 128."},
+       "The same for Hopper's wgmma, where SPAN is COLUMNS and GROUP at least 128. A further "
+       ":FETCHERS:FINISHERS, each 128 or 256, adds work-items that only copy or only store."},
       {"splits", Type::integer, "0",
        "Forces the number of work-groups that share a tile's depth; 0 chooses it.", 0, 1024},
       {"winograd_channels", Type::real, "48",

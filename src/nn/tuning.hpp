@@ -17,6 +17,10 @@ struct ProductTile {
   double speed = 0;            // relative to the other tiles of its list
   std::size_t stages = 2;      // steps that local memory holds at once
   std::size_t row_bytes = 64;  // of a step's depth
+  // If there are any, these work-items only copy or only store, and the group only multiplies.
+  std::size_t fetchers = 0, finishers = 0;
+
+  std::size_t items() const { return group + fetchers + finishers; }
 };
 
 // What multiplies tiles, from the slowest on, as in kernels/nn/product/pipeline.cl. All but the

@@ -7,6 +7,8 @@
 namespace darkfield::opencl {
 namespace {
 
+constexpr std::size_t kEach = 4;
+
 class DeviceOptimizer final : public OptimizerOps {
  public:
   DeviceOptimizer(Queue& queue, Kernels& kernels)
@@ -17,11 +19,11 @@ class DeviceOptimizer final : public OptimizerOps {
         sums_(queue) {}
 
   void clear(const Array<float>& values) override {
-    clear_.launch_items(values.size(), narrow(values.size()), values);
+    clear_.launch_items(ceil_div(values.size(), kEach), narrow(values.size()), values);
   }
 
   void scale(const Array<float>& values, float factor) override {
-    scale_.launch_items(values.size(), narrow(values.size()), factor, values);
+    scale_.launch_items(ceil_div(values.size(), kEach), narrow(values.size()), factor, values);
   }
 
   double sum_of_squares(const Array<float>& values) override {
@@ -35,13 +37,14 @@ class DeviceOptimizer final : public OptimizerOps {
   void update(const Update& update, std::size_t first_value, std::size_t count,
               const Parameters& parameters, const Array<float>& first,
               const Array<float>& second) override {
-    update_.launch_items(count, narrow(count), narrow(first_value), update, parameters.values,
-                         parameters.gradients, first, second);
+    update_.launch_items(ceil_div(count, kEach), narrow(count), narrow(first_value), update,
+                         parameters.values, parameters.gradients, first, second);
   }
 
  private:
   static Kernel& find(Kernels& kernels, std::string_view name) {
-    return kernels.get(name, {"reduce", "train/optimizer"}, "", kernels.line());
+    return kernels.get(name, {"reduce", "train/optimizer"}, fmt::format(" -DEACH={}", kEach),
+                       kernels.line());
   }
 
   Kernel &clear_, &scale_, &sum_of_squares_, &update_;

@@ -3,7 +3,7 @@
 
 #define LANE (ITEM % 32)
 #define ACROSS (COLUMNS / SPAN)
-#define DOWN (GROUP / 32 / ACROSS)
+#define DOWN (MULTIPLIERS / 32 / ACROSS)
 #define BLOCKS (ROWS / 16 / DOWN)
 #define SUMS (BLOCKS * SPAN / 2)
 #define RUN 2

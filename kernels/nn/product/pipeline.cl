@@ -1,24 +1,51 @@
-// The pipeline of a tiled matrix product, for every precision. A work-group computes ROWS by
-// COLUMNS sums in registers, in steps of DEPTH. Local memory is a ring of STAGES pairs of tiles:
+// What the parts of a tiled matrix product share, in every precision. A work-group computes ROWS by
+// COLUMNS sums in registers, in steps of DEPTH. Local memory has a ring of STAGES pairs of tiles:
 // while one pair is multiplied, the others are on their way. Needs storage.cl.
 //
 // Build options: ROWS, COLUMNS, STAGES; ROW_BYTES, of one step's depth; TILE, the storage of the
-// tiles; ENGINE; and TRANSPOSED, if the depth is the slow axis of both tiles.
+// tiles; ENGINE; TRANSPOSED, if the depth is the slow axis of both tiles; and the schedule's roles.
 //
-// The engine's file follows this one, and defines
-//   slot(line, word, extent)   where a float of a tile of `extent` rows or columns lies. A line is
-//   a
-//                              row or column, or if TRANSPOSED a depth; words run along it.
-//   TILE_FLOATS(extent)        the size of such a tile
-//   SUMS, RUN, row_of, column_of   a work-item's sums, of which RUN are adjacent columns
-//   start_product, end_product     one step, before and after the next copies are issued
+// An engine (lanes.cl, warps.cl or warpgroups.cl) defines
+//   slot(line, word, extent)      where a float of a tile of `extent` rows or columns lies. A line
+//   is
+//                                 a row or column, or if TRANSPOSED a depth; words run along it.
+//   TILE_FLOATS(extent)           the size of such a tile
+//   SUMS, RUN, row_of, column_of  a work-item's sums, of which RUN are adjacent columns
+//   start_product, end_product    one step, before and after the next copies are issued
+// A product (convolution.cl or weight_gradient.cl) defines
+//   Operands, Work, work_at       its arguments, and one tile over one range of steps
+//   Fetcher, begin_fetch, fetch_step
+//   SHARES_CORNERS, LOCATES_EACH_STEP   whether fetchers share a table, and renew it at each step
+//   GATHERS                       whether they store some values themselves
+//   join_splits                   leaves the whole sums, or returns false if they are another's
+//   finish_slice                  the epilogue
+// A schedule (in_step.cl or by_role.cl) comes last, and defines run_product with those.
 
 #define PORTABLE 0
 #define ASYNC_COPIES 1
 #define WARPS 2
 #define WARPGROUPS 3
 
+// A work-item's number in each role. Without the option FETCHERS, all have every role in turn.
 #define ITEM ((uint)get_local_id(0))
+#ifdef FETCHERS
+#define BY_ROLE 1
+#define MULTIPLIERS (GROUP - FETCHERS - FINISHERS)
+#define FETCHER ((ITEM - MULTIPLIERS) % FETCHERS)
+#define FINISHER ((ITEM - MULTIPLIERS - FETCHERS) % FINISHERS)
+#define SYNC(name, count) asm volatile("bar.sync " #name ", %0;" ::"n"(count) : "memory")
+#else
+#define BY_ROLE 0
+#define MULTIPLIERS GROUP
+#define FETCHERS GROUP
+#define FINISHERS GROUP
+#define FETCHER ITEM
+#define FINISHER ITEM
+#define SYNC(name, count) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#endif
+#define SYNC_MULTIPLIERS() SYNC(1, MULTIPLIERS)
+#define SYNC_FETCHERS() SYNC(2, FETCHERS)
+
 #define PER_FLOAT (TILE == FLOAT32 ? 1 : 2)
 #define ROW_FLOATS (ROW_BYTES / 4)
 #define DEPTH (ROW_FLOATS * PER_FLOAT)
@@ -32,17 +59,22 @@
 // An instruction that only an edited program may hold (src/device/opencl/program.cpp).
 #define ON_HOPPER "//sm_90a "
 
+// The ring, then by role the staged sums, then a table of corners, a word and the barriers.
+#define CORNERS_AT (STAGES * STAGE_FLOATS + BY_ROLE * ROWS * STAGED_PITCH)
+#define WORD_AT (CORNERS_AT + 4 * (ROWS > 2 * DEPTH ? ROWS : 2 * DEPTH))
+#define LOCAL_FLOATS (WORD_AT + 8 + BY_ROLE * 4 * STAGES)
+
 #if ENGINE == WARPGROUPS
 #define DECLARE_TILES                                                             \
   uint address;                                                                   \
   asm volatile(ON_HOPPER ".shared .align 1024 .f32 tiles[%1]; mov.u32 %0, tiles;" \
                : "=r"(address)                                                    \
-               : "n"(STAGES * STAGE_FLOATS));                                     \
+               : "n"(LOCAL_FLOATS));                                              \
   local float* const tiles = (local float*)(size_t)address
 #define PUBLISH_COPIES() asm volatile(ON_HOPPER "fence.proxy.async.shared::cta;" ::: "memory")
 #else
-#define DECLARE_TILES                              \
-  local float4 storage[STAGES * STAGE_FLOATS / 4]; \
+#define DECLARE_TILES                     \
+  local float4 storage[LOCAL_FLOATS / 4]; \
   local float* const tiles = (local float*)storage
 #define PUBLISH_COPIES()
 #endif
@@ -64,48 +96,40 @@
 #define PREFETCH(pointer) asm volatile("prefetch.global.L2 [%0];" ::"l"((ulong)(pointer)))
 #endif
 
-// The floats of a tile that a work-item fills at once: 16 bytes, or one where a tensor is not
-// aligned for that and its values are gathered.
-#define UNIT(gathers) ((gathers) ? 1 : 4)
-
-// Fills a unit from `index.x` on, or with zeros. If two 16-bit values are gathered, `.y` is the
-// second's. Only tiles of floats take another storage without gathering.
-void copy_unit(bool gathers, local float* to, int storage, global const float* from, uint2 index,
+// Fills `unit` floats of a tile from `index.x` on, or with zeros. A unit is 4 where a tensor is
+// aligned for that. At 1 its values are gathered, and `.y` is for the second of two 16-bit ones.
+// Tiles of 16 bits take another storage only so.
+void copy_unit(int unit, local float* to, int storage, global const float* from, uint2 index,
                int2 inside) {
-  if (gathers && (TILE != FLOAT32 || storage != TILE)) {
+  global const ushort* const first = (global const ushort*)from + (size_t)index.x * (2 / PER_FLOAT);
+  if (unit == 1 && (TILE != FLOAT32 || storage != TILE)) {
     // Loads with no branch round them can all be in flight at once.
-    const float first = load1(storage, from, inside.x ? index.x : 0), x = inside.x ? first : 0.0f;
-    const float second = load1(storage, from, inside.y ? index.y : 0), y = inside.y ? second : 0.0f;
-    *(local uint*)to = TILE == FLOAT32 ? as_uint(x) : pack(TILE, (float2)(x, y));
-  } else if (gathers) {
-    COPY(uint, 4, "ca", to, from + index.x, inside.x);
+    const float x = load1(storage, from, inside.x ? index.x : 0),
+                y = load1(storage, from, inside.y ? index.y : 0);
+    const float2 pair = (float2)(inside.x ? x : 0.0f, inside.y ? y : 0.0f);
+    *(local uint*)to = TILE == FLOAT32 ? as_uint(pair.x) : pack(TILE, pair);
   } else if (storage != TILE) {
     *(local float4*)to = inside.x ? load4(storage, from, index.x) : (float4)(0.0f);
+  } else if (unit == 1) {
+    COPY(uint, 4, "ca", to, first, inside.x);
+  } else if (unit == 2) {
+    COPY(uint2, 8, "ca", to, first, inside.x);
   } else {
-    COPY(uint4, 16, "cg", to, (global const ushort*)from + (size_t)index.x * (2 / PER_FLOAT),
-         inside.x);
+    COPY(uint4, 16, "cg", to, first, inside.x);
   }
 }
 
-// Adds the products of the steps from `first` to `end` to `sums`. FETCH(step, to) issues the copies
-// of one step's pair of tiles, with a barrier before each if `fenced`. The tiles are free
-// afterwards.
-#define RUN_PIPELINE(tiles, first, end, sums, FETCH, fenced)                             \
-  _Pragma("unroll 1") for (uint ahead = 0; ahead < STAGES - 1; ++ahead) {                \
-    if (fenced) barrier(CLK_LOCAL_MEM_FENCE);                                            \
-    if ((first) + ahead < (end)) FETCH((first) + ahead, (tiles) + ahead * STAGE_FLOATS); \
-    COMMIT_COPIES();                                                                     \
-  }                                                                                      \
-  for (uint step = (first) + STAGES - 1, ready = 0, spent = (STAGES - 1) * STAGE_FLOATS; \
-       step < (end) + STAGES - 1; ++step) {                                              \
-    AWAIT_COPIES(STAGES - 2);                                                            \
-    PUBLISH_COPIES();                                                                    \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                        \
-    start_product((tiles) + ready, sums);                                                \
-    if (step < (end)) FETCH(step, (tiles) + spent);                                      \
-    COMMIT_COPIES();                                                                     \
-    end_product((tiles) + ready, sums);                                                  \
-    spent = ready;                                                                       \
-    ready = ready == (STAGES - 1) * STAGE_FLOATS ? 0 : ready + STAGE_FLOATS;             \
-  }                                                                                      \
-  barrier(CLK_LOCAL_MEM_FENCE)
+// The phase of an mbarrier that a finisher must see end before it reads the staged sums.
+typedef struct {
+  uint barrier, parity;
+} Phase;
+
+void await(Phase phase) {
+#if BY_ROLE
+  asm volatile(
+      "{.reg .pred done; again: mbarrier.try_wait.parity.shared.b64 done, [%0], %1; @!done bra "
+      "again;}" ::"r"(phase.barrier),
+      "r"(phase.parity)
+      : "memory");
+#endif
+}

@@ -3,15 +3,15 @@
 // where the tiles' memory cannot hold them all.
 
 #define STAGED_PITCH (WIDTH == 8 ? (COLUMNS * 9 / 8 + 7) / 16 * 16 + 8 : COLUMNS + 8)
-#define HOLDS(rows) ((rows)*STAGED_PITCH <= STAGES * STAGE_FLOATS)
+#define HOLDS(rows) (BY_ROLE || (rows)*STAGED_PITCH <= STAGES * STAGE_FLOATS)
 #define STAGED_ROWS \
   (HOLDS(ROWS) ? ROWS : HOLDS(ROWS / 2) ? ROWS / 2 : HOLDS(ROWS / 4) ? ROWS / 4 : 16)
 
 // A work-item of an epilogue keeps to WIDTH columns, and strides over the rows.
-#define OUT_ACROSS (COLUMNS / WIDTH < GROUP ? COLUMNS / WIDTH : GROUP)
-#define OUT_DOWN (GROUP / OUT_ACROSS)
+#define OUT_ACROSS (COLUMNS / WIDTH < FINISHERS ? COLUMNS / WIDTH : FINISHERS)
+#define OUT_DOWN (FINISHERS / OUT_ACROSS)
 #define FOR_MY_COLUMNS(column) \
-  for (uint column = ITEM % OUT_ACROSS * WIDTH; column < COLUMNS; column += OUT_ACROSS * WIDTH)
+  for (uint column = FINISHER % OUT_ACROSS * WIDTH; column < COLUMNS; column += OUT_ACROSS * WIDTH)
 
 // A gap after every four runs of eight avoids bank conflicts as those are read.
 uint staged_at(uint row, uint column) {
@@ -31,13 +31,6 @@ void stage_sums(local float* staged, const float* sums, uint first_row) {
     *to = sums[n];
 #endif
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
-}
-
-// Ends a slice. PoCL needs the barrier after the last one too, or it runs an epilogue's conditions
-// as its first work-item finds them.
-void end_slice(void) {
-  if (STAGED_ROWS < ROWS || ENGINE == PORTABLE) barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 Lanes staged_sums(local const float* staged, uint row, uint column) {

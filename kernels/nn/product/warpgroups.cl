@@ -38,11 +38,17 @@
 #define AT_DEPTH(word) (word)
 #endif
 
+// The value of a warp's first lane, which the compiler then knows all lanes to share.
+uint uniform(uint value) {
+  asm("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
+  return value;
+}
+
 // A matrix descriptor: the address, the bytes to the next panel and to the next eight lines, each
 // in units of 16, and the swizzle.
-ulong describe(local const float* tile) {
+ulong describe(uint address) {
   return upsample((uint)(ROW_BYTES / 2 | (ROW_BYTES == 128 ? 1u : 2u) << 30),
-                  (ADDRESS(tile) >> 4 & 0x3FFF) | DEPTH * ROW_BYTES / 16 << 16);
+                  address / 16 + (DEPTH * ROW_BYTES / 16 << 16));
 }
 
 void start_product(local const float* tiles, float* sums) {
@@ -54,14 +60,14 @@ void start_product(local const float* tiles, float* sums) {
     a[n / BLOCKS][n % BLOCKS] =
         rounded(load_fragment(tiles, FIRST_ROW, 16 * DOWN * (n % BLOCKS), n / BLOCKS * 8, false));
 #endif
-  const ulong rows = describe(tiles + TILE_FLOATS(ITEM / 128 * 64)),
-              columns = describe(tiles + TILE_FLOATS(ROWS));
+  const uint ring = ADDRESS(tiles) & 0x3FFF0,
+             rows = ring + 4 * TILE_FLOATS(MULTIPLIERS > 128 ? uniform(ITEM / 128) * 64 : 0);
   asm volatile(ON_HOPPER "wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
   for (int word = 0; word < ROW_FLOATS; word += 8) {
 #pragma unroll
     for (int i = 0; i < BLOCKS; ++i) {
-      const ulong b = columns + AT_DEPTH(word) / 4;
+      const ulong b = describe(ring + 4 * (TILE_FLOATS(ROWS) + AT_DEPTH(word)));
 #if TILE == FLOAT32
       const uint4 r = a[word / 8][i];
       asm volatile(
@@ -69,7 +75,7 @@ void start_product(local const float* tiles, float* sums) {
           : ACCUMULATORS(i)
           : [n] "n"(SPAN), [x] "r"(r.x), [y] "r"(r.y), [z] "r"(r.z), [w] "r"(r.w), [b] "l"(b));
 #else
-      const ulong a = rows + (TILE_FLOATS(16 * DOWN * i) + AT_DEPTH(word)) / 4;
+      const ulong a = describe(rows + 4 * (TILE_FLOATS(16 * DOWN * i) + AT_DEPTH(word)));
       asm volatile(WGMMA "%[a], %[b], 1, 1, 1, " FLIPS ";"
                    : ACCUMULATORS(i)
                    : [n] "n"(SPAN), [a] "l"(a), [b] "l"(b));

@@ -1,7 +1,8 @@
 // The im2col matrix of a tensor, which is never formed: a row for each output cell, and a column
 // for each tap and channel. The sum of a row's corner and a column's tap is a place in the tensor:
 // x, y, z and the element's index. Needs tensor.cl and pipeline.cl.
-// Build options: AXES, 2 or 3; INPUT, the tensor's storage; GATHERS, 1 if it is not aligned.
+// Build options: AXES, 2 or 3; POINTWISE, 1 if the matrix is the tensor itself; INPUT, the tensor's
+// storage; UNIT, as in copy_unit.
 
 typedef struct {
   View view;
@@ -27,7 +28,13 @@ int4 corner_at(Windows w, int4 output, bool exists) {
   return (int4)(corner.xy, exists ? corner.z : NOWHERE, element(w.view, output.w, corner));
 }
 
+// Past the last row, the last again.
+int4 pointwise_corner(Windows w, uint cell) {
+  return (int4)(0, 0, 0, w.view.offset + min(cell, w.cells - 1) * w.view.pitch);
+}
+
 int4 tap_at(Windows w, uint column) {
+  if (POINTWISE) return (int4)(0, 0, column < w.depth ? 0 : NOWHERE, column);
   const uint index = quotient(column, w.channels);
   int3 tap = unflatten_by(index, w.taps_y, w.taps_z) * TRIPLE(w.window.dilation);
   if (AXES == 2) tap.x = 0;
@@ -41,6 +48,7 @@ uint4 place_of(int4 corner, int4 tap) {
 }
 
 int exists(Windows w, uint4 place) {
+  if (POINTWISE) return place.z == 0;
   return (AXES == 2 || place.x < (uint)w.view.size[0]) & (place.y < (uint)w.view.size[1]) &
          (place.z < (uint)w.view.size[2]);
 }
@@ -60,6 +68,6 @@ int exists(Windows w, uint4 place) {
 void copy_window_unit(local float* to, Windows w, global const float* in, int4 corner, int4 tap,
                       int4 next) {
   const uint4 first = place_of(corner, tap), second = place_of(corner, next);
-  copy_unit(GATHERS, to, INPUT, in, (uint2)(first.w, second.w),
+  copy_unit(UNIT, to, INPUT, in, (uint2)(first.w, second.w),
             (int2)(exists(w, first), exists(w, second)));
 }

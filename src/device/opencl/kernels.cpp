@@ -105,8 +105,8 @@ Kernel Kernels::build(std::string_view name, const Files& files, const std::stri
                                          CL_KERNEL_WORK_GROUP_SIZE);
     const auto local_bytes = query<cl_ulong>(clGetKernelWorkGroupInfo, kernel.get(), cl.device,
                                              CL_KERNEL_LOCAL_MEM_SIZE);
-    const bool fits = local_bytes <= cl.description.local_memory_bytes || is_for_hopper(options);
-    if (group == 1 || (group <= most && fits)) {
+    const bool fits = group <= most && local_bytes <= cl.description.local_memory_bytes;
+    if (group == 1 || fits || is_for_hopper(options)) {
       if (!dump_folder_.empty()) dump(name, all_options, program);
       return {queue_, program, name, std::move(kernel), shape};
     }

@@ -1,6 +1,7 @@
 // A backend's kernel objects, built on first use from the embedded files of kernels/.
 #pragma once
 
+#include <concepts>
 #include <map>
 #include <string>
 #include <vector>
@@ -51,6 +52,12 @@ class Launch {
   template <class T>
   void set(cl_uint index, const std::shared_ptr<Array<T>>& array) const {
     state_->arrays.push_back({index, array.get(), array});
+  }
+  // Null, for an array that the kernel will not touch, makes a launch cheaper.
+  template <std::derived_from<AnyArray> T>
+  void set(cl_uint index, T* array) const {
+    if (array != nullptr) return set(index, *array);
+    set_argument(state_->kernel.get(), index, cl_mem{});
   }
   void operator()() const;
 

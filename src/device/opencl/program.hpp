@@ -15,7 +15,7 @@ struct BuildRefused : DeviceError {
 };
 
 // The build option of a program whose inline PTX has instructions of sm_90a, each behind the marker
-// "//sm_90a ". It may also have more local memory than the device reports.
+// "//sm_90a ". It may also have more local memory and work-items than the driver reports.
 inline constexpr std::string_view kForHopper = " -DFOR_HOPPER";
 inline bool is_for_hopper(std::string_view options) {
   return options.find(kForHopper) != std::string_view::npos;

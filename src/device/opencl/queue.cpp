@@ -17,6 +17,10 @@ class DeviceBuffer final : public Buffer {
 
   std::size_t bytes() const override { return bytes_; }
   void write(const void* from, std::size_t count) override { queue_.write(memory(), from, count); }
+  void write_aside(const void* from, std::size_t count) override {
+    queue_.aside().write(memory(), from, count);
+    queue_.aside().finish();
+  }
   void read(void* into, std::size_t count) const override { queue_.read(memory(), into, count); }
   void copy(const Buffer& from, std::size_t count, std::size_t offset) override {
     check(clEnqueueCopyBuffer(queue_.handle(), memory_of(from), memory(), 0, offset, count, 0,
@@ -38,11 +42,15 @@ cl_mem memory_of(const Buffer& buffer) {
 }
 
 Queue::Queue(cl_info& cl, const BackendSettings& settings)
+    : Queue(cl, settings.profile,
+            cl.description.shares_host_memory ? 0 : settings.tuning.pinned_bytes / 2) {}
+
+Queue::Queue(cl_info& cl, Profile& profile, std::size_t half_bytes)
     : cl_(cl),
-      profile_(settings.profile),
+      profile_(profile),
       queue_(create<QueueHandle>("clCreateCommandQueue", clCreateCommandQueue, cl.context.get(),
                                  cl.device, profile_.detailed() ? CL_QUEUE_PROFILING_ENABLE : 0)),
-      half_bytes_(cl.description.shares_host_memory ? 0 : settings.tuning.pinned_bytes / 2) {}
+      half_bytes_(half_bytes) {}
 
 Queue::~Queue() {
   if (pinned_ != nullptr) {
@@ -55,10 +63,18 @@ std::unique_ptr<Buffer> Queue::allocate(std::size_t bytes) {
   return std::make_unique<DeviceBuffer>(*this, bytes);
 }
 
+Queue& Queue::aside() {
+  check(clFlush(handle()), "clFlush");
+  if (!aside_) aside_.reset(new Queue(cl_, profile_, half_bytes_));
+  return *aside_;
+}
+
 bool Queue::use_pinned(std::size_t bytes) {
   // Making the buffer takes milliseconds, but once it exists, small transfers gain too.
-  constexpr std::size_t kWorthMaking = std::size_t{1} << 20;
-  if (half_bytes_ == 0 || (pinned_ == nullptr && bytes < kWorthMaking)) return false;
+  constexpr std::size_t kWorthMaking = std::size_t{1} << 20, kManyTransfers = 256;
+  if (half_bytes_ == 0 ||
+      (pinned_ == nullptr && bytes < kWorthMaking && ++transfers_ < kManyTransfers))
+    return false;
   if (pinned_ == nullptr) {
     pinned_memory_ = create<MemoryHandle>("clCreateBuffer", clCreateBuffer, cl_.context.get(),
                                           CL_MEM_ALLOC_HOST_PTR, 2 * half_bytes_, nullptr);

@@ -22,11 +22,16 @@ class Queue final : public Allocator {
               std::span<const std::size_t> local);
   void finish();
 
+  // A second queue, for transfers beside the work of this one.
+  Queue& aside();
+
   cl_command_queue handle() const { return queue_.get(); }
   cl_info& cl() const { return cl_; }
   Profile& profile() const { return profile_; }
 
  private:
+  Queue(cl_info& cl, Profile& profile, std::size_t half_bytes);
+
   // Pinned memory crosses the bus several times faster than pageable memory. A large transfer is
   // double-buffered through its two halves, so the host copy of one overlaps the DMA of the other.
   bool use_pinned(std::size_t bytes);
@@ -42,8 +47,9 @@ class Queue final : public Allocator {
   std::size_t half_bytes_;
   MemoryHandle pinned_memory_;
   char* pinned_ = nullptr;
-  std::size_t pieces_written_ = 0;
+  std::size_t pieces_written_ = 0, transfers_ = 0;
   std::array<EventHandle, 2> in_flight_;
+  std::unique_ptr<Queue> aside_;
 };
 
 // The cl_mem of a buffer that a Queue allocated.

@@ -59,8 +59,9 @@ void with_every_tile(const TensorTrial& trial, const std::function<void()>& prod
       const ProductTile& t = tiles[i];
       trial.whole.retune({fmt::format("engine={}", name),
                           fmt::format("splits={}", i % 2 == 0 ? 3 : 1),
-                          fmt::format("{}={}:{}:{}:{}:100:{}:{}", NetworkTuning::tiles_key(engine),
-                                      t.rows, t.columns, t.span, t.group, t.stages, t.row_bytes)});
+                          fmt::format("{}={}:{}:{}:{}:100:{}:{}:{}:{}",
+                                      NetworkTuning::tiles_key(engine), t.rows, t.columns, t.span,
+                                      t.group, t.stages, t.row_bytes, t.fetchers, t.finishers)});
       products();
       if (trial.backend().ops<ConvolutionOps>().engine() != engine)
         fail("the engine {} failed, so the slower one before it does its work", name);

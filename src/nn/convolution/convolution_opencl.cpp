@@ -13,7 +13,7 @@ class ImplicitGemm final : public BoundConvolution {
  public:
   ImplicitGemm(Products& products, const Convolution& c, const Filters& filters,
                std::size_t spare_bytes)
-      : c_(c), bias_(products.queue), product_(products, c, spare_bytes, groups_to_merge(c)) {
+      : c_(c), bias_(products.queue), product_(products, c, products.regrouped(c), spare_bytes) {
     product_.load(filters.weights, WeightLayout::as_given(c));
     bias_.upload(filters.bias);
   }
@@ -63,7 +63,7 @@ class Winograd final : public BoundConvolution {
   }
 
   Winograd(Products& on, const Convolution& c, const Filters& filters)
-      : kernels_(on.kernels), c_(c), bias_(on.queue), product_(on, products(c), 0) {
+      : kernels_(on.kernels), c_(c), bias_(on.queue), product_(on, products(c), products(c), 0) {
     const std::size_t channels = c.in.channels;
     HostArray<float> transformed(kProducts * c.out.channels * channels);
     parallel_for(c.out.channels, [&](std::size_t filter) {
@@ -97,7 +97,7 @@ class Winograd final : public BoundConvolution {
     const Pass transform_output =
         kernel("winograd_out", e.options(filters))
             .bind_items(count * filters / e.access(filters).width, grid, height, width, scratch,
-                        e.argument(filters), bias_, e.or_any(e.residual.array), *out.array);
+                        e.argument(filters), bias_, e.residual.array, *out.array);
     return in_order({transform_input, multiply, transform_output});
   }
 

@@ -12,7 +12,6 @@ struct Epilogue : FusedOutputs {
     Triple residual_step, factor;
     ActivationFormula activation, last;
     cl_uint filters, out_group;
-    cl_int has_bias;
   };
   enum class Placing { in_order, sampled, pooled, phased };
 
@@ -50,35 +49,32 @@ struct Epilogue : FusedOutputs {
                   placing() == Placing::phased ? filters / volume(factor) : filters);
   }
   std::string options(std::size_t filters) const {
-    return fmt::format("{} -DRECTIFIES={:d} -DPLACING={}", access(filters).options(),
-                       is_rectifier(activation) && is_rectifier(last), static_cast<int>(placing()));
+    return fmt::format("{} -DPLACING={} -DBIASED={:d} -DFIRST={} -DADDS={:d} -DLAST={}",
+                       access(filters).options(), static_cast<int>(placing()), bias != nullptr,
+                       family_of(activation), residual.array != nullptr,
+                       family_of(residual.array != nullptr ? last : Activation::linear));
   }
   Argument argument(std::size_t filters) const {
     return {
         ViewArgument(out),     ViewArgument(residual), ViewArgument(resampled),
         triple(residual_step), triple(factor),         formula(activation),
-        formula(last),         narrow(filters),        narrow(out_group > 0 ? out_group : filters),
-        bias != nullptr};
-  }
-  // OpenCL needs a valid buffer even for an unused argument.
-  const Array<float>& or_any(const Array<float>* array) const {
-    return array != nullptr ? *array : *(out.array != nullptr ? out : resampled).array;
+        formula(last),         narrow(filters),        narrow(out_group > 0 ? out_group : filters)};
   }
 };
 
 // The implicit GEMM of kernels/nn/convolution.cl, with its packed weights.
 class TiledConvolution {
  public:
-  // Splits the depth only if the parts fit in `spare_bytes`. `merged` groups are multiplied as one.
-  TiledConvolution(Products& products, const Convolution& convolution, std::size_t spare_bytes,
-                   std::size_t merged = 1);
+  // Splits the depth only if the parts fit in `spare_bytes`. `regrouped` is as in Products.
+  TiledConvolution(Products& products, const Convolution& given, const Convolution& regrouped,
+                   std::size_t spare_bytes);
 
   void load(std::span<const float> values, const WeightLayout& layout);
   // `taps` are as in Packing.
   Pass reload(const Array<float>& values, const WeightLayout& layout,
               const Array<cl_int>* taps = nullptr);
   // `in_group` is the distance between the inputs of consecutive groups, after merging.
-  Pass pass(const View& in, std::size_t in_group, const Epilogue& epilogue);
+  Pass pass(View in, std::size_t in_group, const Epilogue& epilogue);
   Pass pass(const Tiling& tiling, const View& in, std::size_t in_group, const Epilogue& epilogue);
   std::size_t group_channels() const { return c_.in.channels / c_.groups; }
 
@@ -92,14 +88,14 @@ class TiledConvolution {
 
   Products& products_;
   Convolution c_;
-  std::size_t merged_, spare_bytes_;
+  std::size_t merged_, source_channels_, spare_bytes_;
   Array<float> weights_;
 };
 
 // How repacked weights are stored. A Repacking's sizes are those after merging.
 struct Packing {
   std::size_t length = 0;  // of a filter with its padding, if it has any
-  std::size_t merged = 1;
+  std::size_t merged = 1, source_channels = SIZE_MAX;
   Storage storage = Storage::float32;
   bool to_tf32 = false;
   // If a group's filters are [phase][filter]: for each phase and tap, the source's tap or -1.
@@ -117,10 +113,10 @@ std::unique_ptr<BoundConvolution> bind_depthwise(Products& products, const Convo
 Pass depthwise_weight_gradient(Products& products, const Convolution& c, const View& in,
                                const View& out_gradient, const Array<float>& gradients,
                                std::size_t first);
-// Adds the `parts` of a weight gradient, which are in the scratch space, to `gradients`. In each,
-// `merged` groups share a block-diagonal matrix.
-Pass add_parts(Products& products, const Convolution& c, std::size_t merged, std::size_t parts,
-               const Array<float>& gradients, std::size_t first);
+// Adds the `parts` of a weight gradient, which are in the scratch space and are those of
+// `regrouped`, to `gradients`.
+Pass add_parts(Products& products, const Convolution& c, const Convolution& regrouped,
+               std::size_t parts, const Array<float>& gradients, std::size_t first);
 
 // These do what ConvolutionOps says.
 std::unique_ptr<BoundConvolution> bind_own_convolution(Products& products, const Convolution& c,
@@ -135,8 +131,8 @@ Pass normalize_back(Products& products, const Normalization& n, const Normalized
                     const View& gradient, const Array<float>& gradients);
 Pass weight_gradient(Products& products, const Convolution& c, const View& in,
                      const View& out_gradient, const Array<float>& gradients, std::size_t first);
-Pass tiled_weight_gradient(Products& products, const Tiling& tiling, Convolution c, const View& in,
-                           const View& out_gradient, const Array<float>& gradients,
-                           std::size_t first);
+Pass tiled_weight_gradient(Products& products, const Tiling& tiling, const Convolution& c,
+                           const Convolution& regrouped, const View& in, const View& out_gradient,
+                           const Array<float>& gradients, std::size_t first);
 
 }  // namespace darkfield::opencl

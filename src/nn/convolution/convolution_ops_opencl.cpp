@@ -6,7 +6,7 @@ namespace {
 
 struct PackingArgument {
   Divisor length, channels, own_channels, filters, phase_filters, own_filters;
-  cl_uint depth, merged;
+  cl_uint depth, merged, source_channels;
   cl_int has_taps, to_tf32;
 };
 
@@ -40,8 +40,8 @@ class DeviceConvolutions final : public ConvolutionOps {
     const std::size_t channels = in_gradient.shape.channels,
                       length = channels * volume(window.size);
     const View windows = dense_view(matrix, {1, length, out_space}, in_gradient.storage);
-    return bind_on_values(kernels_, "unfold_back", "nn/unfold",
-                          Access({in_gradient}, channels / groups), in_gradient.shape.count(),
+    return bind_on_shares(kernels_, "unfold_back", "nn/unfold",
+                          Access({in_gradient}, channels / groups), in_gradient.shape,
                           ViewArgument(windows), WindowArgument(window), narrow(groups),
                           ViewArgument(in_gradient), matrix, *in_gradient.array);
   }
@@ -83,15 +83,14 @@ Pass repack(Kernels& kernels, const Repacking& r, const Packing& packing, const 
   const std::size_t phase_filters =
       packing.taps != nullptr ? r.filters * r.taps / packing.taps->size() : r.filters;
   const PackingArgument argument{
-      Divisor(length),    Divisor(r.channels),    Divisor(r.channels / packing.merged),
-      Divisor(r.filters), Divisor(phase_filters), Divisor(phase_filters / packing.merged),
-      narrow(depth),      narrow(packing.merged), packing.taps != nullptr,
-      packing.to_tf32};
-  const AnyArray& taps =
-      packing.taps != nullptr ? static_cast<const AnyArray&>(*packing.taps) : from;
-  return bind_on_values(
-      kernels, "repack", "nn/repack", Access::scalar({dense_view(to, {}, packing.storage)}),
-      r.groups * r.filters * length, argument, layout(r.from), layout(r.to), taps, from, to);
+      Divisor(length),         Divisor(r.channels),    Divisor(r.channels / packing.merged),
+      Divisor(r.filters),      Divisor(phase_filters), Divisor(phase_filters / packing.merged),
+      narrow(depth),           narrow(packing.merged), narrow(packing.source_channels),
+      packing.taps != nullptr, packing.to_tf32};
+  return bind_on_values(kernels, "repack", "nn/repack",
+                        Access::scalar({dense_view(to, {}, packing.storage)}),
+                        r.groups * r.filters * length, argument, layout(r.from), layout(r.to),
+                        packing.taps, from, to);
 }
 
 }  // namespace darkfield::opencl

@@ -57,19 +57,18 @@ class Depthwise final : public BoundConvolution {
   Pass pass(const View& in, const View* residual, const View& out,
             const Array<float>& /*scratch*/) override {
     const View skip = residual != nullptr ? *residual : View{};
-    const Array<float>& added = residual != nullptr ? *skip.array : weights_;
     const Strips strips(c_.window, in, out, skip);
     if (back_) {
-      const std::size_t items = out.shape.count() / strips.access.width;
+      const SharesArgument shares(out.shape, strips.access);
       return strips.kernel(kernels_, "depthwise_back")
-          .bind_items(items, narrow(items), ViewArgument(in), WindowArgument(c_.window),
-                      ViewArgument(skip), ViewArgument(out), weights_, *in.array, added,
+          .bind_items(shares.items, shares, ViewArgument(in), WindowArgument(c_.window),
+                      ViewArgument(skip), ViewArgument(out), weights_, *in.array, skip.array,
                       *out.array);
     }
     const std::size_t items = strips.count * strips.runs;
     return strips.kernel(kernels_, "depthwise")
         .bind_items(items, narrow(items), strips.argument, ViewArgument(skip),
-                    formula(c_.activation), formula(c_.last), weights_, *in.array, added,
+                    formula(c_.activation), formula(c_.last), weights_, *in.array, skip.array,
                     *out.array);
   }
 
@@ -106,7 +105,7 @@ Pass depthwise_weight_gradient(Products& products, const Convolution& c, const V
   return in_order(
       {kernel.bind_groups(parts * across, strips.argument, narrow(strips.count), narrow(lanes),
                           narrow(parts), *in.array, *out_gradient.array, products.scratch),
-       add_parts(products, c, 1, parts, gradients, first)});
+       add_parts(products, c, c, parts, gradients, first)});
 }
 
 }  // namespace darkfield::opencl

@@ -39,12 +39,19 @@ std::vector<cl_int> forward_taps(const Window& forward, const Window& back) {
   return taps;
 }
 
+// Groups merge as they do going forward, whatever the number of phases.
+Convolution regrouped(const Products& products, const Convolution& c) {
+  Convolution back = products.regrouped(phased(c));
+  back.groups = products.regrouped(c).groups;
+  return back;
+}
+
 class PhasedGradient final : public BoundConvolution {
  public:
   PhasedGradient(Products& products, const Convolution& c, std::size_t spare_bytes)
       : stride_(c.window.stride),
         taps_(uploaded(products.queue, forward_taps(c.window, phased(c).window))),
-        product_(products, phased(c), spare_bytes, groups_to_merge(c)) {}
+        product_(products, phased(c), regrouped(products, c), spare_bytes) {}
 
   Pass pass(const View& in, const View* residual, const View& out,
             const Array<float>& /*scratch*/) override {

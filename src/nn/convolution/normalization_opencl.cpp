@@ -21,8 +21,8 @@ class NormalizationLaunches {
       : products_(products),
         t_(tensors),
         access_({t_.sums, t_.out, t_.residual, gradient}),
-        options_(fmt::format(" -DBATCH_NORM={:d} -DRECTIFIES={:d}", n.batch_norm,
-                             is_rectifier(n.activation) && is_rectifier(n.last))),
+        options_(
+            fmt::format(" -DBATCH_NORM={:d} -DFIRST={}", n.batch_norm, family_of(n.activation))),
         layer_{ViewArgument(t_.sums),
                ViewArgument(t_.out),
                ViewArgument(t_.residual),
@@ -87,9 +87,7 @@ Pass normalize(Products& products, const Normalization& n, bool learning,
   return in_order({n.batch_norm && learning ? launches.on_parts("sum_moments") : nullptr,
                    launches.on_channels("keep_moments", float{Normalization::kEpsilon},
                                         float{Normalization::kRolling}, *t.sums.array, values),
-                   launches.on_values("normalize_forward",
-                                      *(t.residual.array != nullptr ? t.residual : t.sums).array,
-                                      *t.out.array)});
+                   launches.on_values("normalize_forward", t.residual.array, *t.out.array)});
 }
 
 Pass normalize_back(Products& products, const Normalization& n, const NormalizedTensors& t,

@@ -34,15 +34,17 @@ WindowsArgument::WindowsArgument(const Convolution& c, const View& in, const Siz
       cells(narrow(in.shape.batch * out_x.value * out_y.value * out_z.value * volume(pool))),
       depth(narrow(c.filter_size())) {}
 
-bool gathers(const Tiling& tiling, const View& view, std::size_t run) {
-  const bool converts = tiling.storage != Storage::float32 && view.storage != tiling.storage;
-  return converts || (view.offset | view.pitch | run) % (4 * values_per_float(tiling.storage)) != 0;
+std::size_t unit_of(Storage tiles, const View& view, std::size_t run) {
+  run |= view.offset | view.pitch;
+  if (tiles == Storage::float32) return run % 4 == 0 ? 4 : 1;
+  return view.storage != tiles || run % 4 != 0 ? 1 : run % 8 != 0 ? 2 : 4;
 }
 
 std::string windows_options(const Tiling& tiling, const Convolution& c, const View& in,
-                            std::size_t run) {
-  return fmt::format(" -DAXES={} -DINPUT={} -DGATHERS={:d}", c.axes(), static_cast<int>(in.storage),
-                     gathers(tiling, in, run | c.in.channels / c.groups));
+                            std::size_t run, bool in_order) {
+  return fmt::format(" -DAXES={} -DPOINTWISE={:d} -DINPUT={} -DUNIT={}", c.axes(),
+                     in_order && c.is_pointwise(), static_cast<int>(in.storage),
+                     unit_of(tiling.storage, in, run | c.in.channels / c.groups));
 }
 
 Products::Products(Queue& on, Kernels& built)
@@ -51,7 +53,8 @@ Products::Products(Queue& on, Kernels& built)
       scratch(on),
       best_(first_engine(on.cl().description, built.tuning().of<NetworkTuning>())),
       group_limit_(on.cl().description.max_group),
-      arrivals_(on) {
+      arrivals_(on),
+      padded_(on) {
   scratch.reset(0);
 }
 
@@ -63,15 +66,48 @@ Kernel& Products::kernel(std::string_view name, std::initializer_list<std::strin
       options, static_cast<int>(tiling.engine), static_cast<int>(tiling.storage), tile.rows,
       tile.columns, tile.span, tile.stages, tile.row_bytes);
   if (tiling.engine == Engine::warpgroups) {
-    const std::size_t registers = kHopperRegisters / (tiling.resident() * tile.group) / 8 * 8;
+    const std::size_t registers = kHopperRegisters / (tiling.resident() * tile.items()) / 8 * 8;
     all +=
         fmt::format("{} -cl-nv-maxrregcount={}", kForHopper, std::min<std::size_t>(registers, 255));
   }
+  if (tile.fetchers > 0)
+    all += fmt::format(" -DFETCHERS={} -DFINISHERS={}", tile.fetchers, tile.finishers);
+  if (getenv("DF_X")) all += getenv("DF_X");
   std::vector<std::string_view> files{"common", "nn/storage", "nn/tensor", "nn/product/pipeline"};
   if (tiling.engine >= Engine::warps) files.emplace_back("nn/product/fragments");
   files.insert(files.end(), {file_of(tiling.engine), "nn/product/staging", "nn/product/windows"});
   files.insert(files.end(), own_files);
-  return kernels.get_exactly(name, files, all, tile.group);
+  files.emplace_back(tile.fetchers > 0 ? "nn/product/by_role" : "nn/product/in_step");
+  return kernels.get_exactly(name, files, all, tile.items());
+}
+
+bool Products::gains_by_padding(const Convolution& c) const {
+  constexpr std::size_t kFewestValues = 2'000'000;  // of im2col, to pay for a launch
+  return storage_of(c.precision) != Storage::float32 && c.groups == 1 &&
+         volume(c.window.size) > 1 &&
+         c.out.batch * c.out.cells() * c.filter_size() >= kFewestValues;
+}
+
+Convolution Products::regrouped(const Convolution& c) const {
+  Convolution own = c;
+  own.groups /= groups_to_merge(c);
+  if (gains_by_padding(c)) own.in.channels = round_up(c.in.channels, 4);
+  return own;
+}
+
+Pass Products::pad_channels(const Convolution& regrouped, View& in) {
+  const Storage storage = storage_of(regrouped.precision);
+  const bool suits = in.storage == storage && Access({in}).width > 1;
+  const bool may_stay = in.shape.channels % 4 != 0 || suits || !gains_by_padding(regrouped);
+  if (in.shape.channels >= regrouped.in.channels && may_stay) return {};
+  const View from = in;
+  in.shape.channels = regrouped.in.channels;
+  in = scratch_view(padded_, in.shape, storage);
+  const std::size_t items = in.shape.count() / 4;
+  return tensor_kernel(kernels, "pad_channels", "nn/pad_channels", Access({in}),
+                       fmt::format(" -DINPUT={}", static_cast<int>(from.storage)))
+      .bind_items(items, narrow(items), Divisor(in.shape.channels / 4), ViewArgument(from),
+                  *from.array, padded_);
 }
 
 const Array<cl_uint>& Products::arrivals(std::size_t tiles) {
@@ -141,9 +177,9 @@ bool Products::multiplies_rightly(Tiling tiling, Precision precision, bool trans
                       .precision = precision};
   const View in = dense_view(*first, c.in);
   if (transposed) {
-    tiled_weight_gradient(*this, tiling, c, in, dense_view(*second, c.out), *result, 0)();
+    tiled_weight_gradient(*this, tiling, c, c, in, dense_view(*second, c.out), *result, 0)();
   } else {
-    TiledConvolution product(*this, c, 0);
+    TiledConvolution product(*this, c, c, 0);
     product.reload(*second, {.filter = 1, .channel = static_cast<std::ptrdiff_t>(columns)})();
     product.pass(tiling, in, 0, Epilogue::bare(rows, columns, *result))();
   }

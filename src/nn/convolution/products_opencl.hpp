@@ -18,11 +18,12 @@ struct WindowsArgument {
   cl_uint cells, depth;
 };
 
-// Whether a tensor must reach the tiles value by value. `run` is the channels of a group, or'ed
-// with any other count of values that a copy may start at.
-bool gathers(const Tiling& tiling, const View& view, std::size_t run);
+// The floats of a tile that a copy from `view` fills. `run` is the channels of a group, or'ed with
+// any other count of values that a copy may start at.
+std::size_t unit_of(Storage tiles, const View& view, std::size_t run);
+// `in_order` is false if the rows come in pools.
 std::string windows_options(const Tiling& tiling, const Convolution& c, const View& in,
-                            std::size_t run);
+                            std::size_t run, bool in_order = true);
 
 class Products {
  public:
@@ -43,6 +44,12 @@ class Products {
   Kernel& kernel(std::string_view name, std::initializer_list<std::string_view> own_files,
                  const Tiling& tiling, const std::string& options);
 
+  // How `c` is multiplied: narrow groups are merged, and a large input whose channels would have to
+  // be gathered has them padded.
+  Convolution regrouped(const Convolution& c) const;
+  // Replaces `in` by a copy that suits `regrouped`, unless it does already or is too small to gain.
+  Pass pad_channels(const Convolution& regrouped, View& in);
+
   // For each tile of a split product, a counter that is zero between launches.
   const Array<cl_uint>& arrivals(std::size_t tiles);
 
@@ -51,12 +58,14 @@ class Products {
   Array<float> scratch;  // not preserved between operators
 
  private:
+  bool gains_by_padding(const Convolution& c) const;
   bool multiplies_rightly(Tiling tiling, Precision precision, bool transposed);
 
   Engine best_;
   std::size_t group_limit_;
   std::set<std::tuple<Engine, Precision, bool>> checked_;
   Array<cl_uint> arrivals_;
+  Array<float> padded_;
 };
 
 }  // namespace darkfield::opencl

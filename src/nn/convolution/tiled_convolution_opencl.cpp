@@ -8,26 +8,29 @@ struct ProblemArgument {
   WindowsArgument in;
   cl_uint in_group, filter_length;
   Divisor row_tiles, column_tiles, splits;
-  cl_uint split_steps;
+  cl_uint split_steps, pieces;
   cl_int joins;
 };
 
 }  // namespace
 
-TiledConvolution::TiledConvolution(Products& products, const Convolution& convolution,
-                                   std::size_t spare_bytes, std::size_t merged)
+TiledConvolution::TiledConvolution(Products& products, const Convolution& given,
+                                   const Convolution& regrouped, std::size_t spare_bytes)
     : products_(products),
-      c_(convolution),
-      merged_(merged),
+      c_(regrouped),
+      merged_(given.groups / c_.groups),
+      source_channels_(given.in.channels / c_.groups),
       spare_bytes_(spare_bytes),
       weights_(products.queue) {
-  c_.groups /= merged;
   weights_.reset(floats_for(c_.out.channels * filter_length(), storage_of(c_.precision)));
 }
 
 Pass TiledConvolution::reload(const Array<float>& values, const WeightLayout& layout,
                               const Array<cl_int>* taps) {
-  const Packing packing{filter_length(), merged_, storage_of(c_.precision),
+  const Packing packing{filter_length(),
+                        merged_,
+                        source_channels_,
+                        storage_of(c_.precision),
                         c_.precision == Precision::tf32 && products_.has_tensor_cores(c_.precision),
                         taps};
   return repack(
@@ -43,9 +46,14 @@ void TiledConvolution::load(std::span<const float> values, const WeightLayout& l
 }
 
 // The tiling is that of the largest batch, so that a sample's bits do not depend on its batch.
-Pass TiledConvolution::pass(const View& in, std::size_t in_group, const Epilogue& epilogue) {
-  return products_.bind(size(c_.out.batch), c_.precision, spare_bytes_,
-                        [&](const Tiling& tiling) { return pass(tiling, in, in_group, epilogue); });
+Pass TiledConvolution::pass(View in, std::size_t in_group, const Epilogue& epilogue) {
+  ProductSize whole = size(c_.out.batch);
+  const Pass pad = products_.pad_channels(c_, in);
+  whole.gathers = unit_of(storage_of(c_.precision), in, in_group | group_channels()) == 1;
+  return in_order(
+      {pad, products_.bind(whole, c_.precision, spare_bytes_, [&](const Tiling& tiling) {
+         return pass(tiling, in, in_group, epilogue);
+       })});
 }
 
 Pass TiledConvolution::pass(const Tiling& tiling, const View& in, std::size_t in_group,
@@ -54,9 +62,10 @@ Pass TiledConvolution::pass(const Tiling& tiling, const View& in, std::size_t in
   ProductSize own = size(in.shape.batch);
   own.rows = windows.cells;
   const std::size_t tiles = tiling.tiles(own), split_tiles = tiling.splits > 1 ? tiles : 0;
-  const std::string options = fmt::format("{}{} -DWEIGHTS={}", epilogue.options(own.columns),
-                                          windows_options(tiling, c_, in, in_group),
-                                          static_cast<int>(storage_of(c_.precision)));
+  const std::string options =
+      fmt::format("{}{} -DWEIGHTS={}", epilogue.options(own.columns),
+                  windows_options(tiling, c_, in, in_group, volume(epilogue.pool()) == 1),
+                  static_cast<int>(storage_of(c_.precision)));
   const Kernel& kernel = products_.kernel(
       "convolve", {"nn/epilogue", "nn/tile_epilogue", "nn/convolution"}, tiling, options);
   products_.scratch.grow(split_tiles * tiling.splits * tiling.tile.rows * tiling.tile.columns);
@@ -68,16 +77,18 @@ Pass TiledConvolution::pass(const Tiling& tiling, const View& in, std::size_t in
                                   Divisor(tiling.column_tiles(own)),
                                   Divisor(tiling.splits),
                                   narrow(tiling.split_steps),
+                                  narrow(tiling.pieces(own)),
                                   joins};
+    const bool splits = split_tiles > 0;
     return kernel.bind_groups(
-        groups, problem, weights_, *in.array, products_.scratch,
-        products_.arrivals(split_tiles + 1), epilogue.argument(own.columns),
-        epilogue.or_any(epilogue.bias), epilogue.or_any(epilogue.residual.array),
-        epilogue.or_any(epilogue.out.array), epilogue.or_any(epilogue.resampled.array));
+        groups, problem, weights_, *in.array, splits ? &products_.scratch : nullptr,
+        splits ? &products_.arrivals(tiles) : nullptr, epilogue.argument(own.columns),
+        epilogue.bias, epilogue.residual.array, epilogue.out.array, epilogue.resampled.array);
   };
   const bool joins_later = split_tiles > 0 && tiling.engine == Engine::portable;
   return in_order(
-      {launch(tiles * tiling.splits, false), joins_later ? launch(tiles, true) : nullptr});
+      {launch(tiling.work_groups(own, products_.queue.cl().description.compute_units), false),
+       joins_later ? launch(tiles, true) : nullptr});
 }
 
 }  // namespace darkfield::opencl

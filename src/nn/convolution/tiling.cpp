@@ -12,10 +12,12 @@ bool has_tensor_cores(const Tiling& tiling) {
 bool fits(const Tiling& tiling, const ProductSize& size, const TilingLimits& limits,
           const NetworkTuning& tuning) {
   const ProductTile& t = tiling.tile;
-  if (t.group > limits.group || tiling.local_bytes() > limits.local_bytes) return false;
+  if (t.fetchers > 0 && size.gathers) return false;
+  if (t.items() > limits.group || tiling.local_bytes() > limits.local_bytes) return false;
   if (!size.transposed) return true;
   const std::size_t longest = std::max(t.rows, t.columns) / values_per_float(tiling.storage);
-  if (t.group < std::max(longest, tiling.step())) return false;
+  if (std::max(t.group * (t.fetchers == 0), t.fetchers) < std::max(longest, tiling.step()))
+    return false;
   if (has_tensor_cores(tiling)) return std::min(t.rows, t.columns) >= tiling.step();
   return t.columns <= tuning.gradient_columns && t.rows * t.columns >= 4 * t.span * t.group;
 }
@@ -25,7 +27,7 @@ bool fits(const Tiling& tiling, const ProductSize& size, const TilingLimits& lim
 // latency.
 double time_on_hopper(const Tiling& tiling, const ProductSize& size, std::size_t compute_units) {
   const ProductTile& tile = tiling.tile;
-  const std::size_t groups = ceil_div(tiling.tiles(size) * tiling.splits, compute_units);
+  const std::size_t groups = ceil_div(tiling.pieces(size), compute_units);
   const double steps = tiling.split_steps, area = 1.0 * tile.rows * tile.columns;
   const double busy =
       groups * (steps * (tile.rows + tile.columns) * tile.row_bytes / 67 + 0.18 * area);
@@ -43,8 +45,7 @@ double modelled_time(const Tiling& tiling, const ProductSize& size, std::size_t 
   constexpr double kPerPart = 16, kJoin = 2e5;
   const ProductTile& tile = tiling.tile;
   const double gain = !has_tensor_cores(tiling) ? 1 : 4.0 * values_per_float(tiling.storage);
-  const auto per_unit =
-      static_cast<double>(ceil_div(tiling.tiles(size) * tiling.splits, compute_units));
+  const auto per_unit = static_cast<double>(ceil_div(tiling.pieces(size), compute_units));
   const double busy = std::sqrt(std::min(1.0, per_unit * tile.group / kFullUnit));
   const double area = 1.0 * tile.rows * tile.columns;
   const double time = per_unit * area * (tiling.split_steps * tiling.step() + kEndsDepth * gain) /
@@ -55,14 +56,16 @@ double modelled_time(const Tiling& tiling, const ProductSize& size, std::size_t 
 
 }  // namespace
 
-// The ring of tiles, and a table of corners.
+// LOCAL_FLOATS in kernels/nn/product/pipeline.cl, or a little more.
 std::size_t Tiling::local_bytes() const {
   const std::size_t padding = engine >= Engine::warps ? 0 : 16;
   return tile.stages * (tile.rows + tile.columns) * (tile.row_bytes + padding) +
-         16 * std::max(tile.rows, 2 * step());
+         16 * std::max(tile.rows, 2 * step()) + 32 +
+         (tile.fetchers > 0 ? tile.rows * (tile.columns * 9 / 2 + 32) + 16 * tile.stages : 0);
 }
 
 std::size_t Tiling::resident() const {
+  if (tile.fetchers > 0) return 1;
   constexpr std::size_t kReservedBytes = 1024, kOtherRegisters = 32;
   const std::size_t registers =
       round_up(tile.rows * tile.columns / tile.group * 5 / 4 + kOtherRegisters, 8);

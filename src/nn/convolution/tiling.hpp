@@ -14,6 +14,7 @@ inline constexpr ProductTile kSmallestTile{16, 16, 4, 16, 0.01};
 struct ProductSize {
   std::size_t groups, rows, columns, depth;
   bool transposed = false;
+  bool gathers = false;  // a factor is not aligned for asynchronous copies
 };
 
 // What a compute unit of NVIDIA's Hopper has.
@@ -33,6 +34,10 @@ struct Tiling {
   }
   std::size_t tiles(const ProductSize& size) const {
     return size.groups * row_tiles(size) * column_tiles(size);
+  }
+  std::size_t pieces(const ProductSize& size) const { return tiles(size) * splits; }
+  std::size_t work_groups(const ProductSize& size, std::size_t compute_units) const {
+    return tile.fetchers > 0 ? std::min(pieces(size), compute_units) : pieces(size);
   }
   std::size_t local_bytes() const;
   // How many work-groups share a compute unit of Hopper, by their local memory and registers.

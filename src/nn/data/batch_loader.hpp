@@ -47,10 +47,9 @@ class BatchLoader {
   BatchLoader(const Dataset& set, std::size_t sample_size, Order order)
       : set_(set), sample_size_(sample_size), order_(std::move(order)) {}
 
+  bool is_large(std::size_t count) const { return count * sample_size_ > std::size_t{1} << 19; }
   // Whether a batch of `count` is loaded in the background.
-  bool uses_threads(std::size_t count) const {
-    return set_.reads_files() || count * sample_size_ > std::size_t{1} << 19;
-  }
+  bool uses_threads(std::size_t count) const { return set_.reads_files() || is_large(count); }
 
   // Starts to load a batch. A small one in memory is copied at once.
   void start(std::size_t index) {
@@ -74,6 +73,7 @@ class BatchLoader {
     std::swap(current_, next_);
     return current_;
   }
+  const LoadedBatch& taken() const { return current_; }
 
  private:
   const Dataset& set_;

@@ -15,6 +15,12 @@ inline bool is_rectifier(Activation activation) {
   return activation <= Activation::relu;
 }
 
+// As in kernels/nn/tensor.cl: linear, another rectifier, gated, or any.
+inline int family_of(Activation activation) {
+  if (is_rectifier(activation)) return activation == Activation::linear ? 0 : 1;
+  return activation == Activation::mish || activation == Activation::swish ? 2 : 3;
+}
+
 //   straight: x * (x < 0 ? a : b), but at most c
 //   curved:   (p + c) / (p + d), with p = e (a e + b) and e = exp(x); times x if `gated`
 // kernels/nn/tensor.cl has the same layout.

@@ -37,26 +37,25 @@ class DeviceCombine final : public CombineOps {
     const auto wide = [](const Operand& o) {
       return o.one_channel ? View{o.view.array, 0, 0, {1, 0}, o.view.storage} : o.view;
     };
-    const Launch launch = bind_on_values(
-        kernels_, "combine", "nn/combine", Access({wide(c.a), wide(c.b), out}), out.shape.count(),
+    const Launch launch = bind_on_shares(
+        kernels_, "combine", "nn/combine", Access({wide(c.a), wide(c.b), out}), out.shape,
         OperandArgument(c.a), OperandArgument(c.b), cl_int{c.multiply}, c.shift,
-        formula(c.activation), ViewArgument(out), *c.a.view.array,
-        *(c.b.view.array != nullptr ? c.b : c.a).view.array, *out.array);
+        formula(c.activation), ViewArgument(out), *c.a.view.array, c.b.view.array, *out.array);
     return following(c.a, 1, launch);
   }
 
   Pass activate_back(Activation activation, const View& in, const View& gradient) override {
-    return bind_on_values(kernels_, "activate_back", "nn/combine", Access({in, gradient}),
-                          gradient.shape.count(), formula(activation), ViewArgument(in),
+    return bind_on_shares(kernels_, "activate_back", "nn/combine", Access({in, gradient}),
+                          gradient.shape, formula(activation), ViewArgument(in),
                           ViewArgument(gradient), *in.array, *gradient.array);
   }
 
   Pass operand_back(const View& out_gradient, const Operand& operand) override {
     const Launch launch =
-        bind_on_values(kernels_, "operand_back", "nn/combine",
+        bind_on_shares(kernels_, "operand_back", "nn/combine",
                        Access({out_gradient, operand.view}, operand.one_channel ? 1 : 0),
-                       operand.view.shape.count(), ViewArgument(out_gradient),
-                       OperandArgument(operand), *out_gradient.array, *operand.view.array);
+                       operand.view.shape, ViewArgument(out_gradient), OperandArgument(operand),
+                       *out_gradient.array, *operand.view.array);
     return following(operand, 2, launch);
   }
 

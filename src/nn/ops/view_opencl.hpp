@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <set>
 
+#include "device/opencl/divisor.hpp"
 #include "device/opencl/kernels.hpp"
 #include "nn/ops/op.hpp"
 
@@ -74,6 +75,26 @@ Launch bind_on_values(Kernels& kernels, std::string_view name, std::string_view 
                       const Access& access, std::size_t values, const Args&... args) {
   const std::size_t items = values / access.width;
   return tensor_kernel(kernels, name, file, access).bind_items(items, narrow(items), args...);
+}
+
+// Shares in kernels/nn/tensor.cl.
+struct SharesArgument {
+  SharesArgument(const Shape& shape, const Access& access)
+      : items(narrow(shape.count() / access.width)),
+        runs(shape.channels / access.width),
+        x(shape.space[0]),
+        y(shape.space[1]),
+        z(shape.space[2]) {}
+  cl_uint items;
+  Divisor runs, x, y, z;
+};
+
+// Binds a kernel whose first argument is the shares of a tensor, a work-item to each.
+template <class... Args>
+Launch bind_on_shares(Kernels& kernels, std::string_view name, std::string_view file,
+                      const Access& access, const Shape& shape, const Args&... args) {
+  const SharesArgument shares(shape, access);
+  return tensor_kernel(kernels, name, file, access).bind_items(shares.items, shares, args...);
 }
 
 }  // namespace darkfield::opencl

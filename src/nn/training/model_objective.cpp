@@ -1,6 +1,7 @@
 #include "nn/training/model_objective.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
@@ -15,6 +16,15 @@
 namespace darkfield {
 namespace {
 
+constexpr std::size_t kValuesToAThread = 4096;  // of the outputs, for the loss
+
+// One sample's output on its way to the loss.
+struct LossSample {
+  explicit LossSample(std::size_t size) : prediction(size), target(size), channels_first(size) {}
+  std::vector<double> prediction;
+  std::vector<float> target, channels_first;
+};
+
 class ModelObjective final : public Objective {
  public:
   ModelObjective(Job& job, std::unique_ptr<Model> model, Profile& profile, Observer& observer)
@@ -27,10 +37,7 @@ class ModelObjective final : public Objective {
         output_(model_.graph()[loss_.node].shape),
         parameters_(job, model_, observer),
         plan_(plan_tensors(model_.graph(), {&loss_.node, 1}, Purpose::training)),
-        parts_(net_.given("subdivisions") ? net_.integer("subdivisions") : 1),
-        prediction_(output_.sample_size()),
-        target_(output_.sample_size()),
-        channels_first_(output_.sample_size()) {
+        parts_(net_.given("subdivisions") ? net_.integer("subdivisions") : 1) {
     const std::size_t batch = net_.given("batch") ? net_.integer("batch") : 1;
     if (batch % parts_ != 0)
       net_.place("subdivisions").fail("subdivisions={} must divide batch={}", parts_, batch);
@@ -93,31 +100,25 @@ class ModelObjective final : public Objective {
   }
 
   double add_gradient(std::size_t iteration) override {
-    const std::size_t size = output_.sample_size();
-    const double weight = 1.0 / static_cast<double>(parts_ * part_size_);
     double loss = 0;
     const std::size_t first = iteration * parts_ + own_parts_.first, end = first + own_parts_.count;
-    const double smoothing = net_.real("label_smooth_eps");
     if (loss_scale_) loss_scale_->begin(iteration);
     for (std::size_t part = first; part < end; ++part) {
       const std::size_t next = part + 1 < end ? part + 1 : first + parts_;
-      const LoadedBatch& batch = loader_->take(part);
-      program_->set_input(batch.input);
+      const bool was_sent = std::exchange(sent_part_, std::nullopt) == part;
+      const LoadedBatch& batch = was_sent ? loader_->taken() : loader_->take(part);
+      was_sent ? program_->use_sent_input() : program_->set_input(batch.input);
       if (part == first) program_->reload();
       if (loader_->uses_threads(part_size_)) loader_->start(next);
       program_->forward(Random{seed_, 'd', part}.next());
       loader_->start(next);
       fetch_outputs(*program_, part_size_);
-      for (std::size_t slot = 0; slot < part_size_; ++slot) {
-        const std::span<float> output(&outputs_[slot * size], size);
-        predict(slot);
-        data_->train().labels.target(batch.draws[slot].sample, target_, smoothing);
-        loss += weight * loss_.value(prediction_, target_);
-        loss_.gradient(prediction_, target_, weight, channels_first_);
-        transpose(channels_first_, output_.channels, output);
-      }
+      loss += take_loss(batch.draws);
       if (loss_scale_) loss_scale_->apply(outputs_);
       program_->backward(outputs_);
+      if (backend_->opencl() == nullptr || !loader_->is_large(part_size_)) continue;
+      program_->send_ahead(loader_->take(next).input.values);
+      sent_part_ = next;
     }
     if (loss_scale_) loss_scale_->end();
     if (!gradient_sum_) return loss;
@@ -197,7 +198,8 @@ class ModelObjective final : public Objective {
     program.reload();
     Scores scores;
     bool finite = true;
-    std::vector<double> mean(prediction_.size());
+    LossSample sample(output_.sample_size());
+    std::vector<double> mean(output_.sample_size());
     for (std::size_t part = 0; part * part_size_ < units; ++part) {
       observer_.check_cancelled();
       const LoadedBatch& batch = loader.take(part);
@@ -208,12 +210,13 @@ class ModelObjective final : public Objective {
       finite = finite && std::isfinite(largest_magnitude(outputs_));
       for (std::size_t slot = 0; slot < batch.draws.size(); ++slot) {
         const Draw& draw = batch.draws[slot];
-        predict(slot);
+        predict(slot, sample);
         for (std::size_t k = 0; k < mean.size(); ++k)
-          mean[k] = (draw.turn > 0 ? mean[k] : 0) + prediction_[k] / static_cast<double>(turns);
+          mean[k] =
+              (draw.turn > 0 ? mean[k] : 0) + sample.prediction[k] / static_cast<double>(turns);
         if (draw.turn + 1 < turns) continue;
-        valid.labels.target(draw.sample, target_);
-        scores.add(loss_, mean, target_);
+        valid.labels.target(draw.sample, sample.target);
+        scores.add(loss_, mean, sample.target);
       }
     }
     const double loss = finite ? scores.losses / scores.samples : NAN;
@@ -253,6 +256,27 @@ class ModelObjective final : public Objective {
           "time");
   }
 
+  // Returns a part's share of the loss, and replaces the outputs by its gradient.
+  double take_loss(std::span<const Draw> draws) {
+    const std::size_t size = output_.sample_size();
+    const double weight = 1.0 / static_cast<double>(parts_ * part_size_),
+                 smoothing = net_.real("label_smooth_eps");
+    std::vector<double> losses(draws.size());
+    const std::size_t pieces =
+        std::min(ceil_div(draws.size() * size, kValuesToAThread), draws.size());
+    parallel_for(pieces, [&](std::size_t piece) {
+      LossSample sample(size);
+      for (std::size_t slot = piece; slot < draws.size(); slot += pieces) {
+        predict(slot, sample);
+        data_->train().labels.target(draws[slot].sample, sample.target, smoothing);
+        losses[slot] = weight * loss_.value(sample.prediction, sample.target);
+        loss_.gradient(sample.prediction, sample.target, weight, sample.channels_first);
+        transpose(sample.channels_first, output_.channels, {&outputs_[slot * size], size});
+      }
+    });
+    return std::accumulate(losses.begin(), losses.end(), 0.0);
+  }
+
   std::size_t turn_count() const { return model_.molecules ? model_.molecules->turns : 1; }
   bool classifies() const {
     return loss_.kind == Loss::Kind::cross_entropy || !data_->valid()->labels.classes.empty();
@@ -263,10 +287,10 @@ class ModelObjective final : public Objective {
     program.output().download(outputs_);
   }
 
-  void predict(std::size_t slot) {
-    transpose({&outputs_[slot * channels_first_.size()], channels_first_.size()}, output_.cells(),
-              channels_first_);
-    loss_.predict(channels_first_, prediction_);
+  void predict(std::size_t slot, LossSample& sample) const {
+    const std::size_t size = output_.sample_size();
+    transpose({&outputs_[slot * size], size}, output_.cells(), sample.channels_first);
+    loss_.predict(sample.channels_first, sample.prediction);
   }
 
   Options net_;
@@ -290,8 +314,8 @@ class ModelObjective final : public Objective {
   std::unique_ptr<TrainingProgram> program_;
   std::optional<LossScale> loss_scale_;
   std::optional<BatchLoader> loader_;
-  std::vector<double> prediction_;
-  std::vector<float> target_, channels_first_, outputs_;
+  std::optional<std::size_t> sent_part_;  // which the program has, ahead of its turn
+  std::vector<float> outputs_;
 };
 
 }  // namespace

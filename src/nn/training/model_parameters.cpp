@@ -73,6 +73,8 @@ std::size_t ModelParameters::count_loaded(const Options& net, std::span<const st
   return *count;
 }
 
+// Rolling statistics have no gradient and do not decay, so updates leave them alone, and a segment
+// may span them.
 std::vector<Segment> ModelParameters::segments() const {
   std::vector<Segment> all;
   for (const bool of_weights : {true, false}) {
@@ -82,7 +84,7 @@ std::vector<Segment> ModelParameters::segments() const {
       const std::size_t first = of_weights ? where.weights : where.biases;
       const std::size_t count =
           convolutions_[layer].out.channels * (of_weights ? convolutions_[layer].filter_size()
-                                               : where.batch_norm ? 2
+                                               : where.batch_norm ? 4
                                                                   : 1);
       if (!all.empty() && all.back().first + all.back().count == first &&
           all.back().rate == rates_[layer] && all.back().decays == of_weights) {

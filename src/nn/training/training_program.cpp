@@ -50,6 +50,7 @@ TrainingProgram::TrainingProgram(Backend& backend, const TensorPlan& plan,
       first_learned_(plan.blocks.size(), SIZE_MAX),
       plan_(with_learned_convolutions(plan, layers, parameters, first_learned_)),
       program_(backend, plan_, {batch, precision, 0}, Observer()),
+      sent_(backend),
       share_(backend),
       backward_(plan.steps.size()) {
   for (std::size_t block = 0; block < plan.blocks.size(); ++block) {
@@ -129,6 +130,11 @@ Pass TrainingProgram::add_share(const TensorPlan::Step& step, const Binding& bin
 
 void TrainingProgram::reload() {
   for (const Pass& pass : program_.workspace().reloads) pass();
+}
+
+void TrainingProgram::send_ahead(std::span<const float> values) {
+  sent_.reset(values.size());
+  sent_.buffer().write_aside(values.data(), values.size_bytes());
 }
 
 void TrainingProgram::forward(std::uint64_t key) {

@@ -19,6 +19,9 @@ class TrainingProgram {
   // Repacks the weights. Call it whenever the parameters have changed.
   void reload();
   void set_input(const InputBatch& input) { program_.set_input(input); }
+  // Sends a later batch while the backward pass runs, and then makes it the input.
+  void send_ahead(std::span<const float> values);
+  void use_sent_input() { program_.set_input(sent_); }
 
   // The training pass, on a whole batch. `key` seeds dropout and crops.
   void forward(std::uint64_t key);
@@ -50,7 +53,8 @@ class TrainingProgram {
   std::vector<std::size_t> first_learned_;
   TensorPlan plan_;  // with learned convolutions
   TensorProgram program_;
-  std::deque<Array<float>> gradients_;    // of each block
+  std::deque<Array<float>> gradients_;  // of each block
+  Array<float> sent_;
   Array<float> share_;                    // one reader's share of a gradient
   std::vector<Pass> forward_, backward_;  // of each step
 };
