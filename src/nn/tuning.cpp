@@ -14,7 +14,7 @@ bool suits(const ProductTile& t, Engine engine) {
   const bool by_warps = engine >= Engine::warps;
   const std::size_t workers = by_warps ? t.group / 32 : t.group, least = by_warps ? 16 : 1;
   if (engine == Engine::warpgroups &&
-      (t.span != t.columns || t.span < 32 || t.span > 256 || t.group < 128))
+      (t.span != t.columns || t.span < 32 || t.span > 128 || t.group < 128))
     return false;
   const auto is_role = [&](std::size_t items) {
     return (items == 128 || items == 256) && items <= 4 * t.rows;
@@ -84,10 +84,15 @@ OptionTable NetworkTuning::options() {
        "The same for tensor cores, where SPAN is a warp's filters. :STAGES:BYTES may follow: the "
        "steps in local memory, 2 by default, and a step's depth, 64 or 128."},
       {"warpgroup_tiles", Type::text, "",
-       "The same for Hopper's wgmma, where SPAN is COLUMNS and GROUP at least 128. A further "
+       "The same for Hopper's wgmma, where SPAN is COLUMNS, from 32 to 128, and GROUP at least "
+       "128. A further "
        ":FETCHERS:FINISHERS, each 128 or 256, adds work-items that only copy or only store."},
       {"splits", Type::integer, "0",
        "Forces the number of work-groups that share a tile's depth; 0 chooses it.", 0, 1024},
+      {"pad_values", Type::integer, "2000000",
+       "In 16 bits, an input whose channels are not a multiple of four is first copied with them "
+       "padded, if its windows have this many values in all.",
+       0, 1e15},
       {"winograd_channels", Type::real, "48",
        "Winograd's method is used from about this many channels.", 0},
       {"gradient_items", Type::integer, "512",
@@ -107,6 +112,7 @@ NetworkTuning::NetworkTuning(const Options& given)
       tensor_tiles(read_tiles(given, Engine::warps)),
       warpgroup_tiles(read_tiles(given, Engine::warpgroups)),
       splits(given.integer("splits")),
+      pad_values(given.integer("pad_values")),
       winograd_channels(given.real("winograd_channels")),
       gradient_items(given.integer("gradient_items")),
       gradient_columns(power_of_two(given, "gradient_columns")) {

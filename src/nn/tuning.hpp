@@ -33,7 +33,8 @@ enum class ConvolutionMethod { automatic, gemm, direct, winograd };
 
 struct NetworkTuning {
   static constexpr std::string_view kOpenClOnly =
-      "engine product_tiles tensor_tiles warpgroup_tiles splits winograd_channels gradient_items "
+      "engine product_tiles tensor_tiles warpgroup_tiles splits pad_values winograd_channels "
+      "gradient_items "
       "gradient_columns";
   static OptionTable options();
   explicit NetworkTuning(const Options& given);
@@ -53,7 +54,7 @@ struct NetworkTuning {
   ConvolutionMethod convolution;
   std::optional<Engine> engine;
   std::vector<ProductTile> product_tiles, tensor_tiles, warpgroup_tiles;
-  std::size_t splits;
+  std::size_t splits, pad_values;
   double winograd_channels;
   std::size_t gradient_items, gradient_columns;
 };

@@ -7,16 +7,12 @@
 #define OPERANDS_32(s) OPERANDS_4(s), OPERANDS_4(s + 4), OPERANDS_4(s + 8), OPERANDS_4(s + 12)
 #define OPERANDS_64(s) OPERANDS_32(s), OPERANDS_32(s + 16)
 #define OPERANDS_128(s) OPERANDS_64(s), OPERANDS_64(s + 32)
-#define OPERANDS_256(s) OPERANDS_128(s), OPERANDS_128(s + 64)
 #define TEN(n) \
   "%" #n "0,%" #n "1,%" #n "2,%" #n "3,%" #n "4,%" #n "5,%" #n "6,%" #n "7,%" #n "8,%" #n "9,"
 #define THIRTY(a, b, c) TEN(a) TEN(b) TEN(c)
 #define NAMES_32 TEN() "%10,%11,%12,%13,%14,%15"
 #define NAMES_64 THIRTY(, 1, 2) "%30,%31"
 #define NAMES_128 THIRTY(, 1, 2) THIRTY(3, 4, 5) "%60,%61,%62,%63"
-#define NAMES_256 \
-  THIRTY(, 1, 2)  \
-  THIRTY(3, 4, 5) THIRTY(6, 7, 8) THIRTY(9, 10, 11) "%120,%121,%122,%123,%124,%125,%126,%127"
 
 // The instruction up to its accumulators, and their operands.
 #if TILE == FLOAT32

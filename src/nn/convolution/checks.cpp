@@ -1,15 +1,15 @@
-// The self-test of convolutions. Backward passes are compared with finite differences.
+// The self-test of convolutions going forward, and the list of all their checks.
+#include "nn/convolution/checks.hpp"
+
 #include <cmath>
 
 #include "nn/layer.hpp"
-#include "nn/reference.hpp"
+#include "nn/ops/max_pool.hpp"
 
 namespace darkfield {
 namespace {
 
 using namespace selftest;
-
-const Window kThree{.size = {1, 3, 3}, .before = {0, 1, 1}};
 
 void convolve(const TensorTrial& trial, Convolution c, ConvolutionMethod method) {
   c.activation = Activation::mish;
@@ -39,42 +39,14 @@ void convolve(const TensorTrial& trial, Convolution c, ConvolutionMethod method)
   compare(trial, second, expected);
 }
 
-// Which engine and tile a layer gets depends on the device and its size, so `products` runs with
-// each forced in turn, its depth whole and split.
-void with_every_tile(const TensorTrial& trial, const std::function<void()>& products) {
-  products();
-  const std::optional<Engine> best = trial.backend().ops<ConvolutionOps>().engine();
-  if (!best) return;
-  const auto tuning = trial.backend().info().tuning.of<NetworkTuning>();
-  const bool exact = trial.precision == Precision::fp32;
-  for (const Engine engine :
-       {Engine::portable, Engine::async_copies, Engine::warps, Engine::warpgroups}) {
-    if (engine > *best || (exact && engine >= Engine::warps)) break;
-    const std::string_view name = kEngineNames.at(static_cast<std::size_t>(engine));
-    std::vector<ProductTile> tiles = tuning.tiles(engine);
-    // The engines differ in their copies, and the precisions in their loads, whatever the tile.
-    if (engine < Engine::warps && (!exact || engine < std::min(*best, Engine::async_copies)))
-      tiles.resize(std::min<std::size_t>(tiles.size(), 1));
-    for (std::size_t i = 0; i < tiles.size(); ++i) {
-      const ProductTile& t = tiles[i];
-      trial.whole.retune({fmt::format("engine={}", name),
-                          fmt::format("splits={}", i % 2 == 0 ? 3 : 1),
-                          fmt::format("{}={}:{}:{}:{}:100:{}:{}:{}:{}",
-                                      NetworkTuning::tiles_key(engine), t.rows, t.columns, t.span,
-                                      t.group, t.stages, t.row_bytes, t.fetchers, t.finishers)});
-      products();
-      if (trial.backend().ops<ConvolutionOps>().engine() != engine)
-        fail("the engine {} failed, so the slower one before it does its work", name);
-    }
-  }
-}
-
 void check_tiles(const TensorTrial& trial) {
   with_every_tile(trial, [&] {
     convolve(trial, convolution_of({2, 24, {1, 5, 7}}, 40, kThree), ConvolutionMethod::direct);
     convolve(trial, convolution_of({1, 6, {4, 5, 3}}, 10, kUneven, 2), ConvolutionMethod::direct);
   });
-  convolve(trial, convolution_of({1, 2051}, 3, {}), ConvolutionMethod::direct);
+  trial.whole.retune({"pad_values=0"});
+  convolve(trial, convolution_of({1, 2056}, 3, {}), ConvolutionMethod::direct);
+  convolve(trial, convolution_of({2, 9, {1, 5, 7}}, 8, kThree), ConvolutionMethod::direct);
 }
 
 void check_winograd(const TensorTrial& trial) {
@@ -114,133 +86,95 @@ void check_repack(const TensorTrial& trial) {
   trial.whole.compare(out, expected);
 }
 
-// Other layers' parameters before the layer under test, which must not change.
-constexpr std::size_t kBefore = 5;
-
-Values after_others(Values values) {
-  values.insert(values.begin(), kBefore, 0.5);
-  return values;
-}
-
-void weight_gradient(const TensorTrial& trial, Convolution c) {
-  c.precision = trial.precision;
-  const Values in = random_values(c.in.count(), 1), upstream = random_values(c.out.count(), 2);
-  const Values windows = reference_windows(c.in, in, c.window, c.out.space);
-  const std::size_t taps = volume(c.window.size), channels = c.in.channels / c.groups,
-                    filters = c.out.channels / c.groups;
-  Values expected = random_values(c.out.channels * c.filter_size(), 3);
-  const Array<float>& gradients = trial.whole.array(after_others(expected));
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    const auto [group, tap, channel] = unflatten(i / filters, {c.groups, taps, channels});
-    for (std::size_t cell = 0; cell < c.out.batch * c.out.cells(); ++cell) {
-      expected[i] += windows[(cell * taps + tap) * c.in.channels + group * channels + channel] *
-                     upstream[cell * c.out.channels + group * filters + i % filters];
-    }
+// Each pass that a convolution's epilogue can take over, through the operator's own choice of one.
+void check_followers(const TensorTrial& trial) {
+  if (trial.backend().opencl() == nullptr) {
+    trial.whole.finding.skipped = "the CPU runs them apart";
+    return;
   }
-  trial.backend().ops<ConvolutionOps>().weight_gradient(
-      c, tensor(trial, c.in, in), tensor(trial, c.out, upstream), gradients, kBefore)();
-  trial.whole.compare(gradients, after_others(expected));
-}
+  for (const Size3& space : {Size3{1, 5, 7}, Size3{3, 4, 3}}) {
+    const Convolution c = convolution_of({2, 8, space}, 16, kThree);
+    const FilterValues filters{random_floats(c.out.channels * c.filter_size(), 1),
+                               random_floats(c.out.channels, 2)};
+    const Convolve op(c, [&](FilterValues& into) { into = filters; });
+    const Values in = random_values(c.in.count(), 3);
+    Values own = reference_convolution(c, in, {filters.weights, filters.bias});
+    for (double& value : own) value = reference_activation(c.activation, value);
 
-void check_weight_gradient(const TensorTrial& trial) {
-  with_every_tile(trial, [&] {
-    weight_gradient(trial, convolution_of({3, 8, {3, 5, 5}}, 40, kStrided));
-    weight_gradient(trial, convolution_of({2, 6, {2, 5, 3}}, 10, kStrided, 2));
-  });
-}
-
-void check_unfold_back(const TensorTrial& trial) {
-  ConvolutionOps& ops = trial.backend().ops<ConvolutionOps>();
-  for (const std::size_t channels : trial.widths()) {
-    const Convolution c = convolution_of({2, channels, {2, 5, 3}}, channels, kStrided);
-    const std::size_t groups = channels == 3 ? 3 : 1, taps = volume(c.window.size);
-    const auto unfold = [&](const Values& x) {
-      const Values windows = reference_windows(c.in, x, c.window, c.out.space);
-      Values by_group(windows.size());
-      for (std::size_t i = 0; i < windows.size(); ++i) {
-        const auto [cell, tap, channel] = unflatten(i, {1, taps, channels});
-        by_group[groups == 1 ? i : (cell * groups + channel) * taps + tap] = windows[i];
-      }
-      return by_group;
+    const Size3 twice{space[0] > 1 ? 2U : 1U, 2, 2};
+    Shape smaller = c.out, larger = c.out;
+    for (int a = 0; a < 3; ++a) {
+      smaller.space[a] = ceil_div(space[a], twice[a]);
+      larger.space[a] *= twice[a];
+    }
+    OpRunner runner(trial.backend());
+    runner.work.batch = c.in.batch;
+    runner.work.precision = trial.precision;
+    const auto follow = [&](const AnyOp& follower, std::vector<View> more, const Shape& shape,
+                            const Values& expected) {
+      const View middle = output(trial, c.out), out = output(trial, shape);
+      const bool keeps_own = more.empty();
+      more.insert(more.begin(), middle);
+      op.forward_with({runner.work, runner.state, {tensor(trial, c.in, in)}, middle}, follower,
+                      {runner.work, runner.state, more, out}, keeps_own)();
+      compare(trial, out, expected);
+      if (keeps_own) compare(trial, middle, own);
     };
-    const Values in = random_values(c.in.count(), 1),
-                 of_windows = random_values(unfold(in).size(), 3);
-    const View folded = output(trial, c.in);
-    ops.unfold_back(trial.whole.bits(encoded(of_windows, trial.storage())), c.window, c.out.space,
-                    groups, folded)();
-    compare(trial, folded, reference_gradient(unfold, in, of_windows));
-  }
-}
-
-// The mean and the variance of a channel.
-std::pair<double, double> moments_of(const Values& z, std::size_t channel, std::size_t channels) {
-  const auto cells = static_cast<double>(z.size()) / static_cast<double>(channels);
-  double mean = 0, variance = 0;
-  for (std::size_t i = channel; i < z.size(); i += channels) mean += z[i] / cells;
-  for (std::size_t i = channel; i < z.size(); i += channels)
-    variance += std::pow(z[i] - mean, 2) / cells;
-  return {mean, variance};
-}
-
-// `p` has the biases, the scales, the rolling means and the rolling variances.
-Values normalized(Values z, const Values& p, const Normalization& norm, bool learning) {
-  const std::size_t channels = p.size() / 4;
-  for (std::size_t c = 0; c < channels; ++c) {
-    const auto [mean, variance] =
-        learning ? moments_of(z, c, channels) : std::pair(p[2 * channels + c], p[3 * channels + c]);
-    const double gain = p[channels + c] / std::sqrt(variance + Normalization::kEpsilon);
-    for (std::size_t i = c; i < z.size(); i += channels)
-      z[i] = reference_activation(norm.activation,
-                                  (norm.batch_norm ? gain * (z[i] - mean) : z[i]) + p[c]);
-  }
-  return z;
-}
-
-template <bool kBatchNorm>
-void check_normalization(const TensorTrial& trial) {
-  ConvolutionOps& ops = trial.backend().ops<ConvolutionOps>();
-  const Normalization norm{Activation::swish, kBatchNorm, kBefore};
-  for (const std::size_t channels : trial.widths()) {
-    const Shape shape{3, channels, {1, 5, 7}};
-    const Values z = random_values(shape.count(), 1), upstream = random_values(shape.count(), 3);
-    Values p = random_values(4 * channels, 2);
-    for (std::size_t c = 3 * channels; c < p.size(); ++c) p[c] += 1.5;
-    const View sums = tensor(trial, shape, z, 0), out = output(trial, shape),
-               gradient = tensor(trial, shape, upstream);
-    const Array<float>& kept = trial.whole.array(Values(Normalization::kKept * channels));
-    const Array<float>& values = trial.whole.array(after_others(p));
-    const Array<float>& gradients = trial.whole.array(after_others(Values(p.size())));
-    for (const bool learning : {false, true}) {
-      ops.normalize(norm, learning, {sums, &kept, out}, values)();
-      compare(trial, out, normalized(z, p, norm, learning));
-    }
-    ops.normalize_back(norm, {sums, &kept, out}, gradient, gradients)();
-    const auto of_sums = [&](const Values& x) { return normalized(x, p, norm, true); };
-    const auto of_parameters = [&](const Values& x) { return normalized(z, x, norm, true); };
-    compare(trial, sums, reference_gradient(of_sums, z, upstream));
-    trial.whole.compare(gradients, after_others(reference_gradient(of_parameters, p, upstream)));
-
-    const auto cells = static_cast<double>(shape.batch * shape.cells());
-    for (std::size_t c = 0; kBatchNorm && c < channels; ++c) {
-      const auto [mean, variance] = moments_of(z, c, channels);
-      p[2 * channels + c] = std::lerp(p[2 * channels + c], mean, Normalization::kRolling);
-      p[3 * channels + c] =
-          std::lerp(p[3 * channels + c], variance * cells / (cells - 1), Normalization::kRolling);
-    }
-    trial.whole.compare(values, after_others(p));
+    const Window pool{twice, twice};
+    follow(MaxPool(pool), {}, smaller, reference_max_pool(c.out, own, pool, smaller.space));
+    const Combination upsample{.a = {.view = {.shape = c.out}, .repeat = twice}};
+    follow(Combine(upsample), {}, larger, reference_combination(upsample, own, {}, larger));
+    larger.channels = 8;
+    const Values added = random_values(larger.count(), 4);
+    const Combination sum{.a = {{.shape = c.out}},
+                          .b = {.view = {.shape = larger}, .step = twice},
+                          .activation = Activation::relu};
+    follow(Combine(sum), {tensor(trial, larger, added)}, c.out,
+           reference_combination(sum, own, added, c.out));
   }
 }
 
 }  // namespace
+
+void selftest::with_every_tile(const TensorTrial& trial, const std::function<void()>& products) {
+  products();
+  const std::optional<Engine> best = trial.backend().ops<ConvolutionOps>().engine();
+  if (!best) return;
+  const auto tuning = trial.backend().info().tuning.of<NetworkTuning>();
+  const bool exact = trial.precision == Precision::fp32;
+  for (const Engine engine :
+       {Engine::portable, Engine::async_copies, Engine::warps, Engine::warpgroups}) {
+    if (engine > *best || (exact && engine >= Engine::warps)) break;
+    const std::string_view name = kEngineNames.at(static_cast<std::size_t>(engine));
+    std::vector<ProductTile> tiles = tuning.tiles(engine);
+    // The engines differ in their copies, and the precisions in their loads, whatever the tile.
+    if (engine < Engine::warps && (!exact || engine < std::min(*best, Engine::async_copies)))
+      tiles.resize(std::min<std::size_t>(tiles.size(), 1));
+    for (std::size_t i = 0; i < tiles.size(); ++i) {
+      const ProductTile& t = tiles[i];
+      trial.whole.retune({fmt::format("engine={}", name),
+                          fmt::format("splits={}", i % 2 == 0 ? 3 : 1),
+                          fmt::format("{}={}:{}:{}:{}:100:{}:{}:{}:{}",
+                                      NetworkTuning::tiles_key(engine), t.rows, t.columns, t.span,
+                                      t.group, t.stages, t.row_bytes, t.fetchers, t.finishers)});
+      products();
+      if (trial.backend().ops<ConvolutionOps>().engine() != engine)
+        fail("the engine {} failed, so the slower one before it does its work", name);
+    }
+  }
+}
 
 Operator convolution_operator() {
   const TensorCheck tiles{"convolution", 1e-5, check_tiles},
       gradient{"weight-gradient", 1e-5, check_weight_gradient};
   std::vector<Check> checks = in_every_storage({tiles,
                                                 gradient,
+                                                {"convolution-followers", 1e-5, check_followers},
+                                                {"input-gradient", 1e-5, check_input_gradient},
                                                 {"depthwise", 1e-5, check_depthwise},
-                                                {"bias", 2e-5, check_normalization<false>},
-                                                {"batch-norm", 2e-5, check_normalization<true>},
+                                                {"depthwise-back", 1e-5, check_depthwise_back},
+                                                {"bias", 2e-5, check_bias},
+                                                {"batch-norm", 2e-5, check_batch_norm},
                                                 {"pools", 1e-5, check_unfold},
                                                 {"pools-back", 1e-5, check_unfold_back}});
   checks.insert(checks.end(),

@@ -72,7 +72,6 @@ Kernel& Products::kernel(std::string_view name, std::initializer_list<std::strin
   }
   if (tile.fetchers > 0)
     all += fmt::format(" -DFETCHERS={} -DFINISHERS={}", tile.fetchers, tile.finishers);
-  if (getenv("DF_X")) all += getenv("DF_X");
   std::vector<std::string_view> files{"common", "nn/storage", "nn/tensor", "nn/product/pipeline"};
   if (tiling.engine >= Engine::warps) files.emplace_back("nn/product/fragments");
   files.insert(files.end(), {file_of(tiling.engine), "nn/product/staging", "nn/product/windows"});
@@ -82,10 +81,10 @@ Kernel& Products::kernel(std::string_view name, std::initializer_list<std::strin
 }
 
 bool Products::gains_by_padding(const Convolution& c) const {
-  constexpr std::size_t kFewestValues = 2'000'000;  // of im2col, to pay for a launch
   return storage_of(c.precision) != Storage::float32 && c.groups == 1 &&
          volume(c.window.size) > 1 &&
-         c.out.batch * c.out.cells() * c.filter_size() >= kFewestValues;
+         c.out.batch * c.out.cells() * c.filter_size() >=
+             kernels.tuning().of<NetworkTuning>().pad_values;
 }
 
 Convolution Products::regrouped(const Convolution& c) const {

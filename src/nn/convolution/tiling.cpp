@@ -22,20 +22,24 @@ bool fits(const Tiling& tiling, const ProductSize& size, const TilingLimits& lim
   return t.columns <= tuning.gradient_columns && t.rows * t.columns >= 4 * t.span * t.group;
 }
 
-// In ns, fitted to the layers of yolov4, yolov4-tiny and resnet50 on an H200. A compute unit is
-// bound by the bytes that reach its local memory, or with too few work-groups by each step's
-// latency.
+// In ns, fitted on an H100 to the layers of yolov4, yolov4-tiny, resnet50 and hydration, which it
+// predicts within 15% RMS. A compute unit is bound by the bytes that reach its local memory and by
+// its epilogues. In step these add up, and with few work-groups each step's latency shows.
 double time_on_hopper(const Tiling& tiling, const ProductSize& size, std::size_t compute_units) {
   const ProductTile& tile = tiling.tile;
-  const std::size_t groups = ceil_div(tiling.pieces(size), compute_units);
+  const std::size_t pieces = ceil_div(tiling.pieces(size), compute_units);
   const double steps = tiling.split_steps, area = 1.0 * tile.rows * tile.columns;
-  const double busy =
-      groups * (steps * (tile.rows + tile.columns) * tile.row_bytes / 67 + 0.18 * area);
-  const double waiting = ceil_div(groups, tiling.resident()) *
-                         (steps * (350.0 / (tile.stages - 1) + 60) + 1450 + 20 * area / tile.group);
-  const double time = std::cbrt(std::pow(busy, 3) + std::pow(waiting, 3)) / tile.speed;
-  if (size.transposed) return time + 0.002 * tiling.splits * size.groups * size.rows * size.columns;
-  return tiling.splits == 1 ? time : time + 1670 + 0.028 * tiling.splits * area;
+  const double fetching = steps * (tile.rows + tile.columns) * tile.row_bytes / 71;
+  const double busy = pieces * (fetching + 0.13 * area);
+  const double waiting = ceil_div(pieces, tiling.resident()) *
+                         (steps * (257.0 / (tile.stages - 1) + 44) + 2400 + 8 * area / tile.group);
+  const double time = tile.fetchers > 0 ? pieces * std::hypot(fetching, 0.18 * area) + 2300
+                                        : std::cbrt(std::pow(busy, 3) + std::pow(waiting, 3));
+  const double joining = size.transposed
+                             ? 0.003 * size.groups * size.rows * size.columns * tiling.splits
+                         : tiling.splits > 1 ? 900 + 0.046 * area * tiling.splits
+                                             : 0;
+  return time / tile.speed + joining;
 }
 
 // The time of the busiest compute unit, in multiply-adds at a tile's best speed.
