@@ -39,6 +39,15 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void operand_back(Shar
   const Share my = my_share(shares, o.view);
   const int3 step = TRIPLE(o.step), repeat = TRIPLE(o.repeat), size = TRIPLE(from.size),
              at = my.at - TRIPLE(o.start);
+  if (!o.one_channel && repeat.x * repeat.y * repeat.z == 1 && step.x * step.y * step.z > 0) {
+    const int3 output = at / step;
+    const bool is_read =
+        all(output * step == at) && is_inside(from, output) && my.channel < from.channels;
+    STORE(o.view, out, my.element,
+          is_read ? o.scale * LOAD(from, in, element(from, my.sample, output) + my.channel)
+                  : (Lanes)(0.0f));
+    return;
+  }
   // Along an axis with no step, every output reads the start.
   const int3 first = select(ceil_div3(at * repeat, max(step, (int3)(1))), (int3)(0), step == 0);
   const int3 end = select(min(ceil_div3((at + 1) * repeat, max(step, (int3)(1))), size),

@@ -9,7 +9,8 @@ typedef struct {
   uint in_group, filter_length;  // from one group's input, and one filter, to the next
   Divisor row_tiles, column_tiles, splits;
   uint split_steps, pieces;
-  int joins;  // the launch only adds up the parts that an earlier one left
+  int backwards;  // takes the tiles from the last
+  int joins;      // the launch only adds up the parts that an earlier one left
 } Problem;
 
 typedef struct {
@@ -32,7 +33,9 @@ Work work_at(Operands o, uint index) {
   w.tile = o.p.joins ? index : quotient(index, o.p.splits);
   w.split = o.p.joins ? o.p.splits.value : index - w.tile * o.p.splits.value;
   w.is_part = o.p.splits.value > 1;
-  const int3 block = unflatten_by(w.tile, o.p.row_tiles, o.p.column_tiles);
+  const int3 block =
+      unflatten_by(o.p.backwards ? quotient(o.p.pieces, o.p.splits) - 1 - w.tile : w.tile,
+                   o.p.row_tiles, o.p.column_tiles);
   w.group = block.x;
   w.first_row = block.y * ROWS;
   w.first_filter = block.z * COLUMNS;

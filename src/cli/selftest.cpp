@@ -61,7 +61,7 @@ int selftest_command(const Arguments& arguments, Console& console) {
       if (finding.skipped.empty()) ++(finding.passed ? passed : failed);
       results.emplace_back(finding_json(check, finding))["gpu_index"] = device;
       if (arguments.json || (arguments.quiet && finding.passed)) continue;
-      fmt::print("  {:<21} {}\n", check.name, verdict(check, finding));
+      fmt::print("  {:<26} {}\n", check.name, verdict(check, finding));
       std::fflush(stdout);
     }
   }

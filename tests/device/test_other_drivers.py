@@ -111,8 +111,10 @@ def test_an_unusable_device_is_refused(darkfield, job, tmp_path, device, cause):
 def test_only_nvidias_own_driver_gets_ptx(dry_selftest, tmp_path, device):
     dry_selftest([device], "convolution-tf32")
     options = " ".join(path.read_text() for path in tmp_path.glob("*.options")).split()
-    ptx = {"-DNVIDIA", "-DASYNC_COPY", "-DTENSOR_CORES"}
-    assert options and ptx & set(options) == (ptx if device is NVIDIA else set())
+    # Nothing builds, so each engine gives way to the next.
+    ptx = {"-DNVIDIA=8", "-DENGINE=2", "-DENGINE=1"}
+    assert "-DENGINE=0" in options and "-DENGINE=3" not in options
+    assert ptx & set(options) == (ptx if device is NVIDIA else set())
 
 
 def test_intels_gpus_have_tiles_of_their_own(darkfield):

@@ -6,8 +6,14 @@ from environments import preload
 
 def test_the_cpu_passes_every_check(darkfield):
     report = darkfield("selftest", "-nogpu", "--json").json
-    assert (report["passed"], report["failed"]) == (len(report["checks"]), 0)
-    assert all(0 <= check["error"] <= check["allowed"] for check in report["checks"])
+    run = [check for check in report["checks"] if "skipped" not in check]
+    assert (report["passed"], report["failed"]) == (len(run), 0)
+    assert all(0 <= check["error"] <= check["allowed"] for check in run)
+    skipped = {check["name"] for check in report["checks"] if check not in run}
+    assert {name for name in skipped if "16" not in name} == {
+        "convolution-followers",
+        "input-gradient",
+    }
     assert darkfield("selftest", "-nogpu").stdout.endswith(f"{report['passed']} passed, 0 failed\n")
 
 

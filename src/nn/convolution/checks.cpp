@@ -47,6 +47,9 @@ void check_tiles(const TensorTrial& trial) {
   trial.whole.retune({"pad_values=0"});
   convolve(trial, convolution_of({1, 2056}, 3, {}), ConvolutionMethod::direct);
   convolve(trial, convolution_of({2, 9, {1, 5, 7}}, 8, kThree), ConvolutionMethod::direct);
+  convolve(trial,
+           convolution_of({2, 3, {1, 5, 8}}, 8, {kThree.size, {1, 2, 2}, {1, 1, 1}, kThree.before}),
+           ConvolutionMethod::direct);
 }
 
 void check_winograd(const TensorTrial& trial) {

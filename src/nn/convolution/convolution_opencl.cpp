@@ -9,11 +9,25 @@
 namespace darkfield::opencl {
 namespace {
 
+// A first layer of even stride is padded to four channels. With taps of zeros that make its window
+// start and end on even cells, it is fetched two cells at a time.
+Convolution paired(const Convolution& c, Convolution regrouped) {
+  Window& w = regrouped.window;
+  if (c.in.channels >= 4 || regrouped.in.channels != 4 || w.dilation[2] != 1 ||
+      (w.stride[2] | c.in.space[2]) % 2 != 0)
+    return regrouped;
+  w.size[2] = round_up(w.size[2] + w.before[2] % 2, 2);
+  w.before[2] += w.before[2] % 2;
+  return regrouped;
+}
+
 class ImplicitGemm final : public BoundConvolution {
  public:
   ImplicitGemm(Products& products, const Convolution& c, const Filters& filters,
                std::size_t spare_bytes)
-      : c_(c), bias_(products.queue), product_(products, c, products.regrouped(c), spare_bytes) {
+      : c_(c),
+        bias_(products.queue),
+        product_(products, c, paired(c, products.regrouped(c)), spare_bytes) {
     product_.load(filters.weights, WeightLayout::as_given(c));
     bias_.upload(filters.bias);
   }

@@ -65,14 +65,13 @@ struct Epilogue : FusedOutputs {
 // The implicit GEMM of kernels/nn/convolution.cl, with its packed weights.
 class TiledConvolution {
  public:
-  // Splits the depth only if the parts fit in `spare_bytes`. `regrouped` is as in Products.
+  // Splits the depth only if the parts fit in `spare_bytes`. `regrouped` is as in Products, and may
+  // have a wider window. `taps` are as in Packing.
   TiledConvolution(Products& products, const Convolution& given, const Convolution& regrouped,
-                   std::size_t spare_bytes);
+                   std::size_t spare_bytes, std::vector<cl_int> taps = {});
 
   void load(std::span<const float> values, const WeightLayout& layout);
-  // `taps` are as in Packing.
-  Pass reload(const Array<float>& values, const WeightLayout& layout,
-              const Array<cl_int>* taps = nullptr);
+  Pass reload(const Array<float>& values, const WeightLayout& layout);
   // `in_group` is the distance between the inputs of consecutive groups, after merging.
   Pass pass(View in, std::size_t in_group, const Epilogue& epilogue);
   Pass pass(const Tiling& tiling, const View& in, std::size_t in_group, const Epilogue& epilogue);
@@ -90,6 +89,7 @@ class TiledConvolution {
   Convolution c_;
   std::size_t merged_, source_channels_, spare_bytes_;
   Array<float> weights_;
+  std::shared_ptr<Array<cl_int>> taps_;
 };
 
 // How repacked weights are stored. A Repacking's sizes are those after merging.

@@ -5,7 +5,7 @@ namespace darkfield::opencl {
 namespace {
 
 struct PackingArgument {
-  Divisor length, channels, own_channels, filters, phase_filters, own_filters;
+  Divisor channels, own_channels, filters, phase_filters, own_filters, runs;
   cl_uint depth, merged, source_channels;
   cl_int has_taps, to_tf32;
 };
@@ -82,15 +82,20 @@ Pass repack(Kernels& kernels, const Repacking& r, const Packing& packing, const 
   const std::size_t depth = r.taps * r.channels, length = std::max(packing.length, depth);
   const std::size_t phase_filters =
       packing.taps != nullptr ? r.filters * r.taps / packing.taps->size() : r.filters;
-  const PackingArgument argument{
-      Divisor(length),         Divisor(r.channels),    Divisor(r.channels / packing.merged),
-      Divisor(r.filters),      Divisor(phase_filters), Divisor(phase_filters / packing.merged),
-      narrow(depth),           narrow(packing.merged), narrow(packing.source_channels),
-      packing.taps != nullptr, packing.to_tf32};
-  return bind_on_values(kernels, "repack", "nn/repack",
-                        Access::scalar({dense_view(to, {}, packing.storage)}),
-                        r.groups * r.filters * length, argument, layout(r.from), layout(r.to),
-                        packing.taps, from, to);
+  const Access access({dense_view(to, {1, packing.length > 0 ? length : 1}, packing.storage)});
+  const PackingArgument argument{Divisor(r.channels),
+                                 Divisor(r.channels / packing.merged),
+                                 Divisor(r.filters),
+                                 Divisor(phase_filters),
+                                 Divisor(phase_filters / packing.merged),
+                                 Divisor(length / access.width),
+                                 narrow(depth),
+                                 narrow(packing.merged),
+                                 narrow(packing.source_channels),
+                                 packing.taps != nullptr,
+                                 packing.to_tf32};
+  return bind_on_values(kernels, "repack", "nn/repack", access, r.groups * r.filters * length,
+                        argument, layout(r.from), layout(r.to), packing.taps, from, to);
 }
 
 }  // namespace darkfield::opencl

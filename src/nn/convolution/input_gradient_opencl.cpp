@@ -50,8 +50,8 @@ class PhasedGradient final : public BoundConvolution {
  public:
   PhasedGradient(Products& products, const Convolution& c, std::size_t spare_bytes)
       : stride_(c.window.stride),
-        taps_(uploaded(products.queue, forward_taps(c.window, phased(c).window))),
-        product_(products, phased(c), regrouped(products, c), spare_bytes) {}
+        product_(products, phased(c), regrouped(products, c), spare_bytes,
+                 forward_taps(c.window, phased(c).window)) {}
 
   Pass pass(const View& in, const View* residual, const View& out,
             const Array<float>& /*scratch*/) override {
@@ -64,12 +64,11 @@ class PhasedGradient final : public BoundConvolution {
   Pass reload(const Array<float>& values, const WeightLayout& layout) override {
     WeightLayout back = layout;
     std::swap(back.filter, back.channel);
-    return product_.reload(values, back, taps_.get());
+    return product_.reload(values, back);
   }
 
  private:
   Size3 stride_;
-  std::shared_ptr<Array<cl_int>> taps_;
   TiledConvolution product_;
 };
 

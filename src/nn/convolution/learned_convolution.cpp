@@ -176,17 +176,17 @@ class LearnedConvolution final : public Op {
       made->kept.reset(Normalization::kKept * c.out.channels);
       made->forward = bind_reloadable(work.backend, c);
       work.scratch.grow(made->forward->scratch());
-      work.reloads.push_back(made->forward->reload(parameters_.values, layout));
+      work.reloads.emplace(binding.step, made->forward->reload(parameters_.values, layout));
       if (!passes_back_) return made;
       if (!forces_gemm(work.backend))
         made->back = work.backend.ops<ConvolutionOps>().bind_input_gradient(
             c, work.backend.slab_points() * sizeof(float));
       if (made->back) {
-        work.reloads.push_back(made->back->reload(parameters_.values, layout));
+        work.reloads.emplace(binding.step, made->back->reload(parameters_.values, layout));
         return made;
       }
       work.scratch.grow(made->input_gradient.emplace(work.backend, c).scratch());
-      work.reloads.push_back(made->input_gradient->reload(parameters_.values, layout));
+      work.reloads.emplace(binding.step, made->input_gradient->reload(parameters_.values, layout));
       return made;
     });
   }

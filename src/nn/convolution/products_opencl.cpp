@@ -20,6 +20,14 @@ std::string_view file_of(Engine engine) {
   return engine == Engine::warps ? "nn/product/warps" : "nn/product/lanes";
 }
 
+// Whether 16 bytes of a window are always two cells of four channels, both inside or both outside.
+bool copies_pairs(const Convolution& c, const View& in) {
+  const Window& w = c.window;
+  return in.storage != Storage::float32 && c.groups == 1 && in.pitch == 4 && c.in.channels == 4 &&
+         in.offset % 8 == 0 && w.dilation[2] == 1 &&
+         (w.size[2] | w.stride[2] | w.before[2] | c.in.space[2]) % 2 == 0;
+}
+
 }  // namespace
 
 WindowsArgument::WindowsArgument(const Convolution& c, const View& in, const Size3& pool)
@@ -44,7 +52,9 @@ std::string windows_options(const Tiling& tiling, const Convolution& c, const Vi
                             std::size_t run, bool in_order) {
   return fmt::format(" -DAXES={} -DPOINTWISE={:d} -DINPUT={} -DUNIT={}", c.axes(),
                      in_order && c.is_pointwise(), static_cast<int>(in.storage),
-                     unit_of(tiling.storage, in, run | c.in.channels / c.groups));
+                     copies_pairs(c, in) && in.storage == tiling.storage
+                         ? 4
+                         : unit_of(tiling.storage, in, run | c.in.channels / c.groups));
 }
 
 Products::Products(Queue& on, Kernels& built)
@@ -99,6 +109,7 @@ Pass Products::pad_channels(const Convolution& regrouped, View& in) {
   const bool suits = in.storage == storage && Access({in}).width > 1;
   const bool may_stay = in.shape.channels % 4 != 0 || suits || !gains_by_padding(regrouped);
   if (in.shape.channels >= regrouped.in.channels && may_stay) return {};
+  backwards_ = false;
   const View from = in;
   in.shape.channels = regrouped.in.channels;
   in = scratch_view(padded_, in.shape, storage);

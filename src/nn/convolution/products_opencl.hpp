@@ -50,6 +50,10 @@ class Products {
   // Replaces `in` by a copy that suits `regrouped`, unless it does already or is too small to gain.
   Pass pad_channels(const Convolution& regrouped, View& in);
 
+  // Each convolution takes its tiles in the opposite order to the one bound before it, and so
+  // starts on what is still in the cache.
+  bool runs_backwards() { return backwards_ = !backwards_; }
+
   // For each tile of a split product, a counter that is zero between launches.
   const Array<cl_uint>& arrivals(std::size_t tiles);
 
@@ -62,6 +66,7 @@ class Products {
   bool multiplies_rightly(Tiling tiling, Precision precision, bool transposed);
 
   Engine best_;
+  bool backwards_ = false;
   std::size_t group_limit_;
   std::set<std::tuple<Engine, Precision, bool>> checked_;
   Array<cl_uint> arrivals_;

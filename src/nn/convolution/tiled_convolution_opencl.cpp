@@ -9,30 +9,38 @@ struct ProblemArgument {
   cl_uint in_group, filter_length;
   Divisor row_tiles, column_tiles, splits;
   cl_uint split_steps, pieces;
-  cl_int joins;
+  cl_int backwards, joins;
 };
 
 }  // namespace
 
 TiledConvolution::TiledConvolution(Products& products, const Convolution& given,
-                                   const Convolution& regrouped, std::size_t spare_bytes)
+                                   const Convolution& regrouped, std::size_t spare_bytes,
+                                   std::vector<cl_int> taps)
     : products_(products),
       c_(regrouped),
       merged_(given.groups / c_.groups),
       source_channels_(given.in.channels / c_.groups),
       spare_bytes_(spare_bytes),
       weights_(products.queue) {
+  for (std::size_t tap = 0; given.window.size != c_.window.size && tap < volume(c_.window.size);
+       ++tap) {
+    Size3 at = unflatten(tap, c_.window.size);
+    at[2] -= c_.window.before[2] - given.window.before[2];
+    taps.push_back(
+        at[2] < given.window.size[2] ? static_cast<cl_int>(flatten(at, given.window.size)) : -1);
+  }
+  if (!taps.empty()) taps_ = uploaded(products.queue, taps);
   weights_.reset(floats_for(c_.out.channels * filter_length(), storage_of(c_.precision)));
 }
 
-Pass TiledConvolution::reload(const Array<float>& values, const WeightLayout& layout,
-                              const Array<cl_int>* taps) {
+Pass TiledConvolution::reload(const Array<float>& values, const WeightLayout& layout) {
   const Packing packing{filter_length(),
                         merged_,
                         source_channels_,
                         storage_of(c_.precision),
                         c_.precision == Precision::tf32 && products_.has_tensor_cores(c_.precision),
-                        taps};
+                        taps_.get()};
   return repack(
       products_.kernels,
       {c_, layout, WeightLayout::in_rows(c_, c_.out.channels / c_.groups, filter_length())},
@@ -69,6 +77,7 @@ Pass TiledConvolution::pass(const Tiling& tiling, const View& in, std::size_t in
   const Kernel& kernel = products_.kernel(
       "convolve", {"nn/epilogue", "nn/tile_epilogue", "nn/convolution"}, tiling, options);
   products_.scratch.grow(split_tiles * tiling.splits * tiling.tile.rows * tiling.tile.columns);
+  const bool backwards = products_.runs_backwards();
   const auto launch = [&](std::size_t groups, bool joins) -> Pass {
     const ProblemArgument problem{windows,
                                   narrow(in_group),
@@ -78,6 +87,7 @@ Pass TiledConvolution::pass(const Tiling& tiling, const View& in, std::size_t in
                                   Divisor(tiling.splits),
                                   narrow(tiling.split_steps),
                                   narrow(tiling.pieces(own)),
+                                  backwards,
                                   joins};
     const bool splits = split_tiles > 0;
     return kernel.bind_groups(

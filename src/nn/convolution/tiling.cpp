@@ -29,15 +29,16 @@ double time_on_hopper(const Tiling& tiling, const ProductSize& size, std::size_t
   const ProductTile& tile = tiling.tile;
   const std::size_t pieces = ceil_div(tiling.pieces(size), compute_units);
   const double steps = tiling.split_steps, area = 1.0 * tile.rows * tile.columns;
+  const double rounds = ceil_div(pieces, tiling.resident());
   const double fetching = steps * (tile.rows + tile.columns) * tile.row_bytes / 71;
   const double busy = pieces * (fetching + 0.13 * area);
-  const double waiting = ceil_div(pieces, tiling.resident()) *
-                         (steps * (257.0 / (tile.stages - 1) + 44) + 2400 + 8 * area / tile.group);
+  const double waiting =
+      rounds * (steps * (257.0 / (tile.stages - 1) + 44) + 2400 + 8 * area / tile.group);
   const double time = tile.fetchers > 0 ? pieces * std::hypot(fetching, 0.18 * area) + 2300
                                         : std::cbrt(std::pow(busy, 3) + std::pow(waiting, 3));
   const double joining = size.transposed
                              ? 0.003 * size.groups * size.rows * size.columns * tiling.splits
-                         : tiling.splits > 1 ? 900 + 0.046 * area * tiling.splits
+                         : tiling.splits > 1 ? rounds * (900 + 0.046 * area * tiling.splits)
                                              : 0;
   return time / tile.speed + joining;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -40,9 +41,10 @@ struct Workspace {
   MoleculeArrays molecules;     // the input, if it is no tensor
   // Not preserved between operators. Binding may `grow` them.
   Array<float> scratch, temporary;
-  FilterValues staging;       // for one layer's weights on their way to the backend
-  std::uint64_t key = 0;      // seeds dropout and crops in the current training batch
-  std::vector<Pass> reloads;  // to run whenever the learned parameters have changed
+  FilterValues staging;   // for one layer's weights on their way to the backend
+  std::uint64_t key = 0;  // seeds dropout and crops in the current training batch
+  std::multimap<std::size_t, Pass>
+      reloads;  // by step, for when the learned parameters have changed
 };
 
 // One operator's tensors, for one size of batch.

@@ -109,7 +109,8 @@ class ModelObjective final : public Objective {
       const LoadedBatch& batch = was_sent ? loader_->taken() : loader_->take(part);
       was_sent ? program_->use_sent_input() : program_->set_input(batch.input);
       if (part == first) program_->reload();
-      if (loader_->uses_threads(part_size_)) loader_->start(next);
+      // Only on the CPU does the forward pass take the host's time.
+      if (backend_->opencl() == nullptr && loader_->uses_threads(part_size_)) loader_->start(next);
       program_->forward(Random{seed_, 'd', part}.next());
       loader_->start(next);
       fetch_outputs(*program_, part_size_);

@@ -128,8 +128,9 @@ Pass TrainingProgram::add_share(const TensorPlan::Step& step, const Binding& bin
                    combine(backend, {.a = {addend}, .b = {own}}, total)});
 }
 
-void TrainingProgram::reload() {
-  for (const Pass& pass : program_.workspace().reloads) pass();
+void TrainingProgram::repack(std::size_t step) {
+  const auto [first, end] = program_.workspace().reloads.equal_range(step);
+  for (auto reload = first; is_stale_ && reload != end; ++reload) reload->second();
 }
 
 void TrainingProgram::send_ahead(std::span<const float> values) {
@@ -137,13 +138,19 @@ void TrainingProgram::send_ahead(std::span<const float> values) {
   sent_.buffer().write_aside(values.data(), values.size_bytes());
 }
 
+// Repacking goes layer by layer, so that a device is kept busy while those many launches are made.
 void TrainingProgram::forward(std::uint64_t key) {
   program_.workspace().key = key;
-  for (std::size_t step = 0; step < forward_.size(); ++step)
+  for (std::size_t step = 0; step < forward_.size(); ++step) {
+    repack(step);
     program_.run_step(forward_[step], step, profile_);
+  }
+  is_stale_ = false;
 }
 
 void TrainingProgram::evaluate(std::size_t batch) {
+  for (std::size_t step = 0; step < forward_.size(); ++step) repack(step);
+  is_stale_ = false;
   Profile unused;
   program_.run(batch, unused);
 }

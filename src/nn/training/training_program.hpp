@@ -16,8 +16,8 @@ class TrainingProgram {
                   const Parameters& parameters, std::size_t batch, Precision precision,
                   Profile& profile);
 
-  // Repacks the weights. Call it whenever the parameters have changed.
-  void reload();
+  // Has the next pass repack the weights. Call it whenever the parameters have changed.
+  void reload() { is_stale_ = true; }
   void set_input(const InputBatch& input) { program_.set_input(input); }
   // Sends a later batch while the backward pass runs, and then makes it the input.
   void send_ahead(std::span<const float> values);
@@ -45,9 +45,11 @@ class TrainingProgram {
   Pass add_share(const TensorPlan::Step& step, const Binding& binding, std::size_t index,
                  Gathered& gathered);
   Pass settle(Gathered& gathered, std::size_t block);
+  void repack(std::size_t step);
   View gradient(const TensorPlan::Home& home) const;
 
   Profile& profile_;
+  bool is_stale_ = true;
   // A block needs a gradient only from the steps after this one. The block of a concatenation may
   // be read earlier, while it holds only values that no weight affects.
   std::vector<std::size_t> first_learned_;
