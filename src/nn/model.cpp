@@ -32,6 +32,7 @@ std::string readable_shape(const Shape& shape) {
 
 void report_precision(Report& report, Precision asked, const std::set<Precision>& used) {
   std::vector<std::string> names;
+  names.reserve(used.size());
   for (const Precision precision : used) names.emplace_back(name_of(precision));
   report.json["precision"] = join(names, ", ");
   if (asked == Precision::fp32 || used.empty()) return;

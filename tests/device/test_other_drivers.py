@@ -109,7 +109,7 @@ def test_an_unusable_device_is_refused(darkfield, job, tmp_path, device, cause):
 
 @pytest.mark.parametrize("device", [NVIDIA, POCL_CUDA], ids=["NVIDIA", "PoCL"])
 def test_only_nvidias_own_driver_gets_ptx(dry_selftest, tmp_path, device):
-    dry_selftest([device], "convolution-tf32")
+    dry_selftest([device], "weight-gradient-tf32")
     options = " ".join(path.read_text() for path in tmp_path.glob("*.options")).split()
     # Nothing builds, so each engine gives way to the next.
     ptx = {"-DNVIDIA=8", "-DENGINE=2", "-DENGINE=1"}

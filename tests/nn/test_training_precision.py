@@ -22,7 +22,7 @@ CHAIN = (
 
 
 def step_error(darkfield, folder, model, rate, *keys):
-    """One step of plain descent on device 0, against the CPU's: the worst layer's relative error."""
+    """The worst layer's relative error in a step of plain descent, against the CPU's."""
     random = np.random.default_rng(1)
     targets = random.random((8, *model.network.layers[-1].shape), np.float32)
     write_arrays(folder, random_input(model.network, 8), targets)

@@ -29,7 +29,7 @@ class Products {
  public:
   using Bind = std::function<Pass(const Tiling&)>;
 
-  Products(Queue& queue, Kernels& kernels);
+  Products(Queue& on, Kernels& built);
 
   // Calls `bind` with the best tiling. An engine whose kernel does not build, or that gets a small
   // product wrong, gives way to the next for the life of the backend.
