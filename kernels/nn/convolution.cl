@@ -20,6 +20,7 @@ typedef struct {
   global float *out, *resampled;
   global float4* parts;
   global uint* arrivals;
+  BatchSums sums;
 } Operands;
 
 typedef struct {
@@ -154,20 +155,36 @@ bool join_splits(Operands o, Work w, float* sums, local uint* word) {
   return true;
 }
 
-void finish_slice(Operands o, Work w, local const float* staged, uint row, Phase phase) {
+void finish_slice(Operands o, Work w, local float* staged, uint row, Phase phase) {
+  Tally tally = {0.0f, 0.0f};
   FOR_MY_COLUMNS(column) {
     if (w.first_filter + column < o.e.filters)
       finish_rows(o.e, o.bias, o.residual, o.out, o.resampled, o.p.in, staged, w.group,
-                  w.first_row + row, w.first_filter + column, column, phase);
+                  w.first_row + row, w.first_filter + column, column, phase, o.sums, &tally);
   }
+  if (SUMMING != NO_SUMS) await(phase);
+  store_tallies(o.sums, tally, staged, w.first_row / ROWS, w.first_filter, o.e.filters,
+                o.e.out.channels, row == 0);
 }
 
 void run_product(Operands o, local float* tiles);
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void convolve(
     Problem p, global const float* restrict weights, global const float* in, global float4* parts,
-    global uint* arrivals, EPILOGUE_PARAMETERS, global float* resampled) {
+    global uint* arrivals, EPILOGUE_PARAMETERS, global float* resampled, Summed summed,
+    global const float* z, global const float* result, global const float* kept,
+    global float* partials) {
   DECLARE_TILES;
-  const Operands all = {p, e, weights, in, bias, residual, out, resampled, parts, arrivals};
+  const Operands all = {p,
+                        e,
+                        weights,
+                        in,
+                        bias,
+                        residual,
+                        out,
+                        resampled,
+                        parts,
+                        arrivals,
+                        {summed, z, result, kept, partials}};
   run_product(all, tiles);
 }

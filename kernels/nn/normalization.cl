@@ -17,6 +17,7 @@ typedef struct {
   int residual_step[3];
   Activation activation, last;
   uint cells, lanes, parts, biases;
+  int is_shifted;  // the parts are of the kernels here, not of batch_sums.cl
 } Layer;
 
 #define AT(view) ((view).offset + cell * (view).pitch + channel)
@@ -129,7 +130,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void keep_moments(
     float variance = own[3 * channels];
     mean = own[2 * channels];
     if (l.parts > 0) {
-      mean = load1(STORAGE_OF(l.sums), z, channel) + moments.x;
+      mean = (l.is_shifted ? load1(STORAGE_OF(l.sums), z, channel) : 0.0f) + moments.x;
       variance = fmax(moments.y - moments.x * moments.x, 0.0f);
       own[2 * channels] += rolling * (mean - own[2 * channels]);
       own[3 * channels] +=
@@ -152,7 +153,9 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void keep_gradients(
   const uint channel = get_group_id(0), channels = l.sums.channels;
   gradients[l.biases + channel] += totals.x;
   if (!BATCH_NORM) return;
-  const float inverse = kept[INVERSE * channels + channel], product = totals.y * inverse;
+  const float unshifted = l.is_shifted ? 0.0f : kept[MEAN * channels + channel] * totals.x;
+  const float inverse = kept[INVERSE * channels + channel],
+              product = (totals.y - unshifted) * inverse;
   gradients[l.biases + channels + channel] += product;
   kept[MEAN_GRADIENT * channels + channel] = totals.x / l.cells;
   kept[MEAN_PRODUCT * channels + channel] = product * inverse / l.cells;

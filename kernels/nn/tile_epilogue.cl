@@ -1,5 +1,5 @@
 // The epilogue of a tile of convolution.cl, with the passes that are fused into it.
-// Needs epilogue.cl and the files of product/. Build option: PLACING, one of these.
+// Needs batch_sums.cl. Build option: PLACING, one of these.
 
 #define IN_ORDER 0  // row r is cell r of the output and of the residual
 #define SAMPLED 1   // the residual has steps or fewer channels, or `resampled` repeats each cell
@@ -10,11 +10,11 @@
 #define POOL (1 << AXES)
 #define MY_STAGED_ROWS ((STAGED_ROWS + OUT_DOWN - 1) / OUT_DOWN)
 // Residuals are loaded for several rows at once, to overlap their latencies.
-#define AT_ONCE                                              \
-  (PLACING == POOLED                                  ? POOL \
-   : ENGINE == PORTABLE || MY_STAGED_ROWS == 1        ? 1    \
-   : FIRST < ANY && LAST < ANY && MY_STAGED_ROWS >= 4 ? 4    \
-                                                      : 2)
+#define AT_ONCE                                                                   \
+  (PLACING == POOLED                                                       ? POOL \
+   : ENGINE == PORTABLE || MY_STAGED_ROWS == 1                             ? 1    \
+   : SUMMING < BY_SUMS && FIRST < ANY && LAST < ANY && MY_STAGED_ROWS >= 4 ? 4    \
+                                                                           : 2)
 
 // If POOLED, the windows count the pools, and one that overhangs an edge has the last cell twice.
 int4 output_in_row(Windows w, Epilogue e, uint row) {
@@ -24,8 +24,15 @@ int4 output_in_row(Windows w, Epilogue e, uint row) {
   return (int4)(min(at, TRIPLE(e.out.size) - 1), pool.w);
 }
 
+// Where a work-item's row `i` starts, in a view of the output's shape.
+#define CELL_IN(view, i)                                                               \
+  (PLACING == IN_ORDER                                                                 \
+       ? (view).offset + (first_row + first) * (view).pitch + (i)*apart * (view).pitch \
+       : element(view, at[i].w, at[i].xyz))
+
 void finish_rows(EPILOGUE_PARAMETERS, global float* resampled, Windows w, local const float* staged,
-                 uint group, uint first_row, uint filter, uint column, Phase phase_of_sums) {
+                 uint group, uint first_row, uint filter, uint column, Phase phase_of_sums,
+                 BatchSums b, Tally* tally) {
   const uint end = min((uint)STAGED_ROWS, w.cells - first_row),
              apart = PLACING == POOLED ? 1 : OUT_DOWN;
   const int3 factor = TRIPLE(e.factor);
@@ -39,19 +46,24 @@ void finish_rows(EPILOGUE_PARAMETERS, global float* resampled, Windows w, local 
   const uint channel = group * filters + filter,
              out_channel = PLACING == IN_ORDER ? group * e.out_group + filter : channel;
   const Lanes own_bias = bias_at(bias, channel);
+  begin_tally(b, channel, tally);
 
 #pragma unroll 1
   for (uint first = FINISHER / OUT_ACROSS * (PLACING == POOLED ? POOL : 1); first < end;
        first += AT_ONCE * OUT_DOWN) {
     int4 at[AT_ONCE];
     bool stored[AT_ONCE];
-    Lanes added[AT_ONCE], most;
+    Lanes added[AT_ONCE], z[AT_ONCE], result[AT_ONCE], most;
 #pragma unroll
     for (int i = 0; i < AT_ONCE; ++i) {
       at[i] = output_in_row(w, e, first_row + first + i * apart);
       if (PLACING == PHASED) at[i].xyz = at[i].xyz * factor + phase;
       stored[i] = PLACING == POOLED ||
                   (first + i * apart < end && (PLACING != PHASED || is_inside(e.out, at[i].xyz)));
+      if (SUMMING >= BY_SUMS)
+        z[i] = LOAD(b.layer.z, b.z, stored[i] ? CELL_IN(b.layer.z, i) + channel : 0);
+      if (SUMMING == BY_OUTPUT)
+        result[i] = LOAD(b.layer.out, b.out, stored[i] ? CELL_IN(b.layer.out, i) + channel : 0);
       if (!ADDS) continue;
       // A load with no branch round it does not wait for the one before.
       const bool has_one = stored[i] && (PLACING == IN_ORDER || channel < e.residual.channels);
@@ -65,13 +77,11 @@ void finish_rows(EPILOGUE_PARAMETERS, global float* resampled, Windows w, local 
     await(phase_of_sums);
 #pragma unroll
     for (int i = 0; i < AT_ONCE; ++i) {
-      const Lanes values = finished(e, staged_sums(staged + staged_at(i * apart, 0), first, column),
-                                    own_bias, added[i]);
-      const uint cell = PLACING == IN_ORDER ? e.out.offset + (first_row + first) * e.out.pitch +
-                                                  i * apart * e.out.pitch
-                                            : element(e.out, at[i].w, at[i].xyz);
+      const Lanes sums = staged_sums(staged + staged_at(i * apart, 0), first, column);
+      const Lanes values =
+          tallied(b, tally, finished(e, sums, own_bias, added[i]), z[i], result[i], stored[i]);
       if (stored[i] && (PLACING == IN_ORDER || e.out.channels > 0))
-        STORE(e.out, out, cell + out_channel, values);
+        STORE(e.out, out, CELL_IN(e.out, i) + out_channel, values);
       if (PLACING == POOLED) most = i == 0 ? values : larger(most, values);
       if (PLACING != SAMPLED || !stored[i] || e.resampled.channels == 0) continue;
       const int3 corner = at[i].xyz * factor;

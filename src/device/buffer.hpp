@@ -15,7 +15,8 @@ class Buffer {
   virtual ~Buffer() = default;
   virtual std::size_t bytes() const = 0;
   virtual void write(const void* from, std::size_t count) = 0;
-  // Overlaps the work enqueued so far, none of which may still use this buffer.
+  // Overlaps the work enqueued so far, none of which may still use this buffer. One other
+  // thread may call it.
   virtual void write_aside(const void* from, std::size_t count) { write(from, count); }
   virtual void read(void* into, std::size_t count) const = 0;
   // Enqueues a copy from the start of another buffer of the same backend to `offset` in this one.

@@ -16,6 +16,20 @@ SMOOTH = """
     connected output=8 activation=linear
     cost
 """
+# Its convolutions take the sums of batch norm, forward and back.
+RESIDUAL = """
+    net width=13 height=11 channels=8
+    convolutional filters=8 size=3 pad=1 batch_normalize=1 activation=swish
+    convolutional filters=16 size=3 stride=2 pad=1 batch_normalize=1 activation=linear
+    shortcut from=0
+    convolutional filters=8 size=1 batch_normalize=1 activation=mish
+    convolutional filters=16 size=3 pad=1 batch_normalize=1 activation=linear
+    shortcut from=-3 activation=leaky
+    convolutional filters=8 size=3 pad=1 activation=swish
+    convolutional filters=8 size=3 stride=2 pad=1 activation=tanh
+    connected output=8 activation=linear
+    cost
+"""
 CHAIN = (
     "net width=4 height=4 channels=8\n" + "convolutional filters=8 activation=linear\n" * 3 + "cost"
 )
@@ -42,6 +56,17 @@ def test_gradients_keep_the_digits_of_their_storage(darkfield, tmp_path, precisi
     assert (
         allowed / 100 < step_error(darkfield, tmp_path, Model(tmp_path, SMOOTH), 1, *keys) < allowed
     )
+
+
+@pytest.mark.parametrize("tile", ["32:32:4:64:100", "128:64:8:128:100"])
+def test_sums_over_the_batch_that_convolutions_take(darkfield, tmp_path, tile):
+    model = Model(tmp_path, RESIDUAL)
+    # Far from the rectifier's corner, which a rounding could otherwise cross.
+    model.parameters[4]["bias"][:] = [12, -12] * 8
+    model.parameters[6]["weights"] /= 10
+    write_weights(model.weights, model.parameters)
+    keys = ["precision=fp16", "--tune", f"product_tiles={tile}"]
+    assert step_error(darkfield, tmp_path, model, 1, *keys) < 1e-2
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1e6])

@@ -64,7 +64,6 @@ std::unique_ptr<Buffer> Queue::allocate(std::size_t bytes) {
 }
 
 Queue& Queue::aside() {
-  check(clFlush(handle()), "clFlush");
   if (!aside_) aside_.reset(new Queue(cl_, profile_, half_bytes_));
   return *aside_;
 }

@@ -182,6 +182,8 @@ Operator convolution_operator() {
                                                 {"pools-back", 1e-5, check_unfold_back}});
   checks.insert(checks.end(),
                 {check_in(Precision::tf32, tiles), check_in(Precision::tf32, gradient),
+                 check_in(Precision::fp16, {"batch-sums", 0, check_batch_sums}),
+                 check_in(Precision::bf16, {"batch-sums", 0, check_batch_sums}),
                  check_in(Precision::fp32, {"winograd", 4e-5, check_winograd}),
                  check_in(Precision::fp32, {"reorder", 0, check_repack})});
   return {{}, checks};

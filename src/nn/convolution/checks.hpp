@@ -22,6 +22,7 @@ inline Values after_others(Values values) {
 void check_weight_gradient(const TensorTrial& trial);
 void check_depthwise_back(const TensorTrial& trial);
 void check_input_gradient(const TensorTrial& trial);
+void check_batch_sums(const TensorTrial& trial);
 void check_unfold_back(const TensorTrial& trial);
 void check_bias(const TensorTrial& trial);
 void check_batch_norm(const TensorTrial& trial);

@@ -45,7 +45,8 @@ struct Epilogue : FusedOutputs {
 
   // `filters` are those of a group.
   Access access(std::size_t filters) const {
-    return Access({out, residual, resampled},
+    const BatchSums none, &own = sums != nullptr ? *sums : none;
+    return Access({out, residual, resampled, own.z, own.out},
                   placing() == Placing::phased ? filters / volume(factor) : filters);
   }
   std::string options(std::size_t filters) const {
@@ -74,7 +75,7 @@ class TiledConvolution {
   Pass reload(const Array<float>& values, const WeightLayout& layout);
   // `in_group` is the distance between the inputs of consecutive groups, after merging.
   Pass pass(View in, std::size_t in_group, const Epilogue& epilogue);
-  Pass pass(const Tiling& tiling, const View& in, std::size_t in_group, const Epilogue& epilogue);
+  Pass pass(const Tiling& tiling, const View& in, std::size_t in_group, const Epilogue& asked);
   std::size_t group_channels() const { return c_.in.channels / c_.groups; }
 
  private:

@@ -78,6 +78,21 @@ struct Repacking {
   WeightLayout from, to;
 };
 
+// The sums over the batch that a normalization starts with, which a convolution may take on the
+// way: that which makes its sums z, or that which completes its output's gradient. The latter also
+// takes the gradient back through `activation`. They are not shifted, so they suit only tensors of
+// 16 bits.
+struct BatchSums {
+  Array<float>* partials = nullptr;
+  std::size_t parts = 0;  // stays 0 unless the convolution took them
+  // The rest is for a gradient.
+  View z = {};
+  View out = {};  // if it has an array, the slope is a rectifier's at this, and otherwise that at z
+  const Array<float>* kept = nullptr;
+  Activation activation = Activation::linear;
+  bool replaces_z = false;  // the gradient goes there, and not to its own place
+};
+
 // Where a convolution's results go, when the passes that follow it are fused into it. A view with
 // no array is left out.
 struct FusedOutputs {
@@ -95,6 +110,7 @@ struct FusedOutputs {
   View resampled = {};
   Resampling resampling = Resampling::repeated;
   Size3 factor{1, 1, 1};
+  BatchSums* sums = nullptr;
 };
 
 // A convolution with its weights on the backend, in the order that suits it.
@@ -134,7 +150,8 @@ struct NormalizedTensors {
   View sums;  // dense
   const Array<float>* kept;
   View out;
-  View residual = {};  // only on an OpenCL device
+  View residual = {};  // only on an OpenCL device, as is the next
+  const BatchSums* taken = nullptr;
 };
 
 // A name that ends in _back is a backward pass. The batch is that of the output.

@@ -26,8 +26,25 @@ void weight_gradient(const TensorTrial& trial, Convolution c) {
   trial.whole.compare(gradients, after_others(expected));
 }
 
+// Where the gradient meets the slope of the layer before, whose sums over the batch it then takes.
+enum class Slope { none, at_sums, at_output };
+
+// The sums of `values`, and of their products with `z`, for each channel.
+void compare_sums(const TensorTrial& trial, const BatchSums& sums, std::size_t channels,
+                  const Values& values, const Values& z) {
+  std::vector<float> parts(2 * sums.parts * channels);
+  sums.partials->download(parts);
+  Values found(2 * channels), expected(found);
+  for (std::size_t i = 0; i < parts.size(); ++i) found[i % found.size()] += parts[i];
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    expected[i % channels] += values[i];
+    expected[channels + i % channels] += values[i] * z[i];
+  }
+  trial.whole.compare(found, expected);
+}
+
 // If the backend has a kernel for it. Each product of the forward pass is taken back in turn.
-void input_gradient(const TensorTrial& trial, Convolution c) {
+void input_gradient(const TensorTrial& trial, Convolution c, Slope slope = Slope::none) {
   c.precision = trial.precision;
   const auto bound = trial.backend().ops<ConvolutionOps>().bind_input_gradient(c, 1U << 30);
   if (bound == nullptr) return;
@@ -49,8 +66,28 @@ void input_gradient(const TensorTrial& trial, Convolution c) {
     }
   }
   bound->reload(trial.whole.array(weights), WeightLayout::as_given(c))();
-  bound->pass(tensor(trial, c.out, upstream), &total, total, trial.whole.array({}))();
+  if (slope == Slope::none) {
+    bound->pass(tensor(trial, c.out, upstream), &total, total, trial.whole.array({}))();
+    return compare(trial, total, expected);
+  }
+
+  // A mean of 0.5, a gain of 2 and a bias of 1 leave the sign of z as it is.
+  const Values z = random_values(expected.size(), 4), out = random_values(expected.size(), 5);
+  Values kept;
+  for (const double row : {0.5, 2.0, 1.0}) kept.insert(kept.end(), c.in.channels, row);
+  Array<float> partials(trial.backend());
+  BatchSums sums{&partials,
+                 0,
+                 tensor(trial, c.in, z),
+                 slope == Slope::at_output ? tensor(trial, c.in, out) : View{},
+                 &trial.whole.array(kept),
+                 Activation::leaky};
+  bound->fused_pass(tensor(trial, c.out, upstream),
+                    {.out = total, .residual = total, .sums = &sums})();
+  for (std::size_t i = 0; i < z.size(); ++i)
+    expected[i] *= (slope == Slope::at_output ? out : z)[i] > 0 ? 1 : 0.1;
   compare(trial, total, expected);
+  compare_sums(trial, sums, c.in.channels, expected, z);
 }
 
 }  // namespace
@@ -62,6 +99,28 @@ void check_input_gradient(const TensorTrial& trial) {
   input_gradient(trial, convolution_of({2, 8, {1, 5, 7}}, 16, kThree));
   input_gradient(trial, convolution_of({1, 8, {4, 5, 6}}, 8, halving));
   input_gradient(trial, convolution_of({2, 6, {2, 7, 4}}, 10, kStrided, 2));
+}
+
+void check_batch_sums(const TensorTrial& trial) {
+  Convolution c = convolution_of({2, 40, {1, 9, 15}}, 8, {});
+  with_every_tile(trial, [&] { input_gradient(trial, c, Slope::at_output); });
+  input_gradient(
+      trial,
+      convolution_of({2, 8, {1, 7, 6}}, 8, {kThree.size, {1, 2, 2}, {1, 1, 1}, kThree.before}),
+      Slope::at_sums);
+
+  c.precision = trial.precision;
+  c.activation = Activation::linear;
+  const std::vector<float> weights = random_floats(c.out.channels * c.filter_size(), 1),
+                           bias(c.out.channels);
+  const Values in = random_values(c.in.count(), 2),
+               z = reference_convolution(c, in, {weights, bias});
+  Array<float> partials(trial.backend());
+  BatchSums moments{&partials};
+  const auto bound =
+      bind_convolution(trial.backend(), c, {weights, bias}, ConvolutionMethod::direct, 0);
+  bound->fused_pass(tensor(trial, c.in, in), {.out = output(trial, c.out), .sums = &moments})();
+  compare_sums(trial, moments, c.out.channels, z, z);
 }
 
 void check_depthwise_back(const TensorTrial& trial) {

@@ -55,8 +55,12 @@ class PhasedGradient final : public BoundConvolution {
 
   Pass pass(const View& in, const View* residual, const View& out,
             const Array<float>& /*scratch*/) override {
-    FusedOutputs outputs{
-        .out = out, .residual = residual != nullptr ? *residual : View{}, .factor = stride_};
+    return fused_pass(in, {.out = out, .residual = residual != nullptr ? *residual : View{}});
+  }
+
+  Pass fused_pass(const View& in, const FusedOutputs& given) override {
+    FusedOutputs outputs = given;
+    outputs.factor = stride_;
     if (volume(stride_) > 1) outputs.resampling = FusedOutputs::Resampling::phased;
     return product_.pass(in, product_.group_channels(), {outputs});
   }

@@ -115,11 +115,33 @@ class LearnedConvolution final : public Op {
   }
 
   Pass forward(const Binding& binding) const override {
-    const State& own = state(binding);
+    State& own = state(binding);
+    NormalizedTensors all = tensors(binding);
+    const bool learning = binding.learning && learns();
+    BatchSums moments{&own.partials};
+    Pass convolve;
+    if (learning && where_.batch_norm && all.sums.storage != Storage::float32)
+      convolve = own.forward->fused_pass(binding.in[0], {.out = all.sums, .sums = &moments});
+    if (moments.parts > 0) all.taken = &moments;
+    return in_order(
+        {convolve ? convolve
+                  : own.forward->pass(binding.in[0], nullptr, all.sums, binding.work.scratch),
+         binding.work.backend.ops<ConvolutionOps>().normalize(normalization_, learning, all,
+                                                              parameters_.values)});
+  }
+
+  // With a residual there must be just one activation, and the gradient is needed as well as that
+  // of z.
+  BatchSums* gradient_sums(const Binding& binding) const override {
     const NormalizedTensors all = tensors(binding);
-    return in_order({own.forward->pass(binding.in[0], nullptr, all.sums, binding.work.scratch),
-                     binding.work.backend.ops<ConvolutionOps>().normalize(
-                         normalization_, binding.learning && learns(), all, parameters_.values)});
+    const bool adds = all.residual.array != nullptr;
+    if (!learns() || all.sums.storage == Storage::float32 ||
+        (adds && (normalization_.activation != Activation::linear || !where_.batch_norm)))
+      return nullptr;
+    State& own = state(binding);
+    return &(own.gradient_sums = {&own.partials, 0, all.sums, adds ? all.out : View{}, &own.kept,
+                                  adds ? normalization_.last : normalization_.activation,
+                                  !where_.batch_norm});
   }
 
   Pass before_backward(const Binding& binding) const override {
@@ -128,7 +150,8 @@ class LearnedConvolution final : public Op {
       return binding.work.backend.ops<CombineOps>().activate_back(normalization_.last, binding.out,
                                                                   binding.out_gradient);
     auto& ops = binding.work.backend.ops<ConvolutionOps>();
-    const NormalizedTensors all = tensors(binding);
+    NormalizedTensors all = tensors(binding);
+    if (const BatchSums& sums = state(binding).gradient_sums; sums.parts > 0) all.taken = &sums;
     return in_order(
         {ops.normalize_back(normalization_, all, binding.out_gradient, parameters_.gradients),
          where_.frozen ? nullptr
@@ -142,15 +165,18 @@ class LearnedConvolution final : public Op {
       return work.backend.ops<CombineOps>().operand_back(
           binding.out_gradient, {.view = to, .step = convolution_.residual_step});
     State& own = state(binding);
-    if (own.back) return own.back->pass(tensors(binding).sums, nullptr, to, work.scratch);
+    if (own.back) return backward_onto(binding, index, {to});
     return own.input_gradient.value().pass(tensors(binding).sums, to, work.scratch, work.temporary);
   }
 
-  Pass backward_onto(const Binding& binding, std::size_t index, const View& addend,
-                     const View& to) const override {
+  Pass backward_onto(const Binding& binding, std::size_t index,
+                     const GradientTarget& target) const override {
     const State& own = state(binding);
     if (index > 0 || !own.back) return {};
-    return own.back->pass(tensors(binding).sums, &addend, to, binding.work.scratch);
+    const View from = tensors(binding).sums;
+    const Pass fused = own.back->fused_pass(
+        from, {.out = target.to, .residual = target.addend, .sums = target.sums});
+    return fused ? fused : own.back->pass(from, &target.addend, target.to, binding.work.scratch);
   }
 
   bool passes_through(const Binding& binding, std::size_t index) const override {
@@ -159,11 +185,12 @@ class LearnedConvolution final : public Op {
 
  private:
   struct State {
-    explicit State(Backend& backend) : sums(backend), kept(backend) {}
+    explicit State(Backend& backend) : sums(backend), kept(backend), partials(backend) {}
 
     std::unique_ptr<BoundConvolution> forward, back;
     std::optional<InputGradient> input_gradient;
-    Array<float> sums, kept;
+    Array<float> sums, kept, partials;
+    BatchSums gradient_sums;
   };
 
   State& state(const Binding& binding) const {

@@ -11,6 +11,7 @@ struct LayerArgument {
   Triple residual_step;
   ActivationFormula activation, last;
   cl_uint cells, lanes, parts, biases;
+  cl_int is_shifted;
 };
 
 // The launches of one layer, forward or back.
@@ -33,11 +34,17 @@ class NormalizationLaunches {
                narrow(t_.sums.shape.batch * t_.sums.shape.cells()),
                0,
                0,
-               narrow(n.biases)} {}
+               narrow(n.biases),
+               1} {
+    if (t_.taken == nullptr) return;
+    layer_.parts = narrow(t_.taken->parts);
+    layer_.is_shifted = 0;
+  }
 
   // The first stage of a reduction over the batch, into the scratch space.
   template <class... Args>
   Pass on_parts(std::string_view name, const Args&... args) {
+    if (t_.taken != nullptr) return {};
     constexpr std::size_t kFewestCells = 4, kMostCells = 512, kGroupsToAUnit = 8;
     const Kernel& sum = kernel(name);
     const std::size_t runs = t_.sums.shape.channels / access_.width,
@@ -56,8 +63,9 @@ class NormalizationLaunches {
   // The second, a work-group to a channel.
   template <class... Args>
   Pass on_channels(std::string_view name, const Args&... args) {
-    return kernel(name).bind_groups(t_.sums.shape.channels, layer_, products_.scratch, args...,
-                                    *t_.kept);
+    return kernel(name).bind_groups(t_.sums.shape.channels, layer_,
+                                    t_.taken != nullptr ? *t_.taken->partials : products_.scratch,
+                                    args..., *t_.kept);
   }
 
   template <class... Args>
@@ -92,7 +100,10 @@ Pass normalize(Products& products, const Normalization& n, bool learning,
 
 Pass normalize_back(Products& products, const Normalization& n, const NormalizedTensors& t,
                     const View& gradient, const Array<float>& gradients) {
-  NormalizationLaunches launches(products, n, t, gradient);
+  // The convolution that took the sums has also applied the slope.
+  Normalization rest = n;
+  if (t.taken != nullptr) rest.activation = Activation::linear;
+  NormalizationLaunches launches(products, rest, t, gradient);
   return in_order(
       {launches.on_parts("sum_gradients", *t.kept, *t.out.array, *gradient.array),
        launches.on_channels("keep_gradients", gradients),

@@ -12,6 +12,33 @@ struct ProblemArgument {
   cl_int backwards, joins;
 };
 
+struct SummedArgument {
+  ViewArgument z, out;
+  ActivationFormula activation;
+};
+
+// Leaves out the sums over the batch if kernels/nn/batch_sums.cl cannot take them.
+Epilogue with_sums(Epilogue e, const Tiling& tiling, const ProductSize& size) {
+  if (e.sums == nullptr) return e;
+  const std::size_t width = e.access(size.columns).width, finishers = tiling.tile.finishers > 0
+                                                                          ? tiling.tile.finishers
+                                                                          : tiling.tile.group;
+  const bool suits = size.groups == 1 && width > 1 && tiling.tile.columns / width <= finishers;
+  e.sums->parts = suits ? tiling.row_tiles(size) * volume(e.factor) : 0;
+  e.sums->partials->grow(2 * e.sums->parts * e.out.shape.channels);
+  if (suits && e.sums->replaces_z) e.out = e.sums->z;
+  if (!suits) e.sums = nullptr;
+  return e;
+}
+
+std::string sums_options(const BatchSums& sums) {
+  const int kind = sums.parts == 0             ? 0
+                   : sums.z.array == nullptr   ? 1
+                   : sums.out.array == nullptr ? 2
+                                               : 3;
+  return fmt::format(" -DSUMMING={} -DSLOPE={}", kind, family_of(sums.activation));
+}
+
 }  // namespace
 
 TiledConvolution::TiledConvolution(Products& products, const Convolution& given,
@@ -65,17 +92,20 @@ Pass TiledConvolution::pass(View in, std::size_t in_group, const Epilogue& epilo
 }
 
 Pass TiledConvolution::pass(const Tiling& tiling, const View& in, std::size_t in_group,
-                            const Epilogue& epilogue) {
-  const WindowsArgument windows(c_, in, epilogue.pool());
+                            const Epilogue& asked) {
+  const WindowsArgument windows(c_, in, asked.pool());
   ProductSize own = size(in.shape.batch);
   own.rows = windows.cells;
+  const Epilogue epilogue = with_sums(asked, tiling, own);
+  const BatchSums sums = epilogue.sums != nullptr ? *epilogue.sums : BatchSums();
   const std::size_t tiles = tiling.tiles(own), split_tiles = tiling.splits > 1 ? tiles : 0;
   const std::string options =
-      fmt::format("{}{} -DWEIGHTS={}", epilogue.options(own.columns),
+      fmt::format("{}{} -DWEIGHTS={}", epilogue.options(own.columns) + sums_options(sums),
                   windows_options(tiling, c_, in, in_group, volume(epilogue.pool()) == 1),
                   static_cast<int>(storage_of(c_.precision)));
   const Kernel& kernel = products_.kernel(
-      "convolve", {"nn/epilogue", "nn/tile_epilogue", "nn/convolution"}, tiling, options);
+      "convolve", {"nn/epilogue", "nn/batch_sums", "nn/tile_epilogue", "nn/convolution"}, tiling,
+      options);
   products_.scratch.grow(split_tiles * tiling.splits * tiling.tile.rows * tiling.tile.columns);
   const bool backwards = products_.runs_backwards();
   const auto launch = [&](std::size_t groups, bool joins) -> Pass {
@@ -93,7 +123,9 @@ Pass TiledConvolution::pass(const Tiling& tiling, const View& in, std::size_t in
     return kernel.bind_groups(
         groups, problem, weights_, *in.array, splits ? &products_.scratch : nullptr,
         splits ? &products_.arrivals(tiles) : nullptr, epilogue.argument(own.columns),
-        epilogue.bias, epilogue.residual.array, epilogue.out.array, epilogue.resampled.array);
+        epilogue.bias, epilogue.residual.array, epilogue.out.array, epilogue.resampled.array,
+        SummedArgument{ViewArgument(sums.z), ViewArgument(sums.out), formula(sums.activation)},
+        sums.z.array, sums.out.array, sums.kept, sums.partials);
   };
   const bool joins_later = split_tiles > 0 && tiling.engine == Engine::portable;
   return in_order(

@@ -65,6 +65,14 @@ struct Binding {
   }
 };
 
+struct BatchSums;
+
+struct GradientTarget {
+  View to;
+  View addend = {};  // may be `to` itself
+  BatchSums* sums = nullptr;
+};
+
 // An operator with its options. It is planned with no device, and bound for each size of batch.
 class Op {
  public:
@@ -78,11 +86,13 @@ class Op {
                         const View& /*to*/) const {
     return {};
   }
-  // The same with `addend` added, which may be `to` itself. Empty unless that takes just one pass.
+  // The same in one pass with more to do, or empty.
   virtual Pass backward_onto(const Binding& /*binding*/, std::size_t /*index*/,
-                             const View& /*addend*/, const View& /*to*/) const {
+                             const GradientTarget& /*target*/) const {
     return {};
   }
+  // What the pass that completes its output's gradient might take over from `before_backward`.
+  virtual BatchSums* gradient_sums(const Binding& /*binding*/) const { return nullptr; }
   // Whether, after `before_backward`, `out_gradient` is that input's gradient as it stands.
   virtual bool passes_through(const Binding& /*binding*/, std::size_t /*index*/) const {
     return false;

@@ -105,6 +105,7 @@ class ModelObjective final : public Objective {
     if (loss_scale_) loss_scale_->begin(iteration);
     for (std::size_t part = first; part < end; ++part) {
       const std::size_t next = part + 1 < end ? part + 1 : first + parts_;
+      sending_.wait();
       const bool was_sent = std::exchange(sent_part_, std::nullopt) == part;
       const LoadedBatch& batch = was_sent ? loader_->taken() : loader_->take(part);
       was_sent ? program_->use_sent_input() : program_->set_input(batch.input);
@@ -116,10 +117,8 @@ class ModelObjective final : public Objective {
       fetch_outputs(*program_, part_size_);
       loss += take_loss(batch.draws);
       if (loss_scale_) loss_scale_->apply(outputs_);
+      if (backend_->opencl() != nullptr && loader_->is_large(part_size_)) send_ahead(next);
       program_->backward(outputs_);
-      if (backend_->opencl() == nullptr || !loader_->is_large(part_size_)) continue;
-      program_->send_ahead(loader_->take(next).input.values);
-      sent_part_ = next;
     }
     if (loss_scale_) loss_scale_->end();
     if (!gradient_sum_) return loss;
@@ -257,6 +256,16 @@ class ModelObjective final : public Objective {
           "time");
   }
 
+  // On a thread of its own, unless a profile is timing it.
+  void send_ahead(std::size_t part) {
+    sent_part_ = part;
+    sending_.start([this, part, &into = program_->next_input()] {
+      const std::span<const float> values = loader_->take(part).input.values;
+      into.write_aside(values.data(), values.size_bytes());
+    });
+    if (profile_.detailed()) sending_.wait();
+  }
+
   // Returns a part's share of the loss, and replaces the outputs by its gradient.
   double take_loss(std::span<const Draw> draws) {
     const std::size_t size = output_.sample_size();
@@ -317,6 +326,7 @@ class ModelObjective final : public Objective {
   std::optional<BatchLoader> loader_;
   std::optional<std::size_t> sent_part_;  // which the program has, ahead of its turn
   std::vector<float> outputs_;
+  ReadAhead sending_;
 };
 
 }  // namespace

@@ -85,7 +85,7 @@ void TrainingProgram::bind_backward() {
     for (std::size_t index = 0; index < planned.inputs.size(); ++index) {
       const std::size_t block = planned.inputs[index].block;
       if (first_learned_[block] < step)
-        passes.push_back(add_share(planned, binding, index, gathered[block]));
+        passes.push_back(add_share(binding, index, gathered[block]));
     }
     backward_[step] = in_order(passes);
   }
@@ -97,9 +97,26 @@ Pass TrainingProgram::settle(Gathered& gathered, std::size_t block) {
   return combine(program_.workspace().backend, {.a = {from}}, gradient({block, 0, from.shape}));
 }
 
-Pass TrainingProgram::add_share(const TensorPlan::Step& step, const Binding& binding,
-                                std::size_t index, Gathered& gathered) {
+// Null unless one step makes the whole block, and this is the last to add to its gradient.
+BatchSums* TrainingProgram::sums_completed_by(std::size_t step, std::size_t index) {
+  const TensorPlan::Home& home = plan_.steps[step].inputs[index];
+  const auto is_in_block = [&](const TensorPlan::Home& other) { return other.block == home.block; };
+  const bool is_alone = home.shape.channels == plan_.blocks[home.block].channels &&
+                        std::ranges::count_if(plan_.steps[step].inputs, is_in_block) == 1;
+  while (is_alone && step-- > 0) {
+    const TensorPlan::Step& earlier = plan_.steps[step];
+    if (std::ranges::any_of(earlier.inputs, is_in_block)) break;
+    if (is_in_block(earlier.output))
+      return earlier.output.shape == home.shape
+                 ? earlier.op->gradient_sums(program_.binding(step, program_.batch(), true))
+                 : nullptr;
+  }
+  return nullptr;
+}
+
+Pass TrainingProgram::add_share(const Binding& binding, std::size_t index, Gathered& gathered) {
   Backend& backend = program_.workspace().backend;
+  const TensorPlan::Step& step = plan_.steps[binding.step];
   const View total = gradient(step.inputs[index]);
   const bool is_whole = total.pitch == total.shape.channels,
              is_first = !std::exchange(gathered.is_set, true);
@@ -114,17 +131,19 @@ Pass TrainingProgram::add_share(const TensorPlan::Step& step, const Binding& bin
     gathered.elsewhere = binding.out_gradient;
     return {};
   }
-  if (is_first) {
-    const Pass clear = [&ops = backend.ops<OptimizerOps>(), total] { ops.clear(*total.array); };
-    return in_order({is_whole ? nullptr : clear, share(total)});
-  }
-  const Pass settled = is_whole ? nullptr : settle(gathered, step.inputs[index].block);
-  const View addend = std::exchange(gathered.elsewhere, std::nullopt).value_or(total);
-  if (const Pass both = step.op->backward_onto(binding, index, addend, total))
-    return in_order({settled, both});
+  const Pass clear = [&ops = backend.ops<OptimizerOps>(), total] { ops.clear(*total.array); };
+  const Pass before = is_whole   ? nullptr
+                      : is_first ? clear
+                                 : settle(gathered, step.inputs[index].block);
+  const View addend =
+      is_first ? View{} : std::exchange(gathered.elsewhere, std::nullopt).value_or(total);
+  if (const Pass all = step.op->backward_onto(
+          binding, index, {total, addend, sums_completed_by(binding.step, index)}))
+    return in_order({before, all});
+  if (is_first) return in_order({before, share(total)});
   const View own =
       is_there ? binding.out_gradient : scratch_view(share_, total.shape, total.storage);
-  return in_order({settled, is_there ? nullptr : share(own),
+  return in_order({before, is_there ? nullptr : share(own),
                    combine(backend, {.a = {addend}, .b = {own}}, total)});
 }
 
@@ -133,9 +152,9 @@ void TrainingProgram::repack(std::size_t step) {
   for (auto reload = first; is_stale_ && reload != end; ++reload) reload->second();
 }
 
-void TrainingProgram::send_ahead(std::span<const float> values) {
-  sent_.reset(values.size());
-  sent_.buffer().write_aside(values.data(), values.size_bytes());
+Buffer& TrainingProgram::next_input() {
+  sent_.reset(program_.batch() * plan_.blocks[0].floats);
+  return sent_.buffer();
 }
 
 // Repacking goes layer by layer, so that a device is kept busy while those many launches are made.

@@ -19,8 +19,8 @@ class TrainingProgram {
   // Has the next pass repack the weights. Call it whenever the parameters have changed.
   void reload() { is_stale_ = true; }
   void set_input(const InputBatch& input) { program_.set_input(input); }
-  // Sends a later batch while the backward pass runs, and then makes it the input.
-  void send_ahead(std::span<const float> values);
+  // Where a later batch may be sent once a forward pass is done, to be made the input afterwards.
+  Buffer& next_input();
   void use_sent_input() { program_.set_input(sent_); }
 
   // The training pass, on a whole batch. `key` seeds dropout and crops.
@@ -42,8 +42,8 @@ class TrainingProgram {
 
   // Binds each step's backward pass, from the last to the first.
   void bind_backward();
-  Pass add_share(const TensorPlan::Step& step, const Binding& binding, std::size_t index,
-                 Gathered& gathered);
+  Pass add_share(const Binding& binding, std::size_t index, Gathered& gathered);
+  BatchSums* sums_completed_by(std::size_t step, std::size_t index);
   Pass settle(Gathered& gathered, std::size_t block);
   void repack(std::size_t step);
   View gradient(const TensorPlan::Home& home) const;
