@@ -107,7 +107,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_gradients(
 float2 total_of(Layer l, global const float* partials, local float* shared) {
   float2 sum = (float2)(0.0f);
   partials += get_group_id(0);
-#pragma unroll 4
+#pragma unroll 8
   for (uint part = get_local_id(0); part < l.parts; part += GROUP)
     sum +=
         (float2)(partials[2 * part * l.sums.channels], partials[(2 * part + 1) * l.sums.channels]);
