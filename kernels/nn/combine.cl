@@ -18,7 +18,7 @@ Lanes read_operand(Operand o, global const float* in, Share my) {
     return (Lanes)(0.0f);
   if (o.sparse && repeats && any(my.at % repeat != 0)) return (Lanes)(0.0f);
   const uint cell = element(o.view, my.sample, at);
-  return o.scale * (o.one_channel ? (Lanes)(load1(STORAGE_OF(o.view), in, cell))
+  return o.scale * (o.one_channel ? (Lanes)(load1(STORAGE_OF(o.view), in, cell, true))
                                   : LOAD(o.view, in, cell + my.channel));
 }
 

@@ -22,8 +22,7 @@ int4 strip_at(Strips s, uint index) {
   _Pragma("unroll") for (int z = 0; z < SPAN; ++z) {                                   \
     const bool inside = (uint)((corner).z + z) < (uint)(s).in.size[2];                 \
     const uint index = element((s).in, sample, corner) + z * (s).in.pitch + (channel); \
-    const Lanes loaded = LOAD((s).in, in, inside ? index : 0),                         \
-                value = inside ? loaded : (Lanes)(0.0f);                               \
+    const Lanes value = LOAD_IF(inside, (s).in, in, index);                            \
     _Pragma("unroll") for (int cell = 0; cell < STRIP; ++cell) {                       \
       const int reach = z - cell * STRIDE;                                             \
       if (reach >= 0 && reach % DILATION == 0 && reach / DILATION < TAPS)              \
@@ -86,9 +85,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void depthwise_weights
     Lanes upstream[STRIP];
 #pragma unroll
     for (int cell = 0; cell < STRIP; ++cell) {
-      const int3 own = (int3)(at.xy, min(at.z + cell, s.out.size[2] - 1));
-      const Lanes loaded = LOAD(s.out, gradient, element(s.out, at.w, own) + channel);
-      upstream[cell] = own.z == at.z + cell ? loaded : (Lanes)(0.0f);
+      upstream[cell] = LOAD_IF(at.z + cell < s.out.size[2], s.out, gradient,
+                               element(s.out, at.w, at.xyz) + cell * s.out.pitch + channel);
     }
 #define CORRELATE(cell, tap, value) sums[tap] += upstream[cell] * value
     FOR_EACH_PRODUCT(s, in, at.w, row, channel, CORRELATE)

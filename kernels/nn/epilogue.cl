@@ -10,7 +10,7 @@ typedef struct {
 } Epilogue;
 
 #define EPILOGUE_PARAMETERS \
-  Epilogue e, global const float *restrict bias, global const float *residual, global float *out
+  Epilogue e, global const float *bias, global const float *residual, global float *out
 
 Lanes bias_at(global const float* bias, uint channel) {
   return BIASED ? LANES(bias + channel) : (Lanes)(0.0f);

@@ -85,9 +85,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_gradients(
 #pragma unroll
     for (uint i = 0; i < AT_ONCE; ++i) {
       const uint cell = CELL(i, done);
-      x[i] = LOAD(l.sums, z, AT(l.sums));
-      g[i] = LOAD(l.gradient, gradient, AT(l.gradient));
-      result[i] = masks ? LOAD(l.out, out, AT(l.out)) : (Lanes)(1.0f);
+      const bool exists = done + i * ROUND < l.cells;
+      x[i] = LOAD_IF(exists, l.sums, z, AT(l.sums));
+      g[i] = LOAD_IF(exists, l.gradient, gradient, AT(l.gradient));
+      result[i] = LOAD_IF(exists && masks, l.out, out, AT(l.out));
     }
 #pragma unroll
     for (uint i = 0; i < AT_ONCE; ++i) {
@@ -130,7 +131,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void keep_moments(
     float variance = own[3 * channels];
     mean = own[2 * channels];
     if (l.parts > 0) {
-      mean = (l.is_shifted ? load1(STORAGE_OF(l.sums), z, channel) : 0.0f) + moments.x;
+      mean = (l.is_shifted ? load1(STORAGE_OF(l.sums), z, channel, true) : 0.0f) + moments.x;
       variance = fmax(moments.y - moments.x * moments.x, 0.0f);
       own[2 * channels] += rolling * (mean - own[2 * channels]);
       own[3 * channels] +=

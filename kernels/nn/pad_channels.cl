@@ -9,10 +9,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pad_channels(
              channel = (get_global_id(0) - cell * runs.value) * 4;
   float values[4];
 #pragma unroll
-  for (uint i = 0; i < 4; ++i) {
-    const float value =
-        load1(INPUT, in, from.offset + cell * from.pitch + min(channel + i, from.channels - 1));
-    values[i] = channel + i < from.channels ? value : 0.0f;
-  }
+  for (uint i = 0; i < 4; ++i)
+    values[i] = load1(INPUT, in, from.offset + cell * from.pitch + channel + i,
+                      channel + i < from.channels);
   store4(STORAGE, out, 4 * get_global_id(0), vload4(0, values));
 }

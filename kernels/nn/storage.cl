@@ -52,20 +52,23 @@ uint pack(int storage, float2 pair) {
   return bits;
 }
 
-float load1(int storage, global const float* array, uint index) {
-  if (storage == FLOAT32) return array[index];
-  return unpack(storage, ((global const ushort*)array)[index]).x;
+// Zeros unless `wanted`. Only the load itself is conditional, so that several can be in flight.
+float load1(int storage, global const float* array, uint index, bool wanted) {
+  if (storage == FLOAT32) return wanted ? array[index] : 0.0f;
+  return unpack(storage, wanted ? ((global const ushort*)array)[index] : 0).x;
 }
 
-float4 load4(int storage, global const float* array, uint index) {
-  if (storage == FLOAT32) return *(global const float4*)(array + index);
-  const uint2 bits = *(global const uint2*)((global const ushort*)array + index);
+float4 load4(int storage, global const float* array, uint index, bool wanted) {
+  if (storage == FLOAT32) return wanted ? *(global const float4*)(array + index) : (float4)(0.0f);
+  const uint2 bits =
+      wanted ? *(global const uint2*)((global const ushort*)array + index) : (uint2)(0);
   return (float4)(unpack(storage, bits.x), unpack(storage, bits.y));
 }
 
-float8 load8(int storage, global const float* array, uint index) {
-  if (storage == FLOAT32) return *(global const float8*)(array + index);
-  const uint4 bits = *(global const uint4*)((global const ushort*)array + index);
+float8 load8(int storage, global const float* array, uint index, bool wanted) {
+  if (storage == FLOAT32) return wanted ? *(global const float8*)(array + index) : (float8)(0.0f);
+  const uint4 bits =
+      wanted ? *(global const uint4*)((global const ushort*)array + index) : (uint4)(0);
   return (float8)(unpack(storage, bits.x), unpack(storage, bits.y), unpack(storage, bits.z),
                   unpack(storage, bits.w));
 }
@@ -95,5 +98,7 @@ void store8(int storage, global float* array, uint index, float8 values) {
 }
 
 #define STORAGE_OF(view) (STORAGE == MIXED ? (view).storage : STORAGE)
-#define LOAD(view, array, index) JOIN(load, WIDTH)(STORAGE_OF(view), array, index)
+#define LOAD_IF(wanted, view, array, index) \
+  JOIN(load, WIDTH)(STORAGE_OF(view), array, index, wanted)
+#define LOAD(view, array, index) LOAD_IF(true, view, array, index)
 #define STORE(view, array, index, lanes) JOIN(store, WIDTH)(STORAGE_OF(view), array, index, lanes)

@@ -61,18 +61,16 @@ void finish_rows(EPILOGUE_PARAMETERS, global float* resampled, Windows w, local 
       stored[i] = PLACING == POOLED ||
                   (first + i * apart < end && (PLACING != PHASED || is_inside(e.out, at[i].xyz)));
       if (SUMMING >= BY_SUMS)
-        z[i] = LOAD(b.layer.z, b.z, stored[i] ? CELL_IN(b.layer.z, i) + channel : 0);
+        z[i] = LOAD_IF(stored[i], b.layer.z, b.z, CELL_IN(b.layer.z, i) + channel);
       if (SUMMING == BY_OUTPUT)
-        result[i] = LOAD(b.layer.out, b.out, stored[i] ? CELL_IN(b.layer.out, i) + channel : 0);
+        result[i] = LOAD_IF(stored[i], b.layer.out, b.out, CELL_IN(b.layer.out, i) + channel);
       if (!ADDS) continue;
-      // A load with no branch round it does not wait for the one before.
       const bool has_one = stored[i] && (PLACING == IN_ORDER || channel < e.residual.channels);
       const uint index =
           PLACING == IN_ORDER
               ? residual_index(e, first_row + first, channel) + i * apart * e.residual.pitch
               : element(e.residual, at[i].w, at[i].xyz * TRIPLE(e.residual_step)) + channel;
-      added[i] = LOAD(e.residual, residual, has_one ? index : e.residual.offset);
-      if (PLACING != IN_ORDER && !has_one) added[i] = (Lanes)(0.0f);
+      added[i] = LOAD_IF(has_one, e.residual, residual, index);
     }
     await(phase_of_sums);
 #pragma unroll

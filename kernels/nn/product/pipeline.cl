@@ -6,19 +6,18 @@
 // tiles; ENGINE; TRANSPOSED, if the depth is the slow axis of both tiles; and the schedule's roles.
 //
 // An engine (lanes.cl, warps.cl or warpgroups.cl) defines
-//   slot(line, word, extent)      where a float of a tile of `extent` rows or columns lies. A line
-//   is
-//                                 a row or column, or if TRANSPOSED a depth; words run along it.
-//   TILE_FLOATS(extent)           the size of such a tile
-//   SUMS, RUN, row_of, column_of  a work-item's sums, of which RUN are adjacent columns
-//   start_product, end_product    one step, before and after the next copies are issued
+//   slot(line, word, extent)        where a float of a tile of `extent` rows or columns lies: a
+//                                   line is one of those, or if TRANSPOSED a depth
+//   TILE_FLOATS(extent)             the size of such a tile
+//   SUMS, RUN, row_of, column_of    a work-item's sums, of which RUN are adjacent columns
+//   start_product, end_product      one step, before and after the next copies are issued
 // A product (convolution.cl or weight_gradient.cl) defines
-//   Operands, Work, work_at       its arguments, and one tile over one range of steps
-//   Fetcher, begin_fetch, fetch_step
-//   SHARES_CORNERS, LOCATES_EACH_STEP   whether fetchers share a table, and renew it at each step
-//   GATHERS                       whether they store some values themselves
-//   join_splits                   leaves the whole sums, or returns false if they are another's
-//   finish_slice                  the epilogue
+//   Operands, Work, work_at         its arguments, and one tile over one range of steps
+//   Fetcher, begin_fetch, fetch_step  the copies of a tile, and of one step
+//   SHARES_CORNERS, LOCATES_EACH_STEP whether fetchers share a table, and renew it at each step
+//   GATHERS                         whether they store some values themselves
+//   join_splits                     leaves the whole sums, or returns false if they are another's
+//   finish_slice                    the epilogue
 // A schedule (in_step.cl or by_role.cl) comes last, and defines run_product with those.
 
 #define PORTABLE 0
@@ -104,13 +103,11 @@ void copy_unit(int unit, local float* to, int storage, global const float* from,
                int2 inside) {
   global const ushort* const first = (global const ushort*)from + (size_t)index.x * (2 / PER_FLOAT);
   if (unit == 1 && (TILE != FLOAT32 || storage != TILE)) {
-    // Loads with no branch round them can all be in flight at once.
-    const float x = load1(storage, from, inside.x ? index.x : 0),
-                y = load1(storage, from, inside.y ? index.y : 0);
-    const float2 pair = (float2)(inside.x ? x : 0.0f, inside.y ? y : 0.0f);
+    const float2 pair = (float2)(load1(storage, from, index.x, inside.x),
+                                 load1(storage, from, index.y, inside.y && TILE != FLOAT32));
     *(local uint*)to = TILE == FLOAT32 ? as_uint(pair.x) : pack(TILE, pair);
   } else if (storage != TILE) {
-    *(local float4*)to = inside.x ? load4(storage, from, index.x) : (float4)(0.0f);
+    *(local float4*)to = load4(storage, from, index.x, inside.x);
   } else if (unit == 1) {
     COPY(uint, 4, "ca", to, first, inside.x);
   } else if (unit == 2) {
