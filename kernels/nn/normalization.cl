@@ -26,8 +26,12 @@ uint channel_of_item(Layer l) {
   return (get_group_id(0) / l.parts * l.lanes + get_local_id(0) % l.lanes) * WIDTH;
 }
 
-// A work-item's cells, AT_ONCE at a time so that their loads overlap. Past the end it has cell 0.
-#define AT_ONCE (WIDTH == 8 ? 4 : 2)
+// A work-item's cells, AT_ONCE at a time so that their loads overlap. Past the end, CELL is 0.
+#if defined(NVIDIA) && WIDTH == 8
+#define AT_ONCE 4
+#else
+#define AT_ONCE 2  // Intel's GPUs have no registers for more
+#endif
 #define ROUND (l.parts * (GROUP / l.lanes))
 #define FOR_MY_ROUNDS(done)                                                                   \
   for (uint done = get_group_id(0) % l.parts * (GROUP / l.lanes) + get_local_id(0) / l.lanes; \

@@ -3,18 +3,16 @@
 
 #define IN_ORDER 0  // row r is cell r of the output and of the residual
 #define SAMPLED 1   // the residual has steps or fewer channels, or `resampled` repeats each cell
-#define POOLED \
-  2  // `resampled` takes the largest of each 2 x 2 (x 2) cells, which are adjacent rows
-#define PHASED 3  // a row's filters are the channels of several cells: depth to space
+#define POOLED 2    // `resampled` has the largest of each 2 x 2 (x 2) cells, in adjacent rows
+#define PHASED 3    // a row's filters are the channels of several cells: depth to space
 
 #define POOL (1 << AXES)
 #define MY_STAGED_ROWS ((STAGED_ROWS + OUT_DOWN - 1) / OUT_DOWN)
-// Residuals are loaded for several rows at once, to overlap their latencies.
-#define AT_ONCE                                                                   \
-  (PLACING == POOLED                                                       ? POOL \
-   : ENGINE == PORTABLE || MY_STAGED_ROWS == 1                             ? 1    \
-   : SUMMING < BY_SUMS && FIRST < ANY && LAST < ANY && MY_STAGED_ROWS >= 4 ? 4    \
-                                                                           : 2)
+// Several rows are loaded at once, to overlap their latencies, as far as registers allow.
+#define IS_LIGHT (SUMMING < BY_SUMS && FIRST < ANY && LAST < ANY)
+#define MOST_AT_ONCE (ENGINE == PORTABLE ? 1 : IS_LIGHT ? 4 : 2)
+#define AT_ONCE \
+  (PLACING == POOLED ? POOL : MY_STAGED_ROWS < MOST_AT_ONCE ? MY_STAGED_ROWS : MOST_AT_ONCE)
 
 // If POOLED, the windows count the pools, and one that overhangs an edge has the last cell twice.
 int4 output_in_row(Windows w, Epilogue e, uint row) {

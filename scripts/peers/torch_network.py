@@ -38,13 +38,14 @@ def folded(parameters: Parameters) -> Parameters:
 
 def weighted(layer: Section, own: dict[str, Any]) -> Step:
     w, b = own["weights"], None if "scale" in own else own["bias"]
-    if layer.kind == "connected":
-        return lambda x: functional.linear(x.flatten(1), w, b)[:, :, None, None]
     moves, groups = window(layer), layer.integer("groups")
     stride, before, dilation = moves.stride, moves.before, moves.dilation
 
     def convolve(x: Any) -> Any:
-        z = functional.conv2d(x, w, b, stride, before, dilation, groups)
+        if layer.kind == "connected":
+            z = functional.linear(x.flatten(1), w, b)[:, :, None, None]
+        else:
+            z = functional.conv2d(x, w, b, stride, before, dilation, groups)
         if b is not None:
             return z
         return functional.batch_norm(

@@ -21,8 +21,10 @@ std::size_t batch_that_fits(const TensorPlan& plan, const BackendInfo& backend,
     fail("the network's tensors take {} for one sample, and the limit is 8 GiB",
          readable_bytes(4.0 * plan.floats()));
   }
-  return std::clamp<std::size_t>(std::min(bytes / sizeof(float), kMostFloats) / plan.floats(), 1,
-                                 wanted);
+  std::size_t most = kMostFloats;
+  for (const TensorPlan::Block& block : plan.blocks)
+    most = std::min(most, kMostFloats / values_per_float(block.storage));
+  return std::clamp<std::size_t>(std::min(bytes / sizeof(float), most) / plan.floats(), 1, wanted);
 }
 
 TensorProgram::TensorProgram(Backend& backend, const TensorPlan& plan,

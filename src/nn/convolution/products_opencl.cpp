@@ -91,7 +91,10 @@ Kernel& Products::kernel(std::string_view name, std::initializer_list<std::strin
 }
 
 bool Products::gains_by_padding(const Convolution& c) const {
-  return storage_of(c.precision) != Storage::float32 && c.groups == 1 &&
+  const std::size_t values = c.in.batch * c.in.cells() * round_up(c.in.channels, 4);
+  const bool fits =
+      2 * values <= std::min<std::size_t>(queue.cl().description.max_buffer_bytes, INT32_MAX);
+  return fits && storage_of(c.precision) != Storage::float32 && c.groups == 1 &&
          volume(c.window.size) > 1 &&
          c.out.batch * c.out.cells() * c.filter_size() >=
              kernels.tuning().of<NetworkTuning>().pad_values;
